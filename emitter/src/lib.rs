@@ -1,0 +1,14 @@
+//! Turns GL-style shaders into SPIR-V and a reflection from which Vulkan layouts can be built.
+
+#![forbid(unsafe_code)]
+
+mod program;
+pub mod reflection;
+pub mod source;
+
+pub use program::{
+    ClipDepth, Code, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource, SpirvVersion,
+    StageSource,
+};
+pub use reflection::Reflection;
+pub use source::Diagnostic;

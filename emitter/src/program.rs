@@ -1,0 +1,179 @@
+//! What goes into the compiler, and what comes out.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::reflection::{Dialect, Reflection, Stage};
+use crate::source::{Diagnostic, SourceFile, Span};
+
+/// A SPIR-V version: 1.`minor`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SpirvVersion {
+    /// From 0 to 6.
+    pub minor: u8,
+}
+
+/// The code of one stage. Text is a span, so a shader inside a script keeps the script's lines.
+#[derive(Clone, Debug)]
+pub enum Code {
+    /// GLSL or ESSL: one or more compilation units.
+    Glsl(Vec<Span>),
+    /// HLSL.
+    Hlsl(Span),
+    /// SPIR-V assembly.
+    Assembly(Span),
+    /// A ready SPIR-V module.
+    Binary {
+        /// Its words.
+        words: Arc<[u32]>,
+        /// The file that it came from, for messages.
+        path: PathBuf,
+    },
+}
+
+/// The source of one stage.
+#[derive(Clone, Debug)]
+pub struct StageSource {
+    /// The stage.
+    pub stage: Stage,
+    /// Its code.
+    pub code: Code,
+    /// The name of its entry point.
+    pub entry_point: String,
+    /// The version to compile it for, over [`Options::spirv_version`].
+    pub spirv_version: Option<SpirvVersion>,
+}
+
+impl StageSource {
+    /// A stage that starts at `main`.
+    pub fn new(stage: Stage, code: Code) -> Self {
+        Self { stage, code, entry_point: "main".into(), spirv_version: None }
+    }
+}
+
+/// The source of one program.
+#[derive(Clone, Debug)]
+pub enum ProgramSource {
+    /// Separate stages.
+    Stages {
+        /// The program's name.
+        name: String,
+        /// Its stages, each at most once.
+        stages: Vec<StageSource>,
+    },
+    /// One variant of one program of a `.shader` file.
+    Shader {
+        /// The file.
+        file: Arc<SourceFile>,
+        /// The name of the primary program or of its batched twin; `None` for the primary.
+        program: Option<String>,
+        /// `None` for the base variant.
+        variant: Option<String>,
+    },
+}
+
+/// How the fragment outputs of plain GL-style GLSL are numbered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OutputOrder {
+    /// An explicit location is kept, as OpenGL keeps it.
+    #[default]
+    Explicit,
+    /// Declaration order decides.
+    ByOrder,
+}
+
+/// Who converts a GL program's clip z from -w..w.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ClipDepth {
+    /// The pipeline, through `VK_EXT_depth_clip_control`.
+    #[default]
+    Pipeline,
+    /// The last vertex-processing stage.
+    Remap,
+}
+
+/// What the SPIR-V optimiser aims for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Optimization {
+    #[default]
+    None,
+    Size,
+    Performance,
+}
+
+/// Everything but the source that decides what a compilation gives.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Options {
+    /// Macros, as with `-D NAME=VALUE`.
+    pub defines: Vec<(String, String)>,
+    /// Folders searched by `#include`, as with `-I`.
+    pub include_dirs: Vec<PathBuf>,
+    /// Files held in memory, which `#include` finds first.
+    #[serde(skip)]
+    pub virtual_files: BTreeMap<String, Span>,
+    /// Settles the dialect of GLSL stages; `None` detects it.
+    pub dialect: Option<Dialect>,
+    /// Refuse GLSL 4.50 or later that fits both dialects, instead of taking it as Vulkan.
+    pub require_clear_dialect: bool,
+    /// How fragment outputs are numbered.
+    pub outputs: OutputOrder,
+    /// Who converts clip z.
+    pub clip_depth: ClipDepth,
+    /// The program draws points: a GL program then writes `gl_PointSize`, if it does not itself.
+    pub draws_points: bool,
+    /// What the optimiser aims for.
+    pub optimization: Optimization,
+    /// Keep source text and lines in the SPIR-V.
+    pub debug_info: bool,
+    /// `None` picks the lowest version that each stage compiles for.
+    pub spirv_version: Option<SpirvVersion>,
+}
+
+/// One compiled stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    /// The stage.
+    pub stage: Stage,
+    /// The name of its entry point.
+    pub entry_point: String,
+    /// Its SPIR-V.
+    pub spirv: Vec<u32>,
+    /// The Vulkan GLSL that it was compiled from, if it came from GLSL.
+    pub glsl: Option<String>,
+    /// What it needs of a device.
+    pub needs: ModuleNeeds,
+}
+
+/// What a SPIR-V module declares that it needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModuleNeeds {
+    /// Its SPIR-V version.
+    pub version: SpirvVersion,
+    /// Its capabilities, by their names in the SPIR-V specification: `Float64`.
+    pub capabilities: Vec<String>,
+    /// Its SPIR-V extensions: `SPV_KHR_variable_pointers`.
+    pub extensions: Vec<String>,
+    /// The execution modes of its entry point, by name: `PointMode`.
+    pub execution_modes: Vec<String>,
+    /// The built-ins that its entry point refers to, by name: `PointSize`.
+    pub built_ins: Vec<String>,
+}
+
+/// A compiled and linked program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// What it expects of the code that feeds it.
+    pub reflection: Reflection,
+    /// Its stages, in pipeline order.
+    pub modules: Vec<Module>,
+    /// Warnings about its source.
+    pub warnings: Vec<Diagnostic>,
+    /// The files that `#include` read.
+    pub includes: Vec<PathBuf>,
+}

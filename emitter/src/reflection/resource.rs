@@ -1,0 +1,153 @@
+//! Descriptors: what a program expects at each set and binding.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Binding, Block, Scalar, Set, Stage};
+
+/// One descriptor binding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    /// A block's name, or else the variable's, as the user wrote it. A sampler in a
+    /// struct has its path, such as `layers[0].image`. Empty in stripped SPIR-V.
+    pub name: String,
+    /// A block's instance name.
+    pub instance: Option<String>,
+    /// Its descriptor set.
+    pub set: Set,
+    /// Its binding in that set.
+    pub binding: Binding,
+    /// Its array sizes, outermost first; empty if it is no array. 0 is a size left to run time.
+    pub array: Vec<u32>,
+    /// The stages that declare it.
+    pub stages: Vec<Stage>,
+    /// Whether the code of any stage refers to it.
+    pub used: bool,
+    /// OpenGL's texture unit or binding point, where the source gives one.
+    pub unit: Option<u32>,
+    /// What it is.
+    pub kind: ResourceKind,
+}
+
+impl Resource {
+    /// The name of the block that gathers a GL program's loose uniforms.
+    pub const GLOBALS: &str = "_Globals";
+
+    /// Its `descriptorCount`; 0 if that is left to run time.
+    pub fn count(&self) -> u32 {
+        self.array.iter().fold(1, |count, size| size.saturating_mul(count))
+    }
+
+    /// Its name, or its numbers if it has none.
+    pub fn label(&self) -> String {
+        if self.name.is_empty() { format!("set {} binding {}", self.set, self.binding) } else { self.name.clone() }
+    }
+}
+
+/// The descriptor type of a resource, and what the shader declares about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum ResourceKind {
+    UniformBuffer(Block),
+    StorageBuffer { block: Block, access: Access },
+    CombinedImageSampler(ImageType),
+    SampledImage(ImageType),
+    StorageImage { image: ImageType, access: Access },
+    UniformTexelBuffer(ImageType),
+    StorageTexelBuffer { image: ImageType, access: Access },
+    Sampler,
+    InputAttachment(ImageType),
+    AccelerationStructure,
+}
+
+impl ResourceKind {
+    /// The block, for a uniform or storage buffer.
+    pub fn block(&self) -> Option<&Block> {
+        match self {
+            Self::UniformBuffer(block) | Self::StorageBuffer { block, .. } => Some(block),
+            _ => None,
+        }
+    }
+
+    /// The image type, for anything with texels.
+    pub fn image(&self) -> Option<&ImageType> {
+        match self {
+            Self::CombinedImageSampler(image)
+            | Self::SampledImage(image)
+            | Self::StorageImage { image, .. }
+            | Self::UniformTexelBuffer(image)
+            | Self::StorageTexelBuffer { image, .. }
+            | Self::InputAttachment(image) => Some(image),
+            _ => None,
+        }
+    }
+
+    /// What the shader may do with it.
+    pub fn access(&self) -> Access {
+        match self {
+            Self::StorageBuffer { access, .. }
+            | Self::StorageImage { access, .. }
+            | Self::StorageTexelBuffer { access, .. } => *access,
+            _ => Access::Read,
+        }
+    }
+
+    /// Its name in messages, such as "storage buffer".
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::UniformBuffer(_) => "uniform buffer",
+            Self::StorageBuffer { .. } => "storage buffer",
+            Self::CombinedImageSampler(_) => "combined image sampler",
+            Self::SampledImage(_) => "sampled image",
+            Self::StorageImage { .. } => "storage image",
+            Self::UniformTexelBuffer(_) => "uniform texel buffer",
+            Self::StorageTexelBuffer { .. } => "storage texel buffer",
+            Self::Sampler => "sampler",
+            Self::InputAttachment(_) => "input attachment",
+            Self::AccelerationStructure => "acceleration structure",
+        }
+    }
+}
+
+/// What `readonly` and `writeonly` leave a shader free to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Access {
+    Read,
+    Write,
+    ReadWrite,
+}
+
+/// The shape of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Dimension {
+    #[serde(rename = "1d")]
+    D1,
+    #[serde(rename = "2d")]
+    D2,
+    #[serde(rename = "3d")]
+    D3,
+    Cube,
+    Buffer,
+    Subpass,
+}
+
+/// What a shader declares about an image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageType {
+    /// Its shape. OpenGL's rectangle textures are `D2`.
+    pub dimension: Dimension,
+    /// Whether it has layers.
+    pub arrayed: bool,
+    /// Whether it has several samples to a texel.
+    pub multisampled: bool,
+    /// Whether it is read through a depth comparison.
+    pub shadow: bool,
+    /// The type of the components that reading it gives.
+    pub sampled: Scalar,
+    /// A storage image's format, as a `VkFormat` name without the prefix: `R32_UINT`.
+    pub format: Option<String>,
+}

@@ -1,0 +1,183 @@
+//! Reads files, and addresses their text by byte range.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::{Diagnostic, Place};
+
+/// The largest shader, script, scene or data file that is read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Reads a regular file of at most [`MAX_FILE_BYTES`].
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The text of one file, with LF line ends and no byte-order mark.
+pub struct SourceFile {
+    path: PathBuf,
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    /// Wraps text that is already in memory. `path` names it in messages and anchors its includes.
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Arc::new(Self { path: path.into(), text, line_starts: OnceLock::new() })
+    }
+
+    /// Reads a UTF-8 file.
+    pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
+        let bytes = read_bytes(path).map_err(|error| Diagnostic::in_file(path, format!("cannot read it: {error}")))?;
+        match str::from_utf8(&bytes) {
+            Ok(text) => Ok(Self::new(path, text)),
+            Err(error) => {
+                let valid = Self::new(path, &String::from_utf8_lossy(&bytes[..error.valid_up_to()]));
+                let end = valid.text.len();
+                Err(valid.span(end..end).error("this is not UTF-8 text").help("save the file as UTF-8"))
+            }
+        }
+    }
+
+    /// The path, as the user gave it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The folder that paths written in this file are relative to.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The span of a byte range, shrunk to lie inside the text and on character boundaries.
+    pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
+        let boundary =
+            |at: usize| (0..=at.min(self.text.len())).rfind(|&at| self.text.is_char_boundary(at)).unwrap_or(0);
+        let end = boundary(range.end);
+        Span { file: Arc::clone(self), start: boundary(range.start).min(end), end }
+    }
+
+    /// The span of the whole text.
+    pub fn whole(self: &Arc<Self>) -> Span {
+        self.span(0..self.text.len())
+    }
+
+    /// The span of a line, counted from 1, without its line end.
+    pub fn line(self: &Arc<Self>, number: usize) -> Span {
+        let starts = self.line_starts();
+        let start = starts[number.clamp(1, starts.len()) - 1];
+        let length = self.text[start..].find('\n').unwrap_or(self.text.len() - start);
+        self.span(start..start + length)
+    }
+
+    /// The line, counted from 1, that holds a byte offset.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts
+            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+}
+
+impl fmt::Debug for SourceFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}
+
+/// A stretch of text in one file.
+#[derive(Clone)]
+pub struct Span {
+    file: Arc<SourceFile>,
+    start: usize,
+    end: usize,
+}
+
+impl Span {
+    /// The file that holds it.
+    pub fn file(&self) -> &Arc<SourceFile> {
+        &self.file
+    }
+
+    /// Its bytes within the file.
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        &self.file.text[self.range()]
+    }
+
+    /// The line that it starts on, counted from 1.
+    pub fn line(&self) -> usize {
+        self.file.line_of(self.start)
+    }
+
+    /// An error that points here.
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self)
+    }
+
+    /// Pairs a value with this span.
+    pub fn with<T>(&self, value: T) -> Spanned<T> {
+        Spanned { value, span: self.clone() }
+    }
+
+    /// Where it starts, in a form that outlives the file.
+    pub fn place(&self) -> Place {
+        let line = self.file.line(self.line());
+        let characters = |range: Range<usize>| self.file.text[range].chars().count();
+        Place::new(
+            self.file.path.display().to_string(),
+            self.line(),
+            line.text(),
+            characters(line.start..self.start),
+            characters(self.start..self.end.min(line.end)),
+        )
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.path.display(), self.line())
+    }
+}
+
+/// A value and the text that it was read from.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    /// The value.
+    pub value: T,
+    /// Where it was written.
+    pub span: Span,
+}
+
+impl<T> Deref for Spanned<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}

@@ -1,0 +1,7 @@
+//! Source files, spans in them, and the diagnostics that point at spans.
+
+mod diagnostic;
+mod file;
+
+pub use diagnostic::{Diagnostic, Place, Severity, nearest_name};
+pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, read_bytes};

@@ -1,0 +1,3 @@
+//! The `shaderproof` command.
+
+fn main() {}
