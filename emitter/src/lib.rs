@@ -5,10 +5,12 @@
 mod program;
 pub mod reflection;
 pub mod source;
+mod syntax;
+mod translate;
 
 pub use program::{
-    ClipDepth, Code, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource, SpirvVersion,
-    StageSource,
+    ClipDepth, Code, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource,
+    SpirvVersion, StageSource,
 };
 pub use reflection::Reflection;
 pub use source::Diagnostic;

@@ -107,6 +107,19 @@ pub enum Optimization {
     Performance,
 }
 
+/// OpenGL state that Vulkan has no switch for, and that is therefore compiled into a GL program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GlState {
+    /// Bit N is `GL_CLIP_DISTANCE`N, also called `GL_CLIP_PLANE`N. A program that writes no
+    /// `gl_ClipDistance` is clipped by the uniform `gl_ClipPlane[N]`. `None` enables just the
+    /// distances that the program writes.
+    pub clip_planes: Option<u8>,
+    /// `GL_VERTEX_PROGRAM_TWO_SIDE`: back faces take `gl_BackColor` and `gl_BackSecondaryColor`.
+    pub two_sided_color: bool,
+    /// `glShadeModel(GL_FLAT)`: `gl_Color` and `gl_SecondaryColor` are flat unless redeclared otherwise.
+    pub flat_shading: bool,
+}
+
 /// Everything but the source that decides what a compilation gives.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Options {
@@ -127,6 +140,8 @@ pub struct Options {
     pub clip_depth: ClipDepth,
     /// The program draws points: a GL program then writes `gl_PointSize`, if it does not itself.
     pub draws_points: bool,
+    /// The OpenGL state that a GL program is compiled for.
+    pub gl_state: GlState,
     /// What the optimiser aims for.
     pub optimization: Optimization,
     /// Keep source text and lines in the SPIR-V.

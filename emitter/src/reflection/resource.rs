@@ -8,7 +8,8 @@ use super::{Binding, Block, Scalar, Set, Stage};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
     /// A block's name, or else the variable's, as the user wrote it. A sampler in a
-    /// struct has its path, such as `layers[0].image`. Empty in stripped SPIR-V.
+    /// struct has its path: `material.image`, or `layers[].image` for the one binding that
+    /// serves an array of structs. Empty in stripped SPIR-V.
     pub name: String,
     /// A block's instance name.
     pub instance: Option<String>,
@@ -35,6 +36,18 @@ impl Resource {
     /// Its `descriptorCount`; 0 if that is left to run time.
     pub fn count(&self) -> u32 {
         self.array.iter().fold(1, |count, size| size.saturating_mul(count))
+    }
+
+    /// The path of one descriptor as the source would write it: `maps[1][0]`, `layers[2].image`.
+    pub fn element_name(&self, element: u32) -> String {
+        let mut parts = self.name.split("[]");
+        let mut name = parts.next().unwrap_or_default().to_owned();
+        for (level, size) in self.array.iter().enumerate() {
+            let inner = self.array[level + 1..].iter().fold(1, |count, size| size.saturating_mul(count));
+            let index = element / inner.max(1);
+            name += &format!("[{}]{}", index.checked_rem(*size).unwrap_or(index), parts.next().unwrap_or_default());
+        }
+        name
     }
 
     /// Its name, or its numbers if it has none.
