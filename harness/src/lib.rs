@@ -1,1 +1,7 @@
-//! Harness.
+//! A Vulkan renderer test harness.
+
+pub mod picture;
+pub mod scene;
+pub mod texel;
+
+pub use shaderproof_emitter as emitter;

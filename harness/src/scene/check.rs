@@ -1,0 +1,141 @@
+//! What a scene expects.
+
+use serde::{Deserialize, Serialize};
+use shaderproof_emitter::reflection::Scalar;
+
+use super::{Data, FramebufferId, Plane, Rect};
+use crate::texel::{Encoding, Format, Number};
+
+/// One expectation.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// Pixels have a colour.
+    Pixels(PixelProbe),
+    /// Numbers in a buffer or image compare as given.
+    Values(ValueProbe),
+    /// Two buffers or images of one size are alike.
+    Alike(Data, Data, BufferMetric),
+    /// An image matches the golden of this name.
+    Golden(String, Plane, Tolerance),
+    /// Each output whose [`Target`](super::Target) asks for it matches the golden of its name.
+    Outputs(FramebufferId),
+}
+
+/// How far a value may be from the expected one: `absolute + relative * |expected|`.
+/// Normalised channels count from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Margin {
+    pub absolute: f64,
+    pub relative: f64,
+}
+
+impl Margin {
+    /// No difference at all.
+    pub const EXACT: Self = Self::absolute(0.0);
+
+    /// A fixed distance.
+    pub const fn absolute(absolute: f64) -> Self {
+        Self { absolute, relative: 0.0 }
+    }
+
+    /// The default for a format: what correct drivers differ by.
+    pub fn for_format(format: Format) -> Self {
+        match format.encoding() {
+            Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => Self::absolute(2.0 / 255.0),
+            Encoding::Sfloat | Encoding::Ufloat => Self { absolute: 1e-3, relative: 1e-3 },
+            Encoding::Uint | Encoding::Sint | Encoding::Uscaled | Encoding::Sscaled => Self::EXACT,
+        }
+    }
+
+    /// Whether `actual` is near enough. NaN is near nothing, and an infinity only itself.
+    pub fn admits(self, expected: f64, actual: f64) -> bool {
+        // A difference of exactly 2/255 must not fail on the rounding of k/255.
+        const ROUNDING: f64 = 1.0 + 1e-9;
+        expected == actual
+            || (expected.is_finite()
+                && (expected - actual).abs() <= (self.absolute + self.relative * expected.abs()) * ROUNDING)
+    }
+}
+
+/// How far a picture may be from its golden.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    /// For each channel; `None` is [`Margin::for_format`].
+    pub margin: Option<Margin>,
+    /// Pixels allowed past the margin.
+    pub pixels: u64,
+    /// Judge by FLIP instead: the greatest mean error allowed.
+    pub flip: Option<f64>,
+}
+
+/// Every pixel of a rectangle has one colour.
+#[derive(Clone, Debug)]
+pub struct PixelProbe {
+    /// The image.
+    pub plane: Plane,
+    /// The pixels, which must all lie in the image. Further layers and slices follow below the first.
+    pub rect: Rect,
+    /// Red, green, blue and alpha as [`Format::decode`] gives them; `None` is not checked.
+    pub expected: [Option<f64>; 4],
+    /// For each channel; `None` is [`Margin::for_format`].
+    pub margins: Option<[Margin; 4]>,
+    /// Convert sRGB colour to linear before comparing.
+    pub linear: bool,
+}
+
+/// Numbers in memory compare with expected ones.
+#[derive(Clone, Debug)]
+pub struct ValueProbe {
+    /// The buffer or image.
+    pub data: Data,
+    /// Where the numbers are.
+    pub at: ValuesAt,
+    /// How each actual number must relate to its expected one.
+    pub comparison: Comparison,
+    /// The expected numbers. For a float type they are first rounded to it.
+    pub expected: Vec<Number>,
+}
+
+/// Where a [`ValueProbe`] reads.
+#[derive(Clone, Debug)]
+pub enum ValuesAt {
+    /// The type and byte offset of each number.
+    Offsets(Vec<(Scalar, u64)>),
+    /// A member, by path, of the block that the buffer was last bound to.
+    Member(String),
+}
+
+/// A relation between an actual and an expected number.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    /// Number N is within margin N, and the margins repeat. With none, integers are exact
+    /// and floats have the default margin.
+    Near(Vec<Margin>),
+}
+
+/// How two runs of bytes are compared.
+#[derive(Clone, Debug)]
+pub enum BufferMetric {
+    /// Byte for byte.
+    Equal,
+    /// The root mean square of the differences is at most `limit`.
+    Rmse {
+        /// The type and offset of each number in an element.
+        fields: Vec<(Scalar, u64)>,
+        /// Bytes from one element to the next.
+        stride: u64,
+        /// The greatest error allowed.
+        limit: f64,
+    },
+    /// For four 8-bit channels: the earth mover's distance between each channel's
+    /// histograms, from 0 to 1, is at most this.
+    HistogramEmd(f64),
+}

@@ -1,0 +1,230 @@
+//! The one description of a test: resources and ordered steps, with spans.
+//!
+//! Every file format parses to a [`Scene`]. It is plain data that borrows Vulkan's enums
+//! and makes no Vulkan call. Names are resolved later, against the reflection.
+
+mod bind;
+mod check;
+mod draw;
+mod resource;
+mod state;
+
+use std::path::PathBuf;
+
+use ash::vk;
+use shaderproof_emitter::reflection::Stage;
+use shaderproof_emitter::source::{Span, Spanned};
+use shaderproof_emitter::{Diagnostic, Options, ProgramSource};
+
+pub use bind::{Bind, BindTarget, BufferView, Descriptor, TextureView, UnitKind, Value};
+pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, ValueProbe, ValuesAt};
+pub use draw::{
+    Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Input, Rect, Stream, Target, Vertices,
+};
+pub use resource::{Aspect, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape};
+pub use state::{Blend, DepthBias, PipelineState, StencilFace};
+
+/// The most steps in a scene, with repeats unrolled.
+pub const MAX_STEPS: usize = 200_000;
+/// The largest buffer or image, in bytes.
+pub const MAX_RESOURCE_BYTES: u64 = 1 << 30;
+
+macro_rules! ids {
+    ($($id:ident indexes $list:ident of $item:ty, added by $add:ident;)*) => {$(
+        #[doc = concat!("An index into [`Scene::", stringify!($list), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub usize);
+
+        impl Scene {
+            #[doc = concat!("Appends to [`Scene::", stringify!($list), "`].")]
+            pub fn $add(&mut self, item: Spanned<$item>) -> $id {
+                self.$list.push(item);
+                $id(self.$list.len() - 1)
+            }
+        }
+    )*};
+}
+
+ids! {
+    ProgramId indexes programs of Shaders, added by add_program;
+    BufferId indexes buffers of Buffer, added by add_buffer;
+    ImageId indexes images of Image, added by add_image;
+    FramebufferId indexes framebuffers of Framebuffer, added by add_framebuffer;
+}
+
+/// One test.
+#[derive(Clone, Debug)]
+pub struct Scene {
+    /// The rules of the format that it was written in.
+    pub style: Style,
+    /// What it needs of the device, beyond what its shaders and state imply.
+    pub requirements: Vec<Spanned<Requirement>>,
+    /// Its programs. Each is compiled, whether or not a step uses it.
+    pub programs: Vec<Spanned<Shaders>>,
+    /// Its buffers.
+    pub buffers: Vec<Spanned<Buffer>>,
+    /// Its images.
+    pub images: Vec<Spanned<Image>>,
+    /// What its draws render into.
+    pub framebuffers: Vec<Spanned<Framebuffer>>,
+    /// What it does, in order.
+    pub steps: Vec<Spanned<Step>>,
+    /// Validation message ids that do not fail it.
+    pub allowed_messages: Vec<Spanned<Waiver>>,
+    /// Inputs that binding coverage need not prove.
+    pub unproved_inputs: Vec<Spanned<Waiver>>,
+    /// Every file read to build it; the compiler reports includes apart.
+    pub files: Vec<PathBuf>,
+}
+
+impl Scene {
+    /// A scene with nothing in it.
+    pub fn new(style: Style) -> Self {
+        Self {
+            style,
+            requirements: Vec::new(),
+            programs: Vec::new(),
+            buffers: Vec::new(),
+            images: Vec::new(),
+            framebuffers: Vec::new(),
+            steps: Vec::new(),
+            allowed_messages: Vec::new(),
+            unproved_inputs: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+
+    /// Appends a step, unless there are [`MAX_STEPS`] already.
+    pub fn push(&mut self, span: &Span, step: Step) -> Result<(), Diagnostic> {
+        if self.steps.len() >= MAX_STEPS {
+            return Err(span.error(format!("the scene has more than the limit of {MAX_STEPS} steps")));
+        }
+        self.steps.push(span.with(step));
+        Ok(())
+    }
+}
+
+/// What differs between the file formats once they are parsed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// TOML scenes. Image data and coordinates start at the top left of the picture, and each
+    /// program sees images upright by its own dialect. An input that a shader reads and
+    /// nothing sets is an error.
+    Scene,
+    /// Amber and VkRunner. Image data and coordinates start at row 0 as stored. Unset push
+    /// constants and attributes get defaults; an unset descriptor is an error.
+    VulkanScript,
+    /// piglit. Rows are as stored, so row 0 is the bottom. Everything unset has OpenGL's
+    /// default, and a number bound to a sampler or image picks its unit.
+    GlScript,
+}
+
+/// Why a scene does not run.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    /// It is wrong, so it fails.
+    #[error(transparent)]
+    Invalid(#[from] Diagnostic),
+    /// It needs what the device or shaderproof lacks, so it is skipped.
+    #[error(transparent)]
+    Unsupported(Diagnostic),
+}
+
+/// Something that the device must offer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Requirement {
+    /// A member of a Vulkan features struct, such as `shaderFloat16`.
+    Feature(String),
+    /// A true member of `VkPhysicalDeviceFloatControlsProperties`.
+    Property(String),
+    /// A device extension.
+    DeviceExtension(String),
+    /// An instance extension.
+    InstanceExtension(String),
+    /// A Vulkan version, as `vk::make_api_version` packs it.
+    ApiVersion(u32),
+    /// Subgroup operations.
+    SubgroupOperations(vk::SubgroupFeatureFlags),
+    /// Stages that have subgroup operations.
+    SubgroupStages(vk::ShaderStageFlags),
+}
+
+/// The source of a program, and how to build it.
+#[derive(Clone, Debug)]
+pub struct Shaders {
+    /// Its source.
+    pub source: ProgramSource,
+    /// Compiler options. The harness sets `clip_depth` where the device needs it, and `draws_points`.
+    pub options: Options,
+    /// Subgroup size control, by stage.
+    pub subgroups: Vec<(Stage, SubgroupControl)>,
+    /// The test is that it does not compile; no step may use it.
+    pub must_not_compile: bool,
+}
+
+impl Shaders {
+    /// A program that must compile, with no subgroup control.
+    pub fn new(source: ProgramSource, options: Options) -> Self {
+        Self { source, options, subgroups: Vec::new(), must_not_compile: false }
+    }
+}
+
+/// `VK_EXT_subgroup_size_control` settings of one stage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SubgroupControl {
+    /// Every invocation of each subgroup is active.
+    pub fully_populated: bool,
+    /// The size may vary.
+    pub varying_size: bool,
+    /// The size that it must have.
+    pub required_size: Option<SubgroupSize>,
+}
+
+/// A required subgroup size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SubgroupSize {
+    /// The device's least.
+    Min,
+    /// The device's greatest.
+    Max,
+    /// This many invocations.
+    Exactly(u32),
+}
+
+/// An exception that a scene grants itself.
+#[derive(Clone, Debug)]
+pub struct Waiver {
+    /// The message id or input name.
+    pub name: String,
+    /// Why it is acceptable.
+    pub reason: String,
+}
+
+/// One thing that a scene does.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Fills attachments.
+    Clear(Clear),
+    /// Draws.
+    Draw(Box<Draw>),
+    /// Runs a compute program.
+    Dispatch(Dispatch),
+    /// Overwrites part of a buffer.
+    Write {
+        /// The buffer.
+        buffer: BufferId,
+        /// Where in it.
+        offset: u64,
+        /// What to put there.
+        bytes: Vec<u8>,
+    },
+    /// Copies bytes, as many as the smaller side holds. An image is copied whole, tightly packed.
+    Copy {
+        /// The source.
+        from: Data,
+        /// The destination.
+        to: Data,
+    },
+    /// Checks what the steps so far have produced.
+    Check(Box<Check>),
+}

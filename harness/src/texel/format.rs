@@ -1,0 +1,348 @@
+//! The uncompressed formats of core Vulkan. A format's name spells out its layout, so the
+//! table is read from the names.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use ash::vk;
+use serde::{Deserialize, Serialize};
+use shaderproof_emitter::reflection::Scalar;
+
+use super::{Named, Number};
+use crate::scene::Aspect;
+
+const LAST: usize = vk::Format::D32_SFLOAT_S8_UINT.as_raw() as usize;
+
+/// How the bits of a channel stand for its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Encoding {
+    Unorm,
+    Snorm,
+    Uscaled,
+    Sscaled,
+    Uint,
+    Sint,
+    Ufloat,
+    Sfloat,
+    Srgb,
+}
+
+impl Encoding {
+    fn from_name(name: &str) -> Option<Self> {
+        use Encoding::*;
+        [Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Ufloat, Sfloat, Srgb]
+            .into_iter()
+            .find(|encoding| format!("{encoding:?}").eq_ignore_ascii_case(name))
+    }
+
+    fn is_signed(self) -> bool {
+        matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
+    }
+}
+
+/// One channel of a format.
+#[derive(Clone, Copy, Debug)]
+pub struct Channel {
+    /// `R`, `G`, `B`, `A`, `D` or `S`.
+    pub letter: char,
+    /// Bits before it, in the texel read as one little-endian number.
+    pub shift: u32,
+    /// Its width.
+    pub bits: u32,
+    /// What its bits stand for.
+    pub encoding: Encoding,
+}
+
+impl Channel {
+    /// Its place among a pixel's four values. Depth and stencil come first.
+    pub fn index(self) -> usize {
+        "RGBA".find(self.letter).unwrap_or(0)
+    }
+
+    /// The type of its stored number, if it fills whole bytes.
+    pub fn scalar(self) -> Option<Scalar> {
+        let [unsigned, signed, float] = match self.bits {
+            _ if !self.shift.is_multiple_of(8) => return None,
+            8 => [Scalar::U8, Scalar::I8, Scalar::U8],
+            16 => [Scalar::U16, Scalar::I16, Scalar::F16],
+            32 => [Scalar::U32, Scalar::I32, Scalar::F32],
+            64 => [Scalar::U64, Scalar::I64, Scalar::F64],
+            _ => return None,
+        };
+        Some(match self.encoding {
+            Encoding::Sfloat => float,
+            encoding if encoding.is_signed() => signed,
+            _ => unsigned,
+        })
+    }
+
+    /// Its bits in `texel`.
+    pub fn load(self, texel: &[u8]) -> u64 {
+        let bytes = &texel[self.shift as usize / 8..(self.shift + self.bits).div_ceil(8) as usize];
+        let window = bytes.iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte));
+        (window >> (self.shift % 8)) & self.mask()
+    }
+
+    /// Sets its bits in `texel` to the low ones of `bits`.
+    pub fn store(self, bits: u64, texel: &mut [u8]) {
+        let (mask, bits) = (self.mask() << (self.shift % 8), (bits & self.mask()) << (self.shift % 8));
+        let bytes = &mut texel[self.shift as usize / 8..(self.shift + self.bits).div_ceil(8) as usize];
+        for (at, byte) in bytes.iter_mut().enumerate() {
+            *byte = (*byte & !(mask >> (8 * at)) as u8) | (bits >> (8 * at)) as u8;
+        }
+    }
+
+    /// The value that `bits` stand for. sRGB stays encoded.
+    pub fn value(self, bits: u64) -> f64 {
+        let signed = ((bits << (64 - self.bits)) as i64 >> (64 - self.bits)) as f64;
+        match self.encoding {
+            Encoding::Unorm | Encoding::Srgb => bits as f64 / self.mask() as f64,
+            Encoding::Snorm => (signed / (self.mask() >> 1) as f64).max(-1.0),
+            Encoding::Uint | Encoding::Uscaled => bits as f64,
+            Encoding::Sint | Encoding::Sscaled => signed,
+            // A small unsigned float is a half without its sign and low bits.
+            Encoding::Ufloat => Number::from_bits(Scalar::F16, bits << (15 - self.bits)).to_f64(),
+            Encoding::Sfloat => Number::from_bits(self.scalar().unwrap_or(Scalar::F32), bits).to_f64(),
+        }
+    }
+
+    /// The bits that stand for `value`, or for the nearest value that it can hold.
+    pub fn bits_of(self, value: f64) -> u64 {
+        let (most, signed_most) = (self.mask() as f64, (self.mask() >> 1) as f64);
+        let bits = match self.encoding {
+            Encoding::Unorm | Encoding::Srgb => (value.clamp(0.0, 1.0) * most).round() as u64,
+            Encoding::Snorm => (value.clamp(-1.0, 1.0) * signed_most).round() as i64 as u64,
+            Encoding::Uint | Encoding::Uscaled => value.clamp(0.0, most) as u64,
+            Encoding::Sint | Encoding::Sscaled => value.clamp(-signed_most - 1.0, signed_most) as i64 as u64,
+            Encoding::Ufloat => {
+                Number::Float(if value < 0.0 { 0.0 } else { value }).to_bits(Scalar::F16) >> (15 - self.bits)
+            }
+            Encoding::Sfloat => Number::Float(value).to_bits(self.scalar().unwrap_or(Scalar::F32)),
+        };
+        bits & self.mask()
+    }
+
+    fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits)
+    }
+}
+
+struct Layout {
+    channels: Vec<Channel>,
+    size: usize,
+    packed: bool,
+}
+
+impl Layout {
+    fn from_name(name: &str) -> Self {
+        let (mut channels, mut pending, mut total, mut packed) = (Vec::new(), Vec::new(), 0, false);
+        for part in name.split('_') {
+            if let Some(encoding) = Encoding::from_name(part) {
+                channels.extend(pending.drain(..).map(|(letter, shift, bits)| Channel {
+                    letter,
+                    shift,
+                    bits,
+                    encoding,
+                }));
+            } else if part.starts_with("PACK") {
+                packed = true;
+            } else {
+                let widths = part.split(char::is_alphabetic).filter_map(|digits| digits.parse::<u32>().ok());
+                for (letter, bits) in part.chars().filter(|c| c.is_alphabetic()).zip(widths) {
+                    pending.extend((letter != 'X').then_some((letter, total, bits)));
+                    total += bits;
+                }
+            }
+        }
+        if packed {
+            // A packed name runs from the most significant bits down.
+            channels.iter_mut().for_each(|channel| channel.shift = total - channel.shift - channel.bits);
+        }
+        Self { channels, size: total as usize / 8, packed }
+    }
+}
+
+/// An uncompressed format of core Vulkan. It displays, and is stored, as its Vulkan name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Format(vk::Format);
+
+impl Format {
+    /// `R8G8B8A8_UNORM`.
+    pub const RGBA8: Self = Self::new(vk::Format::R8G8B8A8_UNORM);
+
+    /// Wraps a constant; names from users go through [`Named::from_name`].
+    ///
+    /// # Panics
+    /// If the format is compressed, shares an exponent or comes from an extension.
+    pub const fn new(format: vk::Format) -> Self {
+        assert!(Self::is_known(format.as_raw()), "not an uncompressed core format");
+        Self(format)
+    }
+
+    const fn is_known(raw: i32) -> bool {
+        raw >= 1 && raw <= LAST as i32 && raw != vk::Format::E5B9G9R9_UFLOAT_PACK32.as_raw()
+    }
+
+    /// The format that holds `count` of `scalar` unconverted, for 1 to 4.
+    pub fn of(scalar: Scalar, count: u32) -> Option<Self> {
+        let encoding = match scalar {
+            _ if scalar.is_float() => "SFLOAT",
+            _ if scalar.is_signed() => "SINT",
+            _ => "UINT",
+        };
+        let letters = "RGBA".get(..count as usize)?.chars();
+        let channels: String = letters.map(|letter| format!("{letter}{}", scalar.size() * 8)).collect();
+        Self::from_name(&format!("{channels}_{encoding}"))
+    }
+
+    /// The Vulkan value.
+    pub fn vk(self) -> vk::Format {
+        self.0
+    }
+
+    fn layout(self) -> &'static Layout {
+        static LAYOUTS: [OnceLock<Layout>; LAST + 1] = [const { OnceLock::new() }; LAST + 1];
+        LAYOUTS[self.0.as_raw() as usize].get_or_init(|| Layout::from_name(&self.to_string()))
+    }
+
+    /// Its channels, in the order of its name.
+    pub fn channels(self) -> &'static [Channel] {
+        &self.layout().channels
+    }
+
+    /// Bytes in a texel. Depth and stencil are copied apart: see [`Format::plane`].
+    pub fn size(self) -> usize {
+        self.layout().size
+    }
+
+    /// Whether its channels share one integer.
+    pub fn is_packed(self) -> bool {
+        self.layout().packed
+    }
+
+    /// The encoding of its first channel.
+    pub fn encoding(self) -> Encoding {
+        self.channels()[0].encoding
+    }
+
+    /// Whether shaders read and write it as integers.
+    pub fn is_integer(self) -> bool {
+        matches!(self.encoding(), Encoding::Uint | Encoding::Sint)
+    }
+
+    /// Its aspects: colour, or else depth before stencil.
+    pub fn aspects(self) -> &'static [Aspect] {
+        match self.channels() {
+            [Channel { letter: 'D', .. }] => &[Aspect::Depth],
+            [Channel { letter: 'D', .. }, _] => &[Aspect::Depth, Aspect::Stencil],
+            [Channel { letter: 'S', .. }] => &[Aspect::Stencil],
+            _ => &[Aspect::Color],
+        }
+    }
+
+    /// The format of one aspect once it is copied to a buffer, if it has that aspect.
+    pub fn plane(self, aspect: Aspect) -> Option<Self> {
+        self.aspects().contains(&aspect).then(|| match (aspect, self.channels()[0].bits) {
+            (Aspect::Color, _) => self,
+            (Aspect::Stencil, _) => Self(vk::Format::S8_UINT),
+            (Aspect::Depth, 16) => Self(vk::Format::D16_UNORM),
+            (Aspect::Depth, 24) => Self(vk::Format::X8_D24_UNORM_PACK32),
+            (Aspect::Depth, _) => Self(vk::Format::D32_SFLOAT),
+        })
+    }
+
+    /// Red, green, blue and alpha of one texel; a channel that it lacks is 0, or 1 for alpha.
+    /// Normalised channels run to 1, and sRGB stays encoded.
+    pub fn decode(self, texel: &[u8]) -> [f64; 4] {
+        let mut pixel = [0.0, 0.0, 0.0, 1.0];
+        for channel in self.channels().iter().rev() {
+            pixel[channel.index()] = channel.value(channel.load(texel));
+        }
+        pixel
+    }
+
+    /// Appends the texel that [`decode`](Self::decode)s nearest to `pixel`.
+    pub fn encode(self, pixel: [f64; 4], texels: &mut Vec<u8>) {
+        let start = texels.len();
+        texels.resize(start + self.size(), 0);
+        for channel in self.channels() {
+            channel.store(channel.bits_of(pixel[channel.index()]), &mut texels[start..]);
+        }
+    }
+}
+
+impl Named for Format {
+    fn all() -> impl Iterator<Item = Self> {
+        (1..=LAST as i32).filter(|&raw| Self::is_known(raw)).map(|raw| Self(vk::Format::from_raw(raw)))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl From<Format> for String {
+    fn from(format: Format) -> Self {
+        format.to_string()
+    }
+}
+
+impl TryFrom<String> for Format {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::from_name(&name).ok_or_else(|| format!("`{name}` is not an uncompressed Vulkan format"))
+    }
+}
+
+/// Decodes one sRGB colour channel.
+pub fn srgb_to_linear(value: f64) -> f64 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
+/// Encodes one linear colour channel.
+pub fn linear_to_srgb(value: f64) -> f64 {
+    if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoded(name: &str, pixel: [f64; 4]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        Format::from_name(name).unwrap().encode(pixel, &mut bytes);
+        bytes
+    }
+
+    #[test]
+    fn channels_lie_where_the_specification_puts_them() {
+        assert_eq!(encoded("B8G8R8A8_UNORM", [1.0, 0.5, 0.0, 0.2]), [0, 128, 255, 51]);
+        assert_eq!(encoded("A8B8G8R8_UINT_PACK32", [1.0, 2.0, 3.0, 4.0]), [1, 2, 3, 4]);
+        assert_eq!(encoded("R5G6B5_UNORM_PACK16", [1.0, 0.0, 0.0, 0.0]), 0xf800u16.to_le_bytes());
+        assert_eq!(encoded("A2B10G10R10_SINT_PACK32", [-1.0, 0.0, 1.0, 1.0]), 0x4010_03ffu32.to_le_bytes());
+        assert_eq!(encoded("B10G11R11_UFLOAT_PACK32", [1.0, 0.0, 0.0, 0.0]), 0x3c0u32.to_le_bytes());
+        assert_eq!(encoded("X8_D24_UNORM_PACK32", [1.0; 4]), [255, 255, 255, 0]);
+        assert_eq!(encoded("R16G16_SNORM", [-1.0, 1.0, 0.0, 0.0]), [0x01, 0x80, 0xff, 0x7f]);
+    }
+
+    #[test]
+    fn every_format_gives_back_what_it_can_hold() {
+        for format in Format::all().filter(|format| format.aspects().len() == 1) {
+            let pixel = format.decode(&encoded(&format.name(), [1.0, 0.0, 1.0, 0.0]));
+            for channel in format.channels() {
+                assert_eq!(pixel[channel.index()], [1.0, 0.0, 1.0, 0.0][channel.index()], "{format}");
+            }
+        }
+    }
+}
