@@ -2,12 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+mod cache;
+mod compiler;
+mod files;
 mod program;
 pub mod reflection;
 pub mod source;
+pub mod spirv;
 mod syntax;
 mod translate;
 
+pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
+pub use compiler::{Compiler, MAX_INCLUDES};
 pub use program::{
     ClipDepth, Code, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource,
     SpirvVersion, StageSource,

@@ -1,7 +1,7 @@
 //! What goes into the compiler, and what comes out.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,11 @@ use crate::source::{Diagnostic, SourceFile, Span};
 pub struct SpirvVersion {
     /// From 0 to 6.
     pub minor: u8,
+}
+
+impl SpirvVersion {
+    /// The newest version that can be targeted.
+    pub const NEWEST: Self = Self { minor: 6 };
 }
 
 /// The code of one stage. Text is a span, so a shader inside a script keeps the script's lines.
@@ -32,6 +37,33 @@ pub enum Code {
         /// The file that it came from, for messages.
         path: PathBuf,
     },
+}
+
+impl Code {
+    /// Its text, or that of its first unit; `None` for a binary.
+    pub fn span(&self) -> Option<&Span> {
+        match self {
+            Self::Glsl(units) => units.first(),
+            Self::Hlsl(text) | Self::Assembly(text) => Some(text),
+            Self::Binary { .. } => None,
+        }
+    }
+
+    /// The file that holds it.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Binary { path, .. } => path,
+            _ => self.span().map_or(Path::new(""), |text| text.file().path()),
+        }
+    }
+
+    /// An error about the stage as a whole.
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        match self.span() {
+            Some(text) => text.error(message),
+            None => Diagnostic::in_file(self.path(), message),
+        }
+    }
 }
 
 /// The source of one stage.

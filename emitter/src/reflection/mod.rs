@@ -3,6 +3,7 @@
 //! Plain data, the same for every input language. Its JSON form is versioned, and is
 //! enough to build set layouts, vertex input and attachments.
 
+mod json;
 mod packing;
 mod resource;
 mod types;

@@ -105,6 +105,16 @@ impl ResourceKind {
         }
     }
 
+    /// Changes what the shader may do with a storage resource.
+    pub(crate) fn set_access(&mut self, new: Access) {
+        if let Self::StorageBuffer { access, .. }
+        | Self::StorageImage { access, .. }
+        | Self::StorageTexelBuffer { access, .. } = self
+        {
+            *access = new;
+        }
+    }
+
     /// Its name in messages, such as "storage buffer".
     pub fn noun(&self) -> &'static str {
         match self {

@@ -68,8 +68,15 @@ impl Diagnostic {
 
     /// An error about a file as a whole.
     pub fn in_file(path: &Path, message: impl Into<String>) -> Self {
+        Self::new(message).about(path)
+    }
+
+    /// Points at a file as a whole, unless it already points somewhere.
+    #[must_use]
+    pub fn about(mut self, path: &Path) -> Self {
         let place = Place { file: path.display().to_string(), line: None, source: String::new(), column: 0, length: 0 };
-        Self { place: Some(Box::new(place)), ..Self::new(message) }
+        self.place.get_or_insert(Box::new(place));
+        self
     }
 
     /// Points at `span`, unless it already points somewhere.

@@ -2,8 +2,6 @@
 
 mod diagnostic;
 mod file;
-mod includes;
 
 pub use diagnostic::{Diagnostic, Place, Severity, nearest_name};
 pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, read_bytes};
-pub use includes::{Includes, MAX_INCLUDE_DEPTH};

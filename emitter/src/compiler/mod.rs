@@ -1,0 +1,154 @@
+//! The compiler: picks the route for each kind of source, and consults the cache around it.
+
+mod gl;
+mod glslang;
+mod messages;
+mod vulkan;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+pub use glslang::MAX_INCLUDES;
+use glslang::{Glslang, Job};
+use messages::Origins;
+
+use crate::cache::{Cache, Identity, Rebuild};
+use crate::reflection::{Dialect, Stage};
+use crate::source::SourceFile;
+use crate::syntax::Includes;
+use crate::translate::{Translation, translate};
+use crate::{Code, Diagnostic, Options, Program, ProgramSource, StageSource};
+
+/// Compiles programs. Keep one for the life of the process, and share it between threads.
+///
+/// Making one costs nothing: glslang starts with the first program that the cache cannot answer.
+#[derive(Default)]
+pub struct Compiler {
+    glslang: Glslang,
+    cache: Option<Cache>,
+}
+
+impl Compiler {
+    /// A compiler that keeps nothing on disk.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A compiler that keeps its results in `folder`; see [`default_cache_folder`](crate::default_cache_folder).
+    ///
+    /// Processes may share the folder. If it cannot be read or written, programs are compiled anew.
+    pub fn with_cache(folder: impl Into<PathBuf>) -> Self {
+        Self::with_bounded_cache(folder, crate::DEFAULT_CACHE_BYTES)
+    }
+
+    /// As [`Compiler::with_cache`], dropping the least recently used entries past about `bytes`.
+    pub fn with_bounded_cache(folder: impl Into<PathBuf>, bytes: u64) -> Self {
+        Self { glslang: Glslang::default(), cache: Some(Cache::new(folder.into(), bytes)) }
+    }
+
+    /// Has glslang build its tables for a GLSL version such as 450, which takes about 0.1 s once in a process.
+    ///
+    /// Call it on a spare thread when a compilation is sure to come. GL-style programs use 450.
+    pub fn warm_up(&self, glsl_version: u32) {
+        let file = SourceFile::new("warm-up", &format!("#version {glsl_version}\nvoid main() {{}}\n")).whole();
+        let options = Options::default();
+        let job = Job::new(Stage::Vertex, file.text(), &options);
+        // A failure here will show again, with a place, when a real shader is compiled.
+        let _ = self.glslang.compile(job, &Origins::verbatim(&file), &mut Includes::new(&options));
+    }
+
+    /// Compiles and links one program.
+    pub fn compile(&self, source: &ProgramSource, options: &Options) -> Result<Program, Diagnostic> {
+        self.through_cache(source, options, false).map(|(program, _)| program)
+    }
+
+    /// As [`Compiler::compile`], and says what changed since the last such call for these files.
+    ///
+    /// The reason is `None` if the cache answered.
+    pub fn compile_explained(
+        &self,
+        source: &ProgramSource,
+        options: &Options,
+    ) -> Result<(Program, Option<Rebuild>), Diagnostic> {
+        self.through_cache(source, options, true)
+    }
+
+    fn through_cache(
+        &self,
+        source: &ProgramSource,
+        options: &Options,
+        explain: bool,
+    ) -> Result<(Program, Option<Rebuild>), Diagnostic> {
+        let mut includes = Includes::new(options);
+        let Some(cache) = &self.cache else {
+            return Ok((self.build(source, options, &mut includes)?, Some(Rebuild::NoCache)));
+        };
+        let identity = Identity::new(source, options);
+        let reason = match cache.load(&identity) {
+            Ok(program) => return Ok((program, None)),
+            Err(reason) => reason,
+        };
+        let program = self.build(source, options, &mut includes)?;
+        cache.store(&identity, &includes.dependencies, &program);
+        Ok((program, Some(if explain { cache.explain(&identity, reason) } else { reason })))
+    }
+
+    fn build(
+        &self,
+        source: &ProgramSource,
+        options: &Options,
+        includes: &mut Includes<'_>,
+    ) -> Result<Program, Diagnostic> {
+        let program = match source {
+            ProgramSource::Stages { name, stages } => {
+                self.build_stages(name, &in_pipeline_order(name, stages)?, options, includes)?
+            }
+            ProgramSource::Shader { file, .. } => {
+                return Err(Diagnostic::in_file(file.path(), "this build cannot read `.shader` files"));
+            }
+        };
+        let found: BTreeSet<_> = includes.dependencies.found.iter().map(|file| file.path().to_owned()).collect();
+        Ok(Program { includes: found.into_iter().collect(), ..program })
+    }
+
+    fn build_stages(
+        &self,
+        name: &str,
+        stages: &[StageSource],
+        options: &Options,
+        includes: &mut Includes<'_>,
+    ) -> Result<Program, Diagnostic> {
+        let all_glsl = stages.iter().all(|source| matches!(source.code, Code::Glsl(_)));
+        let mut dialect_assumed = false;
+        if all_glsl && options.dialect != Some(Dialect::Vulkan) {
+            match translate(name, stages, options)? {
+                Translation::Gl(translated) => {
+                    return gl::compile(&self.glslang, *translated, stages, options, includes);
+                }
+                Translation::Vulkan { assumed, dependencies } => {
+                    (dialect_assumed, includes.dependencies) = (assumed, dependencies)
+                }
+            }
+        }
+        let program = vulkan::compile(&self.glslang, name, stages, options, includes)?;
+        if dialect_assumed {
+            vulkan::refuse_shared_bindings(&program, stages)?;
+        }
+        Ok(program)
+    }
+}
+
+fn in_pipeline_order(name: &str, stages: &[StageSource]) -> Result<Vec<StageSource>, Diagnostic> {
+    let mut sorted = stages.to_vec();
+    sorted.sort_by_key(|source| source.stage);
+    if let Some(pair) = sorted.windows(2).find(|pair| pair[0].stage == pair[1].stage) {
+        return Err(pair[1].code.error(format!("the program `{name}` has two {} stages", pair[1].stage)));
+    }
+    match sorted.as_slice() {
+        [] => Err(Diagnostic::new(format!("the program `{name}` has no stages"))),
+        [_, .., last] if last.stage == Stage::Compute => {
+            Err(last.code.error(format!("the program `{name}` has both compute and graphics stages")))
+        }
+        _ => Ok(sorted),
+    }
+}

@@ -1,0 +1,150 @@
+//! Compiles programs that are already Vulkan's: their reflection is read from their SPIR-V.
+
+use super::glslang::{Glslang, Job};
+use super::messages::{Origins, line_in};
+use crate::source::Span;
+use crate::spirv::{self, StageReflection};
+use crate::syntax::{Includes, Store, lex};
+use crate::{Code, Diagnostic, Module, Optimization, Options, Program, StageSource};
+
+/// One stage, compiled and read back.
+pub(crate) struct Built {
+    pub module: Module,
+    pub reflection: StageReflection,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Built {
+    pub fn from_words(words: Vec<u32>, source: &StageSource) -> Result<Self, Diagnostic> {
+        let reflection = spirv::read(&words, source.stage, &source.entry_point)?;
+        let module = Module {
+            stage: source.stage,
+            entry_point: source.entry_point.clone(),
+            spirv: words,
+            glsl: None,
+            needs: reflection.needs.clone(),
+        };
+        Ok(Self { module, reflection, warnings: Vec::new() })
+    }
+
+    /// The reflection is that of the unoptimised code, so that optimising never changes a layout.
+    pub fn from_text(
+        glslang: &Glslang,
+        job: Job<'_>,
+        origins: &Origins<'_>,
+        includes: &mut Includes<'_>,
+    ) -> Result<Self, Diagnostic> {
+        let entry_point = job.hlsl_entry.unwrap_or("main");
+        let read = |words: &[u32]| spirv::read(words, job.stage, entry_point).map_err(|error| origins.place(error));
+        let mut compiled = glslang.compile(Job { optimization: Optimization::None, ..job }, origins, includes)?;
+        let reflection = read(&compiled.words)?;
+        let mut needs = reflection.needs.clone();
+        if job.optimization != Optimization::None {
+            compiled = glslang.compile(Job { version: Some(needs.version), ..job }, origins, includes)?;
+            needs = read(&compiled.words)?.needs;
+        }
+        let glsl = job.hlsl_entry.is_none().then(|| job.text.to_owned());
+        let module = Module { stage: job.stage, entry_point: entry_point.into(), spirv: compiled.words, glsl, needs };
+        Ok(Self { module, reflection, warnings: compiled.warnings })
+    }
+}
+
+pub(super) fn compile(
+    glslang: &Glslang,
+    name: &str,
+    stages: &[StageSource],
+    options: &Options,
+    includes: &mut Includes<'_>,
+) -> Result<Program, Diagnostic> {
+    let built: Vec<Built> =
+        stages.iter().map(|source| stage(glslang, source, options, includes)).collect::<Result<_, _>>()?;
+    let reflection = spirv::merge(name, built.iter().map(|stage| &stage.reflection));
+    let warnings = built.iter().flat_map(|stage| stage.warnings.clone()).collect();
+    Ok(Program {
+        reflection,
+        modules: built.into_iter().map(|stage| stage.module).collect(),
+        warnings,
+        includes: Vec::new(),
+    })
+}
+
+fn stage(
+    glslang: &Glslang,
+    source: &StageSource,
+    options: &Options,
+    includes: &mut Includes<'_>,
+) -> Result<Built, Diagnostic> {
+    let version = source.spirv_version.or(options.spirv_version);
+    let job = |text| Job { version, ..Job::new(source.stage, text, options) };
+    match &source.code {
+        Code::Binary { words, path } => Built::from_words(words.to_vec(), source).map_err(|error| error.about(path)),
+        Code::Assembly(text) => {
+            Built::from_words(glslang.assemble(text, version)?, source).map_err(|error| error.at(text))
+        }
+        Code::Hlsl(text) => {
+            let job = Job { hlsl_entry: Some(&source.entry_point), ..job(text.text()) };
+            let built = Built::from_text(glslang, job, &Origins::verbatim(text), includes)?;
+            // glslang only warns of this, and emits an empty shader.
+            match built.warnings.iter().any(|warning| warning.message.contains("Entry point not found")) {
+                true => Err(text.error(format!("the HLSL has no function named `{}`", source.entry_point))),
+                false => Ok(built),
+            }
+        }
+        Code::Glsl(units) => {
+            let first =
+                units.first().ok_or_else(|| Diagnostic::new(format!("the {} stage has no source", source.stage)))?;
+            if source.entry_point != "main" {
+                return Err(first.error(format!("GLSL starts at `main`, not at `{}`", source.entry_point)));
+            }
+            let (text, starts) = join(units);
+            let origins = Origins::new(first, |line| {
+                let unit = starts.partition_point(|&start| start <= line).checked_sub(1)?;
+                Some(line_in(&units[unit], line - starts[unit] + 1))
+            });
+            Built::from_text(glslang, job(&text), &origins, includes)
+        }
+    }
+}
+
+/// GLSL taken as Vulkan's for its version alone may be OpenGL's, where each kind of resource
+/// has binding points of its own.
+pub(super) fn refuse_shared_bindings(program: &Program, stages: &[StageSource]) -> Result<(), Diagnostic> {
+    for pair in program.reflection.resources.windows(2) {
+        let (a, b) = (&pair[0], &pair[1]);
+        let same_thing = a.name == b.name && a.kind.noun() == b.kind.noun();
+        if (a.set, a.binding) == (b.set, b.binding) && !same_thing {
+            let message = format!(
+                "the {} `{}` and the {} `{}` are both at binding {}",
+                a.kind.noun(),
+                a.name,
+                b.kind.noun(),
+                b.name,
+                a.binding
+            );
+            let stage = stages.iter().find(|source| b.stages.contains(&source.stage)).unwrap_or(&stages[0]);
+            let error = mention(stage, &b.name).map_or_else(|| stage.code.error(&message), |at| at.error(&message));
+            return Err(error.help(
+                "if this is OpenGL's GLSL, say `--dialect gl` (in a scene, `dialect = \"gl\"`); \
+                 if the two are meant to share a binding, say `--dialect vulkan`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The first place in a stage's own text that spells a name.
+fn mention(source: &StageSource, name: &str) -> Option<Span> {
+    let store = Store::default();
+    lex(&store, source.code.span()?).ok()?.iter().find(|token| token.text == name).map(|token| token.span())
+}
+
+/// The units as one text, and the line at which each starts.
+fn join(units: &[Span]) -> (String, Vec<usize>) {
+    let (mut text, mut starts) = (units[0].text().to_owned(), vec![1]);
+    for unit in &units[1..] {
+        text.push('\n');
+        starts.push(text.matches('\n').count() + 1);
+        text.push_str(&unit.text().replacen("#version", "//", 1));
+    }
+    (text, starts)
+}

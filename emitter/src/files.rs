@@ -1,0 +1,136 @@
+//! Turns paths into program sources: the name of a file says its language and stage.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::reflection::Stage;
+use crate::source::{SourceFile, read_bytes};
+use crate::{Code, Diagnostic, ProgramSource, StageSource, spirv};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    Glsl,
+    Hlsl,
+    Assembly,
+    Binary,
+    Shader,
+}
+
+/// What the name of a file says about it.
+struct FileName {
+    stem: String,
+    language: Language,
+    stage: Option<Stage>,
+}
+
+impl FileName {
+    fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy();
+        let (rest, extension) = name.rsplit_once('.').filter(|(rest, _)| !rest.is_empty())?;
+        let named = |stem: &str, language, stage| Some(Self { stem: stem.to_owned(), language, stage });
+        let language = match extension.to_ascii_lowercase().as_str() {
+            "shader" => return named(rest, Language::Shader, None),
+            "glsl" => Language::Glsl,
+            "hlsl" => Language::Hlsl,
+            "spvasm" => Language::Assembly,
+            "spv" => Language::Binary,
+            _ => return named(rest, Language::Glsl, Some(stage_named(extension)?)),
+        };
+        match rest.rsplit_once('.').and_then(|(stem, stage)| Some((stem, stage_named(stage)?))) {
+            Some((stem, stage)) => named(stem, language, Some(stage)),
+            None if language == Language::Binary => named(rest, language, None),
+            None => None,
+        }
+    }
+}
+
+fn stage_named(extension: &str) -> Option<Stage> {
+    let short = ["vs", "tcs", "tes", "gs", "fs", "cs"];
+    let extension = extension.to_ascii_lowercase();
+    (Stage::ALL.into_iter().zip(short))
+        .find_map(|(stage, short)| (extension == stage.extension() || extension == short).then_some(stage))
+        .or((extension == "ps").then_some(Stage::Fragment))
+}
+
+impl ProgramSource {
+    /// Whether a path is named as a shader: `.shader`, `.spv`, a stage such as `.vert`, or a stage
+    /// followed by `.glsl`, `.hlsl` or `.spvasm`. Any other file can only be included.
+    pub fn is_shader_file(path: &Path) -> bool {
+        FileName::of(path).is_some()
+    }
+
+    /// Sorts files into programs: the graphics stages in one folder with one stem and language go
+    /// together, and any other file stands alone.
+    pub fn group_files(paths: impl IntoIterator<Item = PathBuf>) -> Vec<Vec<PathBuf>> {
+        let mut groups: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
+        for path in paths {
+            let key = match FileName::of(&path) {
+                Some(FileName { stem, language, stage: Some(stage) }) if stage != Stage::Compute => {
+                    (path.with_file_name(stem), Some(language as u8))
+                }
+                _ => (path.clone(), None),
+            };
+            let group = groups.entry(key).or_default();
+            if !group.contains(&path) {
+                group.push(path);
+            }
+        }
+        groups.into_values().collect()
+    }
+
+    /// Reads the stage files of one program, or the base variant of one `.shader` file.
+    ///
+    /// Several GLSL files of one stage are its compilation units. A `.spv` file whose name has no
+    /// stage gives every entry point that it holds.
+    pub fn from_files(paths: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
+        let (mut name, mut stages) = (None, Vec::<StageSource>::new());
+        for path in paths.iter().map(AsRef::as_ref) {
+            let file = FileName::of(path).ok_or_else(|| {
+                Diagnostic::in_file(path, "its name does not say what kind of shader it is").help(
+                    "end it in .shader, .spv, .vert, .tesc, .tese, .geom, .frag or .comp; \
+                     a stage may be followed by .glsl, .hlsl or .spvasm",
+                )
+            })?;
+            name.get_or_insert(file.stem);
+            let text = || SourceFile::read(path).map(|file| file.whole());
+            match (file.language, file.stage) {
+                (Language::Binary, stage) => stages.extend(binary_stages(path, stage).map_err(|e| e.about(path))?),
+                (Language::Hlsl, Some(stage)) => stages.push(StageSource::new(stage, Code::Hlsl(text()?))),
+                (Language::Assembly, Some(stage)) => stages.push(StageSource::new(stage, Code::Assembly(text()?))),
+                (Language::Glsl, Some(stage)) => match stages.iter_mut().find(|earlier| earlier.stage == stage) {
+                    Some(StageSource { code: Code::Glsl(units), .. }) => units.push(text()?),
+                    _ => stages.push(StageSource::new(stage, Code::Glsl(vec![text()?]))),
+                },
+                _ if paths.len() == 1 => {
+                    return Ok(Self::Shader { file: SourceFile::read(path)?, program: None, variant: None });
+                }
+                _ => {
+                    return Err(Diagnostic::in_file(
+                        path,
+                        "a `.shader` file is a whole program, and takes no other stage",
+                    ));
+                }
+            }
+        }
+        Ok(Self::Stages { name: name.ok_or_else(|| Diagnostic::new("a program needs at least one file"))?, stages })
+    }
+}
+
+fn binary_stages(path: &Path, stage: Option<Stage>) -> Result<Vec<StageSource>, Diagnostic> {
+    let bytes = read_bytes(path).map_err(|error| Diagnostic::new(format!("cannot read it: {error}")))?;
+    let words: Arc<[u32]> = spirv::words_from_bytes(&bytes)?.into();
+    let mut entry_points = spirv::entry_points(&words)?;
+    entry_points.retain(|(found, _)| stage.is_none_or(|stage| stage == *found));
+    entry_points.sort_by_key(|(stage, name)| (*stage, name != "main"));
+    entry_points.dedup_by_key(|(stage, _)| *stage);
+    if entry_points.is_empty() {
+        let wanted = stage.map_or("graphics or compute".to_owned(), |stage| stage.to_string());
+        return Err(Diagnostic::new(format!("the SPIR-V has no {wanted} entry point")));
+    }
+    let code = Code::Binary { words, path: path.to_owned() };
+    Ok(entry_points
+        .into_iter()
+        .map(|(stage, entry_point)| StageSource { entry_point, ..StageSource::new(stage, code.clone()) })
+        .collect())
+}

@@ -1,0 +1,38 @@
+//! The reflection's JSON form.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::Reflection;
+use crate::source::{Diagnostic, SourceFile};
+
+impl Reflection {
+    /// Its JSON form, indented and with a final line break.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a reflection has only string keys") + "\n"
+    }
+
+    /// Reads the JSON form, refusing any version but [`Reflection::VERSION`].
+    pub fn from_json(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object with a `version`")]
+        struct Header {
+            version: u64,
+        }
+        let located = |error: serde_json::Error| {
+            let at = file.line(error.line()).range().start + error.column().saturating_sub(1);
+            let message = error.to_string();
+            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+            file.span(at..at + 1).error(format!("this is not a reflection: {message}"))
+        };
+        let Header { version } = serde_json::from_str(file.text()).map_err(located)?;
+        if version != u64::from(Self::VERSION) {
+            let message = format!("the reflection has version {version}, and this release reads {}", Self::VERSION);
+            return Err(
+                Diagnostic::in_file(file.path(), message).help("write it again with `shaderproof compile --emit json`")
+            );
+        }
+        serde_json::from_str(file.text()).map_err(located)
+    }
+}

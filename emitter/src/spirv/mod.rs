@@ -1,0 +1,118 @@
+//! Reads SPIR-V into the same [`Reflection`](crate::Reflection) that the linker produces.
+//!
+//! Plain Rust over words: nothing here opens files or calls shaderc. It is not a validator,
+//! but a truncated or garbage module gives an error, never a panic.
+
+mod index;
+mod interface;
+mod merge;
+mod resources;
+mod types;
+mod usage;
+mod version;
+mod words;
+
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
+
+pub use merge::merge;
+pub use types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
+pub use usage::MembersUsed;
+pub(crate) use version::{lowest_version, version_word};
+pub(crate) use words::without_source_text;
+pub use words::{Instruction, bytes_from_words, instructions, words_from_bytes};
+
+use crate::reflection::{PushConstants, Resource, SpecializationConstant, Stage, StageInterface};
+use crate::{Diagnostic, ModuleNeeds};
+use index::Index;
+use types::Types;
+use usage::Usage;
+
+/// What one entry point of one module declares.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StageReflection {
+    /// Its inputs and outputs, by location.
+    pub interface: StageInterface,
+    /// Its descriptors, by set and binding.
+    pub resources: Vec<Resource>,
+    /// For each of `resources`, the block members that the code refers to.
+    pub resource_members: Vec<MembersUsed>,
+    /// Its push-constant blocks.
+    pub push_constants: Vec<PushConstants>,
+    /// For each of `push_constants`, the members that the code refers to.
+    pub push_constant_members: Vec<MembersUsed>,
+    /// Its specialization constants.
+    pub specialization_constants: Vec<SpecializationConstant>,
+    /// What it needs of a device.
+    pub needs: ModuleNeeds,
+}
+
+/// The stage and name of each entry point of a module that is a graphics or compute stage.
+pub fn entry_points(words: &[u32]) -> Result<Vec<(Stage, String)>, Diagnostic> {
+    let index = Index::new(words)?;
+    Ok(index.entry_points.into_iter().filter_map(|entry| Some((entry.stage?, entry.name))).collect())
+}
+
+/// Reflects one entry point. An error has no place yet.
+pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageReflection, Diagnostic> {
+    let index = Index::new(words)?;
+    let of_stage = || index.entry_points.iter().filter(|entry| entry.stage == Some(stage));
+    let entry = of_stage().find(|entry| entry.name == entry_point).ok_or_else(|| {
+        Diagnostic::new(format!("the SPIR-V has no {stage} entry point named `{entry_point}`"))
+            .suggest(entry_point, of_stage().map(|entry| &entry.name))
+    })?;
+    let usage = Usage::new(&index, entry.function)?;
+    let mut reader = Reader { index: &index, types: Types::new(&index), usage, stage };
+    let (resources, resource_members) = reader.resources()?.into_iter().unzip();
+    let (push_constants, push_constant_members) = reader.push_constants()?.into_iter().unzip();
+    let (interface, built_ins) = reader.interface(entry)?;
+    let execution_modes = (index.all(&[Op::ExecutionMode, Op::ExecutionModeId]))
+        .filter(|mode| mode.operands.first() == Some(&entry.function))
+        .filter_map(|mode| ExecutionMode::from_u32(*mode.operands.get(1)?));
+    let needs = ModuleNeeds {
+        version: index.version,
+        capabilities: names(index.capabilities()),
+        extensions: index.extensions(),
+        execution_modes: names(execution_modes),
+        built_ins: names(built_ins.into_iter().filter_map(BuiltIn::from_u32)),
+    };
+    Ok(StageReflection {
+        interface,
+        resources,
+        resource_members,
+        push_constants,
+        push_constant_members,
+        specialization_constants: reader.specialization_constants()?,
+        needs,
+    })
+}
+
+/// The grammar's enumerants print as the specification spells them.
+fn names<T: std::fmt::Debug>(enumerants: impl Iterator<Item = T>) -> Vec<String> {
+    enumerants.map(|enumerant| format!("{enumerant:?}")).collect()
+}
+
+/// The state of reading one entry point.
+struct Reader<'a> {
+    index: &'a Index<'a>,
+    types: Types<'a>,
+    usage: Usage,
+    stage: Stage,
+}
+
+impl Reader<'_> {
+    fn specialization_constants(&self) -> Result<Vec<SpecializationConstant>, Diagnostic> {
+        let mut constants = Vec::new();
+        for constant in self.index.all(&[Op::SpecConstant, Op::SpecConstantTrue, Op::SpecConstantFalse]) {
+            let result = constant.word(1)?;
+            if let Some(id) = self.index.decoration(result, None, Decoration::SpecId) {
+                let (name, scalar) = (self.index.name(result, None), self.types.scalar(constant.word(0)?)?);
+                constants.push(SpecializationConstant { name, id, scalar, stages: vec![self.stage] });
+            }
+        }
+        Ok(constants)
+    }
+}
+
+fn malformed(why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("the SPIR-V is malformed: {why}"))
+}

@@ -1,0 +1,133 @@
+//! Finds what the functions reachable from an entry point do with each global variable.
+//!
+//! It errs one way only: a pointer that goes where it cannot be followed, such as into a call,
+//! counts as read and written in full.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use rspirv::spirv::{Op, StorageClass};
+
+use super::index::Index;
+use super::{Instruction, MAX_TYPE_DEPTH, malformed};
+use crate::Diagnostic;
+
+/// The members of a block that code refers to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MembersUsed(BTreeSet<Vec<u32>>);
+
+impl MembersUsed {
+    /// Whether the code refers to a member, to a part of it or to a struct around it.
+    ///
+    /// `path` holds a member index for the block and for each nested struct; arrays add no step.
+    pub fn contains(&self, path: &[u32]) -> bool {
+        (0..path.len()).any(|length| self.0.contains(&path[..length]))
+            || self.0.range(path.to_vec()..).next().is_some_and(|used| used.starts_with(path))
+    }
+}
+
+/// What the code does with one variable.
+#[derive(Default)]
+pub(super) struct Use {
+    pub written: bool,
+    pub members: MembersUsed,
+}
+
+/// A pointer into a global variable, or an image loaded from one.
+#[derive(Clone)]
+struct Reference {
+    variable: u32,
+    opaque: bool,
+    /// The type that it points to, while that is known.
+    ty: Option<u32>,
+    members: Vec<u32>,
+}
+
+/// The variables that are statically used, by id.
+pub(super) struct Usage(HashMap<u32, Use>);
+
+impl Usage {
+    pub fn new(index: &Index<'_>, entry: u32) -> Result<Self, Diagnostic> {
+        let code = reachable(index, entry)?;
+        let mut references: HashMap<u32, Reference> = (index.globals.iter())
+            .map(|global| {
+                let opaque = global.class == StorageClass::UniformConstant;
+                (global.id, Reference { variable: global.id, opaque, ty: Some(global.ty), members: Vec::new() })
+            })
+            .collect();
+        let mut uses: HashMap<u32, Use> = HashMap::new();
+        let mut consumers = Vec::new();
+        for instruction in code {
+            let shape = instruction.shape();
+            let base = shape.ids.first().and_then(|id| references.get(id));
+            match (shape.result, base.and_then(|base| derive(index, instruction.op(), base, &shape.ids[1..]))) {
+                (Some(result), Some(reference)) => {
+                    uses.entry(reference.variable).or_default();
+                    references.insert(result, reference);
+                }
+                _ => consumers.push((instruction.op(), shape.ids)),
+            }
+        }
+        // A second pass, since `OpPhi` may name a pointer that is made further down.
+        for (op, ids) in consumers {
+            for (position, reference) in ids.iter().enumerate().filter_map(|(at, id)| Some((at, references.get(id)?))) {
+                let used = uses.entry(reference.variable).or_default();
+                used.written |= !only_reads(op, position);
+                used.members.0.insert(reference.members.clone());
+            }
+        }
+        Ok(Self(uses))
+    }
+
+    pub fn of(&self, variable: u32) -> Option<&Use> {
+        self.0.get(&variable)
+    }
+
+    pub fn members(&self, variable: u32) -> MembersUsed {
+        self.of(variable).map(|used| used.members.clone()).unwrap_or_default()
+    }
+}
+
+fn reachable<'a>(index: &'a Index<'a>, entry: u32) -> Result<Vec<&'a Instruction<'a>>, Diagnostic> {
+    let (mut pending, mut seen, mut code) = (vec![entry], HashSet::from([entry]), Vec::new());
+    while let Some(function) = pending.pop() {
+        let body = index.functions.get(&function).ok_or_else(|| malformed("a function is called but not defined"))?;
+        for instruction in &index.instructions[body.clone()] {
+            if instruction.op() == Op::FunctionCall && seen.insert(instruction.word(2)?) {
+                pending.push(instruction.word(2)?);
+            }
+            code.push(instruction);
+        }
+    }
+    Ok(code)
+}
+
+/// The reference that an instruction makes from `base`, if all that it does is to make one.
+fn derive(index: &Index<'_>, op: Op, base: &Reference, steps: &[u32]) -> Option<Reference> {
+    match op {
+        Op::CopyObject => Some(base.clone()),
+        Op::Load | Op::ImageTexelPointer if base.opaque => Some(Reference { opaque: false, ..base.clone() }),
+        Op::AccessChain | Op::InBoundsAccessChain => {
+            let mut reference = base.clone();
+            for &step in steps {
+                let Some(ty) = reference.ty.take().and_then(|ty| index.definition(ty).ok()) else { break };
+                if ty.op() != Op::TypeStruct {
+                    reference.ty = ty.operands.get(1).copied();
+                } else if let Some(member) = index.integer(step).filter(|_| reference.members.len() < MAX_TYPE_DEPTH) {
+                    reference.members.push(member as u32);
+                    reference.ty = ty.rest(1).get(member as usize).copied();
+                }
+            }
+            Some(reference)
+        }
+        _ => None,
+    }
+}
+
+fn only_reads(op: Op, position: usize) -> bool {
+    match op {
+        Op::CopyMemory | Op::CopyMemorySized => position == 1,
+        Op::Load | Op::AtomicLoad | Op::ArrayLength | Op::ImageRead | Op::ImageSparseRead => true,
+        Op::ImageQuerySize | Op::ImageQuerySamples => true,
+        _ => false,
+    }
+}
