@@ -1,5 +1,6 @@
 //! A Vulkan renderer test harness.
 
+pub mod formats;
 pub mod picture;
 pub mod scene;
 pub mod texel;

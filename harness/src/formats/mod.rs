@@ -1,0 +1,58 @@
+//! Parses each kind of case file to a [`Scene`]. Reads files, and makes no Vulkan call.
+
+use std::path::Path;
+
+use shaderproof_emitter::source::SourceFile;
+use shaderproof_emitter::{Diagnostic, Options};
+
+use crate::scene::{Refusal, Scene};
+
+/// What `shaderproof.toml` and flags give to TOML scenes. Scripts are complete in themselves.
+#[derive(Clone, Debug, Default)]
+pub struct ProjectDefaults {
+    /// The compiler options that a scene starts from.
+    pub options: Options,
+}
+
+#[derive(Clone, Copy)]
+enum Syntax {
+    Toml,
+    Amber,
+    VkScript,
+    ShaderTest,
+}
+
+const EXTENSIONS: [(&str, Syntax); 4] = [
+    ("toml", Syntax::Toml),
+    ("amber", Syntax::Amber),
+    ("vkscript", Syntax::VkScript),
+    ("shader_test", Syntax::ShaderTest),
+];
+
+fn syntax_of(path: &Path) -> Option<Syntax> {
+    let extension = path.extension()?;
+    EXTENSIONS.iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)).map(|&(_, syntax)| syntax)
+}
+
+/// Whether `path` is named like a case: by its extension, in either case. The project's own
+/// `shaderproof.toml` is none.
+pub fn is_case(path: &Path) -> bool {
+    syntax_of(path).is_some() && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("shaderproof.toml"))
+}
+
+/// Reads the case at `path`, in the format that its extension names.
+pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
+    let syntax = syntax_of(path).ok_or_else(|| {
+        Diagnostic::in_file(path, "this is not a scene or script")
+            .help("a case is a .toml, .amber, .vkscript or .shader_test file")
+    })?;
+    let file = SourceFile::read(path)?;
+    let _ = project;
+    match syntax {
+        Syntax::Toml => Err(Refusal::Unsupported(file.line(1).error("TOML scenes are not read yet"))),
+
+        Syntax::Amber | Syntax::VkScript | Syntax::ShaderTest => {
+            Err(Refusal::Unsupported(file.line(1).error("scripts are not read yet")))
+        }
+    }
+}
