@@ -1,7 +1,12 @@
 //! A Vulkan renderer test harness.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod files;
 pub mod formats;
 pub mod picture;
+pub mod runner;
 pub mod scene;
 pub mod texel;
 

@@ -1,3 +1,5 @@
 //! The `shaderproof` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    shaderproof::cli::main()
+}

@@ -1,0 +1,109 @@
+//! The command line: parses arguments, calls the library, prints, and picks the exit code.
+//!
+//! Each command is a module with an `Args` struct and a `run(args) -> Result<Exit, Stop>`.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::emitter::Diagnostic;
+
+/// Proves that shaders and the Vulkan code that feeds them agree.
+#[derive(Parser)]
+#[command(name = "shaderproof", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+const EXIT_CODES: &str = "Exit codes:
+  0  something was checked, and all of it held
+  1  a case failed, a shader did not compile, or the audit found a fault
+  2  wrong usage
+  3  the machine cannot do it: no loader, device or validation layer
+  4  nothing was checked: no case matched, or all were skipped";
+
+/// How a command ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Exit {
+    /// Something was checked, and all of it held.
+    Passed = 0,
+    /// A case failed, a shader did not compile, or the audit found a fault.
+    Failed = 1,
+    /// Wrong usage.
+    Usage = 2,
+    /// The machine cannot do it.
+    Setup = 3,
+    /// No case matched, or all were skipped.
+    NothingChecked = 4,
+    /// The user stopped it.
+    Interrupted = 130,
+}
+
+impl Exit {
+    /// Ends the command this way, with `message` on standard error as an error.
+    pub fn because(self, message: impl Display) -> Stop {
+        self.with(Diagnostic::new(message.to_string()))
+    }
+
+    /// Ends the command this way, with `diagnostic` on standard error.
+    pub fn with(self, diagnostic: Diagnostic) -> Stop {
+        Stop { exit: self, diagnostic }
+    }
+}
+
+/// Ends a command early. A bare [`Diagnostic`] becomes [`Exit::Failed`].
+#[derive(Debug)]
+pub struct Stop {
+    exit: Exit,
+    diagnostic: Diagnostic,
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Exit::Failed.with(diagnostic)
+    }
+}
+
+/// Writes to standard output. A reader that has left is no error, and so changes no exit code.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Stop> {
+    let mut output = io::stdout().lock();
+    match output.write_all(bytes.as_ref()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Exit::Failed.because(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it survives a closed pipe.
+pub fn complain(line: impl Display) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Completions { shell } => completions(shell),
+    };
+    let exit = result.unwrap_or_else(|stop| {
+        complain(stop.diagnostic);
+        stop.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Exit, Stop> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "shaderproof", &mut script);
+    print(script).map(|()| Exit::Passed)
+}

@@ -1,0 +1,165 @@
+//! PNG files, and how formats of up to 16-bit integers map to their samples.
+//!
+//! A normalised channel is scaled to the file's depth, and an integer is stored as it is. A
+//! signed channel is first offset by half its range. One channel is grey.
+
+use std::borrow::Cow;
+use std::io::{BufRead, Seek};
+
+use ash::vk;
+use png::{BitDepth, ColorType, Transformations};
+
+use super::read::{Samples, Stored};
+use super::{Effort, FORMAT_KEY, Fault, Picture, check_size};
+use crate::texel::{Channel, Encoding, Format};
+
+const RGBA16: Format = Format::new(vk::Format::R16G16B16A16_UNORM);
+
+/// Whether the texels of `format` are a PNG's 8-bit samples as they stand.
+pub(super) fn is_verbatim(format: Format) -> bool {
+    matches!(format.vk(), vk::Format::R8G8B8A8_UNORM | vk::Format::R8G8B8A8_SRGB | vk::Format::R8G8B8A8_UINT)
+}
+
+fn is_deep(format: Format) -> bool {
+    format.channels().iter().any(|channel| channel.bits > 8)
+}
+
+/// The 16-bit sample for each value of a channel's bits. An 8-bit sample counts 257 times.
+fn sample_table(channel: Channel, deep: bool) -> Vec<u16> {
+    let (most, white, widen) = ((1u32 << channel.bits) - 1, if deep { 65535 } else { 255 }, if deep { 1 } else { 257 });
+    let offset = match channel.encoding {
+        Encoding::Snorm | Encoding::Sint | Encoding::Sscaled => 1 << (channel.bits - 1),
+        _ => 0,
+    };
+    let sample = |bits: u32| match channel.encoding {
+        Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => (bits * white + most / 2) / most,
+        _ => bits,
+    };
+    (0..=most).map(|bits| (sample(bits ^ offset) * widen) as u16).collect()
+}
+
+fn sample_tables(format: Format) -> Vec<(Channel, Vec<u16>)> {
+    format.channels().iter().map(|&channel| (channel, sample_table(channel, is_deep(format)))).collect()
+}
+
+/// Red, green, blue and alpha of one texel in the file.
+fn samples_of(texel: &[u8], tables: &[(Channel, Vec<u16>)]) -> [u16; 4] {
+    let mut samples = [0, 0, 0, u16::MAX];
+    for (channel, table) in tables {
+        samples[channel.index()] = table[channel.load(texel) as usize];
+    }
+    if tables.len() == 1 { [samples[0], samples[0], samples[0], u16::MAX] } else { samples }
+}
+
+pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault> {
+    let Picture { width, height, format, ref texels } = *picture;
+    let deep = is_deep(format);
+    let color = match format.channels().len() {
+        1 => ColorType::Grayscale,
+        2 | 3 => ColorType::Rgb,
+        _ => ColorType::Rgba,
+    };
+    let data = if is_verbatim(format) {
+        Cow::from(texels)
+    } else {
+        let (tables, mut data) = (sample_tables(format), Vec::new());
+        for texel in texels.chunks_exact(format.size()) {
+            for sample in &samples_of(texel, &tables)[..color.samples()] {
+                data.extend_from_slice(&sample.to_be_bytes()[..1 + usize::from(deep)]);
+            }
+        }
+        Cow::from(data)
+    };
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(color);
+    encoder.set_depth(if deep { BitDepth::Sixteen } else { BitDepth::Eight });
+    encoder.set_compression(match effort {
+        Effort::Small => png::Compression::Balanced,
+        Effort::Fast => png::Compression::Fastest,
+    });
+    encoder.add_text_chunk(FORMAT_KEY.into(), format.to_string())?;
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&data)?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+/// The picture in `format` that would be written as `plain`, if there is one.
+pub(super) fn unpack(plain: &Picture, format: Format) -> Option<Picture> {
+    let tables = sample_tables(format);
+    let inverses: Vec<Vec<u16>> = (tables.iter())
+        .map(|(_, table)| {
+            let mut inverse = vec![0; 1 << 16];
+            table.iter().enumerate().for_each(|(bits, &sample)| inverse[usize::from(sample)] = bits as u16);
+            inverse
+        })
+        .collect();
+    let mut texels = vec![0; plain.texels.len() / plain.format.size() * format.size()];
+    for (source, texel) in plain.texels.chunks_exact(plain.format.size()).zip(texels.chunks_exact_mut(format.size())) {
+        let step = source.len() / 4;
+        let samples = std::array::from_fn(|at| u16::from_le_bytes([source[at * step], source[at * step + step - 1]]));
+        for ((channel, _), inverse) in tables.iter().zip(&inverses) {
+            channel.store(inverse[usize::from(samples[channel.index()])].into(), texel);
+        }
+        if samples_of(texel, &tables) != samples {
+            return None;
+        }
+    }
+    Some(Picture { format, texels, ..*plain })
+}
+
+pub(super) fn decode(file: impl BufRead + Seek) -> Result<Stored, Fault> {
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(Transformations::EXPAND);
+    decoder.set_ignore_iccp_chunk(true);
+    let header = decoder.read_header_info()?;
+    let (width, height) = header.size();
+    let format = if header.bit_depth == BitDepth::Sixteen { RGBA16 } else { Format::RGBA8 };
+    check_size(width as usize, height as usize, format.size())?;
+
+    let mut reader = decoder.read_info()?;
+    let mut texels = vec![0; width as usize * height as usize * format.size()];
+    let length = reader.output_buffer_size().ok_or("it is too large")?;
+    let color = reader.next_frame(&mut texels[..length])?.color_type;
+    widen_to_rgba(&mut texels, width as usize, color, format == RGBA16);
+    // Some tools move text behind the pixels.
+    reader.finish()?;
+
+    let info = reader.info();
+    let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == FORMAT_KEY);
+    let tag = plain.map(|chunk| chunk.text.clone()).or_else(|| {
+        let mut chunk = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == FORMAT_KEY)?.clone();
+        chunk.decompress_text().and_then(|()| chunk.get_text()).ok()
+    });
+    Ok(Stored { samples: Samples::Png(Picture { width, height, format, texels }), tag })
+}
+
+/// Spreads the decoder's rows, which start `texels`, over all of it as little-endian RGBA.
+fn widen_to_rgba(texels: &mut [u8], width: usize, color: ColorType, deep: bool) {
+    match (color, deep) {
+        (ColorType::Rgba, _) => {}
+        (ColorType::Rgb | ColorType::Indexed, false) => spread(texels, width, |[r, g, b]| [r, g, b, 255]),
+        (ColorType::GrayscaleAlpha, false) => spread(texels, width, |[v, a]| [v, v, v, a]),
+        (ColorType::Grayscale, false) => spread(texels, width, |[v]| [v, v, v, 255]),
+        (ColorType::Rgb | ColorType::Indexed, true) => {
+            spread(texels, width, |[r0, r1, g0, g1, b0, b1]| [r0, r1, g0, g1, b0, b1, 255, 255]);
+        }
+        (ColorType::GrayscaleAlpha, true) => spread(texels, width, |[v0, v1, a0, a1]| [v0, v1, v0, v1, v0, v1, a0, a1]),
+        (ColorType::Grayscale, true) => spread(texels, width, |[v0, v1]| [v0, v1, v0, v1, v0, v1, 255, 255]),
+    }
+    if deep {
+        texels.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse());
+    }
+}
+
+/// Widens each pixel in place. Going from the last row, none is overwritten before it is read.
+fn spread<const FROM: usize, const TO: usize>(texels: &mut [u8], width: usize, widen: impl Fn([u8; FROM]) -> [u8; TO]) {
+    let mut row = vec![[0; FROM]; width];
+    for y in (0..texels.len() / TO / width).rev() {
+        row.as_flattened_mut().copy_from_slice(&texels[y * width * FROM..][..width * FROM]);
+        for (wide, narrow) in texels[y * width * TO..].as_chunks_mut().0.iter_mut().zip(&row) {
+            *wide = widen(*narrow);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Runs many cases.
+
+mod shard;
+
+pub use shard::Shard;
