@@ -2,15 +2,29 @@
 
 #![forbid(unsafe_code)]
 
+mod back;
 mod cache;
 mod compiler;
 mod files;
+mod front;
+mod link;
+mod lower;
 mod program;
 pub mod reflection;
 pub mod source;
 pub mod spirv;
 mod syntax;
 mod translate;
+
+/// The limits past which a shader is refused.
+pub mod limits {
+    pub use crate::back::glsl::MAX_EMITTED_BYTES;
+    pub use crate::link::{MAX_BLOCK_BYTES, MAX_DESCRIPTORS, MAX_LOCATIONS};
+    pub use crate::syntax::{
+        MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_EXPANSION_TOKENS, MAX_FIELDS, MAX_INCLUDE_DEPTH, MAX_MACRO_NESTING,
+        MAX_NESTING, MAX_TOKENS,
+    };
+}
 
 pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::{Compiler, MAX_INCLUDES};

@@ -4,10 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::reflection::{Member, Reflection, Stage};
-use crate::source::{Diagnostic, Span};
-use crate::syntax::{Dependencies, Origin, Store, Token};
-use crate::{Options, StageSource};
+pub(crate) use crate::back::glsl::EmittedStage;
+use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
+pub(crate) use crate::link::{Declared, DeclaredStruct};
+use crate::link::{Rules, link};
+use crate::reflection::{Dialect, Reflection, Stage};
+use crate::source::Diagnostic;
+use crate::syntax::{Includes, Language, Origin, Store, Token, is_limit, preprocess};
+use crate::{Options, StageSource, back, lower};
+
+/// From this version on, GLSL that fits both dialects may well be meant for Vulkan.
+const FIRST_VULKAN_VERSION: u32 = 450;
 
 /// What became of a program's GLSL stages.
 pub(crate) enum Translation {
@@ -17,8 +24,6 @@ pub(crate) enum Translation {
     Vulkan {
         /// No construct showed it: it was taken as Vulkan for its version alone.
         assumed: bool,
-        /// The paths that finding the dialect looked at.
-        dependencies: Dependencies,
     },
 }
 
@@ -29,33 +34,7 @@ pub(crate) struct Translated {
     /// In pipeline order.
     pub stages: Vec<EmittedStage>,
     pub warnings: Vec<Diagnostic>,
-    pub dependencies: Dependencies,
     pub declared: Declared,
-}
-
-/// The Vulkan GLSL of one stage. It has no includes or macros, and starts at `main`.
-pub(crate) struct EmittedStage {
-    pub stage: Stage,
-    pub text: String,
-    /// For each line of `text`, the user's text that it came from.
-    pub lines: Vec<Span>,
-}
-
-/// What the source declared, beyond what the reflection holds.
-#[derive(Default)]
-pub(crate) struct Declared {
-    /// The global structs of all stages in merged order, laid out by std140.
-    pub structs: Vec<DeclaredStruct>,
-    /// The attributes that have a `layout(location = N)`.
-    pub located_attributes: Vec<String>,
-    /// The blocks whose last member is an array of `BATCH_SIZE`.
-    pub batched_blocks: Vec<String>,
-}
-
-pub(crate) struct DeclaredStruct {
-    pub name: String,
-    pub size: u32,
-    pub fields: Vec<Member>,
 }
 
 /// One stage of a `.shader` program: assembled and pruned, but not preprocessed.
@@ -68,10 +47,65 @@ pub(crate) struct AssembledStage<'a> {
     pub origin: Origin<'a>,
 }
 
-/// Translates a program whose stages are all GLSL.
-pub(crate) fn translate(name: &str, stages: &[StageSource], options: &Options) -> Result<Translation, Diagnostic> {
-    let _ = (name, stages, options);
-    Ok(Translation::Vulkan { assumed: true, dependencies: Dependencies::default() })
+/// Finds the dialect of a program's GLSL stages, and translates them if it is GL's.
+pub(crate) fn translate(
+    name: &str,
+    sources: &[StageSource],
+    options: &Options,
+    includes: &mut Includes,
+) -> Result<Translation, Diagnostic> {
+    if options.dialect == Some(Dialect::Vulkan) {
+        return check_vulkan_limits(sources, options, includes).map(|_| Translation::Vulkan { assumed: false });
+    }
+    let store = Store::default();
+    let stages = match glsl::read(&store, sources, &options.defines, includes) {
+        Ok(stages) => stages,
+        // It may insist, with `#error`, on a macro that only Vulkan GLSL has.
+        Err(error) if options.dialect.is_none() && !is_limit(&error) => {
+            let preprocesses = check_vulkan_limits(sources, options, includes)?;
+            return if preprocesses { Ok(Translation::Vulkan { assumed: false }) } else { Err(error) };
+        }
+        Err(error) => return Err(error),
+    };
+    let is_recent = |stage: &&SourceStage| stage.units.iter().any(|unit| unit.version.number >= FIRST_VULKAN_VERSION);
+    let recent = stages.iter().find(is_recent).map(|stage| stage.origin);
+    let (stages, results): (Vec<_>, Vec<_>) =
+        stages.into_iter().map(|stage| glsl::parse(&store, stage, Language::Glsl, options.gl_state)).unzip();
+    let verdict = if options.dialect.is_some() { Verdict::Gl } else { glsl::detect(&stages)? };
+    let assumed = match (verdict, recent) {
+        (Verdict::Gl, _) | (Verdict::Either, None) => {
+            results.into_iter().collect::<Result<(), _>>()?;
+            let rules = Rules { language: Language::Glsl, options, units: &BTreeMap::new() };
+            return Ok(Translation::Gl(Box::new(rewrite(&store, name, stages, &rules)?)));
+        }
+        (Verdict::Either, Some(origin)) if options.require_clear_dialect => {
+            return Err(origin
+                .error("this GLSL fits both OpenGL and Vulkan, which would draw it differently")
+                .help("say which it is for, with `dialect = \"gl\"` or `dialect = \"vulkan\"`"));
+        }
+        (Verdict::Either, Some(_)) => true,
+        (Verdict::Vulkan, _) => false,
+    };
+    drop(stages);
+    check_vulkan_limits(sources, options, includes).map(|_| Translation::Vulkan { assumed })
+}
+
+/// Holds Vulkan GLSL to our limits, since glslang has none, and leaves its other faults to glslang.
+/// Says whether it could be preprocessed.
+fn check_vulkan_limits(
+    sources: &[StageSource],
+    options: &Options,
+    includes: &mut Includes,
+) -> Result<bool, Diagnostic> {
+    let store = Store::default();
+    let defines = [&options.defines[..], &[("VULKAN".to_owned(), "100".to_owned())]].concat();
+    let stages = match glsl::read(&store, sources, &defines, includes) {
+        Ok(stages) => stages,
+        Err(error) => return if is_limit(&error) { Err(error) } else { Ok(false) },
+    };
+    let mut errors =
+        stages.into_iter().filter_map(|stage| glsl::parse(&store, stage, Language::Glsl, options.gl_state).1.err());
+    errors.find(is_limit).map_or(Ok(true), Err)
 }
 
 /// Translates one variant of a `.shader` program. `units` holds its `texture_unit` hints.
@@ -81,7 +115,29 @@ pub(crate) fn translate_assembled<'a>(
     stages: Vec<AssembledStage<'a>>,
     units: &BTreeMap<String, u32>,
     options: &Options,
+    includes: &mut Includes,
 ) -> Result<Translated, Diagnostic> {
-    let _ = (store, stages, units, options);
-    Err(Diagnostic::new(format!("`{name}` cannot be linked yet")))
+    let language = Language::Shader;
+    let parsed = stages.into_iter().map(|AssembledStage { stage, tokens, defines, origin }| {
+        let units = vec![preprocess(store, &tokens, origin, language, &defines, includes)?];
+        let (parsed, result) = glsl::parse(store, SourceStage { stage, units, origin }, language, options.gl_state);
+        result.map(|()| parsed)
+    });
+    rewrite(store, name, parsed.collect::<Result<_, _>>()?, &Rules { language, options, units })
+}
+
+fn rewrite<'a>(
+    store: &'a Store,
+    name: &str,
+    mut stages: Vec<ParsedStage<'a>>,
+    rules: &Rules,
+) -> Result<Translated, Diagnostic> {
+    stages.iter().try_for_each(|stage| stage.main().map(drop))?;
+    lower::prepare(store, &mut stages, rules.options)?;
+    let linked = link(name, &mut stages, rules)?;
+    let lowered = lower::lower(&stages, &linked, rules.language, rules.options)?;
+    let emitted = stages.iter().zip(&lowered).enumerate();
+    let emitted = emitted.map(|(index, (stage, lowered))| back::glsl::emit(stage, index, &linked, lowered));
+    let stages = emitted.collect::<Result<_, _>>()?;
+    Ok(Translated { reflection: linked.reflection, stages, warnings: linked.warnings, declared: linked.declared })
 }

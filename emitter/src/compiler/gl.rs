@@ -21,8 +21,7 @@ pub(super) fn compile(
     options: &Options,
     includes: &mut Includes<'_>,
 ) -> Result<Program, Diagnostic> {
-    let Translated { mut reflection, stages, mut warnings, dependencies, .. } = translated;
-    includes.dependencies = dependencies;
+    let Translated { mut reflection, stages, mut warnings, .. } = translated;
     let (mut modules, mut reflected) = (Vec::new(), Vec::new());
     for emitted in &stages {
         let own_version = sources.iter().find(|source| source.stage == emitted.stage).and_then(|s| s.spirv_version);

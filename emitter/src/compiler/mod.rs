@@ -13,7 +13,7 @@ use glslang::{Glslang, Job};
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};
-use crate::reflection::{Dialect, Stage};
+use crate::reflection::Stage;
 use crate::source::SourceFile;
 use crate::syntax::Includes;
 use crate::translate::{Translation, translate};
@@ -120,14 +120,12 @@ impl Compiler {
     ) -> Result<Program, Diagnostic> {
         let all_glsl = stages.iter().all(|source| matches!(source.code, Code::Glsl(_)));
         let mut dialect_assumed = false;
-        if all_glsl && options.dialect != Some(Dialect::Vulkan) {
-            match translate(name, stages, options)? {
+        if all_glsl {
+            match translate(name, stages, options, includes)? {
                 Translation::Gl(translated) => {
                     return gl::compile(&self.glslang, *translated, stages, options, includes);
                 }
-                Translation::Vulkan { assumed, dependencies } => {
-                    (dialect_assumed, includes.dependencies) = (assumed, dependencies)
-                }
+                Translation::Vulkan { assumed } => dialect_assumed = assumed,
             }
         }
         let program = vulkan::compile(&self.glslang, name, stages, options, includes)?;

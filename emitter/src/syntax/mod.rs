@@ -5,19 +5,36 @@
 //! tokens before it preprocesses them and has its own `#if` rules, function bodies come out as
 //! they were spelt, and every loop and recursion has a stated limit.
 
+mod constant;
 mod include;
 mod lexer;
+mod parser;
 mod preprocess;
 mod token;
+mod tree;
+mod types;
 mod version;
 
+pub(crate) use constant::Constant;
 pub(crate) use include::{Dependencies, Includes};
 pub use lexer::MAX_TOKENS;
 pub(crate) use lexer::{lex, lex_text, would_join};
+pub(crate) use parser::Parser;
+pub use parser::{MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_FIELDS, MAX_NESTING};
 pub(crate) use preprocess::{BATCH_SIZE, Language, Unit, preprocess};
 pub use preprocess::{MAX_EXPANSION_TOKENS, MAX_INCLUDE_DEPTH, MAX_MACRO_NESTING};
 pub(crate) use token::{Gap, Kind, Origin, Store, Token, line_end, spell};
+pub(crate) use tree::{
+    Declarator, Expr, ExprId, ExprKind, Item, OpaqueParameter, OuterStruct, Role, Step, Symbol, SymbolId, SymbolKind,
+    Tree,
+};
+pub(crate) use types::{Field, Length, Opaque, Qualifiers, Storage, Struct, Ty};
 pub(crate) use version::{Version, is_absorbed_extension};
+
+/// Whether an error is about one of the stated limits, all of whose messages name it so.
+pub(crate) fn is_limit(error: &crate::Diagnostic) -> bool {
+    error.message.contains(" the limit of ")
+}
 
 /// How tightly a binary operator binds, from 1.
 fn binary_precedence(operator: &str) -> Option<u8> {
@@ -45,4 +62,9 @@ pub(crate) fn integer_value(literal: &str) -> Option<u64> {
         [b'0', ..] => u64::from_str_radix(digits, 8).ok(),
         _ => digits.parse().ok(),
     }
+}
+
+/// The array that stands for a compatibility member of `gl_in`: `gl_in_FrontColor`.
+pub(crate) fn gl_in_member(member: &str) -> String {
+    member.replacen("gl_", "gl_in_", 1)
 }

@@ -65,7 +65,12 @@ pub(crate) struct Origin<'a> {
     pub end: u32,
 }
 
-impl Origin<'_> {
+impl<'a> Origin<'a> {
+    pub fn start_of(store: &'a Store, span: &Span) -> Self {
+        let start = span.range().start as u32;
+        Self { file: store.file(span.file()), start, end: start }
+    }
+
     pub fn span(self) -> Span {
         self.file.span(self.start as usize..self.end as usize)
     }

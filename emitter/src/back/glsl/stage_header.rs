@@ -1,0 +1,68 @@
+//! Prints what opens a stage: its version, extensions, layout and built-in blocks.
+
+use super::Printer;
+use super::interface::{layout, storage_word};
+use crate::lower::Distances;
+use crate::reflection::Stage;
+use crate::source::Diagnostic;
+use crate::syntax::{Field, Storage, is_absorbed_extension};
+
+impl Printer<'_, '_> {
+    pub(super) fn stage_header(&mut self) -> Result<(), Diagnostic> {
+        let (source, origin) = (self.source, self.source.origin);
+        self.line(origin, "#version 450");
+        for extension in &self.lowered.extensions {
+            self.line(origin, &format!("#extension {extension} : require"));
+        }
+        for (name, required) in source.extensions.iter().filter(|(name, _)| !is_absorbed_extension(name.text)) {
+            self.line(
+                name.origin,
+                &format!("#extension {} : {}", name.text, if *required { "require" } else { "enable" }),
+            );
+        }
+        if source.all_invariant {
+            self.line(origin, "#pragma STDGL invariant(all)");
+        }
+        for (first, qualifiers) in self.tree.stage_layouts.iter().filter(|(_, found)| !found.layout.is_empty()) {
+            self.line(first.origin, &format!("{}{};", layout(&[], qualifiers, &[]), storage_word(qualifiers.storage)));
+        }
+        self.distances();
+        self.tree.redeclared.iter().try_for_each(|field| self.redeclaration(field))
+    }
+
+    fn distances(&mut self) {
+        let (stage, origin) = (self.source.stage, self.source.origin);
+        for (Distances { clip, cull }, storage) in self.lowered.distances.into_iter().zip(["in", "out"]) {
+            let arrays = [("gl_ClipDistance", clip), ("gl_CullDistance", cull)].into_iter().filter(|array| array.1 > 0);
+            let arrays: Vec<_> = arrays.map(|(name, length)| format!("float {name}[{length}];")).collect();
+            if stage == Stage::Fragment {
+                arrays.iter().for_each(|array| self.line(origin, &format!("in {array}")));
+            } else if !arrays.is_empty() {
+                let instance = match (storage, stage) {
+                    ("in", _) => " gl_in[]",
+                    (_, Stage::TessellationControl) => " gl_out[]",
+                    _ => "",
+                };
+                let members = format!("vec4 gl_Position; float gl_PointSize; {}", arrays.join(" "));
+                self.line(origin, &format!("{storage} gl_PerVertex {{ {members} }}{instance};"));
+            }
+        }
+    }
+
+    fn redeclaration(&mut self, Field { name, qualifiers, .. }: &Field<'_>) -> Result<(), Diagnostic> {
+        let origin = self.source.origin;
+        if qualifiers.layout.iter().any(|entry| entry.name == "xfb_offset") {
+            return Err(name.error(format!("capturing `{}` with transform feedback is not supported", name.text)));
+        }
+        if name.text == "gl_FragDepth" && !qualifiers.layout.is_empty() {
+            self.line(origin, &format!("{}out float gl_FragDepth;", layout(&[], qualifiers, &[])));
+        }
+        let is_plain_output = qualifiers.storage != Storage::In
+            && !matches!(self.source.stage, Stage::TessellationControl | Stage::Fragment)
+            && matches!(name.text, "gl_Position" | "gl_PointSize");
+        for word in ["invariant", "precise"].into_iter().filter(|word| is_plain_output && qualifiers.has(word)) {
+            self.line(origin, &format!("{word} {};", name.text));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! Writes programs out: as Vulkan GLSL, and for other targets.
+
+pub(crate) mod glsl;

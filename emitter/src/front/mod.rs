@@ -1,0 +1,3 @@
+//! Reads each input language into stages of syntax trees.
+
+pub(crate) mod glsl;

@@ -1,0 +1,257 @@
+//! Declarations of variables, blocks and functions.
+
+use super::{Parsed, Parser};
+use crate::syntax::{
+    Constant, Declarator, Field, Item, Length, OpaqueParameter, Qualifiers, Role, Storage, Symbol, SymbolKind, Ty,
+    gl_in_member,
+};
+
+/// What a declaration leaves to be printed.
+enum Declared {
+    Nothing,
+    Code(Vec<Declarator>),
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn external_declaration(&mut self) -> Parsed {
+        let start = self.at;
+        if !self.eat(";")
+            && !self.precision_statement()?
+            && let Declared::Code(declarators) = self.declaration_until(";")?
+        {
+            self.tree.items.push(Item { range: start..self.at, declarators });
+        }
+        Ok(())
+    }
+
+    /// A declaration inside a function, and the token that ends it.
+    pub(super) fn local_declaration(&mut self, end: &str) -> Parsed {
+        self.declaration_until(end).map(drop)
+    }
+
+    pub(super) fn precision_statement(&mut self) -> Parsed<bool> {
+        let start = self.at;
+        if self.ahead(0) != "precision" || !matches!(self.ahead(1), "lowp" | "mediump" | "highp") {
+            return Ok(false);
+        }
+        self.at += 2;
+        self.type_specifier(false)?;
+        self.expect(";")?;
+        self.tree.roles[start..self.at].fill(Role::Precision);
+        Ok(true)
+    }
+
+    fn declaration_until(&mut self, end: &str) -> Parsed<Declared> {
+        let (start, first) = (self.at, self.here());
+        let qualifiers = self.qualifiers()?;
+        let storage = qualifiers.storage;
+        if storage.is_interface() {
+            if !self.scopes.is_global() {
+                return Err(first.error("inputs, outputs and uniforms must be declared outside functions"));
+            }
+            if self.eat(";") {
+                match storage {
+                    Storage::In | Storage::Out => self.tree.stage_layouts.push((first, qualifiers.clone())),
+                    _ => {}
+                }
+                self.defaults.entry(storage).or_default().extend(&qualifiers);
+                return Ok(Declared::Nothing);
+            }
+            if self.ahead(1) == "{" && self.ahead(0) != "struct" {
+                return self.block(qualifiers).map(|()| Declared::Nothing);
+            }
+        }
+        if self.at > start && matches!(self.ahead(1), "," | ";") && self.named_type().is_none() {
+            return self.requalify(&qualifiers).map(|()| Declared::Nothing);
+        }
+        let base = self.type_specifier(false)?;
+        if self.eat(end) {
+            self.place_counter(&base, &mut qualifiers.clone(), 0);
+            return Ok(Declared::Nothing);
+        }
+        if self.ahead(1) == "(" {
+            return self.function(base).map(|()| Declared::Code(Vec::new()));
+        }
+        let mut declarators = Vec::new();
+        loop {
+            declarators.extend(self.declarator(&qualifiers, &base)?);
+            if !self.eat(",") {
+                break;
+            }
+        }
+        self.expect(end)?;
+        Ok(if storage.is_interface() { Declared::Nothing } else { Declared::Code(declarators) })
+    }
+
+    /// `invariant a, b;` and `precise a;`.
+    fn requalify(&mut self, qualifiers: &Qualifiers<'a>) -> Parsed {
+        loop {
+            let at = self.name()?;
+            let name = self.tree.tokens[at];
+            match self.scopes.lookup(name.text) {
+                Some(id) => {
+                    self.tree.roles[at] = Role::Symbol(id);
+                    self.tree.symbols[id.0].qualifiers.extend(qualifiers);
+                }
+                None if name.text.starts_with("gl_") => {
+                    self.tree.redeclared.push(Field { name, ty: Ty::Other(""), qualifiers: qualifiers.clone() });
+                }
+                None => return Err(name.error(format!("`{}` is not declared", name.text))),
+            }
+            if !self.eat(",") {
+                return self.expect(";");
+            }
+        }
+    }
+
+    fn declarator(&mut self, qualifiers: &Qualifiers<'a>, base: &Ty<'a>) -> Parsed<Option<Declarator>> {
+        let at = self.name()?;
+        let mut field =
+            Field { name: self.tree.tokens[at], ty: self.dimensions(base.clone())?, qualifiers: qualifiers.clone() };
+        let initialized = self.eat("=");
+        let value = if initialized { self.initial_value(&mut field)? } else { None };
+        let count = field.ty.lengths().iter().fold(1, |count, length| length.count().saturating_mul(count));
+        self.place_counter(&field.ty, &mut field.qualifiers, count);
+        if self.scopes.is_global() && self.redeclares_builtin(&field)? {
+            return Ok(None);
+        }
+        let symbol = Symbol { value, ..self.symbol(field, SymbolKind::Variable) };
+        let (mut id, repeated) =
+            if symbol.global { self.declare_global(symbol)? } else { (self.declare_new(symbol)?, false) };
+        let repeats = repeated.then_some(id);
+        if repeated && !qualifiers.storage.is_interface() {
+            id = self.add_symbol(Symbol { clashes: true, ..self.tree[id].clone() });
+        }
+        self.tree.roles[at] = Role::Symbol(id);
+        Ok(Some(Declarator { symbol: id, name: at, repeats, initialized }))
+    }
+
+    /// Parses an initialiser, which may give the variable its array sizes.
+    fn initial_value(&mut self, field: &mut Field<'a>) -> Parsed<Option<Constant<'a>>> {
+        let storage = field.qualifiers.storage;
+        let expr = self.constant_if(storage == Storage::Const, |parser| parser.initializer(&field.ty))?;
+        let expr = &self.tree[expr];
+        if let Some(sized) = expr.ty.as_ref().and_then(|ty| field.ty.merge(ty)) {
+            field.ty = sized;
+        }
+        let value = expr.constant().and_then(|constant| constant.convert_to(&field.ty));
+        let name = field.name.text;
+        match storage {
+            Storage::Uniform if value.is_none() => {
+                Err(self.tree.error(expr, format!("the initialiser of `{name}` must be a constant `{}`", field.ty)))
+            }
+            Storage::Uniform | Storage::Const => Ok(value),
+            Storage::Private | Storage::Shared => Ok(None),
+            _ => Err(self.tree.error(expr, format!("`{name}` cannot have an initialiser"))),
+        }
+    }
+
+    /// Gives `count` atomic counters their offset: the one after the last of their binding.
+    fn place_counter(&mut self, ty: &Ty, qualifiers: &mut Qualifiers<'a>, count: u32) {
+        if ty.is_counter() {
+            let next = self.counter_offsets.entry(qualifiers.value("binding").unwrap_or(0)).or_default();
+            let offset = qualifiers.value("offset").unwrap_or(*next);
+            *next = offset.saturating_add(count.saturating_mul(4));
+            qualifiers.set("offset", Some(offset));
+        }
+    }
+
+    /// Records a declaration of a `gl_` name that the prelude does not have.
+    fn redeclares_builtin(&mut self, field: &Field<'a>) -> Parsed<bool> {
+        let name = field.name;
+        if !name.text.starts_with("gl_") || self.scopes.is_prelude() || self.scopes.lookup(name.text).is_some() {
+            return Ok(false);
+        }
+        if !matches!(field.qualifiers.storage, Storage::In | Storage::Out) {
+            return Err(name.error("names that begin with `gl_` are reserved"));
+        }
+        self.tree.redeclared.push(field.clone());
+        Ok(true)
+    }
+
+    fn block(&mut self, written: Qualifiers<'a>) -> Parsed {
+        let mut qualifiers = Qualifiers { storage: written.storage, ..Qualifiers::default() };
+        if let Some(defaults) = self.defaults.get(&written.storage) {
+            let is_inherited = |name| matches!(written.storage, Storage::Uniform | Storage::Buffer) || name == "stream";
+            qualifiers.layout.extend(defaults.layout.iter().filter(|entry| is_inherited(entry.name)));
+        }
+        qualifiers.extend(&written);
+        let at = self.name()?;
+        let block_name = self.tree.tokens[at];
+        let members = self.fields(block_name.text)?;
+        let instance = if self.ahead(0) == ";" { None } else { Some(self.name()?) };
+        let ty = self.dimensions(Ty::Struct(members.clone()))?;
+        self.expect(";")?;
+        let name = instance.map_or(block_name, |at| self.tree.tokens[at]);
+        if block_name.text.starts_with("gl_") {
+            return members.fields.iter().try_for_each(|member| self.builtin_member(member, name.text, &qualifiers));
+        }
+        let kind = SymbolKind::Block { has_instance: instance.is_some() };
+        let (id, repeated) = self.declare_global(self.symbol(Field { name, ty, qualifiers }, kind))?;
+        if instance.is_none() {
+            self.declare_members(id, &members.fields, repeated)?;
+        }
+        Ok(())
+    }
+
+    /// A member of a redeclared `gl_PerVertex`, which stands for a variable of its own.
+    fn builtin_member(&mut self, member: &Field<'a>, instance: &str, block: &Qualifiers<'a>) -> Parsed {
+        let mut field = Field { qualifiers: block.clone(), ..member.clone() };
+        field.qualifiers.extend(&member.qualifiers);
+        let name =
+            if instance == "gl_in" { self.store.text(&gl_in_member(member.name.text)) } else { member.name.text };
+        if self.scopes.lookup(name).is_none() {
+            self.tree.redeclared.push(field);
+            return Ok(());
+        }
+        field.name.text = name;
+        if matches!(instance, "gl_in" | "gl_out") {
+            field.ty = field.ty.array(Length::Open(0));
+        }
+        self.declare_global(self.symbol(field, SymbolKind::Variable)).map(drop)
+    }
+
+    fn function(&mut self, result: Ty<'a>) -> Parsed {
+        let at = self.name()?;
+        self.expect("(")?;
+        let may_have_body = self.scopes.is_global();
+        let parameters = self.parameters()?;
+        let field = Field { name: self.tree.tokens[at], ty: result, qualifiers: Qualifiers::default() };
+        self.tree.roles[at] = Role::Symbol(self.declare_function(field, parameters.len())?);
+        self.scoped(|parser| {
+            for (name, ty, range) in parameters {
+                let mut symbol = None;
+                if let Some(at) = name {
+                    let field =
+                        Field { name: parser.tree.tokens[at], ty: ty.clone(), qualifiers: Qualifiers::default() };
+                    let id = parser.declare_new(parser.symbol(field, SymbolKind::Variable))?;
+                    parser.tree.roles[at] = Role::Symbol(id);
+                    symbol = Some(id);
+                }
+                if ty.has_opaque() {
+                    parser.tree.opaque_parameters.push(OpaqueParameter { symbol, ty, range });
+                }
+            }
+            if may_have_body && parser.ahead(0) == "{" { parser.body() } else { parser.expect(";") }
+        })
+    }
+
+    /// Each parameter's name, type and tokens, up to and including the `)`.
+    fn parameters(&mut self) -> Parsed<Vec<(Option<usize>, Ty<'a>, std::ops::Range<usize>)>> {
+        let mut parameters = Vec::new();
+        if self.ahead(1) == ")" {
+            self.eat("void");
+        }
+        while !self.eat(")") {
+            if !parameters.is_empty() && !self.eat(",") {
+                return Err(self.expected("`,` or `)`"));
+            }
+            let start = self.at;
+            self.qualifiers()?;
+            let base = self.type_specifier(false)?;
+            let name = if self.word_ahead(0) { Some(self.name()?) } else { None };
+            parameters.push((name, self.dimensions(base)?, start..self.at));
+        }
+        Ok(parameters)
+    }
+}

@@ -1,0 +1,268 @@
+//! Expressions and initialisers. Each node gets its type and constant value as it is made.
+
+use super::{MAX_CHAIN, MAX_CONSTANT_SCALARS, Parsed, Parser, is_always_keyword};
+use crate::reflection::Scalar;
+use crate::syntax::{
+    Constant, Expr, ExprId, ExprKind, Kind, Length, Role, Storage, SymbolKind, Ty, binary_precedence, constant,
+};
+
+/// What is known of a node's result.
+enum Known<'a> {
+    Type(Option<Ty<'a>>),
+    Value(Constant<'a>),
+}
+
+impl<'a> Known<'a> {
+    const NOTHING: Self = Self::Type(None);
+
+    fn new(value: Option<Constant<'a>>, ty: Option<Ty<'a>>) -> Self {
+        value.map_or(Self::Type(ty), Self::Value)
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// Adds the node that runs from `start` to the cursor.
+    fn node(&mut self, start: usize, kind: ExprKind, operands: &[ExprId], known: Known<'a>) -> Parsed<ExprId> {
+        let operands = || operands.iter().map(|&operand| &self.tree[operand]);
+        let height = operands().map(|operand| operand.height + 1).max().unwrap_or(0);
+        if usize::from(height) > MAX_CHAIN {
+            return Err(self.too_long());
+        }
+        let has_effect = operands().any(|operand| operand.has_effect);
+        let (ty, values) = match known {
+            Known::Type(ty) => (ty, None),
+            Known::Value(Constant { ty, values }) => (Some(ty), Some(values)),
+        };
+        let must_be_constant = self.in_constant;
+        self.tree.exprs.push(Expr { kind, range: start..self.at, ty, values, must_be_constant, has_effect, height });
+        Ok(ExprId(self.tree.exprs.len() - 1))
+    }
+
+    fn with_effect(&mut self, id: ExprId) -> ExprId {
+        self.tree.exprs[id.0].has_effect = true;
+        id
+    }
+
+    /// Counts scalars that evaluation is about to copy.
+    fn spend(&mut self, scalars: usize) -> Parsed {
+        self.constant_scalars = self.constant_scalars.saturating_add(scalars);
+        if self.constant_scalars > MAX_CONSTANT_SCALARS {
+            return Err(self
+                .here()
+                .error(format!("constants hold more than the limit of {MAX_CONSTANT_SCALARS} numbers")));
+        }
+        Ok(())
+    }
+
+    /// The values of the operands, if all are constant.
+    fn constants(&mut self, operands: &[ExprId]) -> Parsed<Option<Vec<Constant<'a>>>> {
+        let constants: Option<Vec<_>> = operands.iter().map(|&operand| self.tree[operand].constant()).collect();
+        self.spend(constants.iter().flatten().map(|constant| constant.values.len()).sum())?;
+        Ok(constants)
+    }
+
+    pub(super) fn expression(&mut self) -> Parsed<ExprId> {
+        let start = self.at;
+        let mut left = self.assignment()?;
+        while self.eat(",") {
+            let right = self.assignment()?;
+            left = self.node(start, ExprKind::Other, &[left, right], Known::NOTHING)?;
+        }
+        Ok(left)
+    }
+
+    /// An expression without a comma.
+    pub(super) fn assignment(&mut self) -> Parsed<ExprId> {
+        self.nested(|parser| {
+            let start = parser.at;
+            let left = parser.conditional()?;
+            if !matches!(parser.ahead(0), "=" | "+=" | "-=" | "*=" | "/=" | "%=" | "<<=" | ">>=" | "&=" | "^=" | "|=") {
+                return Ok(left);
+            }
+            parser.at += 1;
+            let right = parser.assignment()?;
+            parser.node(start, ExprKind::Other, &[left, right], Known::NOTHING).map(|id| parser.with_effect(id))
+        })
+    }
+
+    /// A chain `a ? b : c ? d : e` is read in a loop, as tables written that way are long.
+    fn conditional(&mut self) -> Parsed<ExprId> {
+        let mut branches = Vec::new();
+        let mut last = self.binary(0)?;
+        while self.eat("?") {
+            branches.push((last, self.expression()?));
+            self.expect(":")?;
+            last = self.binary(0)?;
+        }
+        for (condition, accepted) in branches.into_iter().rev() {
+            let operands = [condition, accepted, last];
+            let value = self.constants(&operands)?.and_then(|all| constant::select(&all[0], &all[1], &all[2]));
+            last = self.node(self.tree[condition].range.start, ExprKind::Other, &operands, Known::new(value, None))?;
+        }
+        Ok(last)
+    }
+
+    fn binary(&mut self, above: u8) -> Parsed<ExprId> {
+        let start = self.at;
+        let mut left = self.unary()?;
+        while let Some(precedence) = binary_precedence(self.ahead(0)).filter(|&precedence| precedence > above) {
+            let operator = self.ahead(0);
+            self.at += 1;
+            let right = self.nested(|parser| parser.binary(precedence))?;
+            let value = self.constants(&[left, right])?.and_then(|both| constant::binary(operator, &both[0], &both[1]));
+            left = self.node(start, ExprKind::Other, &[left, right], Known::new(value, None))?;
+        }
+        Ok(left)
+    }
+
+    fn unary(&mut self) -> Parsed<ExprId> {
+        let start = self.at;
+        let operator = self.ahead(0);
+        if !matches!(operator, "+" | "-" | "!" | "~" | "++" | "--") {
+            let primary = self.primary()?;
+            return self.postfix(primary);
+        }
+        self.at += 1;
+        let operand = self.nested(Self::unary)?;
+        let value = self.tree[operand].constant().and_then(|operand| constant::unary(operator, &operand));
+        let id = self.node(start, ExprKind::Other, &[operand], Known::new(value, None))?;
+        Ok(if operator.len() == 2 { self.with_effect(id) } else { id })
+    }
+
+    fn postfix(&mut self, mut base: ExprId) -> Parsed<ExprId> {
+        let start = self.tree[base].range.start;
+        loop {
+            base = if self.eat("[") {
+                let index = self.expression()?;
+                self.expect("]")?;
+                let ty = self.tree[base].ty.as_ref().and_then(Ty::element);
+                let value = self.tree[base].constant().zip(self.tree[index].index());
+                let value = value.and_then(|(whole, index)| whole.element(index));
+                self.spend(value.as_ref().map_or(0, |value| value.values.len()))?;
+                self.node(start, ExprKind::Index { base, index }, &[base, index], Known::new(value, ty))?
+            } else if self.eat(".") {
+                self.selection(start, base)?
+            } else if self.eat("++") || self.eat("--") {
+                self.node(start, ExprKind::Other, &[base], Known::NOTHING).map(|id| self.with_effect(id))?
+            } else {
+                return Ok(base);
+            };
+        }
+    }
+
+    /// What follows a `.`.
+    fn selection(&mut self, start: usize, base: ExprId) -> Parsed<ExprId> {
+        let at = self.name()?;
+        let name = self.tree.tokens[at].text;
+        let whole = self.tree[base].ty.clone();
+        if name == "length" && self.eat("(") {
+            self.expect(")")?;
+            let count = match whole {
+                Some(Ty::Array(_, Length::Known(count))) => Some(count),
+                Some(Ty::Numeric(numeric)) => Some(if numeric.is_matrix() { numeric.columns } else { numeric.rows }),
+                _ => None,
+            };
+            let value = count.map(|count| Constant::scalar(Scalar::I32, count.into()));
+            return self.node(start, ExprKind::Length(base), &[base], Known::new(value, None));
+        }
+        self.tree.roles[at] = Role::Field;
+        let ty = match whole {
+            Some(Ty::Struct(structure)) => structure.field(name).map(|(field, _)| field.ty.clone()),
+            Some(Ty::Numeric(vector)) if name.len() <= 4 => Some(Ty::vector(vector.scalar, name.len() as u32)),
+            _ => None,
+        };
+        let value = self.tree[base].constant().and_then(|whole| whole.field(name));
+        self.spend(value.as_ref().map_or(0, |value| value.values.len()))?;
+        self.node(start, ExprKind::Field(base), &[base], Known::new(value, ty))
+    }
+
+    fn primary(&mut self) -> Parsed<ExprId> {
+        let (start, text) = (self.at, self.ahead(0));
+        if self.eat("(") {
+            let inner = self.expression()?;
+            self.expect(")")?;
+            let known = Known::new(self.tree[inner].constant(), self.tree[inner].ty.clone());
+            return self.node(start, ExprKind::Group(inner), &[inner], known);
+        }
+        if matches!(text, "true" | "false")
+            || (!text.is_empty() && matches!(self.here().kind, Kind::Number | Kind::Quoted))
+        {
+            self.at += 1;
+            return self.node(start, ExprKind::Other, &[], Known::new(constant::literal(text), None));
+        }
+        if matches!(self.ahead(1), "(" | "[") && matches!(self.named_type(), Some(Ty::Numeric(_) | Ty::Struct(_))) {
+            let ty = self.type_specifier(false)?;
+            let arguments = self.arguments()?;
+            return self.construction(start, ExprKind::Call(arguments.clone()), ty, &arguments);
+        }
+        if !self.word_ahead(0) || is_always_keyword(text) {
+            return Err(self.expected("an expression"));
+        }
+        self.at += 1;
+        if self.ahead(0) == "(" {
+            return self.call(start);
+        }
+        let id = self.resolve(start, None);
+        let known = id.map(|id| &self.tree[id]).filter(|symbol| symbol.kind != SymbolKind::Struct).map(|symbol| {
+            let value = symbol.value.clone().filter(|_| symbol.qualifiers.storage == Storage::Const);
+            Known::new(value, Some(symbol.ty.clone()))
+        });
+        self.node(start, ExprKind::Name(id), &[], known.unwrap_or(Known::NOTHING))
+    }
+
+    fn call(&mut self, start: usize) -> Parsed<ExprId> {
+        let arguments = self.arguments()?;
+        let name = self.tree.tokens[start].text;
+        let is_users = self.resolve(start, Some(arguments.len())).is_some();
+        let constants = if is_users { None } else { self.constants(&arguments)? };
+        let value = constants.and_then(|constants| constant::call(name, &constants));
+        let id = self.node(start, ExprKind::Call(arguments.clone()), &arguments, Known::new(value, None))?;
+        Ok(if is_users || name.contains("tomic") { self.with_effect(id) } else { id })
+    }
+
+    fn arguments(&mut self) -> Parsed<Vec<ExprId>> {
+        self.expect("(")?;
+        if self.ahead(1) == ")" {
+            self.eat("void");
+        }
+        let mut arguments = Vec::new();
+        while !self.eat(")") {
+            if !arguments.is_empty() && !self.eat(",") {
+                return Err(self.expected("`,` or `)`"));
+            }
+            arguments.push(self.assignment()?);
+        }
+        Ok(arguments)
+    }
+
+    /// A constructor call or initialiser list, whose parts settle any open array sizes.
+    fn construction(&mut self, start: usize, kind: ExprKind, mut ty: Ty<'a>, parts: &[ExprId]) -> Parsed<ExprId> {
+        if let Ty::Array(element, length) = &ty {
+            let first = parts.first().and_then(|&part| self.tree[part].ty.as_ref());
+            let element = first.and_then(|first| element.merge(first)).unwrap_or_else(|| Ty::clone(element));
+            ty = element.array(if let Length::Open(_) = length { Length::Known(parts.len() as u32) } else { *length });
+        }
+        let value = self.constants(parts)?.and_then(|parts| constant::construct(&ty, &parts));
+        self.node(start, kind, parts, Known::new(value, Some(ty)))
+    }
+
+    /// An expression, or a list in braces that makes a `ty`.
+    pub(super) fn initializer(&mut self, ty: &Ty<'a>) -> Parsed<ExprId> {
+        let start = self.at;
+        if !self.eat("{") {
+            return self.assignment();
+        }
+        let mut parts = Vec::new();
+        while !self.eat("}") {
+            let part = match ty {
+                Ty::Struct(structure) => structure.fields.get(parts.len()).map(|field| field.ty.clone()),
+                other => other.element(),
+            };
+            parts.push(self.nested(|parser| parser.initializer(&part.unwrap_or(Ty::Other(""))))?);
+            if self.ahead(0) != "}" && !self.eat(",") {
+                return Err(self.expected("`,` or `}`"));
+            }
+        }
+        self.construction(start, ExprKind::Other, ty.clone(), &parts)
+    }
+}

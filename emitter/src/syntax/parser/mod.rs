@@ -1,0 +1,180 @@
+//! Parses preprocessed tokens into a [`Tree`], resolving names and evaluating constants as it goes.
+//!
+//! It takes the union of all versions' grammars, and leaves type checking to glslang.
+
+mod declaration;
+mod expression;
+mod scope;
+mod specifier;
+mod statement;
+
+use std::collections::HashMap;
+
+use self::scope::Scopes;
+use super::{Language, Qualifiers, Role, Storage, Store, Token, Tree, Version};
+use crate::reflection::Stage;
+use crate::source::Diagnostic;
+
+/// The deepest nesting of brackets, statements, structs and array dimensions.
+pub const MAX_NESTING: usize = 128;
+
+/// The longest chain of operators in one expression, or of `else if`s.
+pub const MAX_CHAIN: usize = 2048;
+
+/// The most fields in a struct or block, counting those of the structs inside it.
+pub const MAX_FIELDS: usize = 1 << 16;
+
+/// The most scalars that the constant expressions of one stage may evaluate to, all together.
+pub const MAX_CONSTANT_SCALARS: usize = 8 << 20;
+
+type Parsed<T = ()> = Result<T, Diagnostic>;
+
+pub(crate) struct Parser<'a> {
+    store: &'a Store,
+    stage: Stage,
+    language: Language,
+    version: Version,
+    tree: Tree<'a>,
+    at: usize,
+    nesting: usize,
+    scopes: Scopes<'a>,
+    /// What statements such as `layout(std140) uniform;` have set in this unit.
+    defaults: HashMap<Storage, Qualifiers<'a>>,
+    /// By binding, where the next atomic counter goes.
+    counter_offsets: HashMap<u32, u32>,
+    in_constant: bool,
+    constant_scalars: usize,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(store: &'a Store, stage: Stage, language: Language) -> Self {
+        Self {
+            store,
+            stage,
+            language,
+            version: Version::SHADER,
+            tree: Tree::default(),
+            at: 0,
+            nesting: 0,
+            scopes: Scopes::default(),
+            defaults: HashMap::new(),
+            counter_offsets: HashMap::new(),
+            in_constant: false,
+            constant_scalars: 0,
+        }
+    }
+
+    /// Adds declarations that every unit sees, and may redeclare. Their names may begin with `gl_`.
+    pub fn prelude(&mut self, tokens: Vec<Token<'a>>) -> Parsed {
+        self.tree.roles.resize(self.at + tokens.len(), Role::Syntax);
+        self.tree.tokens.extend(tokens);
+        while self.at < self.tree.tokens.len() {
+            self.external_declaration()?;
+        }
+        Ok(())
+    }
+
+    /// Adds a compilation unit. Its globals are those of earlier units, where the names agree.
+    pub fn unit(&mut self, tokens: Vec<Token<'a>>, version: Version) -> Parsed {
+        self.version = version;
+        self.defaults.clear();
+        self.counter_offsets.clear();
+        self.scoped(|parser| parser.prelude(tokens))
+    }
+
+    /// The tree, which after an error holds what came before it.
+    pub fn finish(self) -> Tree<'a> {
+        self.tree
+    }
+
+    /// The text of a token ahead; empty past the end.
+    fn ahead(&self, distance: usize) -> &'a str {
+        self.tree.tokens.get(self.at + distance).map_or("", |token| token.text)
+    }
+
+    fn word_ahead(&self, distance: usize) -> bool {
+        self.tree.tokens.get(self.at + distance).is_some_and(Token::is_word)
+    }
+
+    /// The next token, or else the last one.
+    fn here(&self) -> Token<'a> {
+        self.tree.tokens[self.at.min(self.tree.tokens.len() - 1)]
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.ahead(0) == text;
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, text: &str) -> Parsed {
+        if self.eat(text) {
+            return Ok(());
+        }
+        let mut error = self.expected(&format!("`{text}`"));
+        if text == ";" && self.here().starts_line() {
+            // The fault is at the end of the line before.
+            error.place = Some(Box::new(self.tree.tokens[self.at - 1].span().place()));
+        }
+        Err(error)
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        self.here().error(match self.ahead(0) {
+            "" => format!("expected {what}, but the shader ends here"),
+            found => format!("expected {what}, not `{}`", found.chars().take(40).collect::<String>().escape_debug()),
+        })
+    }
+
+    /// Takes a word that is being declared, and gives its index.
+    fn name(&mut self) -> Parsed<usize> {
+        if !self.word_ahead(0) || is_always_keyword(self.ahead(0)) {
+            return Err(self.expected("a name"));
+        }
+        self.at += 1;
+        Ok(self.at - 1)
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.nesting == MAX_NESTING {
+            return Err(self.too_deep());
+        }
+        self.nesting += 1;
+        let result = parse(self);
+        self.nesting -= 1;
+        result
+    }
+
+    fn too_deep(&self) -> Diagnostic {
+        self.here().error(format!("this nests deeper than the limit of {MAX_NESTING}"))
+    }
+
+    fn too_long(&self) -> Diagnostic {
+        self.here().error(format!("this chain is longer than the limit of {MAX_CHAIN}"))
+    }
+
+    fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.scopes.enter();
+        let result = parse(self);
+        self.scopes.leave();
+        result
+    }
+
+    /// Parses something that the language demands a constant for, if `demanded`.
+    fn constant_if<T>(&mut self, demanded: bool, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let outer = self.in_constant;
+        self.in_constant |= demanded;
+        let result = parse(self);
+        self.in_constant = outer;
+        result
+    }
+}
+
+/// Whether no version lets this word be a name.
+fn is_always_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "const" | "uniform" | "in" | "out" | "inout" | "struct" | "void" | "true" | "false" | "float" | "int" | "bool"
+    ) || matches!(word, "if" | "else" | "for" | "while" | "do" | "break" | "continue" | "return" | "discard")
+        || matches!(word, "vec2" | "vec3" | "vec4" | "mat2" | "mat3" | "mat4")
+}
