@@ -270,11 +270,13 @@ impl<'a> Occupied<'a> {
                 return Err(name.error(format!("`{}` reaches past the limit of {MAX_LOCATIONS} locations", port.name)));
             }
             let width = match ty.innermost() {
-                Type::Numeric(numeric) => (numeric.rows * numeric.scalar.size().div_ceil(4)).min(4),
+                Type::Numeric(numeric) => numeric.rows * numeric.scalar.size().div_ceil(4),
                 _ => 4,
             };
-            let components = ((1 << width) - 1) << component.min(4);
             for location in first..end {
+                // A wide vector of doubles spills into every second location.
+                let here = if width > 4 && (location - first) % 2 == 1 { width - 4 } else { width.min(4) };
+                let components = ((1 << here) - 1) << component.min(4);
                 let (taken, owner) = self.0.entry((index, location)).or_insert((0, name));
                 if *taken & components != 0 {
                     let error =

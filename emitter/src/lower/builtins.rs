@@ -34,6 +34,9 @@ pub(super) fn replace(lowering: &mut Lowering, batch_size: u32) {
             ("gl_FragCoord", Some(adjusted)) => out.edits.respell(at, adjusted),
             ("gl_InstanceID", _) if is_shader => out.edits.respell(at, "gl_InstanceIndex"),
             (BATCH_SIZE, _) if is_shader => out.edits.respell(at, &batch_size.to_string()),
+            ("gl_Layer" | "gl_ViewportIndex", _) if lowering.stage < Stage::Geometry => {
+                out.extensions.insert("GL_ARB_shader_viewport_layer_array");
+            }
             (name, _) => {
                 if let Some(&(_, replacement, extension)) = REPLACED.iter().find(|entry| entry.0 == name) {
                     out.edits.respell(at, replacement);

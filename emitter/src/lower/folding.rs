@@ -5,7 +5,8 @@ use crate::reflection::Scalar;
 
 const UNFOLDED: &str = "
     sinh cosh tanh asinh acosh atanh outerProduct transpose determinant inverse matrixCompMult fma ldexp
-    floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat bitCount bitfieldReverse findLSB findMSB
+    floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat bitCount bitfieldExtract bitfieldInsert packDouble2x32 unpackDouble2x32
+    bitfieldReverse findLSB findMSB
     packUnorm2x16 packSnorm2x16 packHalf2x16 packUnorm4x8 packSnorm4x8
     unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16 unpackUnorm4x8 unpackSnorm4x8";
 

@@ -1,12 +1,21 @@
 //! Rewrites the declarations of plain globals, now that units are one and structs are at the top.
 
 use super::Lowering;
-use crate::syntax::Ty;
+use crate::syntax::{ExprKind, Length, SymbolKind, Ty};
 
 pub(super) fn rewrite(lowering: &mut Lowering) {
     let (tree, out) = (lowering.tree, &mut lowering.out);
     for outer in &tree.structs {
         out.edits.rewrite(outer.range.clone(), out.names.structure(&outer.definition));
+    }
+    for expr in &tree.exprs {
+        if let ExprKind::Length(array) = expr.kind
+            && let ExprKind::Name(Some(id)) = tree[array].kind
+            && let (Ty::Array(_, Length::Open(count @ 1..)), SymbolKind::Variable) = (&tree[id].ty, tree[id].kind)
+            && !tree[id].qualifiers.storage.is_interface()
+        {
+            out.edits.rewrite(expr.range.clone(), &count.to_string());
+        }
     }
     for item in &tree.items {
         for declarator in &item.declarators {

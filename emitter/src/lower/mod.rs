@@ -12,6 +12,7 @@ mod globals;
 mod legacy_functions;
 mod names;
 mod opaque;
+mod overrides;
 mod per_vertex;
 mod rectangles;
 mod reserved;
@@ -128,6 +129,7 @@ pub(crate) fn lower<'a>(
         };
         epilogue::add(&mut lowering)?;
         builtins::replace(&mut lowering, linked.batch_size);
+        overrides::separate(&mut lowering);
         globals::rewrite(&mut lowering);
         folding::fold(&mut lowering);
         opaque::flatten(&mut lowering)?;

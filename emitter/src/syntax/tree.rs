@@ -3,6 +3,7 @@
 //! Nodes live in flat lists and hold token ranges, so passes loop rather than recurse, and
 //! whatever no pass rewrites is printed from the tokens. Statements are checked but not kept.
 
+use std::collections::HashSet;
 use std::ops::{Index, Range};
 use std::rc::Rc;
 
@@ -168,6 +169,8 @@ pub(crate) struct Tree<'a> {
     pub exprs: Vec<Expr<'a>>,
     pub items: Vec<Item>,
     pub structs: Vec<OuterStruct<'a>>,
+    /// The name and parameter types of each of the user's functions.
+    pub signatures: HashSet<(&'a str, Vec<Ty<'a>>)>,
     pub opaque_parameters: Vec<OpaqueParameter<'a>>,
     /// Statements such as `layout(triangles) in;`, each with its first token.
     pub stage_layouts: Vec<(Token<'a>, Qualifiers<'a>)>,

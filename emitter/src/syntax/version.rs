@@ -75,7 +75,8 @@ fn listed(list: &str, name: &str) -> bool {
 
 /// Desktop extensions that GLSL 4.50 has in core, or that lowering provides.
 const DESKTOP_EXTENSIONS: &str = "
-    AMD_conservative_depth ARB_ES3_1_compatibility ARB_arrays_of_arrays ARB_compatibility ARB_compute_shader
+    AMD_conservative_depth AMD_vertex_shader_layer AMD_vertex_shader_viewport_index
+    ARB_ES3_1_compatibility ARB_arrays_of_arrays ARB_compatibility ARB_compute_shader
     ARB_conservative_depth ARB_cull_distance ARB_derivative_control ARB_draw_buffers ARB_draw_instanced
     ARB_enhanced_layouts ARB_explicit_attrib_location ARB_explicit_uniform_location ARB_fragment_coord_conventions
     ARB_fragment_layer_viewport ARB_gpu_shader5 ARB_gpu_shader_fp64 ARB_sample_shading ARB_separate_shader_objects

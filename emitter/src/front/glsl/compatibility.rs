@@ -75,7 +75,7 @@ const EVERY_STAGE: Table = &[
     ("uniform gl_PointParameters $ = gl_PointParameters(1.0, 0.0, 64.0, 1.0, 1.0, 0.0, 0.0);", "Point"),
     // Only a hint to tiling GPUs.
     ("vec4 $[2];", "BoundingBox BoundingBoxEXT BoundingBoxOES"),
-    // Limits, at what every OpenGL 4.5 and Vulkan device has.
+    // Limits, at about the least that OpenGL and Vulkan both promise.
     ("const int $ = 1;", "MaxDualSourceDrawBuffersEXT"),
     ("const int $ = 7;", "MaxProgramTexelOffset"),
     ("const int $ = -8;", "MinProgramTexelOffset"),
@@ -88,6 +88,7 @@ const EVERY_STAGE: Table = &[
     (
         "const int $ = 16;",
         "MaxVertexAttribs MaxTextureImageUnits MaxVertexTextureImageUnits MaxGeometryTextureImageUnits
+         MaxTessControlTextureImageUnits MaxTessEvaluationTextureImageUnits MaxComputeTextureImageUnits
          MaxVertexOutputVectors MaxViewports",
     ),
     ("const int $ = 32;", "MaxPatchVertices"),
@@ -95,14 +96,17 @@ const EVERY_STAGE: Table = &[
     (
         "const int $ = 64;",
         "MaxVertexOutputComponents MaxGeometryInputComponents MaxGeometryOutputComponents
-         MaxGeometryVaryingComponents MaxFragmentInputComponents MaxTessGenLevel",
+         MaxGeometryVaryingComponents MaxFragmentInputComponents MaxTessGenLevel MaxTessPatchComponents
+         MaxTessControlInputComponents MaxTessControlOutputComponents
+         MaxTessEvaluationInputComponents MaxTessEvaluationOutputComponents",
     ),
     ("const int $ = 96;", "MaxCombinedTextureImageUnits"),
     ("const int $ = 256;", "MaxVertexUniformVectors MaxFragmentUniformVectors MaxGeometryOutputVertices"),
     (
         "const int $ = 1024;",
         "MaxVertexUniformComponents MaxFragmentUniformComponents MaxGeometryUniformComponents
-         MaxGeometryTotalOutputComponents",
+         MaxGeometryTotalOutputComponents MaxTessControlUniformComponents MaxTessEvaluationUniformComponents
+         MaxComputeUniformComponents",
     ),
 ];
 

@@ -22,7 +22,10 @@ pub(crate) fn call<'a>(name: &str, arguments: &[Constant<'a>]) -> Option<Constan
         let ty = common_type(arguments)?;
         return component_wise(Numeric { scalar: result.unwrap_or(ty.scalar), ..ty }, arguments, formula);
     }
-    geometric(name, arguments).or_else(|| matrix(name, arguments)).or_else(|| packing(name, arguments))
+    bits(name, arguments)
+        .or_else(|| geometric(name, arguments))
+        .or_else(|| matrix(name, arguments))
+        .or_else(|| packing(name, arguments))
 }
 
 fn floating(ty: Numeric) -> Numeric {
@@ -72,7 +75,6 @@ fn float_formula(name: &str, arity: usize) -> Option<Formula> {
             t * t * (3.0 - 2.0 * t)
         },
         ("fma", 3) => |x| x[0] * x[1] + x[2],
-        ("ldexp", 2) => |x| x[0] * x[1].exp2(),
         ("matrixCompMult", 2) => |x| x[0] * x[1],
         ("dFdx" | "dFdy" | "fwidth", 1) => |_| 0.0,
         _ => return None,
@@ -83,9 +85,6 @@ fn float_formula(name: &str, arity: usize) -> Option<Formula> {
 fn typed_formula(name: &str, arity: usize) -> Option<(Formula, Option<Scalar>)> {
     const BOOL: Option<Scalar> = Some(Scalar::Bool);
     const INT: Option<Scalar> = Some(Scalar::I32);
-    fn bits(value: f64) -> u32 {
-        value as i64 as u32
-    }
     Some(match (name, arity) {
         ("abs", 1) => (|x| x[0].abs(), None),
         ("sign", 1) => (|x| f64::from(x[0] > 0.0) - f64::from(x[0] < 0.0), None),
@@ -103,13 +102,57 @@ fn typed_formula(name: &str, arity: usize) -> Option<(Formula, Option<Scalar>)> 
         ("isinf", 1) => (|x| f64::from(x[0].is_infinite()), BOOL),
         ("floatBitsToInt", 1) => (|x| f64::from((x[0] as f32).to_bits()), INT),
         ("floatBitsToUint", 1) => (|x| f64::from((x[0] as f32).to_bits()), Some(Scalar::U32)),
-        ("intBitsToFloat" | "uintBitsToFloat", 1) => (|x| f64::from(f32::from_bits(bits(x[0]))), Some(Scalar::F32)),
-        ("bitCount", 1) => (|x| f64::from(bits(x[0]).count_ones()), INT),
-        ("bitfieldReverse", 1) => (|x| f64::from(bits(x[0]).reverse_bits()), None),
-        ("findLSB", 1) => (|x| if x[0] == 0.0 { -1.0 } else { f64::from(bits(x[0]).trailing_zeros()) }, INT),
-        ("findMSB", 1) => (|x| 31.0 - f64::from(bits(x[0].max(-x[0] - 1.0)).leading_zeros()), INT),
+        ("intBitsToFloat" | "uintBitsToFloat", 1) => (|x| f64::from(f32::from_bits(word(x[0]))), Some(Scalar::F32)),
+        ("bitCount", 1) => (|x| f64::from(word(x[0]).count_ones()), INT),
+        ("bitfieldReverse", 1) => (|x| f64::from(word(x[0]).reverse_bits()), None),
+        ("findLSB", 1) => (|x| if x[0] == 0.0 { -1.0 } else { f64::from(word(x[0]).trailing_zeros()) }, INT),
+        ("findMSB", 1) => (|x| 31.0 - f64::from(word(x[0].max(-x[0] - 1.0)).leading_zeros()), INT),
         _ => return None,
     })
+}
+
+/// The bits of an `int` or `uint`.
+fn word(value: f64) -> u32 {
+    value as i64 as u32
+}
+
+fn bits<'a>(name: &str, arguments: &[Constant]) -> Option<Constant<'a>> {
+    let ty = arguments.first()?.ty.numeric()?;
+    let field = |offset: &Constant, count: &Constant| {
+        offset.index().zip(count.index()).filter(|(offset, count)| offset.saturating_add(*count) <= 32)
+    };
+    match (name, arguments) {
+        // In two steps, since 2 to the whole power may overflow where the product does not.
+        ("ldexp", [_, _]) => component_wise(floating(common_type(arguments)?), arguments, |x| {
+            let half = (x[1] / 2.0).trunc().clamp(-1022.0, 1023.0);
+            x[0] * half.exp2() * (x[1] - half).clamp(-1022.0, 1023.0).exp2()
+        }),
+        ("bitfieldExtract", [value, offset, count]) => {
+            let (offset, count) = field(offset, count)?;
+            let extract = |&value: &f64| {
+                let field = (value as i64 >> offset) & ((1 << count) - 1);
+                let is_negative = ty.scalar == Scalar::I32 && count > 0 && field >> (count - 1) == 1;
+                (field - (i64::from(is_negative) << count)) as f64
+            };
+            Constant::numeric(ty, value.values.iter().map(extract))
+        }
+        ("bitfieldInsert", [base, insert, offset, count]) if base.ty == insert.ty => {
+            let (offset, count) = field(offset, count)?;
+            let mask = ((1_i64 << count) - 1) << offset;
+            let merge =
+                |(&base, &insert): (&f64, &f64)| (base as i64 & !mask | (insert as i64) << offset & mask) as f64;
+            Constant::numeric(ty, base.values.iter().zip(insert.values.iter()).map(merge))
+        }
+        ("packDouble2x32", [halves]) => {
+            let whole = u64::from(word(*halves.values.get(1)?)) << 32 | u64::from(word(halves.values[0]));
+            Some(Constant::scalar(Scalar::F64, f64::from_bits(whole)))
+        }
+        ("unpackDouble2x32", [whole]) => {
+            let halves = [0, 32].map(|shift| f64::from((whole.values[0].to_bits() >> shift) as u32));
+            Constant::numeric(Numeric::vector(Scalar::U32, 2), halves)
+        }
+        _ => None,
+    }
 }
 
 fn geometric<'a>(name: &str, arguments: &[Constant]) -> Option<Constant<'a>> {

@@ -217,7 +217,11 @@ impl<'a> Parser<'a> {
         let may_have_body = self.scopes.is_global();
         let parameters = self.parameters()?;
         let field = Field { name: self.tree.tokens[at], ty: result, qualifiers: Qualifiers::default() };
-        self.tree.roles[at] = Role::Symbol(self.declare_function(field, parameters.len())?);
+        let id = self.declare_function(field, parameters.len())?;
+        self.tree.roles[at] = Role::Symbol(id);
+        self.tree
+            .signatures
+            .insert((self.tree.tokens[at].text, parameters.iter().map(|(_, ty, _)| ty.clone()).collect()));
         self.scoped(|parser| {
             for (name, ty, range) in parameters {
                 let mut symbol = None;

@@ -213,11 +213,23 @@ impl<'a> Parser<'a> {
     fn call(&mut self, start: usize) -> Parsed<ExprId> {
         let arguments = self.arguments()?;
         let name = self.tree.tokens[start].text;
-        let is_users = self.resolve(start, Some(arguments.len())).is_some();
-        let constants = if is_users { None } else { self.constants(&arguments)? };
+        let function = self.resolve(start, Some(arguments.len()));
+        // Only a built-in can be part of a constant expression, whatever overloads the user has added.
+        let may_be_builtin = function.is_none() || (self.in_constant && !self.fits_overload(name, &arguments));
+        let constants = if may_be_builtin { self.constants(&arguments)? } else { None };
         let value = constants.and_then(|constants| constant::call(name, &constants));
+        if value.is_some() {
+            self.tree.roles[start] = Role::Builtin;
+        }
+        let is_users = self.tree.roles[start] != Role::Builtin;
         let id = self.node(start, ExprKind::Call(arguments.clone()), &arguments, Known::new(value, None))?;
         Ok(if is_users || name.contains("tomic") { self.with_effect(id) } else { id })
+    }
+
+    /// Whether the user has declared a function that takes exactly these arguments.
+    fn fits_overload(&self, name: &'a str, arguments: &[ExprId]) -> bool {
+        let types: Option<Vec<Ty>> = arguments.iter().map(|&argument| self.tree[argument].ty.clone()).collect();
+        types.is_some_and(|types| self.tree.signatures.contains(&(name, types)))
     }
 
     fn arguments(&mut self) -> Parsed<Vec<ExprId>> {
