@@ -1,5 +1,7 @@
 //! Parses each kind of case file to a [`Scene`]. Reads files, and makes no Vulkan call.
 
+pub mod toml;
+
 use std::path::Path;
 
 use shaderproof_emitter::source::SourceFile;
@@ -47,9 +49,8 @@ pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
             .help("a case is a .toml, .amber, .vkscript or .shader_test file")
     })?;
     let file = SourceFile::read(path)?;
-    let _ = project;
     match syntax {
-        Syntax::Toml => Err(Refusal::Unsupported(file.line(1).error("TOML scenes are not read yet"))),
+        Syntax::Toml => Ok(toml::parse(&file, &project.options)?),
 
         Syntax::Amber | Syntax::VkScript | Syntax::ShaderTest => {
             Err(Refusal::Unsupported(file.line(1).error("scripts are not read yet")))

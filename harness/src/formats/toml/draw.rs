@@ -1,0 +1,151 @@
+//! Reads the keys that a pass and its `[[pass.draw]]` tables share, and makes the draws.
+
+use std::rc::Rc;
+
+use ash::vk;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use shaderproof_emitter::Diagnostic;
+use shaderproof_emitter::source::Span;
+
+use super::Builder;
+use super::matrix::{Camera, Matrix};
+use super::mesh::{Attributes, Mesh};
+use super::program::{CompileKeys, ProgramKeys};
+use super::state::StateKeys;
+use super::table::Table;
+use super::values::{At, List};
+use crate::scene::{Bind, BindTarget, Draw, FramebufferId, Rect, Value};
+use crate::texel::Number;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct DrawKeys {
+    /// The stream, or constant, for each attribute. Without it they take the streams in order.
+    attributes: Option<Attributes>,
+    /// How many vertices to draw; all of the mesh by default.
+    vertices: Option<At<u32>>,
+    /// The first vertex to draw.
+    first_vertex: Option<u32>,
+    /// x, y, width and height, from the top left.
+    viewport: Option<List<f32, 4>>,
+    /// x, y, width and height, from the top left.
+    scissor: Option<List<u32, 4>>,
+    /// Sets `g_ViewMatrix` and `g_ProjMatrix`.
+    camera: Option<At<Camera>>,
+    /// Sets `g_WorldMatrix`.
+    transform: Option<At<Matrix>>,
+}
+
+/// What one table says about a draw.
+pub(super) struct DrawTable {
+    pub span: Span,
+    program: ProgramKeys,
+    compile: CompileKeys,
+    state: StateKeys,
+    keys: DrawKeys,
+    mesh: Option<Rc<Mesh>>,
+    instances: Option<Mesh>,
+    binds: Vec<Bind>,
+}
+
+impl Builder<'_> {
+    /// Reads all that is left of `table`.
+    pub(super) fn draw_table(&mut self, mut table: Table, size: [u32; 2]) -> Result<DrawTable, Diagnostic> {
+        Ok(DrawTable {
+            program: table.take()?,
+            compile: table.take()?,
+            state: table.take()?,
+            keys: table.take()?,
+            mesh: table.raw("mesh").map(|raw| self.mesh(raw)).transpose()?,
+            instances: table.raw("instances").map(|raw| self.instances(raw)).transpose()?,
+            binds: self.binds(&mut table, size)?,
+            span: table.finish()?,
+        })
+    }
+
+    /// The draw that `own` describes. Its `pass` gives the keys that it leaves out, but keeps
+    /// those that belong to the pass's shader from a draw with another.
+    pub(super) fn draw(
+        &mut self,
+        own: &DrawTable,
+        pass: Option<&DrawTable>,
+        framebuffer: FramebufferId,
+    ) -> Result<Draw, Diagnostic> {
+        let same_shader = pass.filter(|pass| own.program.shader.is_none() || pass.program.shader.is_none());
+        let nearest_first = || [Some(own), pass].into_iter().flatten();
+        let options =
+            nearest_first().rfold(self.options.clone(), |options, table| self.options(&options, &table.compile));
+        let program = self.program(&own.span, &own.program, same_shader.map(|pass| &pass.program), options)?;
+        let mut draw = Draw::new(program, framebuffer, 0);
+        nearest_first().rev().for_each(|table| table.state.apply(&mut draw.state));
+
+        let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
+        let instances = nearest_first().find_map(|table| table.instances.as_ref());
+        let attributes = own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
+        draw.vertices = self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), attributes)?;
+        draw.indices = mesh.and_then(|mesh| mesh.indices);
+        draw.instances = instances.map_or(1, |instances| instances.count);
+        draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
+        let left = mesh.map(|mesh| mesh.count.saturating_sub(draw.first));
+        draw.count = match (nearest_first().find_map(|table| table.keys.vertices.as_ref()), left) {
+            (Some(count), Some(left)) if **count > left => {
+                return Err(self.span(count).error(format!("the mesh has only {left} vertices to draw")));
+            }
+            (Some(count), _) => **count,
+            (None, Some(left)) => left,
+            (None, None) => {
+                return Err((own.span.error("there is nothing to draw")).help(
+                    "give a `mesh` such as \"quad\", a number of `vertices`, or `dispatch` for a compute shader",
+                ));
+            }
+        };
+        if draw.count == 0 || draw.instances == 0 {
+            return Err(own.span.error("this draws no vertex"));
+        }
+
+        draw.viewport = (nearest_first().find_map(|table| table.keys.viewport))
+            .map(|List([x, y, width, height])| vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 });
+        draw.scissor = (nearest_first().find_map(|table| table.keys.scissor)).map(|List([x, y, width, height])| Rect {
+            x,
+            y,
+            width,
+            height,
+        });
+        let camera = nearest_first().find_map(|table| table.keys.camera.as_ref()).or(self.camera.as_ref());
+        let transform = nearest_first().find_map(|table| table.keys.transform.as_ref());
+        draw.binds = self.automatic_binds(camera, transform, self.scene.framebuffers[framebuffer.0].size)?;
+        draw.binds.extend(same_shader.into_iter().chain([own]).flat_map(|table| table.binds.iter().cloned()));
+
+        let copied = |bind: &Bind| match &bind.value {
+            Value::Numbers(numbers) => numbers.len() * size_of::<Number>(),
+            Value::Descriptors(descriptors) => size_of_val(&descriptors[..]),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Matrix { .. } => 256,
+        };
+        let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + copied(bind)).sum::<usize>();
+        self.spend(&own.span, (bytes + 2 * size_of_val(&draw.vertices.mapped[..])) as u64)?;
+        Ok(draw)
+    }
+
+    fn automatic_binds(
+        &self,
+        camera: Option<&At<Camera>>,
+        transform: Option<&At<Matrix>>,
+        size: [u32; 2],
+    ) -> Result<Vec<Bind>, Diagnostic> {
+        let bind = |name: &str, span: Span, matrix: &Matrix| {
+            Ok(Bind { optional: true, ..Bind::new(&span, BindTarget::Name(name.into()), matrix.value(&span, size)?) })
+        };
+        let mut binds = Vec::new();
+        if let Some(camera) = camera {
+            binds.push(bind("g_ViewMatrix", self.span(camera), &camera.view()));
+            binds.push(bind("g_ProjMatrix", self.span(camera), &camera.projection()));
+        }
+        match (transform, camera) {
+            (Some(transform), _) => binds.push(bind("g_WorldMatrix", self.span(transform), transform)),
+            (None, Some(camera)) => binds.push(bind("g_WorldMatrix", self.span(camera), &Matrix::default())),
+            (None, None) => {}
+        }
+        binds.into_iter().collect()
+    }
+}

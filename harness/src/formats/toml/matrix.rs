@@ -1,0 +1,169 @@
+//! Matrices written as projections and transforms, and the camera that sets the automatic uniforms.
+
+use glam::{DMat4, DQuat, DVec3, EulerRot};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use shaderproof_emitter::Diagnostic;
+use shaderproof_emitter::source::Span;
+
+use super::values::{Either, List, OrList, OrTable};
+use crate::scene::Value;
+
+type Vector = List<f64, 3>;
+
+/// The product projection * look_at * translate * rotate * scale of the parts that are given.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Matrix {
+    /// A perspective projection, in the clip space of the program's dialect.
+    perspective: Option<Perspective>,
+    /// An orthographic projection, in the clip space of the program's dialect.
+    ortho: Option<Ortho>,
+    /// A right-handed view matrix.
+    look_at: Option<LookAt>,
+    /// A move in x, y and z.
+    translate: Option<Vector>,
+    /// Degrees about z; degrees about x, then y, then z; or an axis and an angle.
+    rotate: Option<OrTable<OrList<f64, Vector>, AxisAngle>>,
+    /// One factor, or one each for x, y and z.
+    scale: Option<OrList<f64, Vector>>,
+    /// Invert the product.
+    #[serde(default)]
+    inverse: bool,
+    /// Transpose it. With `inverse` that gives a normal matrix.
+    #[serde(default)]
+    transpose: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Perspective {
+    /// The vertical field of view in degrees.
+    fov: f64,
+    /// Width over height; that of the pass by default.
+    aspect: Option<f64>,
+    /// The distance to the near plane.
+    near: f64,
+    /// The distance to the far plane.
+    far: f64,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Ortho {
+    left: f64,
+    right: f64,
+    bottom: f64,
+    top: f64,
+    /// -1 by default.
+    near: Option<f64>,
+    /// 1 by default.
+    far: Option<f64>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LookAt {
+    /// Where the viewer is.
+    eye: Vector,
+    /// What it looks at; the origin by default.
+    target: Option<Vector>,
+    /// Which way is up; +y by default.
+    up: Option<Vector>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AxisAngle {
+    axis: Vector,
+    degrees: f64,
+}
+
+/// Sets `g_ViewMatrix` and `g_ProjMatrix` in the programs that have them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Camera {
+    /// Where the viewer is.
+    eye: Vector,
+    /// What it looks at; the origin by default.
+    target: Option<Vector>,
+    /// Which way is up; +y by default.
+    up: Option<Vector>,
+    /// Its projection. The default has a field of view of 45 degrees, from 0.1 to 100.
+    perspective: Option<Perspective>,
+    /// An orthographic projection instead.
+    ortho: Option<Ortho>,
+}
+
+impl Camera {
+    pub fn view(&self) -> Matrix {
+        Matrix { look_at: Some(LookAt { eye: self.eye, target: self.target, up: self.up }), ..Matrix::default() }
+    }
+
+    pub fn projection(&self) -> Matrix {
+        let usual = self.ortho.is_none().then_some(Perspective { fov: 45.0, aspect: None, near: 0.1, far: 100.0 });
+        Matrix { perspective: self.perspective.or(usual), ortho: self.ortho, ..Matrix::default() }
+    }
+}
+
+impl Matrix {
+    /// Its value for a pass of the given size.
+    pub fn value(&self, span: &Span, [width, height]: [u32; 2]) -> Result<Value, Diagnostic> {
+        let projection = match (self.perspective, self.ortho) {
+            (Some(_), Some(_)) => return Err(span.error("give `perspective` or `ortho`, not both")),
+            (Some(Perspective { fov, aspect, near, far }), None) => {
+                if !(fov > 0.0 && fov < 180.0 && near > 0.0 && far > 0.0) {
+                    return Err(span.error("a perspective needs `fov` between 0 and 180, and `near` and `far` above 0"));
+                }
+                let aspect = aspect.unwrap_or(f64::from(width) / f64::from(height));
+                Some(DMat4::perspective_rh_gl(fov.to_radians(), aspect, near, far))
+            }
+            (None, Some(Ortho { left, right, bottom, top, near, far })) => {
+                Some(DMat4::orthographic_rh_gl(left, right, bottom, top, near.unwrap_or(-1.0), far.unwrap_or(1.0)))
+            }
+            (None, None) => None,
+        };
+        // Vulkan's clip space has y down and z from 0 to w.
+        let to_vulkan = DMat4::from_translation(DVec3::Z * 0.5) * DMat4::from_scale(DVec3::new(1.0, -1.0, 0.5));
+        let [gl, vulkan] = [projection, projection.map(|projection| to_vulkan * projection)].map(|projection| {
+            let product = projection.unwrap_or(DMat4::IDENTITY) * self.view() * self.model();
+            let product = if self.inverse { product.inverse() } else { product };
+            if self.transpose { product.transpose() } else { product }
+        });
+        if !gl.is_finite() {
+            return Err(span.error("this matrix is not finite").help(
+                "look for equal planes, an eye on its target, `up` along the line of sight, or a zero axis or scale",
+            ));
+        }
+        Ok(Value::Matrix { gl: gl.to_cols_array().into(), vulkan: vulkan.to_cols_array().into() })
+    }
+
+    fn view(&self) -> DMat4 {
+        self.look_at.map_or(DMat4::IDENTITY, |LookAt { eye, target, up }| {
+            DMat4::look_at_rh(eye.0.into(), vector_or(target, DVec3::ZERO), vector_or(up, DVec3::Y))
+        })
+    }
+
+    fn model(&self) -> DMat4 {
+        let scale = match self.scale {
+            None => DVec3::ONE,
+            Some(Either::Short(factor)) => DVec3::splat(factor),
+            Some(Either::Long(List(factors))) => factors.into(),
+        };
+        let rotation = match self.rotate {
+            None => DQuat::IDENTITY,
+            Some(Either::Short(Either::Short(z))) => DQuat::from_rotation_z(z.to_radians()),
+            Some(Either::Short(Either::Long(List([x, y, z])))) => {
+                DQuat::from_euler(EulerRot::ZYX, z.to_radians(), y.to_radians(), x.to_radians())
+            }
+            Some(Either::Long(AxisAngle { axis, degrees })) => {
+                DQuat::from_axis_angle(DVec3::from(axis.0).normalize(), degrees.to_radians())
+            }
+        };
+        DMat4::from_scale_rotation_translation(scale, rotation, vector_or(self.translate, DVec3::ZERO))
+    }
+}
+
+fn vector_or(vector: Option<Vector>, default: DVec3) -> DVec3 {
+    vector.map_or(default, |List(vector)| vector.into())
+}

@@ -1,0 +1,243 @@
+//! TOML scenes. Reads the scene and the files that it names, and leaves every name that
+//! belongs to a shader for the planner to resolve.
+
+mod bind;
+mod buffer;
+mod draw;
+mod expect;
+mod matrix;
+mod mesh;
+mod paint;
+mod pass;
+mod program;
+mod schema;
+mod shapes;
+mod state;
+mod table;
+mod texture;
+mod values;
+mod words;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use shaderproof_emitter::source::{SourceFile, Span, Spanned};
+use shaderproof_emitter::{Diagnostic, Options};
+
+pub use schema::schema;
+
+use self::expect::ToleranceKey;
+use self::table::{Raw, Table, typed};
+use self::values::{At, List};
+use crate::scene::{
+    BufferId, Check, ImageId, ImageRef, MAX_RESOURCE_BYTES, ProgramId, Requirement, Scene, Step, Style, Waiver,
+};
+
+/// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
+pub const MAX_SCENE_BYTES: usize = 1 << 20;
+/// The most bytes in all the textures, meshes, buffers and uniform values of one scene.
+pub const MAX_SCENE_DATA_BYTES: u64 = MAX_RESOURCE_BYTES;
+
+#[derive(Deserialize, JsonSchema)]
+struct SceneKeys {
+    /// The width and height of each pass; 256 by 256 by default.
+    size: Option<At<List<u32, 2>>>,
+    /// `false` leaves only the expectations.
+    golden: Option<At<bool>>,
+    /// How far a picture may be from its golden: an amount for each channel, such as "3/255", or a table.
+    tolerance: Option<At<ToleranceKey>>,
+    /// The camera of every draw that has none of its own.
+    camera: Option<At<matrix::Camera>>,
+    /// Device features and extensions without which the scene is skipped.
+    #[serde(default)]
+    requires: Vec<At<String>>,
+    /// Validation message ids that do not fail the scene, each with the reason.
+    #[serde(default)]
+    allow: BTreeMap<String, At<String>>,
+    /// Inputs that the audit's binding coverage need not prove, each with the reason.
+    #[serde(default)]
+    waive: BTreeMap<String, At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GoldenKeys {
+    /// Compare it with a golden of its name after the last pass.
+    #[serde(default)]
+    golden: bool,
+    /// How far it may be from that golden.
+    tolerance: Option<At<ToleranceKey>>,
+}
+
+/// A scene as far as it has been read.
+struct Builder<'f> {
+    file: &'f Arc<SourceFile>,
+    scene: Scene,
+    spent: u64,
+    size: [u32; 2],
+    golden: bool,
+    tolerance: Option<At<ToleranceKey>>,
+    camera: Option<At<matrix::Camera>>,
+    options: Options,
+    textures: BTreeMap<String, ImageId>,
+    buffers: BTreeMap<String, BufferId>,
+    meshes: BTreeMap<String, Rc<mesh::Mesh>>,
+    programs: BTreeMap<String, ProgramId>,
+    pass_names: BTreeMap<String, usize>,
+    passes: Vec<pass::Pass>,
+}
+
+/// Reads a scene from text. Its paths are relative to the folder of `path`, which need not exist.
+pub fn parse_str(path: impl AsRef<Path>, text: &str) -> Result<Scene, Diagnostic> {
+    parse(&SourceFile::new(path.as_ref(), text), &Options::default())
+}
+
+/// Reads a scene, whose own compiler settings go on top of `options`.
+pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnostic> {
+    if file.text().len() > MAX_SCENE_BYTES {
+        let message = format!("the scene is larger than the limit of {} MiB", MAX_SCENE_BYTES >> 20);
+        return Err(Diagnostic::in_file(file.path(), message).help("move its data to image, OBJ or buffer files"));
+    }
+    let mut root = Table::root(file)?;
+    let (keys, compile): (SceneKeys, _) = (root.take()?, root.take()?);
+    let (textures, buffers, meshes) = (root.named("texture")?, root.named("buffer")?, root.named("mesh")?);
+    let (passes, expectations) = (root.list("pass")?, root.list("expect")?);
+    let start = root.finish()?;
+    if passes.is_empty() {
+        return Err(start.error("the scene has no `[[pass]]`"));
+    }
+
+    let mut builder = Builder {
+        file,
+        scene: Scene::new(Style::Scene),
+        spent: 0,
+        size: [256, 256],
+        golden: keys.golden.as_deref().copied().unwrap_or(true),
+        tolerance: keys.tolerance,
+        camera: keys.camera,
+        options: Options::default(),
+        textures: BTreeMap::new(),
+        buffers: BTreeMap::new(),
+        meshes: BTreeMap::new(),
+        programs: BTreeMap::new(),
+        pass_names: BTreeMap::new(),
+        passes: Vec::new(),
+    };
+    builder.options = Options { require_clear_dialect: true, ..builder.options(options, &compile) };
+    builder.size = keys.size.map_or(Ok(builder.size), |size| builder.picture_size(&size))?;
+    builder.scene.files.push(file.path().to_owned());
+    builder.scene.requirements = keys.requires.iter().map(|name| builder.span(name).with(requirement(name))).collect();
+    builder.scene.allowed_messages = builder.waivers(&keys.allow)?;
+    builder.scene.unproved_inputs = builder.waivers(&keys.waive)?;
+
+    let mut texture_goldens = Vec::new();
+    for (span, name, raw) in textures {
+        texture_goldens.extend(builder.named_texture(&span, name, raw)?);
+    }
+    for (span, name, raw) in buffers {
+        let buffer = builder.buffer(&span, &name, &typed(file, raw)?)?;
+        builder.buffers.insert(name, builder.scene.add_buffer(span.with(buffer)));
+    }
+    for (_, name, raw) in meshes {
+        let mesh = builder.mesh(raw)?;
+        builder.meshes.insert(name, mesh);
+    }
+    let last_drawn = passes.iter().rposition(|pass| !pass.has("dispatch"));
+    for (index, pass) in passes.into_iter().enumerate() {
+        builder.pass(pass, last_drawn == Some(index))?;
+    }
+    if expectations.is_empty() && texture_goldens.is_empty() && !builder.passes.iter().any(|pass| pass.has_golden) {
+        return Err((keys.golden.map_or(start, |golden| builder.span(&golden)))
+            .error("the scene checks nothing: it has no golden and no expectation")
+            .help("add an `[[expect]]`, or set `golden = true` on a pass or a `[texture.NAME]`"));
+    }
+    expectations.into_iter().try_for_each(|table| builder.expect(table))?;
+
+    let Builder { mut scene, passes, .. } = builder;
+    for Spanned { value, span } in passes.into_iter().flat_map(|pass| pass.steps).chain(texture_goldens) {
+        scene.push(&span, value)?;
+    }
+    scene.files.sort();
+    scene.files.dedup();
+    Ok(scene)
+}
+
+impl Builder<'_> {
+    fn span<T>(&self, value: &At<T>) -> Span {
+        self.file.span(value.range())
+    }
+
+    /// Counts bytes towards [`MAX_SCENE_DATA_BYTES`].
+    fn spend(&mut self, span: &Span, bytes: u64) -> Result<(), Diagnostic> {
+        self.spent = self.spent.saturating_add(bytes);
+        if self.spent > MAX_SCENE_DATA_BYTES {
+            return Err(span.error(format!("the scene's data is past the limit of {} MiB", MAX_SCENE_DATA_BYTES >> 20)));
+        }
+        Ok(())
+    }
+
+    /// Reads a file that the scene names at `span`.
+    fn read<T>(
+        &mut self,
+        span: &Span,
+        name: &str,
+        read: impl FnOnce(&Path) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        let path = self.file.folder().join(name);
+        if let Err(error) = path.metadata() {
+            return Err((span.error(format!("cannot read {}: {error}", path.display())))
+                .help("paths are relative to the scene file"));
+        }
+        let value = read(&path).map_err(|error| error.note(span, "the scene names it here"));
+        self.scene.files.push(path);
+        value
+    }
+
+    fn picture_size(&self, size: &At<List<u32, 2>>) -> Result<[u32; 2], Diagnostic> {
+        let List(both) = **size;
+        if both.contains(&0) { Err(self.span(size).error("a width or height is at least 1")) } else { Ok(both) }
+    }
+
+    fn waivers(&self, reasons: &BTreeMap<String, At<String>>) -> Result<Vec<Spanned<Waiver>>, Diagnostic> {
+        let waiver = |(name, reason): (&String, &At<String>)| match reason.trim() {
+            "" => Err(self.span(reason).error(format!("give the reason why `{name}` is acceptable"))),
+            text => Ok(self.span(reason).with(Waiver { name: name.clone(), reason: text.into() })),
+        };
+        reasons.iter().map(waiver).collect()
+    }
+
+    /// Adds a `[texture.NAME]`, and gives the check of its golden if it has one.
+    fn named_texture(&mut self, span: &Span, name: String, raw: Raw) -> Result<Option<Spanned<Step>>, Diagnostic> {
+        let mut table = Table::new(self.file, raw)?;
+        let (picture, keys, GoldenKeys { golden, tolerance }) = (table.take()?, table.take()?, table.take()?);
+        table.finish()?;
+        let image =
+            self.image(&name, span, &picture, &keys)?.ok_or_else(|| span.error("give a picture or a `size`"))?;
+        self.textures.insert(name.clone(), image);
+        if !golden {
+            return Ok(None);
+        }
+        file_safe(span, &name)?;
+        let tolerance = self.tolerance(tolerance.as_ref(), Some(self.scene.images[image.0].format))?;
+        Ok(Some(span.with(Step::Check(Check::Golden(name, ImageRef::Declared(image).into(), tolerance).into()))))
+    }
+}
+
+fn requirement(name: &str) -> Requirement {
+    if name.starts_with("VK_") { Requirement::DeviceExtension(name.into()) } else { Requirement::Feature(name.into()) }
+}
+
+fn find<'m, T>(known: &'m BTreeMap<String, T>, span: &Span, name: &str, noun: &str) -> Result<&'m T, Diagnostic> {
+    known.get(name).ok_or_else(|| span.error(format!("there is no {noun} called `{name}`")).suggest(name, known.keys()))
+}
+
+/// Refuses a name that could not be part of a golden's file name.
+fn file_safe(span: &Span, name: &str) -> Result<(), Diagnostic> {
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c)) {
+        return Err(span.error("this name may hold only letters, digits, spaces, `_` and `-`"));
+    }
+    Ok(())
+}

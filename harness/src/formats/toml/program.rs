@@ -1,0 +1,113 @@
+//! The keys that name a program and say how to compile it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use shaderproof_emitter::reflection::Dialect;
+use shaderproof_emitter::source::Span;
+use shaderproof_emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource};
+
+use super::Builder;
+use super::state::set;
+use super::values::{At, OneOrMore};
+use super::words::Word;
+use crate::scene::{ProgramId, Shaders};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ProgramKeys {
+    /// The stage files of one program (GLSL, HLSL or SPIR-V), or one `.shader` file.
+    pub shader: Option<At<OneOrMore<String>>>,
+    /// A variant of the `.shader` file.
+    variant: Option<At<String>>,
+    /// A program of the `.shader` file: the name of its batched twin.
+    program: Option<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CompileKeys {
+    /// Whose conventions GLSL stage files follow, where their text leaves it open.
+    dialect: Option<Word<Dialect>>,
+    /// Macros. `true` is 1, and `false` leaves one undefined.
+    #[serde(default)]
+    defines: BTreeMap<String, Definition>,
+    /// Folders that `#include` searches.
+    #[serde(default)]
+    include: Vec<String>,
+    /// Who converts a GL program's clip z: the pipeline, or the shader (`remap`).
+    clip_depth: Option<Word<ClipDepth>>,
+    /// Whether the explicit locations of GL fragment outputs are kept.
+    outputs: Option<Word<OutputOrder>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string, a number or a boolean")]
+enum Definition {
+    Flag(bool),
+    Whole(i64),
+    Float(f64),
+    Text(String),
+}
+
+impl Builder<'_> {
+    /// `options` with these keys on top.
+    pub(super) fn options(&self, options: &Options, keys: &CompileKeys) -> Options {
+        let mut options = options.clone();
+        options.dialect = keys.dialect.map(|Word(dialect)| dialect).or(options.dialect);
+        set(&mut options.clip_depth, keys.clip_depth);
+        set(&mut options.outputs, keys.outputs);
+        options.include_dirs.splice(0..0, keys.include.iter().map(|folder| self.file.folder().join(folder)));
+        options.defines.retain(|(name, _)| !keys.defines.contains_key(name));
+        options.defines.extend(keys.defines.iter().filter_map(|(name, definition)| {
+            let body = match definition {
+                Definition::Flag(defined) => defined.then(|| "1".into())?,
+                Definition::Whole(value) => value.to_string(),
+                Definition::Float(value) => format!("{value:?}"),
+                Definition::Text(text) => text.clone(),
+            };
+            Some((name.clone(), body))
+        }));
+        options
+    }
+
+    /// The program of a draw, which takes what it leaves out from its pass. Equal ones are added once.
+    pub(super) fn program(
+        &mut self,
+        span: &Span,
+        own: &ProgramKeys,
+        inherited: Option<&ProgramKeys>,
+        options: Options,
+    ) -> Result<ProgramId, Diagnostic> {
+        let shader = own.shader.as_ref().or(inherited.and_then(|keys| keys.shader.as_ref())).ok_or_else(|| {
+            span.error("there is no `shader` here")
+                .help("write shader = [\"name.vert\", \"name.frag\"] or shader = \"name.shader\"")
+        })?;
+        let variant = own.variant.as_ref().or(inherited.and_then(|keys| keys.variant.as_ref()));
+        let program = own.program.as_ref().or(inherited.and_then(|keys| keys.program.as_ref()));
+        let chosen = [program, variant].map(|name| name.map(|name| name.to_string()));
+        let identity = format!("{:?} {chosen:?} {options:?}", shader.as_slice());
+        self.spend(span, identity.len() as u64)?;
+        if let Some(id) = self.programs.get(&identity) {
+            return Ok(*id);
+        }
+
+        let at = self.span(shader);
+        let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
+        let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
+        let mut source = ProgramSource::from_files(&paths).map_err(|error| error.at(&at))?;
+        match (&mut source, variant.or(program)) {
+            (ProgramSource::Shader { program, variant, .. }, _) => [*program, *variant] = chosen,
+            (_, Some(name)) => {
+                return Err(self
+                    .span(name)
+                    .error("only a `.shader` file has variants and programs")
+                    .help("use `defines`"));
+            }
+            (_, None) => {}
+        }
+        let id = self.scene.add_program(at.with(Shaders::new(source, options)));
+        self.programs.insert(identity, id);
+        Ok(id)
+    }
+}

@@ -1,0 +1,141 @@
+//! Reads a TOML table in parts, so that groups of keys can be shared between tables, and
+//! refuses any key that no part took.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::{self, DeserializeOwned, Visitor};
+use shaderproof_emitter::Diagnostic;
+use shaderproof_emitter::source::{SourceFile, Span};
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+/// A TOML value that has no type yet.
+pub(super) type Raw<'t> = toml::Spanned<DeValue<'t>>;
+
+pub(super) struct Table<'t> {
+    pub span: Span,
+    entries: DeTable<'t>,
+    known: Vec<&'static str>,
+}
+
+impl<'t> Table<'t> {
+    pub fn root(file: &'t Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        let entries = DeTable::parse(file.text()).map_err(|error| diagnose(file, &error, 0..0))?.into_inner();
+        Ok(Self { span: file.line(1), entries, known: Vec::new() })
+    }
+
+    pub fn new(file: &Arc<SourceFile>, raw: Raw<'t>) -> Result<Self, Diagnostic> {
+        let span = file.span(raw.span());
+        match raw.into_inner() {
+            DeValue::Table(entries) => Ok(Self { span, entries, known: Vec::new() }),
+            other => Err(span.error(format!("expected a table, found {}", other.type_str()))),
+        }
+    }
+
+    /// Takes the keys that are fields of `T`.
+    pub fn take<T: DeserializeOwned>(&mut self) -> Result<T, Diagnostic> {
+        let fields = fields_of::<T>();
+        self.known.extend(fields);
+        let (taken, left): (DeTable, DeTable) =
+            std::mem::take(&mut self.entries).into_iter().partition(|(key, _)| fields.contains(&&**key.get_ref()));
+        self.entries = left;
+        typed(self.span.file(), Raw::new(self.span.range(), DeValue::Table(taken)))
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    /// Takes one key as it stands.
+    pub fn raw(&mut self, key: &'static str) -> Option<Raw<'t>> {
+        self.known.push(key);
+        self.entries.remove(key)
+    }
+
+    /// Takes an array of tables, such as `[[pass]]`.
+    pub fn list(&mut self, key: &'static str) -> Result<Vec<Self>, Diagnostic> {
+        let Some(raw) = self.raw(key) else { return Ok(Vec::new()) };
+        let file = self.span.file();
+        let span = file.span(raw.span());
+        match raw.into_inner() {
+            DeValue::Array(items) => items.into_iter().map(|item| Self::new(file, item)).collect(),
+            _ => Err(span.error(format!("`{key}` is a list of tables")).help("write its header in double brackets")),
+        }
+    }
+
+    /// Takes a table whose keys are the user's own names.
+    pub fn named(&mut self, key: &'static str) -> Result<Vec<(Span, String, Raw<'t>)>, Diagnostic> {
+        self.raw(key).map_or(Ok(Vec::new()), |raw| Ok(Self::new(self.span.file(), raw)?.into_entries()))
+    }
+
+    /// Every key that is left, in the order of the file.
+    pub fn into_entries(self) -> Vec<(Span, String, Raw<'t>)> {
+        let file = self.span.file();
+        let mut entries: Vec<_> = (self.entries.into_iter())
+            .map(|(key, raw)| (file.span(key.span()), key.into_inner().into(), raw))
+            .collect();
+        entries.sort_by_key(|(span, ..)| span.range().start);
+        entries
+    }
+
+    /// Refuses the first key that is left.
+    pub fn finish(mut self) -> Result<Span, Diagnostic> {
+        let (span, known) = (self.span.clone(), std::mem::take(&mut self.known));
+        match self.into_entries().first() {
+            Some((at, key, _)) => Err(at.error(format!("unknown key `{key}`")).suggest(key, known)),
+            None => Ok(span),
+        }
+    }
+}
+
+/// Gives a value its type.
+pub(super) fn typed<T: DeserializeOwned>(file: &Arc<SourceFile>, raw: Raw) -> Result<T, Diagnostic> {
+    let range = raw.span();
+    T::deserialize(ValueDeserializer::from(raw)).map_err(|error| diagnose(file, &error, range))
+}
+
+/// Turns serde's list of every allowed name into one suggestion.
+fn diagnose(file: &Arc<SourceFile>, error: &toml::de::Error, fallback: Range<usize>) -> Diagnostic {
+    let span = file.span(error.span().unwrap_or(fallback));
+    let message = error.message();
+    for (serde_words, ours) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        if let Some((name, choices)) =
+            message.strip_prefix(serde_words).and_then(|rest| rest.rsplit_once("`, expected"))
+        {
+            return span.error(format!("unknown {ours} `{name}`")).suggest(name, choices.split('`').skip(1).step_by(2));
+        }
+    }
+    span.error(message.replace("missing field", "missing key"))
+}
+
+/// The keys of a struct, which serde tells a deserializer before it reads anything.
+pub(super) fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
+    struct Listener<'a>(&'a mut &'static [&'static str]);
+
+    impl<'de> de::Deserializer<'de> for Listener<'_> {
+        type Error = de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("there is no data"))
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &'static str,
+            fields: &'static [&'static str],
+            visitor: V,
+        ) -> Result<V::Value, Self::Error> {
+            *self.0 = fields;
+            self.deserialize_any(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    let mut fields: &[&str] = &[];
+    drop(T::deserialize(Listener(&mut fields)));
+    fields
+}
