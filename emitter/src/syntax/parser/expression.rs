@@ -26,7 +26,7 @@ impl<'a> Parser<'a> {
         let operands = || operands.iter().map(|&operand| &self.tree[operand]);
         let height = operands().map(|operand| operand.height + 1).max().unwrap_or(0);
         if usize::from(height) > MAX_CHAIN {
-            return Err(self.too_long());
+            return Err(self.too_long(MAX_CHAIN));
         }
         let has_effect = operands().any(|operand| operand.has_effect);
         let (ty, values) = match known {

@@ -18,7 +18,10 @@ use crate::source::Diagnostic;
 /// The deepest nesting of brackets, statements, structs and array dimensions.
 pub const MAX_NESTING: usize = 128;
 
-/// The longest chain of operators in one expression, or of `else if`s.
+/// The longest chain of `else if`s.
+pub const MAX_BRANCHES: usize = 1024;
+
+/// The longest chain of operators in one expression.
 pub const MAX_CHAIN: usize = 2048;
 
 /// The most fields in a struct or block, counting those of the structs inside it.
@@ -149,8 +152,8 @@ impl<'a> Parser<'a> {
         self.here().error(format!("this nests deeper than the limit of {MAX_NESTING}"))
     }
 
-    fn too_long(&self) -> Diagnostic {
-        self.here().error(format!("this chain is longer than the limit of {MAX_CHAIN}"))
+    fn too_long(&self, limit: usize) -> Diagnostic {
+        self.here().error(format!("this chain is longer than the limit of {limit}"))
     }
 
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {

@@ -1,6 +1,6 @@
 //! Statements, which matter to the tree only for the scopes that they open.
 
-use super::{MAX_CHAIN, Parsed, Parser};
+use super::{MAX_BRANCHES, Parsed, Parser};
 
 impl Parser<'_> {
     /// The body of a function or loop.
@@ -91,7 +91,7 @@ impl Parser<'_> {
     }
 
     fn if_chain(&mut self) -> Parsed {
-        for _ in 0..MAX_CHAIN {
+        for _ in 0..MAX_BRANCHES {
             self.at += 1;
             self.condition()?;
             self.branch()?;
@@ -102,7 +102,7 @@ impl Parser<'_> {
                 return self.branch();
             }
         }
-        Err(self.too_long())
+        Err(self.too_long(MAX_BRANCHES))
     }
 
     fn loop_statement(&mut self, keyword: &str) -> Parsed {

@@ -1,0 +1,53 @@
+use shaderproof_emitter::reflection::Stage::Fragment;
+
+use super::loose_uniforms;
+use crate::support::{assert_contains, compile, refusal};
+
+#[test]
+fn initialisers_are_evaluated() {
+    let cases: &[(&str, &[f64])] = &[
+        ("int u = 7 / 2 + -7 % 4 * 0 + (1 << 4 | 0x3) - ~0", &[23.0]),
+        ("uint u = 0u - 1u", &[4_294_967_295.0]),
+        ("int u = 0x7fffffff + 1", &[-2_147_483_648.0]),
+        ("float u = 1 / 2 + 1 / 2.0", &[0.5]),
+        ("double u = 0.1lf", &[0.1]),
+        ("bvec2 u = bvec2(2.0 > 1 && !false, ivec2(1, 2) == vec2(1, 3))", &[1.0, 0.0]),
+        ("vec3 u = vec4(1, vec2(2, 3), 4).wzy * 2.0", &[8.0, 6.0, 4.0]),
+        ("vec2 u = mat2(1, 2, 3, 4) * vec2(1, 10)", &[31.0, 42.0]),
+        ("vec2 u = vec2(1, 10) * mat2(1, 2, 3, 4)", &[21.0, 43.0]),
+        ("mat2 u = mat2(1, 2, 3, 4) * mat2(0, 1, 1, 0)", &[3.0, 4.0, 1.0, 2.0]),
+        ("mat3 u = mat3(mat2(2.0))", &[2.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 1.0]),
+        ("mat2 u = inverse(mat2(1, 2, 3, 4))", &[-2.0, 1.0, 1.5, -0.5]),
+        ("mat3x2 u = transpose(outerProduct(vec3(1, 2, 3), vec2(1, 10)))", &[1.0, 10.0, 2.0, 20.0, 3.0, 30.0]),
+        ("vec3 u = cross(vec3(1, 0, 0), vec3(0, 1, 0)) + length(vec2(3, 4))", &[5.0, 5.0, 6.0]),
+        ("vec2 u = mix(vec2(1, 2), vec2(3, 4), bvec2(true, false)) + clamp(vec2(-1, 9), 0.0, 1.0)", &[3.0, 3.0]),
+        ("ivec2 u = ivec2(bitfieldExtract(0xf0, 4, 4), findMSB(-2))", &[-1.0, 0.0]),
+        ("uint u = packUnorm2x16(vec2(1, 0)) + packHalf2x16(vec2(0, 1))", &[1_006_698_495.0]),
+        ("float u[] = float[](1, TABLE[1].b[TABLE.length() - 1], true ? 2 : 3.0)", &[1.0, 6.0, 2.0]),
+        ("S u[2] = TABLE", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
+    ];
+    for (declaration, expected) in cases {
+        let text = format!(
+            "#version 450\nstruct S {{ int a; vec2 b; }};\nconst S TABLE[] = {{ {{1, {{2, 3}}}}, S(4, vec2(5, 6)) }};\n\
+             uniform {declaration};\nvoid main() {{}}"
+        );
+        let program = compile(&[(Fragment, &text)]);
+        assert_eq!(loose_uniforms(&program)[0].initializer.as_deref(), Some(*expected), "{declaration}");
+    }
+}
+
+#[test]
+fn what_glslang_cannot_fold_is_folded_for_it() {
+    let text = "#version 150\nconst float D = determinant(mat2(3.0, 0.0, 0.0, 2.0));\n\
+                void main() { float a[int(D)]; a[5] = 1.0; }";
+    assert_contains(&super::fragment(text), "const float D = float(6.0);");
+}
+
+#[test]
+fn what_must_be_constant_and_is_not_is_an_error() {
+    let error = refusal(&[(Fragment, "uniform float a;\nuniform float b = a;\nvoid main() {}")]);
+    assert_contains(&error, "test.frag:2: error: the initialiser of `b` must be a constant `float`");
+    let error = refusal(&[(Fragment, "uniform int n;\nuniform float b[n];\nvoid main() {}")]);
+    assert_contains(&error, "test.frag:2: error: the size of `b` is not a constant expression");
+    assert_contains(&refusal(&[(Fragment, "uniform float b[1 - 1];")]), "must be a positive integer");
+}

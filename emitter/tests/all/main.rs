@@ -1,0 +1,4 @@
+//! The emitter's integration tests, as one binary.
+
+mod glsl;
+mod support;
