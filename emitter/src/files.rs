@@ -1,6 +1,6 @@
 //! Turns paths into program sources: the name of a file says its language and stage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -60,10 +60,15 @@ impl ProgramSource {
         FileName::of(path).is_some()
     }
 
+    /// The name of a shader file without its stage and language: `lit` for `lit.frag.glsl`.
+    pub fn stem(path: &Path) -> Option<String> {
+        FileName::of(path).map(|name| name.stem)
+    }
+
     /// Sorts files into programs: the graphics stages in one folder with one stem and language go
     /// together, and any other file stands alone.
     pub fn group_files(paths: impl IntoIterator<Item = PathBuf>) -> Vec<Vec<PathBuf>> {
-        let mut groups: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
+        let mut groups: BTreeMap<_, BTreeSet<PathBuf>> = BTreeMap::new();
         for path in paths {
             let key = match FileName::of(&path) {
                 Some(FileName { stem, language, stage: Some(stage) }) if stage != Stage::Compute => {
@@ -71,12 +76,9 @@ impl ProgramSource {
                 }
                 _ => (path.clone(), None),
             };
-            let group = groups.entry(key).or_default();
-            if !group.contains(&path) {
-                group.push(path);
-            }
+            groups.entry(key).or_default().insert(path);
         }
-        groups.into_values().collect()
+        groups.into_values().map(Vec::from_iter).collect()
     }
 
     /// Reads the stage files of one program, or the base variant of one `.shader` file.

@@ -14,12 +14,15 @@ pub mod reflection;
 pub mod source;
 pub mod spirv;
 mod syntax;
+pub mod target;
 mod translate;
 
 /// The limits past which a shader is refused.
 pub mod limits {
     pub use crate::back::glsl::MAX_EMITTED_BYTES;
+    pub use crate::compiler::MAX_INCLUDES;
     pub use crate::link::{MAX_BLOCK_BYTES, MAX_DESCRIPTORS, MAX_LOCATIONS};
+    pub use crate::spirv::types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
     pub use crate::syntax::{
         MAX_BRANCHES, MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_EXPANSION_TOKENS, MAX_FIELDS, MAX_INCLUDE_DEPTH,
         MAX_MACRO_NESTING, MAX_NESTING, MAX_TOKENS,
@@ -27,7 +30,7 @@ pub mod limits {
 }
 
 pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
-pub use compiler::{Compiler, MAX_INCLUDES};
+pub use compiler::Compiler;
 pub use program::{
     ClipDepth, Code, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource,
     SpirvVersion, StageSource,

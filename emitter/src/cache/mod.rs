@@ -97,6 +97,20 @@ impl Cache {
         self.0.put(&hash_of(identity), &(tried, program));
     }
 
+    pub fn bytes<E>(
+        &self,
+        identity: &impl serde::Serialize,
+        make: impl FnOnce() -> Result<Vec<u8>, E>,
+    ) -> Result<(Vec<u8>, bool), E> {
+        let key = hash_of(&("bytes", identity));
+        if let Ok(bytes) = self.0.get(&key) {
+            return Ok((bytes, false));
+        }
+        let bytes = make()?;
+        self.0.put(&key, &bytes);
+        Ok((bytes, true))
+    }
+
     /// Sharpens the reason for a miss by comparing with the identity last explained, and records this one.
     pub fn explain(&self, identity: &Identity, reason: Rebuild) -> Rebuild {
         let key = hash_of(&("last", identity.subject));

@@ -73,6 +73,18 @@ impl Compiler {
         self.through_cache(source, options, true)
     }
 
+    /// What `make` gives, kept in the cache under `identity`; and whether `make` ran.
+    pub(crate) fn cached_bytes(
+        &self,
+        identity: &impl serde::Serialize,
+        make: impl FnOnce() -> Result<Vec<u8>, Diagnostic>,
+    ) -> Result<(Vec<u8>, bool), Diagnostic> {
+        match &self.cache {
+            Some(cache) => cache.bytes(identity, make),
+            None => Ok((make()?, true)),
+        }
+    }
+
     fn through_cache(
         &self,
         source: &ProgramSource,

@@ -7,7 +7,7 @@ mod index;
 mod interface;
 mod merge;
 mod resources;
-mod types;
+pub(crate) mod types;
 mod usage;
 mod version;
 mod words;
@@ -15,7 +15,8 @@ mod words;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 pub use merge::merge;
-pub use types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
+#[cfg(feature = "cross")]
+pub(crate) use resources::image_format_number;
 pub use usage::MembersUsed;
 pub(crate) use version::{lowest_version, version_word};
 pub(crate) use words::without_source_text;

@@ -16,6 +16,12 @@ const IMAGE_FORMATS: &str = "R32G32B32A32_SFLOAT R16G16B16A16_SFLOAT R32_SFLOAT 
     R32G32B32A32_UINT R16G16B16A16_UINT R8G8B8A8_UINT R32_UINT A2B10G10R10_UINT_PACK32 R32G32_UINT R16G16_UINT \
     R8G8_UINT R16_UINT R8_UINT R64_UINT R64_SINT";
 
+/// The SPIR-V number of an [`ImageType::format`].
+#[cfg(feature = "cross")]
+pub(crate) fn image_format_number(format: &str) -> Option<u32> {
+    (1..).zip(IMAGE_FORMATS.split(' ')).find_map(|(number, name)| (name == format).then_some(number))
+}
+
 impl Reader<'_> {
     /// In a module with several entry points, each has only the variables that it uses.
     fn declared(&self, classes: &[StorageClass]) -> Vec<Global> {

@@ -8,7 +8,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::index::Index;
-use super::{Instruction, MAX_TYPE_DEPTH, malformed};
+use super::types::MAX_TYPE_DEPTH;
+use super::{Instruction, malformed};
 use crate::Diagnostic;
 
 /// The members of a block that code refers to.

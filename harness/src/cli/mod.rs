@@ -2,6 +2,9 @@
 //!
 //! Each command is a module with an `Args` struct and a `run(args) -> Result<Exit, Stop>`.
 
+mod compile;
+mod sign;
+
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -20,6 +23,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn shaders into SPIR-V, a reflection, or another target
+    Compile(compile::Args),
+    /// Write or verify the checksum of DXIL and DXBC containers; this is not validation
+    Sign(sign::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -93,6 +100,8 @@ pub fn complain(line: impl Display) {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Compile(args) => compile::run(args),
+        Command::Sign(args) => sign::run(args),
         Command::Completions { shell } => completions(shell),
     };
     let exit = result.unwrap_or_else(|stop| {

@@ -1,0 +1,127 @@
+//! Small passes over a parsed SPIR-V module, each making one change that some target needs.
+
+mod gather_uniforms;
+mod split_samplers;
+
+use std::collections::HashMap;
+
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+
+pub(super) use gather_uniforms::{Gathering, gather_uniforms};
+pub(super) use split_samplers::split_samplers;
+
+use super::editor::{Editor, Inst};
+use super::names::Names;
+use crate::Diagnostic;
+use crate::reflection::Stage;
+
+/// A change to the position that a stage writes.
+#[derive(Clone, Copy)]
+pub(super) enum Clip {
+    NegateY,
+    /// From -w..w to 0..w.
+    DepthFromZero,
+    /// From 0..w to -w..w.
+    DepthFromMinusOne,
+}
+
+/// Changes the position wherever the stage hands a vertex on.
+pub(super) fn convert_clip_space(editor: &mut Editor, change: Clip) -> Result<(), Diagnostic> {
+    let Some((position, member)) = editor.built_in(StorageClass::Output, BuiltIn::Position) else { return Ok(()) };
+    let (float, vec4) = (editor.float_type(), editor.vector_type(4));
+    let pointer_type = editor.pointer_type(StorageClass::Output, vec4);
+    let mut function = 0;
+    editor.rewrite(|editor, inst| {
+        let hands_on = match (inst.op, editor.stage) {
+            (Op::EmitVertex | Op::EmitStreamVertex, _) => true,
+            (Op::Return, Stage::Vertex | Stage::TessellationEvaluation) => function == editor.entry,
+            _ => false,
+        };
+        if hands_on {
+            let steps: Vec<_> = member.map(|member| editor.int(member)).into_iter().collect();
+            let pointer = match steps.as_slice() {
+                [step] => editor.emit(Op::AccessChain, pointer_type, &[position.id, *step]),
+                _ => position.id,
+            };
+            let old = editor.emit(Op::Load, vec4, &[pointer]);
+            let [y, z, w] = [1, 2, 3].map(|at| editor.emit(Op::CompositeExtract, float, &[old, at]));
+            let (component, value) = match change {
+                Clip::NegateY => (1, editor.emit(Op::FNegate, float, &[y])),
+                Clip::DepthFromZero => {
+                    let half = editor.intern(Op::Constant, &[float, 0.5f32.to_bits()]);
+                    let sum = editor.emit(Op::FAdd, float, &[z, w]);
+                    (2, editor.emit(Op::FMul, float, &[sum, half]))
+                }
+                Clip::DepthFromMinusOne => {
+                    let twice = editor.emit(Op::FAdd, float, &[z, z]);
+                    (2, editor.emit(Op::FSub, float, &[twice, w]))
+                }
+            };
+            let (scalar_pointer, step) = (editor.pointer_type(StorageClass::Output, float), editor.int(component));
+            let target = editor.emit(Op::AccessChain, scalar_pointer, &[pointer, step]);
+            editor.code.push(Inst::new(Op::Store, &[target, value]));
+        }
+        if inst.op == Op::Function {
+            function = inst.get(1);
+        }
+        editor.code.push(inst);
+        Ok(())
+    })
+}
+
+/// Reads the base instance as 0, where the instance index already counts from 0.
+pub(super) fn zero_base_instance(editor: &mut Editor) -> Result<(), Diagnostic> {
+    let Some((base, None)) = editor.built_in(StorageClass::Input, BuiltIn::BaseInstance) else { return Ok(()) };
+    let zero = editor.intern(Op::Constant, &[base.ty, 0]);
+    for load in editor.code.iter_mut().filter(|inst| inst.op == Op::Load && inst.get(2) == base.id) {
+        *load = Inst::new(Op::CopyObject, &[load.get(0), load.get(1), zero]);
+    }
+    editor.remove_variable(base.id);
+    if [BuiltIn::BaseVertex, BuiltIn::DrawIndex]
+        .iter()
+        .all(|&other| editor.built_in(StorageClass::Input, other).is_none())
+    {
+        editor.preamble.retain(|inst| match inst.op {
+            Op::Capability => inst.get(0) != Capability::DrawParameters as u32,
+            Op::Extension => inst.view().string(0).0 != "SPV_KHR_shader_draw_parameters",
+            _ => true,
+        });
+    }
+    Ok(())
+}
+
+/// Gives each varying one name on both of its sides, for APIs that link by name.
+/// Returns the names that each stage hands to the next.
+pub(super) fn name_varyings_alike(stages: &mut [Editor]) -> Vec<Vec<String>> {
+    let mut names = Names::default();
+    let (mut incoming, mut handed_on) = (HashMap::<_, (String, u32)>::new(), Vec::new());
+    let mut members: HashMap<u32, Vec<String>> = HashMap::new();
+    for editor in stages {
+        for (input, place) in editor.located(StorageClass::Input) {
+            let Some((name, ty)) = incoming.get(&place) else { continue };
+            editor.rename(input.id, None, name);
+            let own = editor.element(input.ty);
+            if editor.decoration(own, None, Decoration::Block).is_some() {
+                let count = editor.declaration(own).words.len() as u32 - 1;
+                (0..count).zip(&members[ty]).for_each(|(at, name)| editor.rename(own, Some(at), name));
+            }
+        }
+        incoming.clear();
+        for (output, place) in editor
+            .located(StorageClass::Output)
+            .into_iter()
+            .filter(|_| editor.stage != Stage::Fragment)
+            .collect::<Vec<_>>()
+        {
+            let own = editor.name(output.id, None);
+            let name = names.claim(&if own.starts_with("v_") { own.to_owned() } else { format!("v_{own}") });
+            editor.rename(output.id, None, &name);
+            let ty = editor.element(output.ty);
+            let count = editor.declaration(ty).words.len() as u32;
+            members.insert(ty, (0..count).map(|at| editor.name(ty, Some(at)).to_owned()).collect());
+            incoming.insert(place, (name, ty));
+        }
+        handed_on.push(incoming.values().map(|(name, _)| name.clone()).collect());
+    }
+    handed_on
+}

@@ -1,0 +1,168 @@
+//! Compiles HLSL and ESSL back, and wires them up as Direct3D and OpenGL would.
+
+use rspirv::spirv::{ImageFormat, Op};
+
+use super::{attach, unpublished};
+use crate::reflection::{Dialect, Reflection, Stage};
+use crate::source::{SourceFile, Span};
+use crate::target::cross::{last_vertex_stage, pieces};
+use crate::target::editor::{Editor, Global};
+use crate::target::passes::{self, Clip};
+use crate::target::{Descriptor, InterfaceSlot, Slots, StageText, Translation};
+use crate::{ClipDepth, Code, Compiler, Diagnostic, Options, Program, ProgramSource, StageSource, spirv};
+
+/// glslang has one range of bindings, so HLSL's `b`, `t`, `s` and `u` are moved this far apart.
+const CLASS_SHIFT: u32 = 1000;
+const CLASSES: [char; 4] = ['b', 't', 's', 'u'];
+
+fn compile(
+    reflection: &Reflection,
+    stages: impl IntoIterator<Item = StageText>,
+    (extension, code): (&str, fn(Span) -> Code),
+    compiler: &Compiler,
+    options: &Options,
+) -> Result<Program, Diagnostic> {
+    let name = reflection.program.clone();
+    let source = |StageText { stage, text }| {
+        StageSource::new(
+            stage,
+            code(SourceFile::new(format!("{name}.{}.{extension}", stage.extension()), &text).whole()),
+        )
+    };
+    compiler.compile(&ProgramSource::Stages { stages: stages.into_iter().map(source).collect(), name }, options)
+}
+
+pub(super) fn from_hlsl(
+    translation: &Translation,
+    reflection: &Reflection,
+    compiler: &Compiler,
+) -> Result<Vec<Editor>, Diagnostic> {
+    let slots = &translation.slots;
+    let stages: Vec<_> =
+        translation.stages.iter().map(|stage| for_glslang(stage, slots, reflection)).collect::<Result<_, _>>()?;
+    let program = compile(reflection, stages, ("hlsl", Code::Hlsl), compiler, &Options::default())?;
+    let mut editors: Vec<_> = program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?;
+    for editor in &mut editors {
+        for global in editor.resources() {
+            let binding = editor.descriptor(global).map_or(0, |descriptor| descriptor.binding.0);
+            let (class, register) = ((binding / CLASS_SHIFT) as usize % CLASSES.len(), binding % CLASS_SHIFT);
+            let slot = (slots.resources.iter())
+                .find(|slot| [slot.buffer, slot.texture, slot.sampler, slot.storage][class] == Some(register))
+                .ok_or_else(|| unpublished(format_args!("register {}{register}", CLASSES[class]), editor))?;
+            attach(editor, global, slot.descriptor, reflection)?;
+            restore_image_format(editor, global, slot.descriptor, reflection)?;
+        }
+    }
+    // Direct3D's viewport.
+    if let Some(editor) = last_vertex_stage(&mut editors) {
+        passes::convert_clip_space(editor, Clip::NegateY)?;
+    }
+    Ok(editors)
+}
+
+/// Direct3D takes a storage image's format from its view; glslang guesses one from its type.
+fn restore_image_format(
+    editor: &mut Editor,
+    global: Global,
+    at: Option<Descriptor>,
+    reflection: &Reflection,
+) -> Result<(), Diagnostic> {
+    let resource = reflection.resources.iter().find(|resource| Some(Descriptor::of(resource)) == at);
+    let Some(format) = resource.and_then(|resource| resource.kind.image()?.format.as_deref()) else { return Ok(()) };
+    let ty = editor.element(global.ty);
+    let mut image = editor.declaration(ty);
+    if let (Op::TypeImage, Some(word)) = (image.op, image.words.get_mut(7)) {
+        *word = spirv::image_format_number(format).unwrap_or(ImageFormat::Unknown as u32);
+        editor.redeclare(ty, image);
+    }
+    Ok(())
+}
+
+/// glslang ignores the numbers in semantics and confuses the classes of register, so both are
+/// spelt out for it. SPIRV-Cross writes one declaration to a line.
+fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Result<StageText, Diagnostic> {
+    let mut text = String::new();
+    let mut in_inputs = false;
+    for line in source.text.lines() {
+        if let Some(name) = line.strip_prefix("struct ") {
+            in_inputs = name == "SPIRV_Cross_Input";
+        }
+        let words: Vec<&str> = pieces(line).collect();
+        if let [.., " : ", semantic, ";"] | [.., "] : ", semantic, ";"] = words[..] {
+            let location = match (source.stage, in_inputs) {
+                _ if semantic.starts_with("SV_") && !semantic.starts_with("SV_Target") => None,
+                (Stage::Vertex, true) => Some(published(semantic, &slots.attributes, reflection.attributes())?),
+                (Stage::Fragment, false) => Some(published(semantic, &slots.outputs, reflection.outputs())?),
+                _ => numbered(semantic).map(|(_, number)| number),
+            };
+            text.extend(location.map(|location| format!("[[vk::location({location})]]")));
+        }
+        for (at, &word) in words.iter().enumerate() {
+            let register = numbered(word).filter(|_| words[..at].ends_with(&["register", "("]));
+            let class = |prefix: &str| (0..).zip(CLASSES).find(|(_, class)| prefix.starts_with(*class));
+            match register.and_then(|(prefix, number)| Some((class(prefix)?, number))) {
+                Some(((shifts, class), number)) => {
+                    text += &format!("{class}{}", shifts * CLASS_SHIFT + number % CLASS_SHIFT)
+                }
+                None => text += word,
+            }
+        }
+        text.push('\n');
+        // Direct3D gives a pixel shader w, where Vulkan gives 1 / w.
+        if line.trim() == "gl_FragCoord = stage_input.gl_FragCoord;" {
+            text += "gl_FragCoord.w = 1.0 / gl_FragCoord.w;\n";
+        }
+    }
+    Ok(StageText { stage: source.stage, text })
+}
+
+/// Splits `TEXCOORD3` into its name and number.
+fn numbered(word: &str) -> Option<(&str, u32)> {
+    let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((name, word[name.len()..].parse().ok()?))
+}
+
+/// The location that a semantic is published for; the columns of a matrix follow its first.
+fn published(
+    semantic: &str,
+    slots: &[InterfaceSlot],
+    variables: &[crate::reflection::Variable],
+) -> Result<u32, Diagnostic> {
+    let location = |(slot, variable): (&InterfaceSlot, &crate::reflection::Variable)| {
+        let ((name, number), (published_name, first)) = (numbered(semantic)?, numbered(&slot.semantic)?);
+        let column = number.checked_sub(first).filter(|&column| column < variable.ty.locations())?;
+        (name == published_name).then(|| slot.location.0 + column)
+    };
+    (slots.iter().zip(variables).find_map(location)).ok_or_else(|| {
+        Diagnostic::new(format!("the HLSL has the semantic {semantic}, which nothing was published for"))
+    })
+}
+
+/// Our own linker stands in for OpenGL's: it lays blocks out by std140 and matches varyings by name.
+pub(super) fn from_essl(
+    translation: &Translation,
+    reflection: &Reflection,
+    compiler: &Compiler,
+) -> Result<Vec<Editor>, Diagnostic> {
+    let clip_depth =
+        if reflection.conventions.negative_one_to_one_depth { ClipDepth::Pipeline } else { ClipDepth::Remap };
+    let options = Options { dialect: Some(Dialect::Gl), clip_depth, ..Options::default() };
+    let program =
+        compile(reflection, translation.stages.clone(), ("essl", |text| Code::Glsl(vec![text])), compiler, &options)?;
+    let mut editors: Vec<_> = program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?;
+    for editor in &mut editors {
+        for global in editor.resources() {
+            let linked = (program.reflection.resources.iter())
+                .find(|resource| Some(Descriptor::of(resource)) == editor.descriptor(global))
+                .ok_or_else(|| unpublished("a resource with no name", editor))?;
+            let slot = (translation.slots.resources.iter())
+                .find(|slot| slot.identifier.as_ref() == Some(&linked.name))
+                .filter(|slot| {
+                    linked.unit.is_none_or(|unit| slot.buffer.or(slot.texture).or(slot.storage) == Some(unit))
+                })
+                .ok_or_else(|| unpublished(format_args!("the {} `{}`", linked.kind.noun(), linked.name), editor))?;
+            attach(editor, global, slot.descriptor, reflection)?;
+        }
+    }
+    Ok(editors)
+}

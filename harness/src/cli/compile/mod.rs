@@ -1,0 +1,223 @@
+//! `shaderproof compile`: builds programs in parallel, and writes what was asked for.
+
+mod args;
+mod depfile;
+mod emit;
+mod inputs;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::{fs, panic, thread};
+
+pub use args::Args;
+use args::Emit;
+use emit::{Emitter, Output};
+use inputs::Unit;
+
+use super::{Exit, Stop, complain, print};
+use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource};
+use crate::files;
+
+/// glslang recurses over expressions; this is what a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+pub fn run(args: Args) -> Result<Exit, Stop> {
+    let mut units = inputs::find(&args.paths, args.output.as_deref())?;
+    if units.is_empty() {
+        return Err(Exit::NothingChecked.because("there is no shader in the folders given"));
+    }
+    let sources = units.iter().flat_map(|unit| &unit.files).filter_map(|path| path.canonicalize().ok()).collect();
+    units.retain(|unit| args.shard.contains(&unit.name));
+    let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
+    let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
+    let build = Build {
+        emitter: Emitter::new(&args, &compiler)?,
+        args: &args,
+        compiler: &compiler,
+        sources,
+        written: Mutex::default(),
+    };
+    let reports =
+        in_parallel(&units, args.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from), |unit| {
+            let mut report = Report::default();
+            if let Err(error) = build.unit(unit, &mut report) {
+                report.fail(&error);
+            }
+            report
+        })?;
+    conclude(&args, &reports)
+}
+
+/// What came of one set of files.
+#[derive(Default)]
+struct Report {
+    /// Warnings, errors and explanations, for standard error.
+    messages: Vec<String>,
+    printed: Vec<Output>,
+    outputs: Vec<PathBuf>,
+    inputs: Vec<PathBuf>,
+    compiled: usize,
+    cached: usize,
+    failed: usize,
+}
+
+impl Report {
+    /// The variants of one file mostly have the same things to say.
+    fn say(&mut self, message: impl ToString) {
+        let message = message.to_string();
+        if !self.messages.contains(&message) {
+            self.messages.push(message);
+        }
+    }
+
+    fn fail(&mut self, error: &Diagnostic) {
+        self.failed += 1;
+        self.say(error);
+    }
+}
+
+struct Build<'a> {
+    args: &'a Args,
+    compiler: &'a Compiler,
+    emitter: Emitter<'a>,
+    /// The real paths of all input files, which no output may replace.
+    sources: HashSet<PathBuf>,
+    /// The input behind each output so far.
+    written: Mutex<HashMap<PathBuf, PathBuf>>,
+}
+
+impl Build<'_> {
+    fn unit(&self, unit: &Unit, report: &mut Report) -> Result<(), Diagnostic> {
+        let source = ProgramSource::from_files(&unit.files)?;
+        let options = self.args.options(&unit.files[0])?;
+        report.inputs.extend_from_slice(&unit.files);
+        for variant in self.variants(&source, &options)? {
+            if let Err(mut error) = self.program(unit, &variant, &options, report) {
+                if let ProgramSource::Shader { variant: Some(name), .. } = &variant {
+                    error.message += &format!(" (in the variant {name})");
+                }
+                report.fail(&error.about(&unit.files[0]));
+            }
+        }
+        if self.args.emit.contains(&Emit::Dump) && report.failed == 0 {
+            self.deliver(emit::dump(unit, &source, &options)?, unit, report)?;
+        }
+        Ok(())
+    }
+
+    fn variants(&self, source: &ProgramSource, options: &Options) -> Result<Vec<ProgramSource>, Diagnostic> {
+        let _ = options;
+        Ok(vec![source.clone()])
+    }
+
+    fn program(
+        &self,
+        unit: &Unit,
+        source: &ProgramSource,
+        options: &Options,
+        report: &mut Report,
+    ) -> Result<(), Diagnostic> {
+        let (program, rebuild) = self.compiler.compile_explained(source, options)?;
+        program.warnings.iter().for_each(|warning| report.say(warning));
+        report.inputs.extend_from_slice(&program.includes);
+        let name = unit.name_for(&program.reflection, source);
+        if self.args.explain {
+            report.say(match &rebuild {
+                Some(reason) => format!("{}: rebuilt, because {reason}", name.program),
+                None => format!("{}: up to date", name.program),
+            });
+        }
+        for &emit in self.args.emit.iter().filter(|_| !self.args.spirv_check) {
+            for output in self.emitter.outputs(emit, &name, &program, &mut |message| report.say(message))? {
+                self.deliver(output, unit, report)?;
+            }
+        }
+        *if rebuild.is_some() { &mut report.compiled } else { &mut report.cached } += 1;
+        Ok(())
+    }
+
+    fn deliver(&self, output: Output, unit: &Unit, report: &mut Report) -> Result<(), Diagnostic> {
+        if output.is_text && self.args.output.is_none() {
+            report.printed.push(output);
+            return Ok(());
+        }
+        let path = self.args.output.as_deref().unwrap_or(Path::new("")).join(&output.name);
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        let first = written.entry(path.clone()).or_insert_with(|| unit.files[0].clone()).clone();
+        drop(written);
+        if first != unit.files[0] {
+            let message = format!("its output {} is also that of {}", path.display(), first.display());
+            return Err(
+                Diagnostic::new(message).help("rename one, or give their common folder, whose layout -o then keeps")
+            );
+        }
+        self.write_if_changed(&path, &output.bytes, &report.inputs)?;
+        report.outputs.push(path);
+        Ok(())
+    }
+
+    fn write_if_changed(&self, path: &Path, bytes: &[u8], own_inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+        match fs::read(path) {
+            Ok(old) if old == bytes => return Ok(()),
+            Ok(_) => {
+                let real = path.canonicalize().ok();
+                let is_included = own_inputs.iter().any(|input| input.canonicalize().ok() == real);
+                if is_included || real.is_some_and(|real| self.sources.contains(&real)) {
+                    return Err(
+                        Diagnostic::in_file(path, "an output would replace this input").help("give -o another folder")
+                    );
+                }
+            }
+            Err(_) => {}
+        }
+        files::write(path, bytes)
+    }
+}
+
+/// Results come in the order of `items`, whatever the number of threads.
+fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>, Stop> {
+    let next = AtomicUsize::new(0);
+    let drain = || {
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        claimed.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
+    };
+    thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain);
+        let workers: Result<Vec<_>, _> = (0..threads.min(items.len())).map(spawn).collect();
+        let workers = workers.map_err(|error| Exit::Setup.because(format!("cannot start a thread: {error}")))?;
+        let mut results: Vec<_> = workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+            .collect();
+        results.sort_by_key(|(at, _)| *at);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    })
+}
+
+fn conclude(args: &Args, reports: &[Report]) -> Result<Exit, Stop> {
+    let several = reports.iter().flat_map(|report| &report.printed).count() > 1;
+    for report in reports {
+        report.messages.iter().for_each(complain);
+        for output in &report.printed {
+            if several && output.takes_comments {
+                print(format!("// {}\n", output.name.replace(char::is_control, " ")))?;
+            }
+            print(&output.bytes)?;
+        }
+    }
+    let total = |count: fn(&Report) -> usize| reports.iter().map(count).sum::<usize>();
+    let (compiled, cached, failed) = (total(|r| r.compiled), total(|r| r.cached), total(|r| r.failed));
+    if let Some(path) = args.depfile.as_deref().filter(|_| failed == 0) {
+        let text = depfile::render(reports.iter().map(|report| (&report.outputs[..], &report.inputs[..])))?;
+        if fs::read(path).ok().as_deref() != Some(text.as_bytes()) {
+            files::write(path, text.as_bytes())?;
+        }
+    }
+    if compiled + cached + failed != 1 || args.spirv_check {
+        complain(format!("{compiled} compiled, {cached} from the cache, {failed} failed"));
+    }
+    // A shard may be empty by chance, and the others then hold every program.
+    Ok(if failed > 0 { Exit::Failed } else { Exit::Passed })
+}
