@@ -7,7 +7,7 @@ use crate::OutputOrder;
 use crate::front::glsl::{ParsedStage, varying_name};
 use crate::reflection::{Location, Stage, StageInterface, Type, Variable};
 use crate::source::Diagnostic;
-use crate::syntax::{Language, Storage, Symbol, SymbolId, Token, Ty};
+use crate::syntax::{Language, MAX_PROGRAM_FIELDS, Storage, Symbol, SymbolId, Token, Ty};
 
 /// The number of locations that inputs and outputs may take. A device has far fewer.
 pub const MAX_LOCATIONS: u32 = 4096;
@@ -76,7 +76,12 @@ impl Port<'_> {
 
 fn ports<'a>(stage: &ParsedStage<'a>, storage: Storage) -> Result<Vec<Port<'a>>, Diagnostic> {
     let declared = stage.tree.interface().filter(|(_, symbol)| symbol.qualifiers.storage == storage);
+    let mut fields = 0;
     let ports = declared.map(|(id, symbol)| {
+        fields += symbol.ty.nodes();
+        if fields > MAX_PROGRAM_FIELDS {
+            return Err(symbol.name.error(format!("the stage has more than the limit of {MAX_PROGRAM_FIELDS} varyings")));
+        }
         let ty = match &symbol.ty {
             _ if stage.stage == Stage::Compute => {
                 return Err(symbol.name.error("a compute shader has no inputs or outputs"));

@@ -7,11 +7,8 @@ use crate::front::glsl::ParsedStage;
 use crate::reflection::{Access, Binding, Member, Numeric, Resource, ResourceKind, Scalar, Set};
 use crate::source::Diagnostic;
 use crate::syntax::{
-    Field, Language, MAX_FIELDS, Opaque, Qualifiers, Storage, Symbol, SymbolId, SymbolKind, Token, Ty,
+    Field, Language, MAX_PROGRAM_FIELDS, Opaque, Qualifiers, Storage, Symbol, SymbolId, SymbolKind, Token, Ty,
 };
-
-/// The most fields in all the uniforms and blocks of a program, counting those inside structs.
-const MAX_PROGRAM_FIELDS: usize = 4 * MAX_FIELDS;
 
 /// A uniform or block, over all the stages that declare it.
 struct Merged<'a> {
@@ -92,7 +89,7 @@ fn merge<'a>(stages: &mut [ParsedStage<'a>]) -> Result<Vec<Merged<'a>>, Diagnost
             if !matches!(storage, Storage::Uniform | Storage::Buffer) {
                 continue;
             }
-            fields += symbol.ty.structure().map_or(1, |definition| definition.nodes);
+            fields += symbol.ty.nodes();
             if fields > MAX_PROGRAM_FIELDS {
                 return Err(symbol
                     .name

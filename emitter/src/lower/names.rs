@@ -105,7 +105,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// Linking may have given an input, output or uniform a struct with other array sizes.
+    /// Linking may have given a uniform another stage's struct.
     fn declare_structs_in(&mut self, symbol: &Symbol<'a>) {
         match symbol.block() {
             Some(block) => self.declare_fields(block),

@@ -9,9 +9,16 @@ use crate::syntax::{ExprKind, Field, Length, Step, Struct, SymbolId, SymbolKind,
 const BUILTIN_ARRAYS: [&str; 3] = ["gl_TexCoord", "gl_in_TexCoord", "gl_FragData"];
 const BUILTIN_LENGTH: u32 = 8;
 
+/// The lengths that a variable and its parts must have.
+#[derive(Default)]
+struct Needs<'a> {
+    length: u32,
+    /// By field, or `None` for the elements.
+    parts: BTreeMap<Option<&'a str>, Needs<'a>>,
+}
+
 pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
-    // By variable and the way from it to the array, where `None` is an index.
-    let mut needed: BTreeMap<(SymbolId, Vec<Option<&str>>), u32> = BTreeMap::new();
+    let mut needed: BTreeMap<SymbolId, Needs> = BTreeMap::new();
     for expr in &tree.exprs {
         let ExprKind::Index { base, index } = expr.kind else { continue };
         let Some(Ty::Array(_, Length::Open(_))) = tree[base].ty else { continue };
@@ -23,15 +30,15 @@ pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
             return Err(tree.error(expr, format!("`{}` has only {BUILTIN_LENGTH} elements", symbol.name.text)));
         }
         let steps = steps.into_iter().map(|step| if let Step::Field(name) = step { Some(name) } else { None });
-        let key = match symbol.kind {
-            SymbolKind::Member(block) => (block, [Some(symbol.name.text)].into_iter().chain(steps).collect()),
-            _ => (id, steps.collect()),
+        let root = match symbol.kind {
+            SymbolKind::Member(block) => needed.entry(block).or_default().parts.entry(Some(symbol.name.text)).or_default(),
+            _ => needed.entry(id).or_default(),
         };
-        let entry = needed.entry(key).or_default();
-        *entry = length.max(*entry);
+        let needs = steps.fold(root, |needs, step| needs.parts.entry(step).or_default());
+        needs.length = needs.length.max(length);
     }
-    for ((id, steps), length) in needed {
-        tree.symbols[id.0].ty = grown(&tree[id].ty, &steps, length);
+    for (id, needs) in needed {
+        tree.symbols[id.0].ty = grown(&tree[id].ty, &needs);
     }
     // Stages may redeclare `gl_TexCoord` with different sizes.
     for symbol in tree.symbols.iter_mut().filter(|symbol| BUILTIN_ARRAYS.contains(&symbol.name.text)) {
@@ -42,16 +49,14 @@ pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn grown<'a>(ty: &Ty<'a>, steps: &[Option<&str>], needed: u32) -> Ty<'a> {
-    match (ty, steps) {
-        (Ty::Array(element, Length::Open(length)), []) => Ty::Array(element.clone(), Length::Open(needed.max(*length))),
-        (Ty::Array(element, length), [None, rest @ ..]) => grown(element, rest, needed).array(*length),
-        (Ty::Struct(definition), [Some(name), rest @ ..]) => {
-            let fields = definition.fields.iter().map(|field| match field.name.text == *name {
-                true => Field { ty: grown(&field.ty, rest, needed), ..field.clone() },
-                false => field.clone(),
-            });
-            Ty::Struct(Struct::new(definition.name, fields.collect()))
+fn grown<'a>(ty: &Ty<'a>, needs: &Needs<'a>) -> Ty<'a> {
+    let part = |ty: &Ty<'a>, step| needs.parts.get(&step).map_or_else(|| ty.clone(), |needs| grown(ty, needs));
+    match ty {
+        Ty::Array(element, Length::Open(length)) => part(element, None).array(Length::Open(needs.length.max(*length))),
+        Ty::Array(element, length) => part(element, None).array(*length),
+        Ty::Struct(definition) => {
+            let field = |field: &Field<'a>| Field { ty: part(&field.ty, Some(field.name.text)), ..field.clone() };
+            Ty::Struct(Struct::new(definition.name, definition.fields.iter().map(field).collect()))
         }
         _ => ty.clone(),
     }

@@ -6,6 +6,9 @@ use crate::source::{Diagnostic, Span};
 /// The most tokens in one file, and in one compilation unit after includes and macros.
 pub const MAX_TOKENS: usize = 1 << 20;
 
+/// The longest name or number, as in GLSL.
+pub const MAX_TOKEN_BYTES: usize = 1024;
+
 /// The tokens of a stretch of a file. The first one starts a line.
 pub(crate) fn lex<'a>(store: &'a Store, span: &Span) -> Result<Vec<Token<'a>>, Diagnostic> {
     let file = store.file(span.file());
@@ -170,6 +173,9 @@ fn tokenize<'a>(
                 let written = &text[start..cursor.taken];
                 let continued = written.as_bytes().contains(&b'\n');
                 let text = if continued { store.text(&written.replace("\\\n", "")) } else { written };
+                if text.len() > MAX_TOKEN_BYTES {
+                    return Err(origin.error(format!("this token is longer than the limit of {MAX_TOKEN_BYTES} bytes")));
+                }
                 tokens.push(Token { kind, text, gap: std::mem::take(&mut gap), origin });
             }
         }

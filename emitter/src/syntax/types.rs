@@ -8,6 +8,8 @@ use std::rc::Rc;
 use super::Token;
 use crate::reflection::{Dimension, ImageType, Numeric, Scalar};
 
+const MAX_LAYOUT_ENTRIES: usize = 24;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Ty<'a> {
     Numeric(Numeric),
@@ -121,6 +123,17 @@ impl<'a> Ty<'a> {
         self.has_opaque() && self.components() == 0
     }
 
+    /// Its fields and theirs, counted through all levels; 1 if it is no struct.
+    pub fn nodes(&self) -> usize {
+        self.structure().map_or(1, |structure| structure.nodes)
+    }
+
+    /// This type, with the array sizes that a value of the same type gives it.
+    pub fn sized_by(&self, value: Option<&Self>) -> Self {
+        let sized = value.filter(|value| value.innermost() == self.innermost()).and_then(|value| self.merge(value));
+        sized.unwrap_or_else(|| self.clone())
+    }
+
     /// The type that agrees with both, if they differ only in open array lengths.
     pub fn merge(&self, other: &Self) -> Option<Self> {
         match (self, other) {
@@ -194,7 +207,7 @@ impl<'a> Struct<'a> {
             (name.text, ty).hash(&mut hasher);
             positions.insert(name.text, (index, components));
             components = components.saturating_add(ty.components());
-            nodes = nodes.saturating_add(ty.structure().map_or(1, |inner| inner.nodes));
+            nodes = nodes.saturating_add(ty.nodes());
             depth = depth.max(1 + ty.lengths().len() + ty.structure().map_or(0, |inner| inner.depth));
         }
         let has_opaque = fields.iter().any(|field| field.ty.has_opaque());
@@ -327,6 +340,10 @@ impl<'a> Qualifiers<'a> {
 
     pub fn set(&mut self, name: &'a str, value: Option<u32>) {
         self.layout.retain(|entry| entry.name != name);
+        // No valid declaration has this many, so glslang will refuse one of those that are left.
+        if self.layout.len() == MAX_LAYOUT_ENTRIES {
+            self.layout.remove(0);
+        }
         self.layout.push(Layout { name, value });
     }
 

@@ -62,7 +62,9 @@ impl<'a> Parser<'a> {
             }
         }
         if self.at > start && matches!(self.ahead(1), "," | ";") && self.named_type().is_none() {
-            return self.requalify(&qualifiers).map(|()| Declared::Nothing);
+            self.requalify(&qualifiers)?;
+            // `precise` may be said of any variable, not just of those that are declared afresh.
+            return Ok(if qualifiers.words == ["precise"] { Declared::Code(Vec::new()) } else { Declared::Nothing });
         }
         let base = self.type_specifier(false)?;
         if self.eat(end) {
@@ -131,9 +133,7 @@ impl<'a> Parser<'a> {
         let storage = field.qualifiers.storage;
         let expr = self.constant_if(storage == Storage::Const, |parser| parser.initializer(&field.ty))?;
         let expr = &self.tree[expr];
-        if let Some(sized) = expr.ty.as_ref().and_then(|ty| field.ty.merge(ty)) {
-            field.ty = sized;
-        }
+        field.ty = field.ty.sized_by(expr.ty.as_ref());
         let value = expr.constant().and_then(|constant| constant.convert_to(&field.ty));
         let name = field.name.text;
         match storage {

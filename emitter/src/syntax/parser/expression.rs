@@ -207,7 +207,18 @@ impl<'a> Parser<'a> {
             let value = symbol.value.clone().filter(|_| symbol.qualifiers.storage == Storage::Const);
             Known::new(value, Some(symbol.ty.clone()))
         });
-        self.node(start, ExprKind::Name(id), &[], known.unwrap_or(Known::NOTHING))
+        let known = known.unwrap_or_else(|| Known::new(self.work_group_size(text), None));
+        if let Known::Type(Some(ty)) = &known {
+            self.count_opaque_fields(ty)?;
+        }
+        self.node(start, ExprKind::Name(id), &[], known)
+    }
+
+    /// The value of `gl_WorkGroupSize`, if that is the name.
+    fn work_group_size(&self, name: &str) -> Option<Constant<'a>> {
+        let layout = self.defaults.get(&Storage::In).filter(|_| name == "gl_WorkGroupSize")?;
+        let sizes = ["local_size_x", "local_size_y", "local_size_z"].map(|size| layout.value(size).unwrap_or(1).into());
+        Some(Constant { ty: Ty::vector(Scalar::U32, 3), values: sizes.into() })
     }
 
     fn call(&mut self, start: usize) -> Parsed<ExprId> {
@@ -251,7 +262,7 @@ impl<'a> Parser<'a> {
     fn construction(&mut self, start: usize, kind: ExprKind, mut ty: Ty<'a>, parts: &[ExprId]) -> Parsed<ExprId> {
         if let Ty::Array(element, length) = &ty {
             let first = parts.first().and_then(|&part| self.tree[part].ty.as_ref());
-            let element = first.and_then(|first| element.merge(first)).unwrap_or_else(|| Ty::clone(element));
+            let element = element.sized_by(first);
             ty = element.array(if let Length::Open(_) = length { Length::Known(parts.len() as u32) } else { *length });
         }
         let value = self.constants(parts)?.and_then(|parts| constant::construct(&ty, &parts));

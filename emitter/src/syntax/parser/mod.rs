@@ -27,6 +27,9 @@ pub const MAX_CHAIN: usize = 2048;
 /// The most fields in a struct or block, counting those of the structs inside it.
 pub const MAX_FIELDS: usize = 1 << 16;
 
+/// The most fields in all the uniforms of a program, or all the inputs or outputs of a stage.
+pub const MAX_PROGRAM_FIELDS: usize = 4 * MAX_FIELDS;
+
 /// The most scalars that the constant expressions of one stage may evaluate to, all together.
 pub const MAX_CONSTANT_SCALARS: usize = 8 << 20;
 
@@ -47,6 +50,7 @@ pub(crate) struct Parser<'a> {
     counter_offsets: HashMap<u32, u32>,
     in_constant: bool,
     constant_scalars: usize,
+    opaque_fields: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -64,6 +68,7 @@ impl<'a> Parser<'a> {
             counter_offsets: HashMap::new(),
             in_constant: false,
             constant_scalars: 0,
+            opaque_fields: 0,
         }
     }
 

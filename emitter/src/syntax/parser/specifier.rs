@@ -2,14 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{MAX_FIELDS, MAX_NESTING, Parsed, Parser, is_always_keyword};
+use super::{MAX_FIELDS, MAX_NESTING, MAX_PROGRAM_FIELDS, Parsed, Parser, is_always_keyword};
 use crate::reflection::Stage;
 use crate::syntax::{
     BATCH_SIZE, Field, Language, Length, OuterStruct, Qualifiers, Role, Storage, Struct, SymbolKind, Ty,
 };
-
-/// The most entries in the `layout(...)` of one declaration.
-const MAX_LAYOUT_ENTRIES: usize = 64;
 
 enum Qualifier {
     Storage(Storage),
@@ -66,7 +63,7 @@ impl<'a> Parser<'a> {
     fn layout(&mut self, qualifiers: &mut Qualifiers<'a>) -> Parsed {
         self.expect("(")?;
         loop {
-            if !self.word_ahead(0) || qualifiers.layout.len() == MAX_LAYOUT_ENTRIES {
+            if !self.word_ahead(0) {
                 return Err(self.expected("a layout qualifier"));
             }
             let name = self.here();
@@ -138,7 +135,18 @@ impl<'a> Parser<'a> {
                 return Err(self.too_deep());
             }
         }
+        self.count_opaque_fields(&ty)?;
         Ok(ty.arrays(&lengths))
+    }
+
+    /// Each declaration and use of a struct with samplers is spelt out field by field, so they are counted.
+    pub(super) fn count_opaque_fields(&mut self, ty: &Ty) -> Parsed {
+        self.opaque_fields += ty.structure().filter(|_| ty.has_opaque()).map_or(0, |structure| structure.nodes);
+        if self.opaque_fields > MAX_PROGRAM_FIELDS {
+            let message = format!("structs with samplers spread to more than the limit of {MAX_PROGRAM_FIELDS} fields");
+            return Err(self.here().error(message));
+        }
+        Ok(())
     }
 
     fn length(&mut self) -> Parsed<Length> {
@@ -164,6 +172,9 @@ impl<'a> Parser<'a> {
         self.at += 1;
         let name = if self.ahead(0) == "{" { None } else { Some(self.name()?) };
         let definition = self.fields(name.map_or("", |at| self.tree.tokens[at].text))?;
+        if let Some(field) = definition.fields.iter().find(|field| field.ty.lengths().contains(&Length::Open(0))) {
+            return Err(field.name.error(format!("the field `{}` needs an array size", field.name.text)));
+        }
         let ty = Ty::Struct(Rc::clone(&definition));
         let mut symbol = None;
         if let Some(at) = name {

@@ -14,9 +14,6 @@ pub const MAX_EXPANSION_TOKENS: usize = 2 << 20;
 /// The deepest nesting of macro calls in each other's arguments, and of operators in `#if`.
 pub const MAX_MACRO_NESTING: usize = 128;
 
-/// The longest token that `##` may make.
-const MAX_PASTED_BYTES: usize = 1024;
-
 struct Macro<'a> {
     /// `None` for an object-like macro.
     parameters: Option<usize>,
@@ -301,7 +298,9 @@ impl<'a> Macros<'a> {
                     })?;
                 }
             }
-            self.spend(name, (result.len() - start).max(1))?;
+            // A long name costs as much to look up as several short ones.
+            let weight: usize = result[start..].iter().map(|piece| 1 + piece.token.text.len() / 32).sum();
+            self.spend(name, weight.max(1))?;
             if let Some(first) = result.get_mut(start) {
                 first.token.gap = token.gap;
             }
@@ -317,9 +316,6 @@ impl<'a> Macros<'a> {
 
     fn paste(&mut self, left: Token<'a>, right: Token) -> Result<Piece<'a>, Diagnostic> {
         let text = [left.text, right.text].concat();
-        if text.len() > MAX_PASTED_BYTES {
-            return Err(left.error(format!("`##` makes a token longer than the limit of {MAX_PASTED_BYTES} bytes")));
-        }
         self.spend(&left, text.len())?;
         match lex_text(self.store, &text, left.origin)?[..] {
             [token] => Ok(Piece { token: Token { gap: left.gap, ..token }, frozen: false }),

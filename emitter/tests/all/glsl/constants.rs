@@ -1,4 +1,4 @@
-use shaderproof_emitter::reflection::Stage::Fragment;
+use shaderproof_emitter::reflection::Stage::{Compute, Fragment};
 
 use super::loose_uniforms;
 use crate::support::{assert_contains, compile, refusal};
@@ -34,6 +34,12 @@ fn initialisers_are_evaluated() {
         let program = compile(&[(Fragment, &text)]);
         assert_eq!(loose_uniforms(&program)[0].initializer.as_deref(), Some(*expected), "{declaration}");
     }
+}
+
+#[test]
+fn the_work_group_size_may_size_a_buffer() {
+    let text = "#version 430\nlayout(local_size_y = 3) in; buffer B { float a[gl_WorkGroupSize.y]; int b; }; void main() {}";
+    assert_eq!(super::members(&compile(&[(Compute, text)]), "B")[0].ty.to_string(), "float[3]");
 }
 
 #[test]

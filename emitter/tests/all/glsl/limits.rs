@@ -31,6 +31,12 @@ fn growth_and_nesting_stop_at_a_limit() {
         format!("float a{};", "[1]".repeat(5000)),
         format!("struct S0 {{ int i; }};\n{}", chain(40, |n, before| format!("struct S{n} {{ S{before} a, b; }};"))),
         format!("struct S0 {{ int i; }};\n{}", chain(500, |n, before| format!("struct S{n} {{ S{before} a; }};"))),
+        format!("int {};", "a".repeat(2000)),
+        format!(
+            "struct S0 {{ sampler2D t; }};\n{}uniform S12 s; void f() {{ {} }}",
+            chain(12, |n, before| format!("struct S{n} {{ S{before} a, b; }};")),
+            "g(s);".repeat(100)
+        ),
         "uniform mat4 m[100000][100000]; void main() {}".to_owned(),
         "uniform sampler2D s[1000][1000]; void main() {}".to_owned(),
         "varying vec4 v[2000000000]; void main() {}".to_owned(),

@@ -28,6 +28,7 @@ fn precise_forbids_contraction() {
         assembly(&compile(&[(Vertex, &text)])).matches("NoContraction").count()
     };
     assert_eq!(count("out vec4 v;"), 0);
+    assert_eq!(count("vec4 v; precise v;"), 2);
     assert_eq!(count("precise out vec4 v;"), 2);
     assert_eq!(count("out vec4 v; precise v, gl_Position;"), 3);
 }
