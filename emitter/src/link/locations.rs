@@ -80,7 +80,9 @@ fn ports<'a>(stage: &ParsedStage<'a>, storage: Storage) -> Result<Vec<Port<'a>>,
     let ports = declared.map(|(id, symbol)| {
         fields += symbol.ty.nodes();
         if fields > MAX_PROGRAM_FIELDS {
-            return Err(symbol.name.error(format!("the stage has more than the limit of {MAX_PROGRAM_FIELDS} varyings")));
+            return Err(symbol
+                .name
+                .error(format!("the stage has more than the limit of {MAX_PROGRAM_FIELDS} varyings")));
         }
         let ty = match &symbol.ty {
             _ if stage.stage == Stage::Compute => {

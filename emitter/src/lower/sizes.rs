@@ -31,7 +31,9 @@ pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
         }
         let steps = steps.into_iter().map(|step| if let Step::Field(name) = step { Some(name) } else { None });
         let root = match symbol.kind {
-            SymbolKind::Member(block) => needed.entry(block).or_default().parts.entry(Some(symbol.name.text)).or_default(),
+            SymbolKind::Member(block) => {
+                needed.entry(block).or_default().parts.entry(Some(symbol.name.text)).or_default()
+            }
             _ => needed.entry(id).or_default(),
         };
         let needs = steps.fold(root, |needs, step| needs.parts.entry(step).or_default());

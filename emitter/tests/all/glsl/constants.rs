@@ -38,7 +38,8 @@ fn initialisers_are_evaluated() {
 
 #[test]
 fn the_work_group_size_may_size_a_buffer() {
-    let text = "#version 430\nlayout(local_size_y = 3) in; buffer B { float a[gl_WorkGroupSize.y]; int b; }; void main() {}";
+    let text =
+        "#version 430\nlayout(local_size_y = 3) in; buffer B { float a[gl_WorkGroupSize.y]; int b; }; void main() {}";
     assert_eq!(super::members(&compile(&[(Compute, text)]), "B")[0].ty.to_string(), "float[3]");
 }
 
