@@ -1,11 +1,17 @@
 //! Parses each kind of case file to a [`Scene`]. Reads files, and makes no Vulkan call.
 
+mod amber;
+mod script;
+mod shader_test;
 pub mod toml;
 
 use std::path::Path;
 
 use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Diagnostic, Options};
+
+pub use amber::MAX_STRUCT_NUMBERS;
+pub use script::{MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS};
 
 use crate::scene::{Refusal, Scene};
 
@@ -51,9 +57,8 @@ pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
     let file = SourceFile::read(path)?;
     match syntax {
         Syntax::Toml => Ok(toml::parse(&file, &project.options)?),
-
-        Syntax::Amber | Syntax::VkScript | Syntax::ShaderTest => {
-            Err(Refusal::Unsupported(file.line(1).error("scripts are not read yet")))
-        }
+        Syntax::Amber => amber::parse(&file),
+        Syntax::VkScript => shader_test::parse_vkscript(&file),
+        Syntax::ShaderTest => shader_test::parse(&file),
     }
 }

@@ -1,0 +1,278 @@
+//! Turns a parsed script into the scene's programs, framebuffers and steps.
+
+use std::collections::HashMap;
+
+use ash::vk::{self, DescriptorType as Type};
+use shaderproof_emitter::reflection::{self, Location, Packing, Set};
+use shaderproof_emitter::source::{Span, Spanned};
+use shaderproof_emitter::{Options, ProgramSource, StageSource};
+
+use super::Script;
+use super::bind::{Binding, Part};
+use super::buffer::Declared;
+use super::command::{Command, Geometry};
+use super::memory::{Memory, Use};
+use super::pipeline::Pipeline;
+use super::types::DataType;
+use crate::formats::script::{DEFAULT_FORMAT, MAX_PUSH_BYTES, Result, check_size, colour_probe, invalid};
+use crate::scene::{
+    Attachment, Bind, BindTarget, BufferView, Check, Clear, Colors, Descriptor, Dispatch, Draw, Framebuffer,
+    FramebufferId, ImageRef, Indices, Input, PipelineState, ProgramId, SamplerState, Scene, Shaders, Step, Stream,
+    SubgroupControl, TextureView, Value, ValueProbe,
+};
+
+/// What the scene has for one pipeline.
+struct Built {
+    program: ProgramId,
+    framebuffer: Option<FramebufferId>,
+    clear: ([f64; 4], f32, u32),
+}
+
+struct Builder<'a> {
+    memory: Memory<'a>,
+    pipelines: &'a [Pipeline],
+    built: Vec<Built>,
+}
+
+pub(super) fn scene(mut script: Script) -> Result<Scene> {
+    add_default_attachments(&mut script);
+    let mut total = script.loose_bytes;
+    for buffer in &script.buffers.items {
+        total = total.saturating_add(buffer.size());
+        check_size(&buffer.span, total)?;
+    }
+    let mut programs = HashMap::new();
+    let mut built = Vec::new();
+    for pipeline in &script.pipelines.items {
+        let stages = pipeline.stages.iter().map(|(stage, it)| (stage, it.shader, &it.entry_point, it.subgroup));
+        let key = format!("{:?}", (stages.collect::<Vec<_>>(), pipeline.optimization));
+        let shaders = pipeline.span.with(shaders(&script, pipeline));
+        let program = *programs.entry(key).or_insert_with(|| script.scene.add_program(shaders));
+        built.push(Built { program, framebuffer: None, clear: ([0.0; 4], 1.0, 0) });
+    }
+    let memory = Memory::new(script.scene, &script.buffers.items);
+    let mut builder = Builder { memory, pipelines: &script.pipelines.items, built };
+    for (times, commands) in &script.commands {
+        for _ in 0..*times {
+            commands.iter().try_for_each(|command| builder.run(command))?;
+        }
+    }
+    Ok(builder.memory.scene)
+}
+
+/// A graphics pipeline with no colour attachment draws to the buffer named `framebuffer`.
+fn add_default_attachments(script: &mut Script) {
+    let mut pipelines = std::mem::take(&mut script.pipelines.items);
+    for pipeline in pipelines.iter_mut().filter(|pipeline| !pipeline.is_compute && pipeline.colors.is_empty()) {
+        // Nothing can read one that the script does not declare, so each size may have its own.
+        let hidden = format!("framebuffer {:?}", pipeline.size);
+        let known = ["framebuffer", &hidden].iter().find_map(|&name| script.buffers.names.get(name).copied());
+        let buffer = known.unwrap_or_else(|| {
+            let ty = DataType::Texel(DEFAULT_FORMAT);
+            script.buffers.add(hidden, Declared::new("framebuffer".into(), pipeline.span.clone(), &ty, Packing::Std430))
+        });
+        pipeline.colors.insert(Location(0), (buffer, 0));
+        script.size_attachments(pipeline);
+    }
+    script.pipelines.items = pipelines;
+}
+
+fn shaders(script: &Script, pipeline: &Pipeline) -> Shaders {
+    let stages = pipeline.stages.iter().map(|(&stage, attached)| {
+        let shader = &script.shaders.items[attached.shader];
+        StageSource {
+            stage,
+            code: shader.code.clone(),
+            entry_point: attached.entry_point.clone(),
+            spirv_version: shader.version,
+        }
+    });
+    let source = ProgramSource::Stages { name: pipeline.name.clone(), stages: stages.collect() };
+    let controls = pipeline.stages.iter().map(|(&stage, attached)| (stage, attached.subgroup));
+    Shaders {
+        subgroups: controls.filter(|(_, control)| *control != SubgroupControl::default()).collect(),
+        ..Shaders::new(source, Options { optimization: pipeline.optimization, ..script.options.clone() })
+    }
+}
+
+impl Builder<'_> {
+    fn run(&mut self, command: &Spanned<Command>) -> Result<()> {
+        let span = &command.span;
+        let check = |check| Step::Check(Box::new(check));
+        let step = match command.value {
+            Command::ClearColor(pipeline, color) => {
+                self.built[pipeline].clear.0 = color;
+                return Ok(());
+            }
+            Command::ClearDepth(pipeline, depth) => {
+                self.built[pipeline].clear.1 = depth;
+                return Ok(());
+            }
+            Command::ClearStencil(pipeline, stencil) => {
+                self.built[pipeline].clear.2 = stencil;
+                return Ok(());
+            }
+            Command::Copy { from, to } => return self.memory.copy(from, to, span),
+            Command::Alike(a, b, ref metric) => return self.memory.compare(a, b, metric, span),
+            Command::Clear(pipeline) => {
+                let (color, depth, stencil) = self.built[pipeline].clear;
+                let framebuffer = self.framebuffer(pipeline, span)?;
+                Step::Clear(Clear { framebuffer, color: Some(color), depth: Some(depth), stencil: Some(stencil) })
+            }
+            Command::Dispatch(pipeline, groups) => Step::Dispatch(Dispatch {
+                program: self.built[pipeline].program,
+                binds: self.binds(pipeline, span)?,
+                groups,
+            }),
+            Command::Draw(pipeline, ref geometry) => Step::Draw(Box::new(self.draw(pipeline, geometry, span)?)),
+            Command::Pixels(buffer, rect, ref colour, ref margins) => {
+                let plane = ImageRef::Declared(self.memory.image(buffer, Use::Read, span)?).into();
+                check(colour_probe(plane, rect, colour, margins).of_channels_in(self.memory.format(buffer, span)?))
+            }
+            Command::Values(buffer, ref probe) => {
+                check(Check::Values(ValueProbe { data: self.memory.newest(buffer, span)?, ..probe.clone() }))
+            }
+        };
+        Ok(self.memory.scene.push(span, step)?)
+    }
+
+    /// Readies a pipeline's attachments to be drawn to.
+    fn framebuffer(&mut self, index: usize, span: &Span) -> Result<FramebufferId> {
+        let pipeline = &self.pipelines[index];
+        let declared = self.memory.declared;
+        if let Some((buffer, _)) =
+            pipeline.attachments().find(|&(it, mip)| declared[it].extent != Some(pipeline.extent_at(mip)))
+        {
+            return invalid(
+                &pipeline.span,
+                format!("pipelines that share `{}` must give it one size", declared[buffer].name),
+            );
+        }
+        let mut image = |buffer| self.memory.image(buffer, Use::Write, span);
+        let mut resolves = pipeline.resolves.iter();
+        let mut colors = Vec::new();
+        for (&location, &(buffer, mip)) in &pipeline.colors {
+            let resolve = if declared[buffer].samples > 1 { resolves.next() } else { None };
+            colors.push(Attachment {
+                location,
+                image: image(buffer)?,
+                mip,
+                resolve: resolve.map(|&it| image(it)).transpose()?,
+            });
+        }
+        if resolves.next().is_some() {
+            return invalid(&pipeline.span, "the pipeline has more resolve targets than multisampled attachments");
+        }
+        let depth_stencil = pipeline.depth_stencil.map(image).transpose()?;
+        Ok(*self.built[index].framebuffer.get_or_insert_with(|| {
+            let (name, size) = (pipeline.name.clone(), pipeline.size);
+            let framebuffer = Framebuffer { name, size, colors: Colors::Located(colors), depth_stencil };
+            self.memory.scene.add_framebuffer(pipeline.span.with(framebuffer))
+        }))
+    }
+
+    fn draw(&mut self, index: usize, geometry: &Geometry, span: &Span) -> Result<Draw> {
+        let pipeline = &self.pipelines[index];
+        let mut draw = Draw {
+            state: PipelineState { topology: geometry.topology, ..pipeline.state.clone() },
+            viewport: pipeline.viewport,
+            binds: self.binds(index, span)?,
+            first: geometry.first,
+            first_instance: geometry.first_instance,
+            instances: geometry.instances,
+            ..Draw::new(self.built[index].program, self.framebuffer(index, span)?, geometry.count)
+        };
+        if let Some(stream) = &geometry.rectangle {
+            draw.vertices.mapped.push((span.with(Input::Location(Location(0))), stream.clone()));
+            return Ok(draw);
+        }
+        for data in &pipeline.vertex_data {
+            let stream = Stream {
+                name: self.memory.declared[data.buffer].name.clone(),
+                buffer: self.memory.buffer(data.buffer, Use::Read, span)?,
+                format: data.format,
+                offset: data.offset,
+                stride: data.stride,
+                per_instance: data.per_instance,
+            };
+            draw.vertices.mapped.push((data.span.with(Input::Location(data.location)), stream));
+        }
+        if let Some(indices) = pipeline.index_data.filter(|_| geometry.indexed) {
+            let ty = match *self.memory.declared[indices].element.fields {
+                [(scalar, _)] if !scalar.is_float() && scalar.size() == 1 => vk::IndexType::UINT8_EXT,
+                [(scalar, _)] if !scalar.is_float() && scalar.size() == 2 => vk::IndexType::UINT16,
+                [(scalar, _)] if !scalar.is_float() && scalar.size() == 4 => vk::IndexType::UINT32,
+                _ => return invalid(span, "indices must be integers of 8, 16 or 32 bits"),
+            };
+            // Amber adds `START_IDX` to each index.
+            let vertex_offset = std::mem::take(&mut draw.first) as i32;
+            draw.indices = Some(Indices { buffer: self.memory.buffer(indices, Use::Read, span)?, ty, vertex_offset });
+        }
+        Ok(draw)
+    }
+
+    fn binds(&mut self, index: usize, span: &Span) -> Result<Vec<Bind>> {
+        let pipeline = &self.pipelines[index];
+        let mut binds = Vec::new();
+        for (&stage, attached) in &pipeline.stages {
+            binds.extend(attached.constants.iter().map(|(&id, bytes)| {
+                Bind::new(&bytes.span, BindTarget::Constant(stage, id), Value::Bytes(bytes.value.clone()))
+            }));
+        }
+        if let Some(push) = &pipeline.push_constants {
+            let declared = &self.memory.declared[push.value];
+            if declared.size() > MAX_PUSH_BYTES {
+                return invalid(&push.span, format!("push constants are limited to {MAX_PUSH_BYTES} bytes"));
+            }
+            let mut bytes = declared.initial_bytes();
+            bytes.resize(declared.size() as usize, 0);
+            binds.push(Bind::new(&push.span, BindTarget::PushConstants, Value::Bytes(bytes)));
+        }
+        for (&(set, number), binding) in &pipeline.bindings {
+            let (ty, descriptors) = match binding.value {
+                Binding::Samplers(ref samplers) => {
+                    (Type::SAMPLER, samplers.iter().copied().map(Descriptor::Sampler).collect())
+                }
+                Binding::Buffers { ty, ref parts, base_mip, sampler } => (
+                    ty,
+                    parts
+                        .iter()
+                        .map(|&part| self.descriptor(ty, part, base_mip, sampler, span))
+                        .collect::<Result<_>>()?,
+                ),
+            };
+            let target = BindTarget::Slot { set: Set(set), binding: reflection::Binding(number), ty: Some(ty) };
+            binds.push(Bind::new(&binding.span, target, Value::Descriptors(descriptors)));
+        }
+        Ok(binds)
+    }
+
+    fn descriptor(
+        &mut self,
+        ty: Type,
+        part: Part,
+        base_mip: u32,
+        sampler: SamplerState,
+        span: &Span,
+    ) -> Result<Descriptor> {
+        let writes =
+            [Type::STORAGE_BUFFER, Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_TEXEL_BUFFER, Type::STORAGE_IMAGE];
+        let usage = if writes.contains(&ty) { Use::Write } else { Use::Read };
+        let Part { buffer, offset, range, dynamic_offset } = part;
+        Ok(match ty {
+            Type::STORAGE_IMAGE | Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER => {
+                let image = ImageRef::Declared(self.memory.image(buffer, usage, span)?);
+                Descriptor::Texture(TextureView { base_mip, ..TextureView::new(image, sampler) })
+            }
+            Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
+                Descriptor::TexelBuffer(self.memory.buffer(buffer, usage, span)?, self.memory.format(buffer, span)?)
+            }
+            _ => Descriptor::Buffer(BufferView {
+                buffer: self.memory.buffer(buffer, usage, span)?,
+                offset,
+                range,
+                dynamic_offset,
+            }),
+        })
+    }
+}

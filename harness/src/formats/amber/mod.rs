@@ -1,0 +1,184 @@
+//! Parses AmberScript.
+//!
+//! Declarations are read first and commands are kept, since a later pipeline may still give a
+//! buffer its size. [`build`] then turns the commands into steps.
+
+mod bind;
+mod buffer;
+mod build;
+mod command;
+mod memory;
+mod pipeline;
+mod shader;
+mod state;
+mod types;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use shaderproof_emitter::Options;
+use shaderproof_emitter::reflection::Dialect;
+use shaderproof_emitter::source::{SourceFile, Spanned};
+
+pub use types::MAX_STRUCT_NUMBERS;
+
+use super::script::{Literals, Result, Words, requirement, unsupported};
+use crate::scene::{Requirement, SamplerState, Scene, Style};
+
+const DECLARATIONS: [&str; 15] = [
+    "BUFFER",
+    "DERIVE_PIPELINE",
+    "DEVICE_EXTENSION",
+    "DEVICE_FEATURE",
+    "DEVICE_PROPERTY",
+    "IMAGE",
+    "INSTANCE_EXTENSION",
+    "PIPELINE",
+    "REPEAT",
+    "SAMPLER",
+    "SET",
+    "SHADER",
+    "STRUCT",
+    "VIRTUAL_FILE",
+    "ACCELERATION_STRUCTURE",
+];
+
+/// The declarations of one kind, in order and by name.
+struct Table<T> {
+    kind: &'static str,
+    items: Vec<T>,
+    names: HashMap<String, usize>,
+}
+
+impl<T> Table<T> {
+    fn new(kind: &'static str) -> Self {
+        Self { kind, items: Vec::new(), names: HashMap::new() }
+    }
+
+    /// Takes a name that is not in use yet.
+    fn new_name(&self, words: &mut Words) -> Result<String> {
+        let name = words.word(&format!("a name for the {}", self.kind))?;
+        if self.names.contains_key(name) {
+            return words.fail(format!("there is already a {} named `{name}`", self.kind));
+        }
+        Ok(name.into())
+    }
+
+    fn add(&mut self, name: String, item: T) -> usize {
+        self.names.insert(name, self.items.len());
+        self.items.push(item);
+        self.items.len() - 1
+    }
+
+    /// Takes the name of an item.
+    fn find(&self, words: &mut Words) -> Result<usize> {
+        let name = words.word(&format!("the name of a {}", self.kind))?;
+        self.names.get(name).copied().ok_or_else(|| {
+            let mut names: Vec<_> = self.names.keys().collect();
+            names.sort();
+            words.unknown(self.kind, names)
+        })
+    }
+}
+
+/// A script, as far as it has been read.
+struct Script {
+    scene: Scene,
+    folder: PathBuf,
+    options: Options,
+    shaders: Table<shader::Shader>,
+    structs: Table<types::Struct>,
+    buffers: Table<buffer::Declared>,
+    samplers: Table<SamplerState>,
+    pipelines: Table<pipeline::Pipeline>,
+    /// Runs of commands, each with the number of times that it runs.
+    commands: Vec<(u32, Vec<Spanned<command::Command>>)>,
+    /// Commands so far, with repeats unrolled.
+    unrolled: usize,
+    /// Bytes of data so far that no buffer's size accounts for.
+    loose_bytes: u64,
+}
+
+pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
+    let mut script = Script {
+        scene: Scene::new(Style::VulkanScript),
+        folder: file.folder().into(),
+        options: Options { dialect: Some(Dialect::Vulkan), ..Options::default() },
+        shaders: Table::new("shader"),
+        structs: Table::new("struct"),
+        buffers: Table::new("buffer"),
+        samplers: Table::new("sampler"),
+        pipelines: Table::new("pipeline"),
+        commands: Vec::new(),
+        unrolled: 0,
+        loose_bytes: 0,
+    };
+    let text = file.whole();
+    let mut words = Words::new(&text, Literals::Amber);
+    while words.next_statement() {
+        script.statement(&mut words)?;
+        words.end_line()?;
+    }
+    build::scene(script)
+}
+
+impl Script {
+    fn statement(&mut self, words: &mut Words) -> Result<()> {
+        let requirement = match words.word("a command")? {
+            "BUFFER" => return self.buffer(words),
+            "IMAGE" => return self.image(words),
+            "STRUCT" => return self.structure(words),
+            "SAMPLER" => return self.sampler(words),
+            "SHADER" => return self.shader(words),
+            "VIRTUAL_FILE" => return self.virtual_file(words),
+            "PIPELINE" => return self.pipeline(words),
+            "DERIVE_PIPELINE" => return self.derived_pipeline(words),
+            "REPEAT" => return self.repeat(words),
+            "ACCELERATION_STRUCTURE" => return unsupported(&words.here(), "ray tracing"),
+            "SET" => {
+                words.expect("ENGINE_DATA")?;
+                words.expect("fence_timeout_ms")?;
+                // The run's own timeout governs every wait.
+                return words.integer::<u32>().map(drop);
+            }
+            "DEVICE_FEATURE" | "DEVICE_PROPERTY" => requirement(words)?,
+            "DEVICE_EXTENSION" => Requirement::DeviceExtension(words.word("an extension")?.into()),
+            "INSTANCE_EXTENSION" => Requirement::InstanceExtension(words.word("an extension")?.into()),
+            name => {
+                let command = self.command(name, words, &DECLARATIONS)?;
+                return self.run_times(1, vec![command], &words.statement());
+            }
+        };
+        self.scene.requirements.push(words.statement().with(requirement));
+        Ok(())
+    }
+
+    /// Takes the name of a file beside the script.
+    fn path(&mut self, words: &mut Words) -> Result<PathBuf> {
+        let path = self.folder.join(words.quoted("a file name")?);
+        self.scene.files.push(path.clone());
+        Ok(path)
+    }
+
+    /// Takes the name of a file beside the script, and reads it.
+    fn read(&mut self, words: &mut Words) -> Result<Vec<u8>> {
+        let path = self.path(words)?;
+        let bytes = shaderproof_emitter::source::read_bytes(&path)
+            .or_else(|error| words.fail(format!("cannot read {}: {error}", path.display())))?;
+        self.spend(words, bytes.len() as u64)?;
+        Ok(bytes)
+    }
+
+    /// Takes the name of a text file beside the script, and reads it.
+    fn read_text(&mut self, words: &mut Words) -> Result<Arc<SourceFile>> {
+        let file = SourceFile::read(&self.path(words)?).map_err(|error| error.note(&words.here(), "named here"))?;
+        self.spend(words, file.text().len() as u64)?;
+        Ok(file)
+    }
+
+    fn spend(&mut self, words: &Words, bytes: u64) -> Result<()> {
+        self.loose_bytes = self.loose_bytes.saturating_add(bytes);
+        super::script::check_size(&words.here(), self.loose_bytes)
+    }
+}

@@ -1,0 +1,229 @@
+//! `PIPELINE` and `DERIVE_PIPELINE`: their shaders, and the dispatch of their contents.
+
+use std::collections::BTreeMap;
+
+use ash::vk;
+use shaderproof_emitter::Optimization;
+use shaderproof_emitter::reflection::{Location, Stage};
+use shaderproof_emitter::source::{Span, Spanned};
+
+use super::bind::{Binding, VertexData};
+use super::{Script, shader, state, types};
+use crate::formats::script::{DEFAULT_SIZE, Result, Words, check_bindings, invalid, unsupported};
+use crate::scene::{PipelineState, SubgroupControl};
+
+const CONTENTS: [&str; 13] = [
+    "ATTACH",
+    "BIND",
+    "BLEND",
+    "DEPTH",
+    "FRAMEBUFFER_SIZE",
+    "INDEX_DATA",
+    "PATCH_CONTROL_POINTS",
+    "POLYGON_MODE",
+    "SHADER_OPTIMIZATION",
+    "STENCIL",
+    "SUBGROUP",
+    "VERTEX_DATA",
+    "VIEWPORT",
+];
+
+/// How the names of spirv-opt's passes start, for those that never change what a shader computes.
+const PRESERVING_PASSES: [&str; 22] = [
+    "ccp",
+    "cfg-cleanup",
+    "code-sink",
+    "combine-access-chains",
+    "compact-ids",
+    "convert-local-access-chains",
+    "copy-propagate-arrays",
+    "eliminate-",
+    "if-conversion",
+    "inline-",
+    "local-redundancy-elimination",
+    "loop-",
+    "merge-",
+    "private-to-local",
+    "reduce-load-size",
+    "redundancy-elimination",
+    "remove-duplicates",
+    "scalar-replacement",
+    "simplify-instructions",
+    "ssa-rewrite",
+    "strip-",
+    "vector-dce",
+];
+
+/// A shader in a pipeline.
+#[derive(Clone)]
+pub(super) struct Attached {
+    pub shader: usize,
+    pub entry_point: String,
+    pub subgroup: SubgroupControl,
+    pub constants: BTreeMap<u32, Spanned<Vec<u8>>>,
+}
+
+/// A pipeline. Buffers are indices into the script's table.
+#[derive(Clone)]
+pub(super) struct Pipeline {
+    pub name: String,
+    pub span: Span,
+    pub is_compute: bool,
+    pub stages: BTreeMap<Stage, Attached>,
+    pub optimization: Optimization,
+    pub size: [u32; 2],
+    pub state: PipelineState,
+    pub viewport: Option<vk::Viewport>,
+    /// The buffer and level at each location.
+    pub colors: BTreeMap<Location, (usize, u32)>,
+    pub resolves: Vec<usize>,
+    pub depth_stencil: Option<usize>,
+    pub push_constants: Option<Spanned<usize>>,
+    /// By set and binding.
+    pub bindings: BTreeMap<(u32, u32), Spanned<Binding>>,
+    pub vertex_data: Vec<Spanned<VertexData>>,
+    pub index_data: Option<usize>,
+}
+
+impl Script {
+    pub(super) fn pipeline(&mut self, words: &mut Words) -> Result<()> {
+        if words.eat("raytracing") || words.eat("ray_tracing") {
+            return unsupported(&words.here(), "ray tracing");
+        }
+        let is_compute = words.choice("pipeline type", &[("compute", true), ("graphics", false)])?;
+        let pipeline = Pipeline {
+            name: self.pipelines.new_name(words)?,
+            span: words.statement(),
+            is_compute,
+            stages: BTreeMap::new(),
+            optimization: Optimization::None,
+            size: DEFAULT_SIZE,
+            state: PipelineState { depth_compare: vk::CompareOp::ALWAYS, ..PipelineState::default() },
+            viewport: None,
+            colors: BTreeMap::new(),
+            resolves: Vec::new(),
+            depth_stencil: None,
+            push_constants: None,
+            bindings: BTreeMap::new(),
+            vertex_data: Vec::new(),
+            index_data: None,
+        };
+        self.pipeline_body(pipeline, words)
+    }
+
+    pub(super) fn derived_pipeline(&mut self, words: &mut Words) -> Result<()> {
+        let name = self.pipelines.new_name(words)?;
+        words.expect("FROM")?;
+        let parent = self.pipelines.items[self.pipelines.find(words)?].clone();
+        self.pipeline_body(Pipeline { name, span: words.statement(), ..parent }, words)
+    }
+
+    fn pipeline_body(&mut self, mut pipeline: Pipeline, words: &mut Words) -> Result<()> {
+        words.end_line()?;
+        while let Some(command) = words.in_block(&pipeline.span)? {
+            match command {
+                "ATTACH" => self.attach(&mut pipeline, words)?,
+                "BIND" => self.bind(&mut pipeline, words)?,
+                "VERTEX_DATA" => self.vertex_data(&mut pipeline, words)?,
+                "INDEX_DATA" => pipeline.index_data = Some(self.buffers.find(words)?),
+                "FRAMEBUFFER_SIZE" => pipeline.size = words.several(Words::positive)?,
+                "VIEWPORT" => pipeline.viewport = Some(state::viewport(words)?),
+                "POLYGON_MODE" => pipeline.state.polygon_mode = words.named("polygon mode")?,
+                "PATCH_CONTROL_POINTS" => pipeline.state.patch_control_points = words.positive()?,
+                "DEPTH" => state::depth(words, &mut pipeline.state)?,
+                "STENCIL" => state::stencil(words, &mut pipeline.state)?,
+                "BLEND" => state::blend(words, &mut pipeline.state)?,
+                "SUBGROUP" => {
+                    let attached = self.attached(&mut pipeline, words)?;
+                    state::subgroup(words, &mut attached.subgroup)?;
+                }
+                "SHADER_OPTIMIZATION" => {
+                    self.attached(&mut pipeline, words)?;
+                    pipeline.optimization = optimization(words)?;
+                }
+                "SET" | "COMPILE_OPTIONS" => return words.fail("this is only for OpenCL C shaders"),
+                _ => return Err(words.unknown("pipeline command", CONTENTS)),
+            }
+            words.end_line()?;
+            check_bindings(&words.statement(), pipeline.binding_count())?;
+        }
+        let needed = if pipeline.is_compute { Stage::Compute } else { Stage::Vertex };
+        if !pipeline.stages.contains_key(&needed) {
+            return invalid(&pipeline.span, format!("the pipeline has no {needed} shader"));
+        }
+        self.count_steps(pipeline.binding_count(), &pipeline.span)?;
+        self.size_attachments(&pipeline);
+        self.pipelines.add(pipeline.name.clone(), pipeline);
+        Ok(())
+    }
+
+    /// Gives a pipeline's attachments its size.
+    pub(super) fn size_attachments(&mut self, pipeline: &Pipeline) {
+        for (buffer, mip) in pipeline.attachments() {
+            self.buffers.items[buffer].set_extent(pipeline.extent_at(mip));
+        }
+    }
+
+    /// Takes the name of a shader that the pipeline has.
+    fn attached<'p>(&self, pipeline: &'p mut Pipeline, words: &mut Words) -> Result<&'p mut Attached> {
+        let shader = self.shaders.find(words)?;
+        let attached = pipeline.stages.values_mut().find(|attached| attached.shader == shader);
+        attached.map_or_else(|| words.fail("this shader is not attached to the pipeline"), Ok)
+    }
+
+    fn attach(&self, pipeline: &mut Pipeline, words: &mut Words) -> Result<()> {
+        let shader = self.shaders.find(words)?;
+        let stage = if words.eat("TYPE") { shader::stage(words)? } else { self.shaders.items[shader].stage };
+        let Some(stage) = stage else { return words.fail("a `multi` shader needs a `TYPE` and an `ENTRY_POINT`") };
+        if pipeline.is_compute != (stage == Stage::Compute) {
+            return words.fail(format!("a {stage} shader cannot be part of this kind of pipeline"));
+        }
+        let entry_point = if words.eat("ENTRY_POINT") { words.word("an entry point")? } else { "main" }.into();
+        let mut constants = BTreeMap::new();
+        while let Some(id) = words.option("SPECIALIZE")? {
+            words.expect("AS")?;
+            let scalar = types::scalar(words)?;
+            let bytes = words.bits(scalar)?.to_le_bytes()[..scalar.size() as usize].to_vec();
+            constants.insert(id, words.here().with(bytes));
+        }
+        pipeline
+            .stages
+            .insert(stage, Attached { shader, entry_point, subgroup: SubgroupControl::default(), constants });
+        Ok(())
+    }
+}
+
+impl Pipeline {
+    /// Each buffer that it renders into, with the level.
+    pub fn attachments(&self) -> impl Iterator<Item = (usize, u32)> {
+        let others = self.resolves.iter().chain(&self.depth_stencil).map(|&buffer| (buffer, 0));
+        self.colors.values().copied().chain(others)
+    }
+
+    /// The extent of an image whose level `mip` is as large as the framebuffer.
+    pub fn extent_at(&self, mip: u32) -> [u32; 3] {
+        let [width, height] = self.size.map(|size| size.saturating_mul(1 << mip));
+        [width, height, 1]
+    }
+
+    /// How much a draw with it has to carry.
+    pub fn binding_count(&self) -> usize {
+        let descriptors: usize = self.bindings.values().map(|binding| binding.len()).sum();
+        let constants: usize = self.stages.values().map(|stage| stage.constants.len()).sum();
+        descriptors + constants + self.vertex_data.len() + self.colors.len() + self.resolves.len()
+    }
+}
+
+/// shaderc offers the optimiser's two recipes, not its single passes.
+fn optimization(words: &mut Words) -> Result<Optimization> {
+    let (opened, mut level) = (words.statement(), Optimization::None);
+    while let Some(pass) = words.in_block(&opened)? {
+        let preserves = PRESERVING_PASSES.iter().any(|start| pass.trim_start_matches('-').starts_with(start));
+        level = match pass {
+            "-Os" => Optimization::Size,
+            _ if pass == "-O" || preserves => Optimization::Performance,
+            _ => return unsupported(&words.here(), format!("the spirv-opt pass `{pass}`")),
+        };
+    }
+    Ok(level)
+}

@@ -1,0 +1,297 @@
+//! Reads a stretch of a script as lines of words.
+//!
+//! `#` starts a comment, a backslash joins two lines, and `(`, `)`, `,`, `|` and `;` stand alone.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use shaderproof_emitter::reflection::Scalar;
+use shaderproof_emitter::source::{SourceFile, Span};
+
+use super::{Result, invalid};
+use crate::scene::Refusal;
+use crate::texel::{Named, Number};
+
+/// How a format reads number literals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Literals {
+    /// Hexadecimal is a value like any other.
+    Amber,
+    /// Hexadecimal gives the bits of a float, and a leading 0 makes an integer octal.
+    C,
+}
+
+/// A position in a script.
+#[derive(Clone)]
+pub(crate) struct Words<'a> {
+    file: &'a Arc<SourceFile>,
+    literals: Literals,
+    at: usize,
+    end: usize,
+    last: Range<usize>,
+    statement: usize,
+}
+
+fn stands_alone(byte: u8) -> bool {
+    matches!(byte, b'(' | b')' | b',' | b'|' | b';')
+}
+
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\x0c' | 0)
+}
+
+/// The length of the backslash and line end that `rest` starts with.
+fn continuation(rest: &[u8]) -> Option<usize> {
+    let blanks = rest.strip_prefix(b"\\")?.iter().take_while(|&&byte| is_blank(byte)).count();
+    (rest.get(blanks + 1) == Some(&b'\n')).then_some(blanks + 2)
+}
+
+impl<'a> Words<'a> {
+    pub fn new(text: &'a Span, literals: Literals) -> Self {
+        let Range { start, end } = text.range();
+        Self { file: text.file(), literals, at: start, end, last: start..start, statement: start }
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.file.text()[self.at..self.end]
+    }
+
+    /// Moves to the next word, or to the end of the line.
+    fn skip_blanks(&mut self) {
+        loop {
+            let rest = self.rest().as_bytes();
+            self.at += match rest.first() {
+                Some(&byte) if is_blank(byte) => 1,
+                Some(b'#') => self.rest().find('\n').unwrap_or(rest.len()),
+                _ => match continuation(rest) {
+                    Some(length) => length,
+                    None => return,
+                },
+            };
+        }
+    }
+
+    /// Takes the next word of this line.
+    pub fn take(&mut self) -> Option<&'a str> {
+        self.skip_blanks();
+        let rest = self.rest();
+        let bytes = rest.as_bytes();
+        let ends_word = |at: usize| {
+            let byte = bytes[at];
+            is_blank(byte) || stands_alone(byte) || matches!(byte, b'\n' | b'#') || continuation(&bytes[at..]).is_some()
+        };
+        let length = match *bytes.first()? {
+            b'\n' => return None,
+            b'"' => rest[1..].find(['"', '\n']).map_or(rest.len(), |at| at + 1 + usize::from(bytes[at + 1] == b'"')),
+            byte if stands_alone(byte) => 1,
+            _ => (1..bytes.len()).find(|&at| ends_word(at)).unwrap_or(bytes.len()),
+        };
+        self.last = self.at..self.at + length;
+        self.at += length;
+        Some(&rest[..length])
+    }
+
+    /// The next word of this line.
+    pub fn peek(&self) -> Option<&'a str> {
+        self.clone().take()
+    }
+
+    /// Moves to the next word on this or any later line, where a statement starts.
+    pub fn next_statement(&mut self) -> bool {
+        self.skip_blanks();
+        while self.rest().starts_with('\n') {
+            self.at += 1;
+            self.skip_blanks();
+        }
+        self.statement = self.at;
+        self.at < self.end
+    }
+
+    /// The next word of a block, on any line; `None` at its `END`.
+    pub fn in_block(&mut self, opened: &Span) -> Result<Option<&'a str>> {
+        if !self.next_statement() {
+            return invalid(opened, "this block has no `END`");
+        }
+        Ok(self.take().filter(|&word| word != "END"))
+    }
+
+    /// The text from the next line up to an `END` that is last on its line.
+    pub fn text_block(&mut self) -> Result<Span> {
+        self.end_line()?;
+        let start = (self.at + 1).min(self.end);
+        let text = &self.file.text()[start..self.end];
+        let closes = |&(at, _): &(usize, &str)| {
+            !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
+                && matches!(text[at + 3..].bytes().find(|&byte| !is_blank(byte)), None | Some(b'\n' | b'#'))
+        };
+        let Some((length, _)) = text.match_indices("END").find(closes) else {
+            return invalid(&self.statement(), "this block has no `END`");
+        };
+        self.at = start + length + 3;
+        Ok(self.file.span(start..start + length))
+    }
+
+    /// The last word taken.
+    pub fn here(&self) -> Span {
+        self.file.span(self.last.clone())
+    }
+
+    /// The statement, up to the last word taken.
+    pub fn statement(&self) -> Span {
+        self.file.span(self.statement..self.last.end.max(self.statement))
+    }
+
+    /// Takes the rest of the line, and gives the whole statement.
+    pub fn skip_line(&mut self) -> Span {
+        while self.take().is_some() {}
+        self.statement()
+    }
+
+    /// Fails at the last word taken.
+    pub fn fail<T>(&self, message: impl Into<String>) -> Result<T> {
+        invalid(&self.here(), message)
+    }
+
+    /// Fails because the last word taken is none of `choices`.
+    pub fn unknown<S: AsRef<str>>(&self, what: &str, choices: impl IntoIterator<Item = S>) -> Refusal {
+        let word = self.here();
+        word.error(format!("unknown {what} `{}`", shortened(word.text()))).suggest(word.text(), choices).into()
+    }
+
+    /// Takes a word, which must be there.
+    pub fn word(&mut self, what: &str) -> Result<&'a str> {
+        self.take().map_or_else(|| self.fail(format!("expected {what} after this")), Ok)
+    }
+
+    /// Takes a word that may be in double quotes.
+    pub fn quoted(&mut self, what: &str) -> Result<&'a str> {
+        Ok(self.word(what)?.trim_matches('"'))
+    }
+
+    /// Takes the words of `phrase`, if all of them come next.
+    pub fn eat(&mut self, phrase: &str) -> bool {
+        let mut ahead = self.clone();
+        let found = phrase.split(' ').all(|word| ahead.take() == Some(word));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// Takes a keyword, which must be there.
+    pub fn expect(&mut self, keyword: &str) -> Result<()> {
+        self.parsed(&format!("`{keyword}`"), |word| (word == keyword).then_some(()))
+    }
+
+    /// Checks that nothing is left on this line.
+    pub fn end_line(&mut self) -> Result<()> {
+        match self.take() {
+            Some(word) => self.fail(format!("unexpected `{}`", shortened(word))),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes a word that `parse` accepts.
+    pub fn parsed<T>(&mut self, what: &str, parse: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
+        let word = self.word(what)?;
+        parse(word).map_or_else(|| self.fail(format!("expected {what}, not `{}`", shortened(word))), Ok)
+    }
+
+    /// Takes one of the words of a table.
+    pub fn choice<T: Copy>(&mut self, what: &str, table: &[(&str, T)]) -> Result<T> {
+        let word = self.word(what)?;
+        let found = table.iter().find(|entry| entry.0 == word);
+        found.map(|entry| entry.1).ok_or_else(|| self.unknown(what, table.iter().map(|entry| entry.0)))
+    }
+
+    /// Takes the name of a Vulkan value.
+    pub fn named<T: Named>(&mut self, what: &str) -> Result<T> {
+        T::from_name(self.word(what)?).ok_or_else(|| self.unknown(what, T::all().map(T::name)))
+    }
+
+    /// Whether a number comes next.
+    pub fn at_number(&self) -> bool {
+        self.peek().and_then(parse_number).is_some()
+    }
+
+    /// Takes a number of either kind.
+    pub fn number(&mut self) -> Result<Number> {
+        self.parsed("a number", parse_number)
+    }
+
+    /// Takes an integer that `T` holds.
+    pub fn integer<T: TryFrom<i128>>(&mut self) -> Result<T> {
+        match self.number()? {
+            Number::Int(value) => T::try_from(value).or_else(|_| self.fail(format!("{value} is out of range here"))),
+            Number::Float(_) => self.fail("expected an integer"),
+        }
+    }
+
+    /// Takes an integer from 1.
+    pub fn positive(&mut self) -> Result<u32> {
+        match self.integer()? {
+            0 => self.fail("this must be at least 1"),
+            value => Ok(value),
+        }
+    }
+
+    /// Takes the integer after `keyword`, if that comes next.
+    pub fn option(&mut self, keyword: &str) -> Result<Option<u32>> {
+        self.eat(keyword).then(|| self.integer()).transpose()
+    }
+
+    /// Takes a float.
+    pub fn float(&mut self) -> Result<f32> {
+        Ok(f32::from_bits(self.bits(Scalar::F32)? as u32))
+    }
+
+    /// Takes `N` of something.
+    pub fn several<T: Copy + Default, const N: usize>(&mut self, one: fn(&mut Self) -> Result<T>) -> Result<[T; N]> {
+        let mut values = [T::default(); N];
+        for value in &mut values {
+            *value = one(self)?;
+        }
+        Ok(values)
+    }
+
+    /// Takes a number, and gives its bits as `scalar`. An integer may have either sign.
+    pub fn bits(&mut self, scalar: Scalar) -> Result<u64> {
+        let mut number = self.number()?;
+        let text = &self.file.text()[self.last.clone()];
+        let (negative, digits) = (text.starts_with('-'), text.trim_start_matches(['-', '+']));
+        let in_c = self.literals == Literals::C;
+        let is_hex = hex_digits(digits).is_some();
+        if scalar.is_float() && !(in_c && is_hex && !negative) {
+            let signed = if negative { -number.to_f64().abs() } else { number.to_f64() };
+            return Ok(Number::Float(signed).to_bits(scalar));
+        }
+        if in_c && !is_hex && digits.starts_with('0') {
+            number = i128::from_str_radix(text, 8).map_or(number, Number::Int);
+        }
+        let width = 8 * scalar.size();
+        match number {
+            Number::Int(value) if (-(1 << (width - 1))..1 << width).contains(&value) => {
+                Ok(value as u64 & (u64::MAX >> (64 - width)))
+            }
+            Number::Int(value) => self.fail(format!("{value} does not fit in {width} bits")),
+            Number::Float(_) => self.fail("expected an integer"),
+        }
+    }
+}
+
+fn shortened(word: &str) -> &str {
+    word.char_indices().nth(60).map_or(word, |(at, _)| &word[..at])
+}
+
+fn hex_digits(word: &str) -> Option<&str> {
+    word.strip_prefix("0x").or_else(|| word.strip_prefix("0X"))
+}
+
+fn parse_number(word: &str) -> Option<Number> {
+    let (sign, unsigned) = word.strip_prefix('-').map_or((1, word), |rest| (-1, rest));
+    if let Some(digits) = hex_digits(unsigned) {
+        return u64::from_str_radix(digits, 16).ok().map(|value| Number::Int(sign * i128::from(value)));
+    }
+    let float = || word.parse().or_else(|_| word.trim_end_matches(['f', 'F']).parse()).ok().map(Number::Float);
+    word.parse().ok().map(Number::Int).or_else(float)
+}

@@ -1,0 +1,28 @@
+//! Parses the family of scripts made of `[sections]`: VkScript, VkRunner's and piglit's.
+
+mod probe;
+mod sections;
+mod vertex_data;
+mod vulkan;
+
+use std::sync::Arc;
+
+use shaderproof_emitter::source::SourceFile;
+
+use super::script::Result;
+use crate::scene::Scene;
+use sections::Sections;
+
+/// Parses Amber's VkScript.
+pub(super) fn parse_vkscript(file: &Arc<SourceFile>) -> Result<Scene> {
+    vulkan::parse(&Sections::split(file)?, vulkan::Runner::Amber)
+}
+
+/// Parses a `.shader_test`: piglit's if it requires a version of GL or GLSL, and else VkRunner's.
+pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
+    let sections = Sections::split(file)?;
+    if sections.is_piglit() {
+        return super::script::unsupported(&file.line(1), "piglit");
+    }
+    vulkan::parse(&sections, vulkan::Runner::VkRunner)
+}
