@@ -4,6 +4,7 @@
 //! after it, leaves the trees alone and records edits over their tokens. No pass assigns a
 //! binding or location.
 
+mod argument_order;
 mod builtins;
 mod edits;
 mod epilogue;
@@ -134,6 +135,7 @@ pub(crate) fn lower<'a>(
         folding::fold(&mut lowering);
         opaque::flatten(&mut lowering)?;
         rectangles::normalize(&mut lowering);
+        argument_order::preserve(&mut lowering);
         Ok(lowering.out)
     });
     lowered.collect()

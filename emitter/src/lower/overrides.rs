@@ -5,7 +5,7 @@
 
 use super::Lowering;
 use crate::reflection::{Numeric, Scalar};
-use crate::syntax::{SymbolKind, Ty};
+use crate::syntax::Ty;
 
 const FLOAT: &[Scalar] = &[Scalar::F32];
 const SIGNED: &[Scalar] = &[Scalar::F32, Scalar::I32];
@@ -58,7 +58,7 @@ fn overloads<'a>(name: &str) -> Vec<Vec<Ty<'a>>> {
 
 pub(super) fn separate(lowering: &mut Lowering) {
     let tree = lowering.tree;
-    for (id, function) in tree.symbols().filter(|(_, symbol)| matches!(symbol.kind, SymbolKind::Function { .. })) {
+    for (id, function) in tree.symbols().filter(|(_, symbol)| symbol.is_function()) {
         let builtin = function.name.text;
         let (replaced, others): (Vec<_>, Vec<_>) =
             overloads(builtin).into_iter().partition(|types| tree.signatures.contains(&(builtin, types[1..].to_vec())));

@@ -1,5 +1,7 @@
 //! Sizes `gl_ClipDistance` and `gl_CullDistance`, which neighbouring stages must agree on.
 
+use std::ops::Range;
+
 use super::state::CLIP_VERTEX;
 use crate::GlState;
 use crate::front::glsl::ParsedStage;
@@ -29,7 +31,7 @@ impl Distances {
 /// The length that a stage's code gives one of the arrays. A declaration alone gives none.
 fn length(stage: &ParsedStage, name: &str, storage: Storage) -> u32 {
     let tree = &stage.tree;
-    let is_array = |range: &std::ops::Range<usize>| {
+    let is_array = |range: &Range<usize>| {
         let is_input = stage.stage == Stage::Fragment || tree.tokens[range.start].text == "gl_in";
         tree.tokens[range.end - 1].text == name && is_input == (storage == Storage::In)
     };

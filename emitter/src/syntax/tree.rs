@@ -72,6 +72,10 @@ pub(crate) struct Symbol<'a> {
 }
 
 impl<'a> Symbol<'a> {
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, SymbolKind::Function { .. })
+    }
+
     pub fn is_loose_uniform(&self) -> bool {
         self.qualifiers.storage == Storage::Uniform && self.kind == SymbolKind::Variable
     }
@@ -97,7 +101,9 @@ pub(crate) enum ExprKind {
     Length(ExprId),
     /// The callee is the first token, and its role says what it is.
     Call(Vec<ExprId>),
-    /// A literal, operator or initialiser list.
+    /// An assignment, increment or decrement of this.
+    Write(ExprId),
+    /// A literal, another operator or an initialiser list.
     Other,
 }
 
@@ -171,6 +177,8 @@ pub(crate) struct Tree<'a> {
     pub structs: Vec<OuterStruct<'a>>,
     /// The name and parameter types of each of the user's functions.
     pub signatures: HashSet<(&'a str, Vec<Ty<'a>>)>,
+    /// By function name and position, the parameters that are `out` or `inout` in any overload.
+    pub written_parameters: HashSet<(&'a str, usize)>,
     pub opaque_parameters: Vec<OpaqueParameter<'a>>,
     /// Statements such as `layout(triangles) in;`, each with its first token.
     pub stage_layouts: Vec<(Token<'a>, Qualifiers<'a>)>,

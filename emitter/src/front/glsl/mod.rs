@@ -7,9 +7,7 @@ pub(crate) use self::compatibility::{COLORS, varying_name};
 pub(crate) use self::dialect::{Verdict, detect};
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{
-    Includes, Language, Origin, Parser, Store, SymbolId, SymbolKind, Token, Tree, Unit, lex, preprocess,
-};
+use crate::syntax::{Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, lex, preprocess};
 use crate::{Code, GlState, StageSource};
 
 /// One stage, preprocessed.
@@ -32,7 +30,7 @@ pub(crate) struct ParsedStage<'a> {
 
 impl ParsedStage<'_> {
     pub fn main(&self) -> Result<SymbolId, Diagnostic> {
-        let main = self.tree.global("main").filter(|&id| matches!(self.tree[id].kind, SymbolKind::Function { .. }));
+        let main = self.tree.global("main").filter(|&id| self.tree[id].is_function());
         main.ok_or_else(|| self.origin.error(format!("the {} shader has no `main` function", self.stage)))
     }
 }

@@ -1,5 +1,7 @@
 //! Declarations of variables, blocks and functions.
 
+use std::ops::Range;
+
 use super::{Parsed, Parser};
 use crate::syntax::{
     Constant, Declarator, Field, Item, Length, OpaqueParameter, Qualifiers, Role, Storage, Symbol, SymbolKind, Ty,
@@ -215,7 +217,7 @@ impl<'a> Parser<'a> {
         let at = self.name()?;
         self.expect("(")?;
         let may_have_body = self.scopes.is_global();
-        let parameters = self.parameters()?;
+        let parameters = self.parameters(self.tree.tokens[at].text)?;
         let field = Field { name: self.tree.tokens[at], ty: result, qualifiers: Qualifiers::default() };
         let id = self.declare_function(field, parameters.len())?;
         self.tree.roles[at] = Role::Symbol(id);
@@ -241,7 +243,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Each parameter's name, type and tokens, up to and including the `)`.
-    fn parameters(&mut self) -> Parsed<Vec<(Option<usize>, Ty<'a>, std::ops::Range<usize>)>> {
+    fn parameters(&mut self, function: &'a str) -> Parsed<Vec<(Option<usize>, Ty<'a>, Range<usize>)>> {
         let mut parameters = Vec::new();
         if self.ahead(1) == ")" {
             self.eat("void");
@@ -251,7 +253,10 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("`,` or `)`"));
             }
             let start = self.at;
-            self.qualifiers()?;
+            let qualifiers = self.qualifiers()?;
+            if qualifiers.storage == Storage::Out || qualifiers.has("inout") {
+                self.tree.written_parameters.insert((function, parameters.len()));
+            }
             let base = self.type_specifier(false)?;
             let name = if self.word_ahead(0) { Some(self.name()?) } else { None };
             parameters.push((name, self.dimensions(base)?, start..self.at));

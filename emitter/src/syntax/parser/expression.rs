@@ -28,7 +28,7 @@ impl<'a> Parser<'a> {
         if usize::from(height) > MAX_CHAIN {
             return Err(self.too_long(MAX_CHAIN));
         }
-        let has_effect = operands().any(|operand| operand.has_effect);
+        let has_effect = matches!(kind, ExprKind::Write(_)) || operands().any(|operand| operand.has_effect);
         let (ty, values) = match known {
             Known::Type(ty) => (ty, None),
             Known::Value(Constant { ty, values }) => (Some(ty), Some(values)),
@@ -36,11 +36,6 @@ impl<'a> Parser<'a> {
         let must_be_constant = self.in_constant;
         self.tree.exprs.push(Expr { kind, range: start..self.at, ty, values, must_be_constant, has_effect, height });
         Ok(ExprId(self.tree.exprs.len() - 1))
-    }
-
-    fn with_effect(&mut self, id: ExprId) -> ExprId {
-        self.tree.exprs[id.0].has_effect = true;
-        id
     }
 
     /// Counts scalars that evaluation is about to copy.
@@ -81,7 +76,7 @@ impl<'a> Parser<'a> {
             }
             parser.at += 1;
             let right = parser.assignment()?;
-            parser.node(start, ExprKind::Other, &[left, right], Known::NOTHING).map(|id| parser.with_effect(id))
+            parser.node(start, ExprKind::Write(left), &[left, right], Known::NOTHING)
         })
     }
 
@@ -125,8 +120,8 @@ impl<'a> Parser<'a> {
         self.at += 1;
         let operand = self.nested(Self::unary)?;
         let value = self.tree[operand].constant().and_then(|operand| constant::unary(operator, &operand));
-        let id = self.node(start, ExprKind::Other, &[operand], Known::new(value, None))?;
-        Ok(if operator.len() == 2 { self.with_effect(id) } else { id })
+        let kind = if matches!(operator, "++" | "--") { ExprKind::Write(operand) } else { ExprKind::Other };
+        self.node(start, kind, &[operand], Known::new(value, None))
     }
 
     fn postfix(&mut self, mut base: ExprId) -> Parsed<ExprId> {
@@ -143,7 +138,7 @@ impl<'a> Parser<'a> {
             } else if self.eat(".") {
                 self.selection(start, base)?
             } else if self.eat("++") || self.eat("--") {
-                self.node(start, ExprKind::Other, &[base], Known::NOTHING).map(|id| self.with_effect(id))?
+                self.node(start, ExprKind::Write(base), &[base], Known::NOTHING)?
             } else {
                 return Ok(base);
             };
@@ -234,7 +229,8 @@ impl<'a> Parser<'a> {
         }
         let is_users = self.tree.roles[start] != Role::Builtin;
         let id = self.node(start, ExprKind::Call(arguments.clone()), &arguments, Known::new(value, None))?;
-        Ok(if is_users || name.contains("tomic") { self.with_effect(id) } else { id })
+        self.tree.exprs[id.0].has_effect |= is_users || name.starts_with("atomic") || name.starts_with("imageAtomic");
+        Ok(id)
     }
 
     /// Whether the user has declared a function that takes exactly these arguments.

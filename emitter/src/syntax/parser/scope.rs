@@ -60,10 +60,6 @@ impl<'a> Scopes<'a> {
     }
 }
 
-fn is_function(symbol: &Symbol) -> bool {
-    matches!(symbol.kind, SymbolKind::Function { .. })
-}
-
 impl<'a> Parser<'a> {
     pub(super) fn symbol(&self, field: Field<'a>, kind: SymbolKind) -> Symbol<'a> {
         let Field { name, ty, qualifiers } = field;
@@ -82,7 +78,7 @@ impl<'a> Parser<'a> {
         if let Some((earlier, earlier_depth)) = self.scopes.innermost(name.text) {
             let earlier = &self.tree[earlier];
             let resizes = matches!(earlier.ty, Ty::Array(_, Length::Open(_)));
-            if earlier_depth == depth && !resizes && is_function(earlier) == is_function(&symbol) {
+            if earlier_depth == depth && !resizes && earlier.is_function() == symbol.is_function() {
                 let error = name.error(format!("`{}` is already declared", name.text));
                 return Err(error.note(&earlier.name.span(), "it was declared here"));
             }
@@ -99,7 +95,7 @@ impl<'a> Parser<'a> {
     /// Declares a function, or another overload of one.
     pub(super) fn declare_function(&mut self, field: Field<'a>, parameters: usize) -> Parsed<SymbolId> {
         let name = field.name.text;
-        let is_known = |id: &SymbolId| is_function(&self.tree[*id]);
+        let is_known = |id: &SymbolId| self.tree[*id].is_function();
         let linked = self.scopes.linked.get(&(None, name)).copied();
         let id = match self.scopes.lookup(name).filter(is_known).or(linked.filter(is_known)) {
             Some(id) => id,
@@ -173,7 +169,7 @@ impl<'a> Parser<'a> {
         let mut found = None;
         for &(id, _) in declarations.iter().rev() {
             let symbol = &mut self.tree.symbols[id.0];
-            if is_function(symbol) == arguments.is_some() {
+            if symbol.is_function() == arguments.is_some() {
                 found = Some(id);
                 break;
             }

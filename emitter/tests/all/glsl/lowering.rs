@@ -68,6 +68,19 @@ fn a_users_function_wins_and_leaves_the_other_overloads() {
 }
 
 #[test]
+fn an_argument_is_read_before_a_later_one_changes_it() {
+    let text = fragment(
+        "float seed, fixed_seed; float next() { return seed += 1.0; } float f(float a, float b) { return a - b; }
+        float set(out float x) { return x = 1.0; }
+        void main() { float x = fixed_seed = 1.0;
+        f(x, x++); f(x, set(x)); f(seed, next());
+        f(x, f(x, x)); f(x++, x); f(fixed_seed, next()); }",
+    );
+    assert_contains(&text, "f((true ? x : x), x++); f((true ? x : x), set(x)); f((true ? seed : seed), next());");
+    assert_contains(&text, "f(x, f(x, x)); f(x++, x); f(fixed_seed, next());");
+}
+
+#[test]
 fn compatibility_names_are_ordinary_inputs() {
     let program = compile(&[
         (Vertex, "void main() { gl_Position = ftransform(); gl_FrontColor = gl_Color * gl_DepthRange.far; }"),
