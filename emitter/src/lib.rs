@@ -21,6 +21,7 @@ mod translate;
 pub mod limits {
     pub use crate::back::glsl::MAX_EMITTED_BYTES;
     pub use crate::compiler::MAX_INCLUDES;
+    pub use crate::front::shader::{MAX_SHADER_INCLUDE_DEPTH, MAX_VARIANTS};
     pub use crate::link::{MAX_BLOCK_BYTES, MAX_DESCRIPTORS, MAX_LOCATIONS};
     pub use crate::spirv::types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
     pub use crate::syntax::{
@@ -31,6 +32,7 @@ pub mod limits {
 
 pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::Compiler;
+pub use front::shader::ShaderOutline;
 pub use program::{
     ClipDepth, Code, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource,
     SpirvVersion, StageSource,

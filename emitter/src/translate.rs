@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use crate::back::glsl::EmittedStage;
 use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
-pub(crate) use crate::link::{Declared, DeclaredStruct};
+use crate::link::Declared;
 use crate::link::{Rules, link};
 use crate::reflection::{Dialect, Reflection, Stage};
 use crate::source::Diagnostic;

@@ -13,6 +13,7 @@ use glslang::{Glslang, Job};
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};
+use crate::front::shader;
 use crate::reflection::Stage;
 use crate::source::SourceFile;
 use crate::syntax::Includes;
@@ -115,8 +116,9 @@ impl Compiler {
             ProgramSource::Stages { name, stages } => {
                 self.build_stages(name, &in_pipeline_order(name, stages)?, options, includes)?
             }
-            ProgramSource::Shader { file, .. } => {
-                return Err(Diagnostic::in_file(file.path(), "this build cannot read `.shader` files"));
+            ProgramSource::Shader { file, program, variant } => {
+                let translated = shader::translate(file, program.as_deref(), variant.as_deref(), options, includes)?;
+                gl::compile(&self.glslang, translated, &[], options, includes)?
             }
         };
         let found: BTreeSet<_> = includes.dependencies.found.iter().map(|file| file.path().to_owned()).collect();

@@ -1,3 +1,4 @@
 //! Reads each input language into stages of syntax trees.
 
 pub(crate) mod glsl;
+pub(crate) mod shader;

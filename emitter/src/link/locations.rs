@@ -165,6 +165,7 @@ pub(super) fn assign<'a>(
 
 fn forget_output_locations(outputs: &mut [Port], rules: &Rules, warnings: &mut Vec<Diagnostic>) {
     let is_shader = rules.language == Language::Shader;
+    outputs.sort_by_key(|port| is_shader && port.name == "COLOR");
     if !is_shader && rules.options.outputs == OutputOrder::Explicit {
         return;
     }

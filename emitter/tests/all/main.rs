@@ -1,4 +1,5 @@
 //! The emitter's integration tests, as one binary.
 
 mod glsl;
+mod shader;
 mod support;
