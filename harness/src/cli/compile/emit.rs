@@ -36,9 +36,13 @@ impl Name {
     }
 }
 
-pub(super) fn dump(unit: &Unit, source: &ProgramSource, options: &Options) -> Result<Output, Diagnostic> {
-    let _ = (source, options);
-    Err(Diagnostic::in_file(&unit.files[0], "only `.shader` files have a dump").help("use `--emit json`"))
+pub(super) fn dump(
+    compiler: &Compiler,
+    unit: &Unit,
+    source: &ProgramSource,
+    options: &Options,
+) -> Result<Output, Diagnostic> {
+    Ok(Output::data(format!("{}.dump.txt", unit.name), compiler.dump(source, options)?))
 }
 
 pub(super) struct Emitter<'a> {

@@ -17,7 +17,7 @@ use emit::{Emitter, Output};
 use inputs::Unit;
 
 use super::{Exit, Stop, complain, print};
-use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource};
+use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource, ShaderOutline};
 use crate::files;
 
 /// glslang recurses over expressions; this is what a main thread usually has.
@@ -102,14 +102,24 @@ impl Build<'_> {
             }
         }
         if self.args.emit.contains(&Emit::Dump) && report.failed == 0 {
-            self.deliver(emit::dump(unit, &source, &options)?, unit, report)?;
+            self.deliver(emit::dump(self.compiler, unit, &source, &options)?, unit, report)?;
         }
         Ok(())
     }
 
     fn variants(&self, source: &ProgramSource, options: &Options) -> Result<Vec<ProgramSource>, Diagnostic> {
-        let _ = options;
-        Ok(vec![source.clone()])
+        let mut all = source.every_variant(options)?;
+        if let (ProgramSource::Shader { file, .. }, wanted @ [_, ..]) = (source, &self.args.variant[..]) {
+            let outline = ShaderOutline::read(file, options)?;
+            for name in wanted.iter().filter(|name| *name != "base") {
+                outline.check(None, Some(name)).map_err(|error| error.about(file.path()))?;
+            }
+            let is_wanted = |variant: Option<&str>| wanted.iter().any(|name| name == variant.unwrap_or("base"));
+            all.retain(
+                |source| matches!(source, ProgramSource::Shader { variant, .. } if is_wanted(variant.as_deref())),
+            );
+        }
+        Ok(all)
     }
 
     fn program(

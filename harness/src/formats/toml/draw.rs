@@ -76,10 +76,12 @@ impl Builder<'_> {
         let options =
             nearest_first().rfold(self.options.clone(), |options, table| self.options(&options, &table.compile));
         let program = self.program(&own.span, &own.program, same_shader.map(|pass| &pass.program), options)?;
-        let mut draw = Draw::new(program, framebuffer, 0);
+        let mut draw = Draw::new(program.id, framebuffer, 0);
+        let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
+        let sprites = program.sprites.filter(|_| mesh.is_none());
+        draw.state.topology = sprites.map_or(draw.state.topology, |(topology, _)| topology);
         nearest_first().rev().for_each(|table| table.state.apply(&mut draw.state));
 
-        let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
         let instances = nearest_first().find_map(|table| table.instances.as_ref());
         let attributes = own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
         draw.vertices = self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), attributes)?;
@@ -92,12 +94,10 @@ impl Builder<'_> {
                 return Err(self.span(count).error(format!("the mesh has only {left} vertices to draw")));
             }
             (Some(count), _) => **count,
-            (None, Some(left)) => left,
-            (None, None) => {
-                return Err((own.span.error("there is nothing to draw")).help(
-                    "give a `mesh` such as \"quad\", a number of `vertices`, or `dispatch` for a compute shader",
-                ));
-            }
+            (None, left) => left.or(sprites.map(|(_, count)| count)).ok_or_else(|| {
+                (own.span.error("there is nothing to draw"))
+                    .help("give a `mesh` such as \"quad\", a number of `vertices`, or `dispatch` for a compute shader")
+            })?,
         };
         if draw.count == 0 || draw.instances == 0 {
             return Err(own.span.error("this draws no vertex"));

@@ -33,9 +33,7 @@ pub use schema::schema;
 use self::expect::ToleranceKey;
 use self::table::{Raw, Table, typed};
 use self::values::{At, List};
-use crate::scene::{
-    BufferId, Check, ImageId, ImageRef, MAX_RESOURCE_BYTES, ProgramId, Requirement, Scene, Step, Style, Waiver,
-};
+use crate::scene::{BufferId, Check, ImageId, ImageRef, MAX_RESOURCE_BYTES, Requirement, Scene, Step, Style, Waiver};
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
@@ -85,7 +83,7 @@ struct Builder<'f> {
     textures: BTreeMap<String, ImageId>,
     buffers: BTreeMap<String, BufferId>,
     meshes: BTreeMap<String, Rc<mesh::Mesh>>,
-    programs: BTreeMap<String, ProgramId>,
+    programs: BTreeMap<String, program::Program>,
     pass_names: BTreeMap<String, usize>,
     passes: Vec<pass::Pass>,
 }

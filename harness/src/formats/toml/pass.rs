@@ -100,7 +100,7 @@ impl Builder<'_> {
         }
         let (program, compile, binds) = (table.take()?, table.take()?, self.binds(&mut table, self.size)?);
         let span = table.finish()?;
-        let program = self.program(&span, &program, None, self.options(&self.options, &compile))?;
+        let program = self.program(&span, &program, None, self.options(&self.options, &compile))?.id;
         let groups = std::array::from_fn(|axis| groups.get(axis).copied().unwrap_or(1));
         let steps = vec![span.with(Step::Dispatch(Dispatch { program, binds, groups }))];
         Ok(Pass { framebuffer: None, steps, has_golden: false })

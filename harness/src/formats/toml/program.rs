@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shaderproof_emitter::reflection::Dialect;
 use shaderproof_emitter::source::Span;
-use shaderproof_emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource};
+use shaderproof_emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource, ShaderOutline};
 
 use super::Builder;
 use super::state::set;
@@ -21,8 +22,8 @@ pub(super) struct ProgramKeys {
     pub shader: Option<At<OneOrMore<String>>>,
     /// A variant of the `.shader` file.
     variant: Option<At<String>>,
-    /// A program of the `.shader` file: the name of its batched twin.
-    program: Option<At<String>>,
+    /// Draw so many sprites at once, with the `.shader` file's batched twin.
+    batch: Option<At<u16>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,6 +49,14 @@ enum Definition {
     Whole(i64),
     Float(f64),
     Text(String),
+}
+
+/// A program of the scene.
+#[derive(Clone, Copy)]
+pub(super) struct Program {
+    pub id: ProgramId,
+    /// The topology and number of vertices that a canvas shader is written for.
+    pub sprites: Option<(vk::PrimitiveTopology, u32)>,
 }
 
 impl Builder<'_> {
@@ -78,36 +87,48 @@ impl Builder<'_> {
         own: &ProgramKeys,
         inherited: Option<&ProgramKeys>,
         options: Options,
-    ) -> Result<ProgramId, Diagnostic> {
+    ) -> Result<Program, Diagnostic> {
         let shader = own.shader.as_ref().or(inherited.and_then(|keys| keys.shader.as_ref())).ok_or_else(|| {
             span.error("there is no `shader` here")
                 .help("write shader = [\"name.vert\", \"name.frag\"] or shader = \"name.shader\"")
         })?;
         let variant = own.variant.as_ref().or(inherited.and_then(|keys| keys.variant.as_ref()));
-        let program = own.program.as_ref().or(inherited.and_then(|keys| keys.program.as_ref()));
-        let chosen = [program, variant].map(|name| name.map(|name| name.to_string()));
-        let identity = format!("{:?} {chosen:?} {options:?}", shader.as_slice());
+        let batch = own.batch.as_ref().or(inherited.and_then(|keys| keys.batch.as_ref()));
+        let (name, count) = (variant.map(|name| name.as_str()), batch.map(|count| u32::from(**count)));
+        let identity = format!("{:?} {name:?} {count:?} {options:?}", shader.as_slice());
         self.spend(span, identity.len() as u64)?;
-        if let Some(id) = self.programs.get(&identity) {
-            return Ok(*id);
+        if let Some(program) = self.programs.get(&identity) {
+            return Ok(*program);
         }
 
         let at = self.span(shader);
         let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
         let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
         let mut source = ProgramSource::from_files(&paths).map_err(|error| error.at(&at))?;
-        match (&mut source, variant.or(program)) {
-            (ProgramSource::Shader { program, variant, .. }, _) => [*program, *variant] = chosen,
-            (_, Some(name)) => {
-                return Err(self
-                    .span(name)
-                    .error("only a `.shader` file has variants and programs")
-                    .help("use `defines`"));
+        let mut sprites = None;
+        if let ProgramSource::Shader { file, program, variant: chosen } = &mut source {
+            *chosen = name.map(str::to_owned);
+            sprites = Some(count.map_or((vk::PrimitiveTopology::TRIANGLE_STRIP, 4), |count| {
+                (vk::PrimitiveTopology::TRIANGLE_LIST, 6 * count)
+            }));
+            // A fault in the file is left for the compiler to report, once the scene's files are known.
+            if let Ok(outline) = ShaderOutline::read(file, &options) {
+                outline
+                    .check(None, name)
+                    .map_err(|error| error.at(&variant.map_or(at.clone(), |name| self.span(name))))?;
+                if let Some(batch) = batch {
+                    let lacking = || self.span(batch).error(format!("`{}` has no `batched` twin", outline.program));
+                    *program = Some(outline.twin.clone().ok_or_else(lacking)?);
+                }
+                sprites = sprites.filter(|_| outline.is_canvas);
             }
-            (_, None) => {}
+        } else if let Some(key) = variant.map(|name| self.span(name)).or(batch.map(|count| self.span(count))) {
+            return Err(key
+                .error("only a `.shader` file has variants and batches")
+                .help("use `defines` or `instances`"));
         }
-        let id = self.scene.add_program(at.with(Shaders::new(source, options)));
-        self.programs.insert(identity, id);
-        Ok(id)
+        let program = Program { id: self.scene.add_program(at.with(Shaders::new(source, options))), sprites };
+        self.programs.insert(identity, program);
+        Ok(program)
     }
 }

@@ -11,7 +11,7 @@ use crate::scene::{Blend, DepthBias, PipelineState, StencilFace};
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct StateKeys {
     /// How vertices form primitives; triangles by default.
-    pub topology: Option<Word<vk::PrimitiveTopology>>,
+    topology: Option<Word<vk::PrimitiveTopology>>,
     /// Vertices to a patch. It makes the topology a patch list.
     patch_points: Option<u32>,
     /// An index of -1 starts a new strip or fan.
