@@ -7,6 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use shaderc::{CompileOptions, EnvVersion, IncludeType, OptimizationLevel, ResolvedInclude, ShaderKind};
 
+use super::assembly::Rewritten;
 use super::messages::{self, Origins};
 use crate::reflection::Stage;
 use crate::source::Span;
@@ -204,10 +205,13 @@ impl Glslang {
         if text.text().contains('\0') {
             return Err(text.error("the assembly contains a NUL character"));
         }
-        let options = options_for(SpirvVersion::NEWEST)?;
-        let assembled = self.shaderc()?.assemble(text.text(), Some(&options));
+        let rewritten = Rewritten::new(text.text());
+        let assembled = self.shaderc()?.assemble(&rewritten.text, None);
         let mut words = assembled.map_err(|error| messages::assembly(&text_of(error), text))?.as_binary().to_vec();
-        let lowest = spirv::lowest_version(&words).map_err(|error| error.at(text))?;
+        let lowest = rewritten
+            .restore(&mut words)
+            .and_then(|()| spirv::lowest_version(&words))
+            .map_err(|error| error.at(text))?;
         words[1] = spirv::version_word(version.unwrap_or(lowest));
         Ok(words)
     }

@@ -1,8 +1,10 @@
 //! The compiler: picks the route for each kind of source, and consults the cache around it.
 
+mod assembly;
 mod gl;
 mod glslang;
 mod messages;
+mod units;
 mod vulkan;
 
 use std::collections::BTreeSet;

@@ -1,7 +1,8 @@
 //! Compiles programs that are already Vulkan's: their reflection is read from their SPIR-V.
 
 use super::glslang::{Glslang, Job};
-use super::messages::{Origins, line_in};
+use super::messages::Origins;
+use super::units::Joined;
 use crate::source::Span;
 use crate::spirv::{self, StageReflection};
 use crate::syntax::{Includes, Store, lex};
@@ -96,12 +97,8 @@ fn stage(
             if source.entry_point != "main" {
                 return Err(first.error(format!("GLSL starts at `main`, not at `{}`", source.entry_point)));
             }
-            let (text, starts) = join(units);
-            let origins = Origins::new(first, |line| {
-                let unit = starts.partition_point(|&start| start <= line).checked_sub(1)?;
-                Some(line_in(&units[unit], line - starts[unit] + 1))
-            });
-            Built::from_text(glslang, job(&text), &origins, includes)
+            let joined = Joined::new(units)?;
+            Built::from_text(glslang, job(&joined.text), &Origins::new(first, |line| joined.origin(line)), includes)
         }
     }
 }
@@ -136,15 +133,4 @@ pub(super) fn refuse_shared_bindings(program: &Program, stages: &[StageSource]) 
 fn mention(source: &StageSource, name: &str) -> Option<Span> {
     let store = Store::default();
     lex(&store, source.code.span()?).ok()?.iter().find(|token| token.text == name).map(|token| token.span())
-}
-
-/// The units as one text, and the line at which each starts.
-fn join(units: &[Span]) -> (String, Vec<usize>) {
-    let (mut text, mut starts) = (units[0].text().to_owned(), vec![1]);
-    for unit in &units[1..] {
-        text.push('\n');
-        starts.push(text.matches('\n').count() + 1);
-        text.push_str(&unit.text().replacen("#version", "//", 1));
-    }
-    (text, starts)
 }

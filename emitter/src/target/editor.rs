@@ -294,6 +294,24 @@ impl Editor {
         self.names.insert((id, member), name.into());
     }
 
+    /// Moves the names and decorations of a struct's members to their new, no lower, indices.
+    pub fn renumber_members(&mut self, ty: u32, moved: &[u32]) {
+        for (old, &new) in moved.iter().enumerate().rev() {
+            if let Some(name) = self.names.remove(&(ty, Some(old as u32))) {
+                self.names.insert((ty, Some(new)), name);
+            }
+        }
+        let of_members = self.decorations.entry(ty).or_default().iter_mut();
+        for member in of_members.filter(|inst| inst.op == Op::MemberDecorate).filter_map(|inst| inst.words.get_mut(1)) {
+            *member = moved.get(*member as usize).copied().unwrap_or(*member);
+        }
+    }
+
+    /// Every name, with the id that has it.
+    pub fn names(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.names.iter().filter(|((_, member), _)| member.is_none()).map(|((id, _), name)| (*id, name.as_str()))
+    }
+
     fn prefix(id: u32, member: Option<u32>, decoration: Decoration) -> Inst {
         match member {
             None => Inst::new(Op::Decorate, &[id, decoration as u32]),

@@ -29,7 +29,7 @@ const LIBRARIES: [&str; 6] =
 pub enum ExternalKind {
     /// DXC: DXIL, for shader model 6.0.
     Dxc,
-    /// FXC: DXBC, for shader model 5.0.
+    /// FXC: DXBC, for shader model 5.0, or 5.1 if the HLSL has register spaces.
     Fxc,
 }
 
@@ -79,6 +79,9 @@ impl ExternalCompiler {
         let prefix = ["vs", "hs", "ds", "gs", "ps", "cs"][stage as usize];
         let flags = match self.kind {
             ExternalKind::Dxc => format!("-T {prefix}_6_0 -E main -Fo shader.bin shader.hlsl"),
+            ExternalKind::Fxc if hlsl.contains(", space0)") => {
+                format!("/nologo /T {prefix}_5_1 /E main /Fo shader.bin shader.hlsl")
+            }
             ExternalKind::Fxc => format!("/nologo /T {prefix}_5_0 /E main /Fo shader.bin shader.hlsl"),
         };
         compiler.cached_bytes(&(self.identity, &flags, hlsl), || {

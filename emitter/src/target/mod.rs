@@ -25,7 +25,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cross")]
-pub use cross::{StageText, Translation, essl, hlsl, msl};
+pub use cross::{StageText, Translation, essl::essl, hlsl::hlsl, msl::msl};
 pub use external::{EXTERNAL_TIMEOUT, ExternalCompiler, ExternalKind};
 #[cfg(feature = "cross")]
 pub use round_trip::Exported;

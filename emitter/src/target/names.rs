@@ -7,6 +7,12 @@ use std::collections::HashSet;
 pub(super) struct Names(HashSet<String>);
 
 impl Names {
+    /// Keeps a name from being handed out.
+    #[cfg(feature = "cross")]
+    pub fn reserve(&mut self, name: &str) {
+        self.0.insert(name.into());
+    }
+
     /// `name` as an identifier, with a number after it if that is taken.
     pub fn claim(&mut self, name: &str) -> String {
         let base = identifier(name);

@@ -36,6 +36,10 @@ pub(super) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 18] = [
     ("a_texcoord7", 0x17, &[""]),
 ];
 
+/// Likely names that MSL or newer GLSL reserves. A uniform or texture that has one gets `u_` before it.
+const RESERVED: &str = "kernel vertex fragment compute constant device bias level sampler assert buffer shared sample \
+    patch precise filter active common input output half fixed texture";
+
 /// Where a resource is on Vulkan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[allow(missing_docs)]
@@ -121,6 +125,13 @@ pub struct UniformSlot {
     pub kind: UniformKind,
     /// Its number of elements.
     pub count: u32,
+}
+
+impl UniformSlot {
+    /// The room that it takes in a uniform block.
+    pub fn bytes(&self) -> u32 {
+        16 * self.kind.rows() * self.count
+    }
 }
 
 /// The numbers and names of a program on one target.
@@ -243,7 +254,7 @@ impl Numbering {
     fn place(&mut self, descriptor: Option<Descriptor>, name: &str, classes: &[Class], count: u32) {
         let slots = &mut self.slots.resources;
         let mut slot = slots.pop_if(|last| last.descriptor == descriptor).unwrap_or_else(|| {
-            let identifier = matches!(self.target, Target::Essl | Target::Bgfx).then(|| self.names.claim(name));
+            let identifier = matches!(self.target, Target::Essl | Target::Bgfx).then(|| claim(&mut self.names, name));
             Slot { name: name.into(), descriptor, identifier, ..Slot::default() }
         });
         for &class in classes {
@@ -280,13 +291,17 @@ impl Numbering {
             self.slots.uniforms.push(UniformSlot {
                 descriptor,
                 member,
-                identifier: self.names.claim(&name),
+                identifier: claim(&mut self.names, &name),
                 kind,
                 count,
             });
         }
         Ok(())
     }
+}
+
+fn claim(names: &mut Names, name: &str) -> String {
+    if RESERVED.split(' ').any(|word| word == name) { names.claim(&format!("u_{name}")) } else { names.claim(name) }
 }
 
 /// The rows of four floats that a type takes in a bgfx uniform.

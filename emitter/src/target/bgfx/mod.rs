@@ -42,7 +42,7 @@ pub fn packages(program: &Program, renderer: Renderer, clip_y: ClipY) -> Result<
         let gathering = match renderer {
             Renderer::Essl => Gathering::Loose,
             Renderer::Spirv => Gathering::Block { binding: u32::from(stage == Stage::Fragment) },
-            Renderer::Metal => Gathering::Block { binding: METAL_UNIFORMS },
+            Renderer::Metal => Gathering::Packed { binding: METAL_UNIFORMS },
         };
         let resources = editor.resources();
         let values = passes::gather_uniforms(editor, &slots.uniforms, gathering)?;
@@ -63,7 +63,7 @@ pub fn packages(program: &Program, renderer: Renderer, clip_y: ClipY) -> Result<
                 );
             }
         }
-        let end = values.last().map_or(0, |(uniform, offset)| offset + 16 * uniform.kind.rows() * uniform.count);
+        let end = values.last().map_or(0, |(uniform, offset)| offset + uniform.bytes());
         let uniform_bytes = u16::try_from(end).map_err(|_| Target::Bgfx.cannot_express("64 KiB of uniforms"))?;
         records.splice(0..0, values.iter().map(|&(uniform, offset)| value_record(uniform, offset, renderer)));
         if let Some(record) = records.iter().find(|record| record.name.len() > 255) {
@@ -107,7 +107,7 @@ fn payloads(
     clip_y: ClipY,
 ) -> Result<Vec<Vec<u8>>, Diagnostic> {
     if renderer == Renderer::Essl {
-        let stages = cross::essl_texts(program, editors, slots, Target::Bgfx)?;
+        let stages = cross::essl::essl_texts(program, editors, slots, Target::Bgfx)?;
         return Ok(stages.into_iter().map(|stage| stage.text.into_bytes()).collect());
     }
     cross::to_direct3d_clip_space(editors, &program.reflection, clip_y)?;
@@ -127,7 +127,7 @@ fn payloads(
     let slots = Slots { resources: slots.resources.iter().map(metal).chain([uniforms]).collect(), ..Slots::default() };
     editors
         .iter()
-        .map(|editor| Ok(cross::msl_text(editor, &slots, "xlatMtlMain", Target::Bgfx)?.into_bytes()))
+        .map(|editor| Ok(cross::msl::msl_text(editor, &slots, "xlatMtlMain", Target::Bgfx)?.into_bytes()))
         .collect()
 }
 

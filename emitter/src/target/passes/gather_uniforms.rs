@@ -16,6 +16,8 @@ use crate::target::{Target, UniformKind, UniformSlot};
 pub(in crate::target) enum Gathering {
     /// Into one block, at the offsets that all stages share.
     Block { binding: u32 },
+    /// Into one block with no gaps, for Metal, whose reflection would list the padding.
+    Packed { binding: u32 },
     /// Each into a variable of its own, as OpenGL has them.
     Loose,
 }
@@ -45,7 +47,9 @@ pub(in crate::target) fn gather_uniforms<'a>(
     if read.keys().any(|&at| at >= uniforms.len()) {
         return Err(whole_block());
     }
-    let offsets: Vec<u32> = (uniforms.iter().map(|uniform| 16 * uniform.kind.rows() * uniform.count))
+    let takes_room = |at| read.contains_key(&at) || !matches!(gathering, Gathering::Packed { .. });
+    let offsets: Vec<u32> = (uniforms.iter().enumerate())
+        .map(|(at, uniform)| if takes_room(at) { uniform.bytes() } else { 0 })
         .scan(0, |next, size| Some(std::mem::replace(next, *next + size)))
         .collect();
     declare(editor, uniforms, &offsets, gathering, &mut read);
@@ -111,7 +115,7 @@ fn declare(
         }
         types.push(ty);
     }
-    let Gathering::Block { binding } = gathering else {
+    let (Gathering::Block { binding } | Gathering::Packed { binding }) = gathering else {
         for ((&at, root), ty) in read.iter_mut().zip(types) {
             *root = vec![editor.add_variable(StorageClass::UniformConstant, ty, &uniforms[at].identifier)];
         }

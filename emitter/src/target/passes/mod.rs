@@ -1,13 +1,15 @@
 //! Small passes over a parsed SPIR-V module, each making one change that some target needs.
 
 mod gather_uniforms;
+mod pad_structs;
 mod split_samplers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
 pub(super) use gather_uniforms::{Gathering, gather_uniforms};
+pub(super) use pad_structs::pad_structs;
 pub(super) use split_samplers::split_samplers;
 
 use super::editor::{Editor, Inst};
@@ -94,34 +96,38 @@ pub(super) fn zero_base_instance(editor: &mut Editor) -> Result<(), Diagnostic> 
 /// Returns the names that each stage hands to the next.
 pub(super) fn name_varyings_alike(stages: &mut [Editor]) -> Vec<Vec<String>> {
     let mut names = Names::default();
-    let (mut incoming, mut handed_on) = (HashMap::<_, (String, u32)>::new(), Vec::new());
-    let mut members: HashMap<u32, Vec<String>> = HashMap::new();
+    for editor in &*stages {
+        let is_varying =
+            |class| editor.stage != if class == StorageClass::Input { Stage::Vertex } else { Stage::Fragment };
+        let classes = [StorageClass::Input, StorageClass::Output].into_iter().filter(|&class| is_varying(class));
+        let varyings: HashSet<u32> =
+            classes.flat_map(|class| editor.located(class)).map(|(global, _)| global.id).collect();
+        editor.names().filter(|(id, _)| !varyings.contains(id)).for_each(|(_, name)| names.reserve(name));
+    }
+    // By location and component: the name of a variable, and those of its members.
+    let mut incoming: HashMap<(u32, u32), (String, Vec<String>)> = HashMap::new();
+    let mut handed_on = Vec::new();
     for editor in stages {
         for (input, place) in editor.located(StorageClass::Input) {
-            let Some((name, ty)) = incoming.get(&place) else { continue };
+            let Some((name, members)) = incoming.get(&place) else { continue };
             editor.rename(input.id, None, name);
-            let own = editor.element(input.ty);
-            if editor.decoration(own, None, Decoration::Block).is_some() {
-                let count = editor.declaration(own).words.len() as u32 - 1;
-                (0..count).zip(&members[ty]).for_each(|(at, name)| editor.rename(own, Some(at), name));
-            }
+            let ty = editor.element(input.ty);
+            (0..member_count(editor, ty)).zip(members).for_each(|(at, name)| editor.rename(ty, Some(at), name));
         }
         incoming.clear();
-        for (output, place) in editor
-            .located(StorageClass::Output)
-            .into_iter()
-            .filter(|_| editor.stage != Stage::Fragment)
-            .collect::<Vec<_>>()
-        {
-            let own = editor.name(output.id, None);
-            let name = names.claim(&if own.starts_with("v_") { own.to_owned() } else { format!("v_{own}") });
+        let outputs = if editor.stage == Stage::Fragment { Vec::new() } else { editor.located(StorageClass::Output) };
+        for (output, place) in outputs {
+            let (name, ty) = (names.claim(editor.name(output.id, None)), editor.element(output.ty));
             editor.rename(output.id, None, &name);
-            let ty = editor.element(output.ty);
-            let count = editor.declaration(ty).words.len() as u32;
-            members.insert(ty, (0..count).map(|at| editor.name(ty, Some(at)).to_owned()).collect());
-            incoming.insert(place, (name, ty));
+            let members = (0..member_count(editor, ty)).map(|at| editor.name(ty, Some(at)).to_owned());
+            incoming.insert(place, (name, members.collect()));
         }
         handed_on.push(incoming.values().map(|(name, _)| name.clone()).collect());
     }
     handed_on
+}
+
+fn member_count(editor: &Editor, ty: u32) -> u32 {
+    let ty = editor.declaration(ty);
+    if ty.op == Op::TypeStruct { ty.words.len() as u32 - 1 } else { 0 }
 }

@@ -72,7 +72,7 @@ fn lay_out_blocks(packages: &[Package], slots: &Slots, reflection: &mut Reflecti
             widen(member);
             // A scene may set what no stage reads: that goes past the end.
             member.offset = offsets.get(&uniform.identifier).map_or(block.size, |&offset| offset.into());
-            block.size = block.size.max(member.offset + 16 * uniform.kind.rows() * uniform.count);
+            block.size = block.size.max(member.offset + uniform.bytes());
         }
     }
     Ok(())

@@ -1,0 +1,106 @@
+//! OpenGL ES Shading Language, with the names and units that [`Slots`] publishes.
+
+use rspirv::spirv::{Decoration, Op, StorageClass};
+use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
+use spirv_cross2::{Compiler, Module, targets};
+
+use super::{StageText, Translation, check_names_survive, last_vertex_stage, pieces, prepare, refusal};
+use crate::reflection::{Dimension, ResourceKind, Stage};
+use crate::target::editor::Editor;
+use crate::target::passes::{self, Clip};
+use crate::target::{Slots, Target};
+use crate::{Diagnostic, Program};
+
+/// Translates to the first of ESSL 3.00, 3.10 and 3.20 that can hold the program. An error says
+/// what ESSL cannot express.
+pub fn essl(program: &Program) -> Result<Translation, Diagnostic> {
+    let (slots, mut editors) = prepare(program, Target::Essl)?;
+    passes::name_varyings_alike(&mut editors);
+    let stages = essl_texts(program, &mut editors, &slots, Target::Essl)?;
+    Ok(Translation { slots, stages })
+}
+
+pub(in crate::target) fn essl_texts(
+    program: &Program,
+    editors: &mut [Editor],
+    slots: &Slots,
+    target: Target,
+) -> Result<Vec<StageText>, Diagnostic> {
+    if let Some(editor) =
+        last_vertex_stage(editors).filter(|_| !program.reflection.conventions.negative_one_to_one_depth)
+    {
+        passes::convert_clip_space(editor, Clip::DepthFromMinusOne)?;
+    }
+    let version = essl_version(program, editors);
+    let stage = |editor: &mut Editor| {
+        passes::zero_base_instance(editor)?;
+        let mut published = Vec::new();
+        for global in editor.resources() {
+            let numbered = global.class == StorageClass::PushConstant
+                || editor.decoration(global.id, None, Decoration::Binding).is_some();
+            let Some(slot) = slots.of(editor.descriptor(global)).filter(|_| numbered) else { continue };
+            let (name, ty) = (slot.identifier.as_deref().unwrap_or_default(), editor.element(global.ty));
+            editor.rename(if editor.declaration(ty).op == Op::TypeStruct { ty } else { global.id }, None, name);
+            editor.bind(global.id, 0, slot.buffer.or(slot.texture).or(slot.storage).unwrap_or(0));
+            published.push(name);
+        }
+        let mut options = CompilerOptions::default();
+        options.version = version;
+        options.es_default_float_precision_highp = true;
+        options.es_default_int_precision_highp = true;
+        options.emit_push_constant_as_uniform_buffer = true;
+        options.support_nonzero_base_instance = false;
+        options.enable_row_major_load_workaround = false;
+        options.force_flattened_io_blocks = version != GlslVersion::Glsl320Es;
+        options.common.flatten_multidimensional_arrays = version == GlslVersion::Glsl300Es;
+        let translated = Compiler::<targets::Glsl>::new(Module::from_words(&editor.finish()))
+            .and_then(|compiler| compiler.compile(&options));
+        let text = translated.map_err(|error| refusal(target, editor.stage, error))?.to_string();
+        check_names_survive(&text, published, target)?;
+        // OpenGL's point coordinate runs against its rows; Vulkan's runs with them.
+        let flipped =
+            |piece| if piece == "gl_PointCoord" { "vec2(gl_PointCoord.x, 1.0 - gl_PointCoord.y)" } else { piece };
+        Ok(StageText { stage: editor.stage, text: pieces(&text).map(flipped).collect() })
+    };
+    editors.iter_mut().map(stage).collect()
+}
+
+fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
+    const NEW_IN_320: [&str; 8] = [
+        "Geometry",
+        "Tessellation",
+        "SampledCubeArray",
+        "ImageCubeArray",
+        "SampledBuffer",
+        "ImageBuffer",
+        "SampleRateShading",
+        "InterpolationFunction",
+    ];
+    let mut kinds = program.reflection.resources.iter().map(|resource| &resource.kind);
+    let mut capabilities = program.modules.iter().flat_map(|module| &module.needs.capabilities);
+    let layered_samples = |kind: &ResourceKind| {
+        kind.image().is_some_and(|image| image.multisampled && image.arrayed || image.dimension == Dimension::Buffer)
+    };
+    if capabilities.any(|name| NEW_IN_320.contains(&name.as_str())) || kinds.clone().any(layered_samples) {
+        return GlslVersion::Glsl320Es;
+    }
+    let new_resource = kinds.any(|kind| {
+        matches!(kind, ResourceKind::StorageBuffer { .. } | ResourceKind::StorageImage { .. })
+            || kind.image().is_some_and(|image| image.multisampled)
+    });
+    let new_instruction = editors.iter().flat_map(|editor| &editor.code).any(|inst| {
+        use rspirv::spirv::GlslStd450Op as Gl;
+        match inst.op {
+            Op::ExtInst => matches!(
+                Gl::from_u32(inst.get(3)),
+                Some(Gl::Frexp | Gl::FrexpStruct | Gl::Ldexp | Gl::FindILsb | Gl::FindSMsb | Gl::FindUMsb)
+                    | Some(Gl::PackSnorm4x8 | Gl::PackUnorm4x8 | Gl::UnpackSnorm4x8 | Gl::UnpackUnorm4x8)
+            ),
+            Op::ImageGather | Op::ImageDrefGather | Op::BitCount | Op::BitReverse | Op::BitFieldInsert => true,
+            Op::BitFieldSExtract | Op::BitFieldUExtract | Op::IAddCarry | Op::ISubBorrow => true,
+            op => matches!(op, Op::UMulExtended | Op::SMulExtended),
+        }
+    });
+    let compute = program.reflection.stage(Stage::Compute).is_some();
+    if new_resource || new_instruction || compute { GlslVersion::Glsl310Es } else { GlslVersion::Glsl300Es }
+}

@@ -1,0 +1,126 @@
+//! HLSL, with the registers and semantics that [`Slots`] publishes.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::str::Lines;
+
+use rspirv::spirv::Op;
+use spirv_cross2::compile::hlsl::{BindTarget, CompilerOptions, HlslShaderModel, RegisterBinding, ResourceBinding};
+use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
+
+use super::{StageText, Translation, model, pieces, prepare, refusal, to_direct3d_clip_space};
+use crate::target::editor::{Editor, Global};
+use crate::target::names::identifier;
+use crate::target::{ClipY, Slots, Target, passes};
+use crate::{Diagnostic, Program};
+
+/// Names the blocks that have no instance name, until their members are given back their own names.
+const BLOCK_MARK: &str = "shaderproofBlock";
+
+/// Translates to HLSL for shader model 5.0 and later (5.1 for arrays of blocks).
+/// An error says what HLSL cannot express.
+pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
+    let (slots, mut editors) = prepare(program, Target::Hlsl)?;
+    let mut variables = program.reflection.stages.iter().flat_map(|stage| stage.inputs.iter().chain(&stage.outputs));
+    if let Some(packed) = variables.find(|variable| variable.component != 0) {
+        return Err(Target::Hlsl.cannot_express(format_args!("`{}`, which shares a location", packed.label())));
+    }
+    let built_ins = program.modules.iter().flat_map(|module| &module.needs.built_ins);
+    if let Some(name) =
+        built_ins.into_iter().find(|name| ["PointSize", "PointCoord", "NumWorkgroups"].contains(&name.as_str()))
+    {
+        return Err(Target::Hlsl.cannot_express(format_args!("the built-in {name}")));
+    }
+    to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
+    let stage = |editor: &mut Editor| {
+        passes::zero_base_instance(editor)?;
+        passes::pad_structs(editor)?;
+        for global in editor.resources() {
+            if editor.name(global.id, None).is_empty() && editor.declaration(global.ty).op == Op::TypeStruct {
+                let is_cbuffer = slots.of(editor.descriptor(global)).is_some_and(|slot| slot.buffer.is_some());
+                let name = if is_cbuffer {
+                    format!("{BLOCK_MARK}{}", global.id)
+                } else {
+                    identifier(editor.name(global.ty, None))
+                };
+                editor.rename(global.id, None, &name);
+            }
+        }
+        let text = hlsl_text(editor, &slots).map_err(|error| refusal(Target::Hlsl, editor.stage, error))?;
+        Ok(StageText { stage: editor.stage, text: without_block_marks(&text) })
+    };
+    let mut stages = editors.iter_mut().map(stage).collect::<Result<Vec<_>, Diagnostic>>()?;
+    if let [vertex, fragment] = &mut stages[..] {
+        fragment.text = with_every_varying(&fragment.text, &vertex.text);
+    }
+    Ok(Translation { slots, stages })
+}
+
+fn hlsl_text(editor: &Editor, slots: &Slots) -> Result<String, SpirvCrossError> {
+    let mut compiler = Compiler::<targets::Hlsl>::new(Module::from_words(&editor.finish()))?;
+    for slot in &slots.resources {
+        let register = |number: Option<u32>| number.map(|register| RegisterBinding { register, space: 0 });
+        let from = slot
+            .descriptor
+            .map_or(ResourceBinding::PushConstantBuffer, |at| ResourceBinding::from_qualified(at.set.0, at.binding.0));
+        let to = BindTarget {
+            cbv: register(slot.buffer),
+            uav: register(slot.storage),
+            srv: register(slot.texture),
+            sampler: register(slot.sampler),
+        };
+        compiler.add_resource_binding(model(editor.stage), from, &to)?;
+    }
+    let mut options = CompilerOptions::default();
+    let is_block_array = |global: &Global| {
+        let element = editor.element(global.ty);
+        element != global.ty && editor.declaration(element).op == Op::TypeStruct
+    };
+    let block_arrays = editor.resources().iter().any(is_block_array);
+    options.shader_model = if block_arrays { HlslShaderModel::ShaderModel5_1 } else { HlslShaderModel::ShaderModel5_0 };
+    options.force_storage_buffer_as_uav = true;
+    options.flatten_matrix_vertex_input_semantics = true;
+    // FXC refuses a struct that it cannot prove to be initialised (X4000).
+    options.common.force_zero_initialized_variables = true;
+    Ok(compiler.compile(&options)?.to_string())
+}
+
+/// SPIRV-Cross puts a block's instance name before each member of a cbuffer. Where the source had
+/// no instance name, the member gets its own name back, unless something else has taken it.
+fn without_block_marks(text: &str) -> String {
+    let words: HashSet<&str> = pieces(text).collect();
+    let restore = |piece| match str::strip_prefix(piece, BLOCK_MARK).and_then(|rest| rest.split_once('_')) {
+        Some((_, member)) if !words.contains(member) && member.starts_with(char::is_alphabetic) => member,
+        _ => piece,
+    };
+    pieces(text).map(restore).collect()
+}
+
+/// The lines of a struct that SPIRV-Cross wrote, and where they are.
+fn fields<'a>(text: &'a str, name: &str) -> Option<(Range<usize>, Lines<'a>)> {
+    let opening = format!("struct {name}\n{{\n");
+    let start = text.find(&opening)? + opening.len();
+    let range = start..start + text[start..].find("};")?;
+    Some((range.clone(), text[range].lines()))
+}
+
+/// Direct3D links stages by the order of their signatures, so the pixel shader must also declare
+/// the varyings that it does not read.
+fn with_every_varying(fragment: &str, vertex: &str) -> String {
+    let (Some((range, own)), Some((_, written))) =
+        (fields(fragment, "SPIRV_Cross_Input"), fields(vertex, "SPIRV_Cross_Output"))
+    else {
+        return fragment.into();
+    };
+    let number = |line: &str| line.split_once(" : TEXCOORD")?.1.trim_end_matches(';').parse::<u32>().ok();
+    let mut lines: Vec<String> = own.map(str::to_owned).collect();
+    let declared: HashSet<_> = lines.iter().filter_map(|line| number(line)).collect();
+    for (line, at) in written.filter_map(|line| Some((line, number(line)?))).filter(|(_, at)| !declared.contains(at)) {
+        let Some((ty, name)) = line.split(" : ").next().and_then(|declaration| declaration.rsplit_once(' ')) else {
+            continue;
+        };
+        lines.push(format!("{ty} unread{at}_{name} : TEXCOORD{at};"));
+    }
+    lines.sort_by_key(|line| number(line).unwrap_or(u32::MAX));
+    format!("{}{}\n{}", &fragment[..range.start], lines.join("\n"), &fragment[range.end..])
+}

@@ -1,0 +1,56 @@
+//! Metal Shading Language, with the slots that [`Slots`] publishes.
+
+use spirv_cross2::compile::msl::{BindTarget, CompilerOptions, MslVersion, ResourceBinding};
+use spirv_cross2::{Compiler, Module, targets};
+
+use super::{StageText, Translation, model, prepare, refusal, to_direct3d_clip_space};
+use crate::target::editor::Editor;
+use crate::target::names::identifier;
+use crate::target::{ClipY, Slots, Target};
+use crate::{Diagnostic, Program};
+
+/// Translates to MSL 2.1. An error says what MSL cannot express.
+pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
+    let (slots, mut editors) = prepare(program, Target::Msl)?;
+    to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
+    let stage = |editor: &mut Editor| {
+        for global in editor.resources() {
+            if editor.name(global.id, None).is_empty() {
+                let name =
+                    format!("{}Data", identifier(editor.name(editor.element(global.ty), None)).trim_start_matches('_'));
+                editor.rename(global.id, None, &name);
+            }
+        }
+        Ok(StageText { stage: editor.stage, text: msl_text(editor, &slots, "main0", Target::Msl)? })
+    };
+    let stages = editors.iter_mut().map(stage).collect::<Result<_, Diagnostic>>()?;
+    Ok(Translation { slots, stages })
+}
+
+pub(in crate::target) fn msl_text(
+    editor: &Editor,
+    slots: &Slots,
+    entry_point: &str,
+    target: Target,
+) -> Result<String, Diagnostic> {
+    let translate = || {
+        let mut compiler = Compiler::<targets::Msl>::new(Module::from_words(&editor.finish()))?;
+        compiler.rename_entry_point("main", entry_point, model(editor.stage))?;
+        for slot in &slots.resources {
+            let from = slot.descriptor.map_or(ResourceBinding::PushConstantBuffer, |at| {
+                ResourceBinding::from_qualified(at.set.0, at.binding.0)
+            });
+            let [buffer, texture, sampler] = [slot.buffer, slot.texture, slot.sampler].map(Option::unwrap_or_default);
+            compiler.add_resource_binding(
+                model(editor.stage),
+                from,
+                &BindTarget { buffer, texture, sampler, count: None },
+            )?;
+        }
+        let mut options = CompilerOptions::default();
+        options.version = MslVersion::new(2, 1, 0);
+        options.texture_buffer_native = true;
+        Ok(compiler.compile(&options)?.to_string())
+    };
+    translate().map_err(|error| refusal(target, editor.stage, error))
+}

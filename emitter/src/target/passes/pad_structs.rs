@@ -1,0 +1,88 @@
+//! Pads the structs inside uniform blocks, so that HLSL's tighter packing gives their offsets.
+//!
+//! `packoffset` places only a block's own members. In a struct, a gap must be filled with fields.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rspirv::spirv::{Decoration, Op, StorageClass};
+
+use crate::Diagnostic;
+use crate::target::editor::{Editor, Inst};
+
+pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnostic> {
+    let blocks = editor.globals(&[StorageClass::Uniform, StorageClass::PushConstant]).into_iter();
+    let blocks = blocks.map(|global| editor.element(global.ty));
+    let mut pending: Vec<u32> = blocks.filter(|&ty| editor.decoration(ty, None, Decoration::Block).is_some()).collect();
+    let mut nested = BTreeSet::new();
+    while let Some(ty) = pending.pop() {
+        let members = editor.declaration(ty).words.into_iter().skip(1).map(|member| editor.element(member));
+        pending
+            .extend(members.filter(|&member| editor.declaration(member).op == Op::TypeStruct && nested.insert(member)));
+    }
+    // A struct that is built or copied whole would need its padding built too.
+    let whole = |inst: &&Inst| matches!(inst.op, Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical);
+    if editor.code.iter().filter(whole).any(|inst| inst.op == Op::CopyLogical || nested.contains(&inst.get(0))) {
+        return Ok(());
+    }
+    let moved: HashMap<u32, Vec<u32>> = nested.into_iter().map(|ty| (ty, pad(editor, ty))).collect();
+    let mut types: HashMap<u32, u32> = HashMap::new();
+    editor.rewrite(|editor, mut inst| {
+        if inst.is_access_chain() || inst.op == Op::CompositeExtract {
+            let is_chain = inst.is_access_chain();
+            let mut ty = types.get(&inst.get(2)).copied().unwrap_or_else(|| editor.declaration(inst.get(2)).get(0));
+            if is_chain {
+                ty = editor.declaration(ty).get(2);
+            }
+            for step in inst.words.iter_mut().skip(3) {
+                let outer = editor.declaration(ty);
+                let mut member = if is_chain { editor.constant(*step).unwrap_or(0) } else { *step };
+                if let Some(&new) = moved.get(&ty).and_then(|moved| moved.get(member as usize)) {
+                    (member, *step) = (new, if is_chain { editor.int(new) } else { new });
+                }
+                ty = outer.get(1 + if outer.op == Op::TypeStruct { member as usize } else { 0 });
+            }
+        }
+        let shape = inst.view().shape();
+        types.extend(shape.result.zip(shape.ty));
+        editor.code.push(inst);
+        Ok(())
+    })
+}
+
+/// Returns the new index of each member.
+///
+/// Only gaps after a scalar or vector are filled, since compilers differ over what may follow
+/// anything else. A struct that ends on a whole register leaves them nothing to differ over.
+fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
+    let old = editor.declaration(ty).words.split_off(1);
+    let (mut members, mut moved, mut padding) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, &member) in (0..).zip(&old) {
+        moved.push(members.len() as u32);
+        members.push(member);
+        let offset = |at| editor.decoration(ty, Some(at), Decoration::Offset).filter(|&offset| offset < 1 << 30);
+        let Some((start, (component, size))) = offset(at).zip(vector_parts(editor, member)) else { continue };
+        let register_end = (start + size).next_multiple_of(16);
+        let next_size = old.get(at as usize + 1).map(|&next| vector_parts(editor, next).map_or(16, |(_, size)| size));
+        // What does not fit in this register starts the next one with no help.
+        if next_size.is_none_or(|next_size| start + size + next_size <= register_end) {
+            for offset in (start + size..offset(at + 1).unwrap_or(register_end).min(register_end)).step_by(4) {
+                padding.push((members.len() as u32, offset));
+                members.push(component);
+            }
+        }
+    }
+    editor.renumber_members(ty, &moved);
+    for (at, offset) in padding {
+        editor.rename(ty, Some(at), &format!("padding{offset}"));
+        editor.decorate(ty, Some(at), Decoration::Offset, Some(&[offset]));
+    }
+    editor.redeclare(ty, Inst::new(Op::TypeStruct, &[&[ty], &members[..]].concat()));
+    moved
+}
+
+/// The component type and the bytes of a scalar or vector of 32-bit components.
+fn vector_parts(editor: &Editor, ty: u32) -> Option<(u32, u32)> {
+    let ty = editor.declaration(ty);
+    let (scalar, length) = if ty.op == Op::TypeVector { (editor.declaration(ty.get(1)), ty.get(2)) } else { (ty, 1) };
+    (matches!(scalar.op, Op::TypeFloat | Op::TypeInt) && scalar.get(1) == 32).then_some((scalar.get(0), 4 * length))
+}
