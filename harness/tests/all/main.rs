@@ -1,0 +1,3 @@
+//! The integration tests, in one binary since linking is slow.
+
+mod support;
