@@ -49,7 +49,6 @@ pub(crate) struct Gap {
 }
 
 impl Gap {
-    pub const SPACE: Self = Self { newlines: 0, blanks: 1, tabs: false };
     pub const NEWLINE: Self = Self { newlines: 1, blanks: 0, tabs: false };
 
     pub fn is_empty(self) -> bool {

@@ -14,6 +14,12 @@ enum Declared {
     Code(Vec<Declarator>),
 }
 
+struct Parameter<'a> {
+    name: Option<usize>,
+    ty: Ty<'a>,
+    range: Range<usize>,
+}
+
 impl<'a> Parser<'a> {
     pub(super) fn external_declaration(&mut self) -> Parsed {
         let start = self.at;
@@ -223,9 +229,9 @@ impl<'a> Parser<'a> {
         self.tree.roles[at] = Role::Symbol(id);
         self.tree
             .signatures
-            .insert((self.tree.tokens[at].text, parameters.iter().map(|(_, ty, _)| ty.clone()).collect()));
+            .insert((self.tree.tokens[at].text, parameters.iter().map(|parameter| parameter.ty.clone()).collect()));
         self.scoped(|parser| {
-            for (name, ty, range) in parameters {
+            for Parameter { name, ty, range } in parameters {
                 let mut symbol = None;
                 if let Some(at) = name {
                     let field =
@@ -242,8 +248,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Each parameter's name, type and tokens, up to and including the `)`.
-    fn parameters(&mut self, function: &'a str) -> Parsed<Vec<(Option<usize>, Ty<'a>, Range<usize>)>> {
+    /// Up to and including the `)`.
+    fn parameters(&mut self, function: &'a str) -> Parsed<Vec<Parameter<'a>>> {
         let mut parameters = Vec::new();
         if self.ahead(1) == ")" {
             self.eat("void");
@@ -259,7 +265,7 @@ impl<'a> Parser<'a> {
             }
             let base = self.type_specifier(false)?;
             let name = if self.word_ahead(0) { Some(self.name()?) } else { None };
-            parameters.push((name, self.dimensions(base)?, start..self.at));
+            parameters.push(Parameter { name, ty: self.dimensions(base)?, range: start..self.at });
         }
         Ok(parameters)
     }

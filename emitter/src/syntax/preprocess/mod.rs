@@ -97,7 +97,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
             match line {
                 [first, ..] if !first.starts_directive() && active => pending.extend_from_slice(line),
                 [first, name, rest @ ..] if first.starts_directive() => {
-                    if !self.conditional(name, rest, active, &mut open)? && active {
+                    let is_conditional = self.conditional(name, rest, active, &mut open)?;
+                    if active && !is_conditional {
                         self.flush(&mut pending)?;
                         self.directive(name, rest, depth)?;
                     }
@@ -145,7 +146,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
                     !conditional.settled && (conditional.after_else || self.macros.evaluate(name, rest)? != 0);
                 conditional.settled |= conditional.active;
             }
-            "endif" => drop(open.pop().ok_or_else(unmatched)?),
+            "endif" => {
+                open.pop().ok_or_else(unmatched)?;
+            }
             _ => return Ok(false),
         }
         Ok(true)
