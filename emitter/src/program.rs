@@ -139,6 +139,21 @@ pub enum Optimization {
     Performance,
 }
 
+/// How `shadow2D` and its kin spread the result r of a comparison over a `vec4`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DepthTextureMode {
+    /// (r, r, r, 1).
+    #[default]
+    Luminance,
+    /// (r, r, r, r).
+    Intensity,
+    /// (0, 0, 0, r).
+    Alpha,
+    /// (r, 0, 0, 1).
+    Red,
+}
+
 /// OpenGL state that Vulkan has no switch for, and that is therefore compiled into a GL program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GlState {
@@ -150,6 +165,8 @@ pub struct GlState {
     pub two_sided_color: bool,
     /// `glShadeModel(GL_FLAT)`: `gl_Color` and `gl_SecondaryColor` are flat unless redeclared otherwise.
     pub flat_shading: bool,
+    /// `GL_DEPTH_TEXTURE_MODE`, for all shadow samplers.
+    pub depth_texture_mode: DepthTextureMode,
 }
 
 /// Everything but the source that decides what a compilation gives.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Edits;
+use crate::DepthTextureMode;
 use crate::syntax::Tree;
 
 /// What the name of a texture function may start with.
@@ -49,7 +50,7 @@ pub(super) fn modern_name(name: &str) -> &str {
 }
 
 /// Gives the names that it has brought into the code.
-pub(super) fn rename<'a>(tree: &Tree<'a>, edits: &mut Edits) -> HashSet<&'a str> {
+pub(super) fn rename<'a>(tree: &Tree<'a>, depth_mode: DepthTextureMode, edits: &mut Edits) -> HashSet<&'a str> {
     let mut introduced = HashSet::new();
     for (name, call, arguments) in tree.builtin_calls() {
         let (callee, close) = (call.range.start, call.range.end - 1);
@@ -70,9 +71,15 @@ pub(super) fn rename<'a>(tree: &Tree<'a>, edits: &mut Edits) -> HashSet<&'a str>
         if modern != name {
             edits.respell(callee, modern);
             introduced.insert(modern);
-            // On the desktop the comparison comes back as a luminance texel.
+            // On the desktop the comparison comes back as a texel.
             if name.starts_with("shadow") && !name.ends_with("EXT") {
-                edits.wrap(call.range.clone(), "vec4(vec3(", "), 1.0)");
+                let (before, after) = match depth_mode {
+                    DepthTextureMode::Luminance => ("vec4(vec3(", "), 1.0)"),
+                    DepthTextureMode::Intensity => ("vec4(", ")"),
+                    DepthTextureMode::Alpha => ("vec4(0.0, 0.0, 0.0, ", ")"),
+                    DepthTextureMode::Red => ("vec4(", ", 0.0, 0.0, 1.0)"),
+                };
+                edits.wrap(call.range.clone(), before, after);
             }
         }
     }

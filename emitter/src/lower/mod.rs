@@ -108,7 +108,7 @@ pub(crate) fn lower<'a>(
     let distances = per_vertex::distances(stages, options.gl_state);
     let lowered = stages.iter().zip(distances).enumerate().map(|(index, (source, distances))| {
         let mut edits = Edits::default();
-        let introduced = legacy_functions::rename(&source.tree, &mut edits);
+        let introduced = legacy_functions::rename(&source.tree, options.gl_state.depth_texture_mode, &mut edits);
         let names = Names::new(source, &linked.gathered, &introduced);
         let mut lowering = Lowering {
             source,

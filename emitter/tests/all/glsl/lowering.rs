@@ -1,5 +1,5 @@
 use shaderproof_emitter::reflection::Stage::{Fragment, Geometry, Vertex};
-use shaderproof_emitter::{ClipDepth, GlState, Options};
+use shaderproof_emitter::{ClipDepth, DepthTextureMode, GlState, Options};
 
 use super::{emitted, fragment, locations, loose_uniforms, offsets};
 use crate::support::{assert_contains, compile, compile_with, refusal, resource};
@@ -159,17 +159,25 @@ fn only_the_last_vertex_stage_remaps_depth_and_sizes_points() {
 
 #[test]
 fn opengl_state_is_compiled_in() {
-    let gl_state = GlState { clip_planes: Some(0b10), two_sided_color: true, flat_shading: true };
+    let gl_state = GlState {
+        clip_planes: Some(0b10),
+        two_sided_color: true,
+        flat_shading: true,
+        depth_texture_mode: DepthTextureMode::Alpha,
+    };
     let options = Options { gl_state, ..Options::default() };
     let stages = [
         (Vertex, "void main() { gl_ClipVertex = gl_BackColor = gl_FrontColor = gl_Vertex; }"),
-        (Fragment, "void main() { gl_FragColor = gl_Color; }"),
+        (Fragment, "uniform sampler1DShadow s; void main() { gl_FragColor = shadow1D(s, gl_Color.xyz); }"),
     ];
     let program = compile_with(&stages, &options);
     let distances = "gl_ClipDistance[0] = 0.0;\n    gl_ClipDistance[1] = _distance(_ClipPlane[1], _ClipVertex);";
     assert_contains(emitted(&program, Vertex), distances);
     assert_contains(emitted(&program, Fragment), "flat in vec4 _BackColor;");
-    assert_contains(emitted(&program, Fragment), "(gl_FrontFacing ? _Color : _BackColor)");
+    assert_contains(
+        emitted(&program, Fragment),
+        "vec4(0.0, 0.0, 0.0, texture(s, (gl_FrontFacing ? _Color : _BackColor).xyz))",
+    );
 
     let written = "#version 130\nvoid main() { gl_ClipDistance[0] = gl_ClipDistance[1] = -1.0; }";
     assert_contains(emitted(&compile_with(&[(Vertex, written)], &options), Vertex), "gl_ClipDistance[0] = 0.0;\n}");
