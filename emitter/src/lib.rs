@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod back;
+mod build_script;
 mod cache;
 mod compiler;
 mod files;
@@ -30,6 +31,7 @@ pub mod limits {
     };
 }
 
+pub use build_script::embed_in_build;
 pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::Compiler;
 pub use front::shader::ShaderOutline;
