@@ -1,8 +1,8 @@
-//! Writes files whole or not at all.
+//! Writes files whole or not at all, and turns names and paths into one another.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::emitter::Diagnostic;
 
@@ -18,5 +18,74 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
         file.persist(path)?;
         Ok(())
     };
-    attempt().map_err(|error| Diagnostic::in_file(path, format!("cannot write it: {error}")))
+    attempt().map_err(|error| cannot_write(path, &error))
+}
+
+/// The whole path, without `.` or `..`. Links stay as they are, except before a `..`.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
+    let resolved = whole.ancestors().find(|above| above.ends_with("..")).and_then(|above| {
+        let (base, rest) = (above.canonicalize().ok()?, whole.strip_prefix(above).ok()?);
+        Some(base.iter().chain(rest).collect())
+    });
+    resolved.unwrap_or(whole)
+}
+
+/// The path from the current folder if it lies below that, and else the whole path.
+pub(crate) fn shortened(path: &Path) -> PathBuf {
+    let whole = absolute(path);
+    match whole.strip_prefix(absolute(Path::new(""))) {
+        Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
+        Ok(rest) => rest.into(),
+        Err(_) => whole,
+    }
+}
+
+/// A relative path as one line of text with `/`, the same on every system.
+pub(crate) fn slashed(path: &Path) -> String {
+    let parts: Vec<_> = path.iter().map(|part| escaped(&part.to_string_lossy(), char::is_control)).collect();
+    parts.join("/")
+}
+
+/// A user's text as the name of one file or folder, which can lead nowhere else.
+pub(crate) fn safe_name(text: &str) -> String {
+    let only_dots = text.chars().all(|c| c == '.' || c == ' ');
+    let name = escaped(text, |c| only_dots || c.is_control() || r#"/\:*?"<>|"#.contains(c));
+    if name.is_empty() { "%".into() } else { name }
+}
+
+fn escaped(text: &str, needs_it: impl Fn(char) -> bool) -> String {
+    text.chars().map(|c| if needs_it(c) { format!("%{:02X}", u32::from(c)) } else { c.into() }).collect()
+}
+
+/// A path as one word of a shell command, which no program takes for an option.
+pub(crate) fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}").into() } else { text };
+    shlex::try_quote(&text).map_or_else(|_| String::new(), Into::into)
+}
+
+/// The hash of a file's bytes, or `None` if it cannot be read.
+pub(crate) fn digest(path: &Path) -> Option<String> {
+    let file = File::open(path.is_file().then_some(path)?).ok()?;
+    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_string())
+}
+
+/// Whether two regular files can be read and hold the same bytes.
+pub(crate) fn are_identical(a: &Path, b: &Path) -> bool {
+    let length = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+    length(a).is_some() && length(a) == length(b) && digest(a).is_some_and(|hash| Some(hash) == digest(b))
+}
+
+/// Whether `path` ends in one of `extensions`, in either case.
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+pub(crate) fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::in_file(path, format!("cannot read it: {error}"))
+}
+
+pub(crate) fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::in_file(path, format!("cannot write it: {error}"))
 }

@@ -6,6 +6,7 @@ pub mod cli;
 mod files;
 pub mod formats;
 pub mod picture;
+pub mod project;
 pub mod runner;
 pub mod scene;
 pub mod texel;

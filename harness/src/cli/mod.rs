@@ -3,6 +3,7 @@
 //! Each command is a module with an `Args` struct and a `run(args) -> Result<Exit, Stop>`.
 
 mod compile;
+mod shader_flags;
 mod sign;
 
 use std::fmt::Display;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use crate::emitter::reflection::Dialect;
+use crate::cli::shader_flags::ShaderFlags;
 use crate::emitter::{ClipDepth, Diagnostic, Optimization, Options, OutputOrder, SpirvVersion};
+use crate::project::Project;
 use crate::runner::Shard;
 
 #[derive(clap::Args)]
@@ -20,21 +21,14 @@ pub struct Args {
     /// Where to write. Without it, text goes to standard output and binaries to the current folder
     #[arg(short, long, value_name = "DIR")]
     pub(super) output: Option<PathBuf>,
-    /// Define a macro; without a value it is 1
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = define)]
-    defines: Vec<(String, String)>,
-    /// Search a folder for includes
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
+    #[command(flatten)]
+    shaders: ShaderFlags,
     /// Compile every variant, and write nothing
     #[arg(long, conflicts_with_all = ["emit", "depfile"])]
     pub(super) spirv_check: bool,
     /// Only this variant of a .shader file; may be repeated. `base` is the one with no name
     #[arg(long, value_name = "NAME")]
     pub(super) variant: Vec<String>,
-    /// Whose rules GLSL stage files follow [default: detected]
-    #[arg(long)]
-    dialect: Option<DialectArg>,
     /// How the fragment outputs of GL-style GLSL are numbered [default: explicit]
     #[arg(long)]
     outputs: Option<OutputsArg>,
@@ -116,12 +110,6 @@ pub(super) enum Emit {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum DialectArg {
-    Gl,
-    Vulkan,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum OutputsArg {
     /// An explicit location is kept, as OpenGL keeps it
     Explicit,
@@ -140,16 +128,7 @@ enum ClipDepthArg {
 impl Args {
     /// The options for a shader file.
     pub(super) fn options(&self, file: &Path) -> Result<Options, Diagnostic> {
-        let _ = file;
-        let mut options = Options::default();
-        options.defines.retain(|(name, _)| self.defines.iter().all(|(given, _)| given != name));
-        options.defines.extend_from_slice(&self.defines);
-        options.include_dirs.splice(0..0, self.include.iter().cloned());
-        match self.dialect {
-            Some(DialectArg::Gl) => options.dialect = Some(Dialect::Gl),
-            Some(DialectArg::Vulkan) => options.dialect = Some(Dialect::Vulkan),
-            None => {}
-        }
+        let mut options = self.shaders.flags().over(Project::find(file).as_ref())?.options;
         match self.outputs {
             Some(OutputsArg::Explicit) => options.outputs = OutputOrder::Explicit,
             Some(OutputsArg::ByOrder) => options.outputs = OutputOrder::ByOrder,
@@ -173,14 +152,6 @@ impl Args {
             ..options
         })
     }
-}
-
-fn define(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
-    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-        return Err("a macro's name starts with a letter or `_`".into());
-    }
-    Ok((name.into(), value.into()))
 }
 
 fn spirv_version(text: &str) -> Result<SpirvVersion, &'static str> {

@@ -28,7 +28,10 @@ use serde::Deserialize;
 use shaderproof_emitter::source::{SourceFile, Span, Spanned};
 use shaderproof_emitter::{Diagnostic, Options};
 
+pub(crate) use program::Definition;
 pub use schema::schema;
+#[cfg(feature = "cli")]
+pub(crate) use values::fraction;
 
 use self::expect::ToleranceKey;
 use self::table::{Raw, Table, typed};

@@ -44,11 +44,23 @@ pub(super) struct CompileKeys {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a string, a number or a boolean")]
-enum Definition {
+pub(crate) enum Definition {
     Flag(bool),
     Whole(i64),
     Float(f64),
     Text(String),
+}
+
+impl Definition {
+    /// The macro's text, or `None` if it is left undefined.
+    pub(crate) fn body(&self) -> Option<String> {
+        match self {
+            Self::Flag(defined) => defined.then(|| "1".into()),
+            Self::Whole(value) => Some(value.to_string()),
+            Self::Float(value) => Some(format!("{value:?}")),
+            Self::Text(text) => Some(text.clone()),
+        }
+    }
 }
 
 /// A program of the scene.
@@ -68,15 +80,8 @@ impl Builder<'_> {
         set(&mut options.outputs, keys.outputs);
         options.include_dirs.splice(0..0, keys.include.iter().map(|folder| self.file.folder().join(folder)));
         options.defines.retain(|(name, _)| !keys.defines.contains_key(name));
-        options.defines.extend(keys.defines.iter().filter_map(|(name, definition)| {
-            let body = match definition {
-                Definition::Flag(defined) => defined.then(|| "1".into())?,
-                Definition::Whole(value) => value.to_string(),
-                Definition::Float(value) => format!("{value:?}"),
-                Definition::Text(text) => text.clone(),
-            };
-            Some((name.clone(), body))
-        }));
+        let defined = keys.defines.iter().filter_map(|(name, definition)| Some((name.clone(), definition.body()?)));
+        options.defines.extend(defined);
         options
     }
 

@@ -147,7 +147,8 @@ impl Numbers {
     }
 }
 
-fn fraction(text: &str) -> Option<f64> {
+/// The value of text such as `3/255`.
+pub(crate) fn fraction(text: &str) -> Option<f64> {
     let (above, below) = text.split_once('/')?;
     Some(above.trim().parse::<f64>().ok()? / below.trim().parse::<f64>().ok()?).filter(|value| value.is_finite())
 }

@@ -1,0 +1,85 @@
+//! The project root, and its `shaderproof.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::emitter::reflection::Dialect;
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Diagnostic, Options, OutputOrder};
+use crate::files;
+use crate::formats::ProjectDefaults;
+use crate::formats::toml::Definition;
+
+/// The name of a project's settings file.
+pub const SETTINGS_FILE: &str = "shaderproof.toml";
+/// The folder of a project's goldens.
+pub const GOLDENS_FOLDER: &str = "golden-images";
+/// The folder whose cases run when none are named.
+pub const SCENES_FOLDER: &str = "scenes";
+/// Where results go when no other folder is named.
+pub const OUT_FOLDER: &str = "shaderproof-out";
+
+/// A folder that holds `shaderproof.toml` or `golden-images/`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Project {
+    /// The folder's whole path.
+    pub root: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    dialect: Option<Dialect>,
+    #[serde(default)]
+    include: Vec<PathBuf>,
+    #[serde(default)]
+    defines: BTreeMap<String, Definition>,
+    #[serde(default)]
+    outputs: OutputOrder,
+}
+
+impl Project {
+    /// The nearest project at or above a file or folder.
+    pub fn find(path: &Path) -> Option<Self> {
+        let is_root = |folder: &&Path| folder.join(SETTINGS_FILE).is_file() || folder.join(GOLDENS_FOLDER).is_dir();
+        files::absolute(path).ancestors().find(is_root).map(|root| Self { root: root.into() })
+    }
+
+    /// What its `shaderproof.toml`, if it has one, gives to its scenes and shaders.
+    pub fn defaults(&self) -> Result<ProjectDefaults, Diagnostic> {
+        let path = self.root.join(SETTINGS_FILE);
+        if !path.exists() {
+            return Ok(ProjectDefaults::default());
+        }
+        let file = SourceFile::read(&files::shortened(&path))?;
+        let Settings { dialect, include, defines, outputs } = toml::from_str(file.text())
+            .map_err(|error| file.span(error.span().unwrap_or_default()).error(error.message()))?;
+        let include_dirs = include.iter().map(|folder| file.folder().join(folder)).collect();
+        let defines = defines.into_iter().filter_map(|(name, definition)| Some((name, definition.body()?))).collect();
+        Ok(ProjectDefaults { options: Options { dialect, include_dirs, defines, outputs, ..Options::default() } })
+    }
+}
+
+/// Compiler flags, which go over the settings of `shaderproof.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Flags {
+    pub dialect: Option<Dialect>,
+    pub defines: Vec<(String, String)>,
+    pub include_dirs: Vec<PathBuf>,
+}
+
+impl Flags {
+    /// The defaults of `project`, if there is one, with these flags over them.
+    pub fn over(&self, project: Option<&Project>) -> Result<ProjectDefaults, Diagnostic> {
+        let mut defaults = project.map(Project::defaults).transpose()?.unwrap_or_default();
+        let options = &mut defaults.options;
+        options.dialect = self.dialect.or(options.dialect);
+        options.defines.retain(|(name, _)| self.defines.iter().all(|(given, _)| given != name));
+        options.defines.extend_from_slice(&self.defines);
+        options.include_dirs.splice(0..0, self.include_dirs.iter().cloned());
+        Ok(defaults)
+    }
+}
