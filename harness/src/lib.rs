@@ -1,5 +1,6 @@
 //! A Vulkan renderer test harness.
 
+pub mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

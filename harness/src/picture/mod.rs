@@ -9,6 +9,7 @@ mod read;
 
 use std::path::Path;
 
+pub(crate) use png_file::indexed_png;
 pub(crate) use read::Stored;
 
 use crate::emitter::Diagnostic;
@@ -60,11 +61,16 @@ impl Picture {
         if fits_png(self.format) { "png" } else { "exr" }
     }
 
+    /// Whether its file is a PNG that loses nothing at 8 bits a sample.
+    pub(crate) fn fits_shallow_png(&self) -> bool {
+        fits_png(self.format) && png_file::fits_8_bits(self)
+    }
+
     /// The bytes of its file.
     pub(crate) fn encode(&self, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
         self.check_length()?;
         let bytes = if fits_png(self.format) { png_file::encode(self, effort) } else { exr_file::encode(self) };
-        bytes.map_err(|error| Diagnostic::new(format!("cannot encode the picture: {error}")))
+        bytes.map_err(cannot_encode)
     }
 
     /// Refuses a picture that is empty, or whose texels do not fill it exactly.
@@ -107,6 +113,10 @@ fn fits_png(format: Format) -> bool {
 
 /// Why a file cannot be read or written.
 type Fault = Box<dyn std::error::Error>;
+
+fn cannot_encode(fault: Fault) -> Diagnostic {
+    Diagnostic::new(format!("cannot encode the picture: {fault}"))
+}
 
 /// Refuses a size from a file's header before anything is allocated for it.
 fn check_size(width: usize, height: usize, texel_bytes: usize) -> Result<(), Fault> {

@@ -7,10 +7,12 @@ use std::borrow::Cow;
 use std::io::{BufRead, Seek};
 
 use ash::vk;
+use png::text_metadata::TEXtChunk;
 use png::{BitDepth, ColorType, Transformations};
 
 use super::read::{Samples, Stored};
-use super::{Effort, FORMAT_KEY, Fault, Picture, check_size};
+use super::{Effort, FORMAT_KEY, Fault, Picture, cannot_encode, check_size};
+use crate::emitter::Diagnostic;
 use crate::texel::{Channel, Encoding, Format};
 
 const RGBA16: Format = Format::new(vk::Format::R16G16B16A16_UNORM);
@@ -51,6 +53,36 @@ fn samples_of(texel: &[u8], tables: &[(Channel, Vec<u16>)]) -> [u16; 4] {
     if tables.len() == 1 { [samples[0], samples[0], samples[0], u16::MAX] } else { samples }
 }
 
+pub(super) fn fits_8_bits(picture: &Picture) -> bool {
+    !is_deep(picture.format) || {
+        let tables = sample_tables(picture.format);
+        let mut samples =
+            picture.texels.chunks_exact(picture.format.size()).flat_map(|texel| samples_of(texel, &tables));
+        samples.all(|sample| sample.is_multiple_of(257))
+    }
+}
+
+/// A quickly made PNG with one palette index to a pixel.
+pub(crate) fn indexed_png(width: u32, height: u32, palette: &[[u8; 3]], indices: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+    let mut header = png::Info::with_size(width, height);
+    header.color_type = ColorType::Indexed;
+    header.palette = Some(palette.as_flattened().into());
+    finish(header, Effort::Fast, indices).map_err(cannot_encode)
+}
+
+fn finish(header: png::Info<'_>, effort: Effort, data: &[u8]) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::with_info(&mut bytes, header)?;
+    encoder.set_compression(match effort {
+        Effort::Small => png::Compression::Balanced,
+        Effort::Fast => png::Compression::Fastest,
+    });
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(data)?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
 pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault> {
     let Picture { width, height, format, ref texels } = *picture;
     let deep = is_deep(format);
@@ -70,19 +102,11 @@ pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault
         }
         Cow::from(data)
     };
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(color);
-    encoder.set_depth(if deep { BitDepth::Sixteen } else { BitDepth::Eight });
-    encoder.set_compression(match effort {
-        Effort::Small => png::Compression::Balanced,
-        Effort::Fast => png::Compression::Fastest,
-    });
-    encoder.add_text_chunk(FORMAT_KEY.into(), format.to_string())?;
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&data)?;
-    writer.finish()?;
-    Ok(bytes)
+    let mut header = png::Info::with_size(width, height);
+    header.color_type = color;
+    header.bit_depth = if deep { BitDepth::Sixteen } else { BitDepth::Eight };
+    header.uncompressed_latin1_text.push(TEXtChunk::new(FORMAT_KEY, format.to_string()));
+    finish(header, effort, &data)
 }
 
 /// The picture in `format` that would be written as `plain`, if there is one.

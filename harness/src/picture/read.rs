@@ -40,6 +40,11 @@ impl Stored {
         Format::from_name(self.tag.as_deref()?)
     }
 
+    /// Whether it has 8-bit samples.
+    pub fn is_shallow_png(&self) -> bool {
+        matches!(&self.samples, Samples::Png(picture) if picture.format == Format::RGBA8)
+    }
+
     /// The picture in the format that the file names, or else as plain colour.
     pub fn into_picture(self) -> Picture {
         match self.format() {

@@ -1,0 +1,3 @@
+//! Judges plain buffers: probes and golden comparison. Makes no Vulkan call.
+
+pub mod golden;
