@@ -3,7 +3,7 @@
 use super::lift::{Entry, Parts};
 use super::text::{append_line, code, depth_change, directive, first_mention, is_mention, lines, nesting_change};
 use crate::source::Diagnostic;
-use crate::syntax::{Origin, Store, Token, lex_text};
+use crate::syntax::{Origin, Store, Token, lex_text, line_end};
 
 /// The sampler that `TEXTURE` stands for.
 pub(super) const CANVAS_TEXTURE: &str = "uTexture";
@@ -136,6 +136,18 @@ pub(super) fn vertex<'a>(
     );
     stage.text(&epilogue, &[])?;
     Ok(stage.tokens)
+}
+
+/// Drops each local of the canvas template that pruning has left unmentioned, so that the stage
+/// does not seem to read the member behind it.
+pub(super) fn drop_unread_locals(vertex: &mut Vec<Token>) {
+    for name in ["UV", "COLOR", "PALETTE_OFFSET"] {
+        let mentions: Vec<_> =
+            (0..vertex.len()).filter(|&at| vertex[at].text == name && is_mention(vertex, at)).collect();
+        if let [at] = mentions[..] {
+            vertex.drain(at - 1..line_end(vertex, at));
+        }
+    }
 }
 
 pub(super) fn fragment<'a>(

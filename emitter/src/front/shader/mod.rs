@@ -180,10 +180,14 @@ impl<'a> File<'a> {
     fn assemble(&self, program: &str, includes: &mut Includes) -> Result<[Vec<Token<'a>>; 2], Diagnostic> {
         let vertex = assemble::vertex(self.store, &self.parts, self.origins[0], program != self.outline.program)?;
         let fragment = assemble::fragment(self.store, &self.parts, self.origins[1])?;
-        Ok(prune::prune([
+        let mut stages = prune::prune([
             conditionals::resolve(self.store, &vertex, STAGE_MACROS[0], includes)?,
             conditionals::resolve(self.store, &fragment, STAGE_MACROS[1], includes)?,
-        ]))
+        ]);
+        if self.outline.is_canvas {
+            assemble::drop_unread_locals(&mut stages[0]);
+        }
+        Ok(stages)
     }
 
     fn translate(

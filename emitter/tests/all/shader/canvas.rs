@@ -62,6 +62,12 @@ fn texture_brings_its_sampler_first_unless_one_is_declared() {
 }
 
 #[test]
+fn the_template_reads_only_the_members_that_reach_the_picture() {
+    let vertex = programs(&canvas("", "COLOR = vec4(UV, 0.0, 1.0);"))[0].modules[0].glsl.clone().unwrap();
+    assert_eq!(["texRect.xz", "= color", "= palOffset"].map(|read| vertex.contains(read)), [true, false, false]);
+}
+
+#[test]
 fn template_varyings_come_before_the_users() {
     let text = canvas("varying float own;\nvec2 at() { return UV; }", "COLOR.xyz += vec3(at(), own + PALETTE_OFFSET);");
     assert_eq!(varyings(&text), "vTexCoords=0 vColor=1 vPaletteOffset=2 own=3");

@@ -1,0 +1,3 @@
+#version 330
+// Only depth is written.
+void main() {}

@@ -1,0 +1,10 @@
+#version 330
+uniform vec3 uPhases;
+uniform float uBend;
+in vec2 vUv;
+out vec4 color;
+
+void main() {
+    vec3 hue = 0.5 + 0.5 * cos(6.0 * (vUv.x + uBend * vUv.y * vUv.y) + uPhases);
+    color = vec4(hue * vUv.y, 1.0 - 0.25 * vUv.x);
+}

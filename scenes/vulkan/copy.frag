@@ -1,0 +1,8 @@
+#version 450
+layout(set = 0, binding = 0) uniform sampler2D uPicture;
+layout(location = 0) in vec2 vUv;
+layout(location = 0) out vec4 color;
+
+void main() {
+    color = texture(uPicture, vUv);
+}
