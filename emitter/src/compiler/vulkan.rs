@@ -3,6 +3,7 @@
 use super::glslang::{Glslang, Job};
 use super::messages::Origins;
 use super::units::Joined;
+use crate::reflection::{Stage, Variable};
 use crate::source::Span;
 use crate::spirv::{self, StageReflection};
 use crate::syntax::{Includes, Store, lex};
@@ -84,12 +85,12 @@ fn stage(
         }
         Code::Hlsl(text) => {
             let job = Job { hlsl_entry: Some(&source.entry_point), ..job(text.text()) };
-            let built = Built::from_text(glslang, job, &Origins::verbatim(text), includes)?;
-            // glslang only warns of this, and emits an empty shader.
-            match built.warnings.iter().any(|warning| warning.message.contains("Entry point not found")) {
-                true => Err(text.error(format!("the HLSL has no function named `{}`", source.entry_point))),
-                false => Ok(built),
-            }
+            let mut built = Built::from_text(glslang, job, &Origins::verbatim(text), includes).map_err(|error| {
+                let missing = || text.error(format!("the HLSL has no function named `{}`", source.entry_point));
+                if error.message.contains("Entry point not found") { missing() } else { error }
+            })?;
+            built.reflection.interface.outputs.iter_mut().for_each(|output| name_hlsl_output(output, source.stage));
+            Ok(built)
         }
         Code::Glsl(units) => {
             let first =
@@ -100,6 +101,15 @@ fn stage(
             let joined = Joined::new(units)?;
             Built::from_text(glslang, job(&joined.text), &Origins::new(first, |line| joined.origin(line)), includes)
         }
+    }
+}
+
+/// glslang calls the value that an entry point returns `@entryPointOutput`.
+fn name_hlsl_output(output: &mut Variable, stage: Stage) {
+    match output.name.strip_prefix("@entryPointOutput") {
+        Some("") if stage == Stage::Fragment => output.name = format!("SV_Target{}", output.location),
+        Some(field) => output.name = field.trim_start_matches('.').into(),
+        None => {}
     }
 }
 

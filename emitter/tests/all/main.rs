@@ -1,5 +1,8 @@
 //! The emitter's integration tests, as one binary.
 
+mod cache;
 mod glsl;
 mod shader;
+mod spirv;
 mod support;
+mod target;

@@ -1,3 +1,4 @@
 //! The integration tests, in one binary since linking is slow.
 
+mod compile;
 mod support;

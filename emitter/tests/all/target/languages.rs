@@ -1,0 +1,136 @@
+//! The text of each language agrees with the published numbers.
+
+use shaderproof_emitter::Program;
+use shaderproof_emitter::reflection::Stage;
+use shaderproof_emitter::target::{self, ClipY, Exported, Target};
+
+use crate::support::{COMPILER, assert_contains, compile};
+
+pub fn sample() -> Program {
+    let vertex = "#version 330
+        uniform mat4 uPlace;
+        in vec3 aPosition; in vec2 aUv;
+        out vec3 vUnread; out vec2 vUv;
+        void main() { vUnread = aPosition; vUv = aUv; gl_Position = uPlace * vec4(aPosition, 1.0); }";
+    let fragment = "#version 330
+        struct Light { float power; vec2 at; };
+        uniform Light lights[2]; uniform int pick;
+        layout(std140) uniform Material { vec3 tint; } material;
+        uniform sampler2D uAlbedo; uniform sampler2DShadow uShadow;
+        in vec2 vUv;
+        out vec4 colour; out float lit;
+        vec4 fetch(sampler2D image) { return texture(image, pick > 0 ? vUv : lights[pick].at); }
+        void main() { colour = fetch(uAlbedo) * vec4(material.tint, lights[1].power); lit = texture(uShadow, vec3(vUv, 0.5)); }";
+    compile(&[(Stage::Vertex, vertex), (Stage::Fragment, fragment)])
+}
+
+#[test]
+fn hlsl_has_the_published_registers_offsets_and_semantics() {
+    let program = sample();
+    let hlsl = target::hlsl(&program, ClipY::SameRows).unwrap();
+    let [vertex, fragment] = [0, 1].map(|at| hlsl.stages[at].text.as_str());
+    let registers: Vec<_> =
+        hlsl.slots.resources.iter().map(|s| (s.name.as_str(), s.buffer, s.texture, s.sampler)).collect();
+    assert_eq!(
+        registers,
+        [
+            ("_Globals", Some(0), None, None),
+            ("Material", Some(1), None, None),
+            ("uAlbedo", None, Some(0), Some(0)),
+            ("uShadow", None, Some(1), Some(1)),
+        ]
+    );
+    for line in [
+        "cbuffer _Globals : register(b0)",
+        " pick : packoffset(c6);",
+        "cbuffer Material : register(b1)",
+        " uShadow : register(t1);",
+        "SamplerComparisonState _uShadow_sampler : register(s1);",
+        "float4 colour : SV_Target0;",
+        "float lit : SV_Target1;",
+        // HLSL would pack `at` at offset 4.
+        "    float power;\n    float padding4;\n    float2 at;\n",
+        // The signature of the pixel shader repeats that of the vertex shader.
+        "    float3 unread0_vUnread : TEXCOORD0;\n    float2 vUv : TEXCOORD1;\n",
+    ] {
+        assert_contains(fragment, line);
+    }
+    for line in ["float3 aPosition : TEXCOORD0;", "float2 aUv : TEXCOORD1;", "mul(", "gl_Position.y = -", ".w) * 0.5f"]
+    {
+        assert_contains(vertex, line);
+    }
+    assert!(!target::hlsl(&program, ClipY::Keep).unwrap().stages[0].text.contains("gl_Position.y = -"));
+    let json: serde_json::Value = serde_json::from_str(&program.reflection.to_json()).unwrap();
+    assert_eq!(json["targets"]["hlsl"], serde_json::to_value(&hlsl.slots).unwrap());
+    assert_eq!(json["targets"]["hlsl"]["outputs"][1]["semantic"], "SV_Target1");
+}
+
+/// Set `UPDATE_SNAPSHOTS` to write the files; that run still fails if they changed.
+#[track_caller]
+fn assert_snapshot(name: &str, text: &str) {
+    let path = format!("{}/tests/all/target/snapshots/{name}", env!("CARGO_MANIFEST_DIR"));
+    let expected = std::fs::read_to_string(&path).unwrap_or_default();
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(text == expected, "{name} changed to:\n{text}");
+}
+
+#[test]
+fn msl_of_a_graphics_program_is_unchanged() {
+    let msl = target::msl(&sample(), ClipY::SameRows).unwrap();
+    assert_snapshot("sample.metal", &msl.stages.iter().map(|stage| stage.text.as_str()).collect::<String>());
+}
+
+#[test]
+fn msl_of_a_compute_program_is_unchanged() {
+    let text = "#version 450
+        layout(local_size_x = 8) in;
+        layout(set = 1, binding = 3) buffer Totals { uint totals[]; };
+        layout(binding = 5, rgba8) writeonly uniform image2D picture;
+        layout(push_constant) uniform Push { vec4 fill; } push;
+        void main() { totals[gl_GlobalInvocationID.x] += 1u; imageStore(picture, ivec2(gl_GlobalInvocationID), push.fill); }";
+    assert_snapshot(
+        "compute.metal",
+        &target::msl(&compile(&[(Stage::Compute, text)]), ClipY::SameRows).unwrap().stages[0].text,
+    );
+}
+
+#[test]
+fn essl_links_by_name_and_takes_the_lowest_version() {
+    let vertex = "#version 450\nlayout(location = 3) out vec2 sent; void main() { sent = vec2(gl_VertexIndex); gl_Position = vec4(1); }";
+    let fragment = |value| {
+        format!(
+            "#version 450\nlayout(binding = 7) uniform sampler2D image; layout(location = 3) in vec2 taken;
+            layout(location = 0) out vec4 colour; void main() {{ colour = {value}(image, taken); }}"
+        )
+    };
+    let essl =
+        |value| target::essl(&compile(&[(Stage::Vertex, vertex), (Stage::Fragment, &fragment(value))])).unwrap().stages;
+    let plain = essl("texture");
+    assert!(plain.iter().all(|stage| stage.text.starts_with("#version 300 es")));
+    assert_contains(&plain[0].text, "gl_Position.z = (");
+    assert_contains(&plain[1].text, "\nin vec2 sent;");
+    let gathering = essl("textureGather");
+    assert!(gathering.iter().all(|stage| stage.text.starts_with("#version 310 es")));
+    assert_contains(&gathering[1].text, "layout(binding = 0) uniform highp sampler2D image;");
+}
+
+#[test]
+fn what_a_target_lacks_is_named() {
+    let points = compile(&[(Stage::Vertex, "#version 330\nin mat2 aTurn; void main() { gl_PointSize = aTurn[0].x; }")]);
+    let doubles = compile(&[(Stage::Vertex, "#version 400\nuniform double d; void main() { gl_Position = vec4(d); }")]);
+    let reason = |program, target| Exported::new(program, target).unwrap_err().message;
+    assert_eq!(reason(&points, Target::Hlsl), "the HLSL target cannot express the built-in PointSize");
+    assert_contains(&reason(&points, Target::Bgfx), "`aTurn`, an attribute of several locations");
+    assert_eq!(reason(&doubles, Target::Essl), "the ESSL target cannot express doubles");
+}
+
+#[test]
+fn a_register_that_was_not_published_does_not_come_back() {
+    let program = sample();
+    let Ok(Exported::Hlsl(mut hlsl)) = Exported::new(&program, Target::Hlsl) else { panic!("HLSL") };
+    assert!(Exported::Hlsl(hlsl.clone()).to_vulkan(&program, &COMPILER).is_ok());
+    hlsl.stages[1].text = hlsl.stages[1].text.replace("register(t1)", "register(t5)");
+    assert_contains(&Exported::Hlsl(hlsl).to_vulkan(&program, &COMPILER).unwrap_err().message, "register t5");
+}

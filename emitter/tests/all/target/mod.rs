@@ -1,0 +1,7 @@
+//! HLSL, MSL, ESSL, bgfx packages and Direct3D containers.
+
+#[cfg(feature = "cross")]
+mod bgfx;
+mod container;
+#[cfg(feature = "cross")]
+mod languages;
