@@ -12,6 +12,7 @@ use shaderproof_emitter::{Diagnostic, Options};
 
 pub use amber::MAX_STRUCT_NUMBERS;
 pub use script::{MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS};
+pub use shader_test::MAX_UNIFORM_USES;
 
 use crate::scene::{Refusal, Scene};
 

@@ -170,7 +170,7 @@ impl Corners {
 /// Adds a buffer of points of `N` floats to the scene.
 pub(crate) fn position_stream<const N: usize>(scene: &mut Scene, span: &Span, points: &[[f32; N]]) -> Stream {
     let bytes = points.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
-    let buffer = scene.add_buffer(span.with(Buffer::new("rectangle", bytes)));
+    let buffer = scene.add_buffer(span.with(Buffer::new("vertices", bytes)));
     let format =
         Format::new([vk::Format::R32G32_SFLOAT, vk::Format::R32G32B32_SFLOAT, vk::Format::R32G32B32A32_SFLOAT][N - 2]);
     Stream { name: "position".into(), buffer, format, offset: 0, stride: 4 * N as u32, per_instance: false }

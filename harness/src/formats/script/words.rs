@@ -19,6 +19,8 @@ pub(crate) enum Literals {
     Amber,
     /// Hexadecimal gives the bits of a float, and a leading 0 makes an integer octal.
     C,
+    /// As [`C`](Self::C), and an integer may be written with a fraction, which is dropped.
+    Loose,
 }
 
 /// A position in a script.
@@ -259,7 +261,7 @@ impl<'a> Words<'a> {
         let mut number = self.number()?;
         let text = &self.file.text()[self.last.clone()];
         let (negative, digits) = (text.starts_with('-'), text.trim_start_matches(['-', '+']));
-        let in_c = self.literals == Literals::C;
+        let in_c = self.literals != Literals::Amber;
         let is_hex = hex_digits(digits).is_some();
         if scalar.is_float() && !(in_c && is_hex && !negative) {
             let signed = if negative { -number.to_f64().abs() } else { number.to_f64() };
@@ -267,6 +269,9 @@ impl<'a> Words<'a> {
         }
         if in_c && !is_hex && digits.starts_with('0') {
             number = i128::from_str_radix(text, 8).map_or(number, Number::Int);
+        }
+        if self.literals == Literals::Loose {
+            number = Number::Int(number.to_int());
         }
         let width = 8 * scalar.size();
         match number {

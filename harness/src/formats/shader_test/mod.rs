@@ -1,5 +1,6 @@
 //! Parses the family of scripts made of `[sections]`: VkScript, VkRunner's and piglit's.
 
+mod piglit;
 mod probe;
 mod sections;
 mod vertex_data;
@@ -8,6 +9,8 @@ mod vulkan;
 use std::sync::Arc;
 
 use shaderproof_emitter::source::SourceFile;
+
+pub use piglit::MAX_UNIFORM_USES;
 
 use super::script::Result;
 use crate::scene::Scene;
@@ -22,7 +25,7 @@ pub(super) fn parse_vkscript(file: &Arc<SourceFile>) -> Result<Scene> {
 pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
     let sections = Sections::split(file)?;
     if sections.is_piglit() {
-        return super::script::unsupported(&file.line(1), "piglit");
+        return piglit::parse(&sections);
     }
     vulkan::parse(&sections, vulkan::Runner::VkRunner)
 }

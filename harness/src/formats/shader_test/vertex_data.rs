@@ -44,7 +44,7 @@ fn column(header: &Span, style: Style) -> Option<Column> {
         Ok(location) => Input::Location(Location(location)),
         Err(_) if style == Style::GlScript => {
             let column = parts.get(3).map_or(Some(0), |column| column.parse().ok())?;
-            Input::Name { name: parts[0].into(), column, optional: true }
+            Input::Name { name: parts[0].into(), column, optional: false }
         }
         Err(_) => return None,
     };
