@@ -41,3 +41,4 @@ pub use program::{
 };
 pub use reflection::Reflection;
 pub use source::Diagnostic;
+pub use syntax::has_gl_extension;

@@ -183,6 +183,8 @@ pub struct Options {
     pub dialect: Option<Dialect>,
     /// Refuse GLSL 4.50 or later that fits both dialects, instead of taking it as Vulkan.
     pub require_clear_dialect: bool,
+    /// The version, such as 130, of GL-style source with no `#version`. `None` is 110, as in OpenGL.
+    pub unstated_version: Option<u32>,
     /// How fragment outputs are numbered.
     pub outputs: OutputOrder,
     /// Who converts clip z.

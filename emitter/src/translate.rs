@@ -58,7 +58,7 @@ pub(crate) fn translate(
         return check_vulkan_limits(sources, options, includes).map(|_| Translation::Vulkan { assumed: false });
     }
     let store = Store::default();
-    let stages = match glsl::read(&store, sources, &options.defines, includes) {
+    let stages = match glsl::read(&store, sources, &options.defines, options.unstated_version, includes) {
         Ok(stages) => stages,
         // It may insist, with `#error`, on a macro that only Vulkan GLSL has.
         Err(error) if options.dialect.is_none() && !is_limit(&error) => {
@@ -99,7 +99,7 @@ fn check_vulkan_limits(
 ) -> Result<bool, Diagnostic> {
     let store = Store::default();
     let defines = [&options.defines[..], &[("VULKAN".to_owned(), "100".to_owned())]].concat();
-    let stages = match glsl::read(&store, sources, &defines, includes) {
+    let stages = match glsl::read(&store, sources, &defines, options.unstated_version, includes) {
         Ok(stages) => stages,
         Err(error) => return if is_limit(&error) { Err(error) } else { Ok(false) },
     };

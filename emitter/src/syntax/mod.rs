@@ -29,6 +29,7 @@ pub(crate) use tree::{
     Tree,
 };
 pub(crate) use types::{Field, Length, Opaque, Qualifiers, Storage, Struct, Ty};
+pub use version::has_gl_extension;
 pub(crate) use version::{Version, is_absorbed_extension};
 
 /// Whether an error is about one of the stated limits, all of whose messages name it so.

@@ -69,6 +69,11 @@ pub(crate) fn is_absorbed_extension(name: &str) -> bool {
     listed(DESKTOP_EXTENSIONS, name) || listed(ES_EXTENSIONS, name) || listed(DIRECTIVE_EXTENSIONS, name)
 }
 
+/// Whether GL-style source may use an extension, such as `GL_ARB_gpu_shader5`.
+pub fn has_gl_extension(name: &str) -> bool {
+    is_absorbed_extension(name) || listed(KEPT_EXTENSIONS, name)
+}
+
 fn listed(list: &str, name: &str) -> bool {
     name.strip_prefix("GL_").is_some_and(|name| list.split_ascii_whitespace().any(|entry| entry == name))
 }

@@ -26,15 +26,15 @@ pub struct ProjectDefaults {
 #[derive(Clone, Copy)]
 enum Syntax {
     Toml,
+    /// Amber tells its two syntaxes apart by their text.
     Amber,
-    VkScript,
     ShaderTest,
 }
 
 const EXTENSIONS: [(&str, Syntax); 4] = [
     ("toml", Syntax::Toml),
     ("amber", Syntax::Amber),
-    ("vkscript", Syntax::VkScript),
+    ("vkscript", Syntax::Amber),
     ("shader_test", Syntax::ShaderTest),
 ];
 
@@ -58,8 +58,8 @@ pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
     let file = SourceFile::read(path)?;
     match syntax {
         Syntax::Toml => Ok(toml::parse(&file, &project.options)?),
+        Syntax::Amber if shader_test::starts_with_section(&file) => shader_test::parse_vkscript(&file),
         Syntax::Amber => amber::parse(&file),
-        Syntax::VkScript => shader_test::parse_vkscript(&file),
         Syntax::ShaderTest => shader_test::parse(&file),
     }
 }

@@ -40,6 +40,7 @@ pub(crate) fn read<'a>(
     store: &'a Store,
     sources: &[StageSource],
     defines: &[(String, String)],
+    unstated_version: Option<u32>,
     includes: &mut Includes,
 ) -> Result<Vec<SourceStage<'a>>, Diagnostic> {
     let mut stages = Vec::new();
@@ -48,7 +49,13 @@ pub(crate) fn read<'a>(
         let first =
             spans.first().ok_or_else(|| Diagnostic::new(format!("the {} stage has no source", source.stage)))?;
         let units = spans.iter().map(|span| {
-            preprocess(store, &lex(store, span)?, Origin::start_of(store, span), Language::Glsl, defines, includes)
+            let (origin, mut tokens) = (Origin::start_of(store, span), lex(store, span)?);
+            if let Some(number) = unstated_version {
+                // The unit's own `#version` comes later, and wins.
+                let profile = if matches!(number, 300 | 310 | 320) { "es" } else { "" };
+                tokens.splice(..0, crate::syntax::lex_text(store, &format!("#version {number} {profile}"), origin)?);
+            }
+            preprocess(store, &tokens, origin, Language::Glsl, defines, includes)
         });
         let (units, origin) = (units.collect::<Result<_, _>>()?, Origin::start_of(store, first));
         stages.push(SourceStage { stage: source.stage, units, origin });

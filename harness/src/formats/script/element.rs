@@ -62,7 +62,7 @@ impl Element {
     /// Reads number `index` of a list of elements into `bytes`, which grow to hold it.
     pub fn read_one(&self, words: &mut Words, index: usize, bytes: &mut Vec<u8>) -> Result<()> {
         let (scalar, offset) = self.field(index);
-        let bits = words.bits(scalar)?.to_le_bytes();
+        let bits = words.data_bits(scalar)?.to_le_bytes();
         let (offset, size) = (offset as usize, scalar.size() as usize);
         if bytes.len() < offset + size {
             check_size(&words.here(), (offset + size) as u64)?;

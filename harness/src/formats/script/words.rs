@@ -19,7 +19,8 @@ pub(crate) enum Literals {
     Amber,
     /// Hexadecimal gives the bits of a float, and a leading 0 makes an integer octal.
     C,
-    /// As [`C`](Self::C), and an integer may be written with a fraction, which is dropped.
+    /// As [`C`](Self::C), and as forgiving as piglit: a comma before a number, a suffix
+    /// after it and the fraction of an integer are all dropped.
     Loose,
 }
 
@@ -211,6 +212,10 @@ impl<'a> Words<'a> {
         T::from_name(self.word(what)?).ok_or_else(|| self.unknown(what, T::all().map(T::name)))
     }
 
+    pub fn is_loose(&self) -> bool {
+        self.literals == Literals::Loose
+    }
+
     /// Whether a number comes next.
     pub fn at_number(&self) -> bool {
         self.peek().and_then(parse_number).is_some()
@@ -218,6 +223,12 @@ impl<'a> Words<'a> {
 
     /// Takes a number of either kind.
     pub fn number(&mut self) -> Result<Number> {
+        if self.is_loose() {
+            self.eat(",");
+            return self.parsed("a number", |word| {
+                parse_number(word).or_else(|| parse_number(word.trim_end_matches(char::is_alphabetic)))
+            });
+        }
         self.parsed("a number", parse_number)
     }
 
@@ -256,6 +267,12 @@ impl<'a> Words<'a> {
         Ok(values)
     }
 
+    /// As [`bits`](Self::bits), for data: there Amber keeps the low bits of an integer that is too wide.
+    pub fn data_bits(&mut self, scalar: Scalar) -> Result<u64> {
+        let wraps = self.literals == Literals::Amber && !scalar.is_float();
+        self.bits(if wraps { Scalar::U64 } else { scalar })
+    }
+
     /// Takes a number, and gives its bits as `scalar`. An integer may have either sign.
     pub fn bits(&mut self, scalar: Scalar) -> Result<u64> {
         let mut number = self.number()?;
@@ -270,7 +287,7 @@ impl<'a> Words<'a> {
         if in_c && !is_hex && digits.starts_with('0') {
             number = i128::from_str_radix(text, 8).map_or(number, Number::Int);
         }
-        if self.literals == Literals::Loose {
+        if self.is_loose() {
             number = Number::Int(number.to_int());
         }
         let width = 8 * scalar.size();

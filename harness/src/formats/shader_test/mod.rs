@@ -12,9 +12,16 @@ use shaderproof_emitter::source::SourceFile;
 
 pub use piglit::MAX_UNIFORM_USES;
 
-use super::script::Result;
+use super::script::{Literals, Result, Words};
 use crate::scene::Scene;
 use sections::Sections;
+
+/// Whether the first word of a script opens a section.
+pub(super) fn starts_with_section(file: &Arc<SourceFile>) -> bool {
+    let text = file.whole();
+    let mut words = Words::new(&text, Literals::Amber);
+    words.next_statement() && words.peek().is_some_and(|word| word.starts_with('['))
+}
 
 /// Parses Amber's VkScript.
 pub(super) fn parse_vkscript(file: &Arc<SourceFile>) -> Result<Scene> {

@@ -15,6 +15,11 @@ pub(super) fn numbers(words: &mut Words, count: usize) -> Result<Vec<f64>> {
         words.eat(",");
     }
     if bracketed {
+        // piglit reads no further than it needs, so `rgb` may be given four numbers.
+        while words.is_loose() && words.at_number() {
+            words.take();
+            words.eat(",");
+        }
         words.expect(")")?;
     }
     Ok(values)

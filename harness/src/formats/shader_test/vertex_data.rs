@@ -91,7 +91,7 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
             let start = column.bytes.len();
             column.bytes.resize(start + *stride, 0);
             for (&(written, _), &(scalar, offset)) in column.written.fields.iter().zip(stored.fields.iter()) {
-                let bits = words.bits(written)?;
+                let bits = words.data_bits(written)?;
                 let bits = if written == scalar { bits } else { Number::from_bits(written, bits).to_bits(scalar) };
                 let size = scalar.size() as usize;
                 column.bytes[start + offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);

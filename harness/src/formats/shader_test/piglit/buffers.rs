@@ -31,7 +31,9 @@ fn create(points: &mut Points, point: u8, unit_size: u64, words: &mut Words, sce
 }
 
 fn find(points: &Points, point: u8, words: &Words) -> Result<BufferId> {
-    points.get(&point).map_or_else(|| words.fail(format!("there is no buffer at binding {point} yet")), |it| Ok(it.value))
+    points
+        .get(&point)
+        .map_or_else(|| words.fail(format!("there is no buffer at binding {point} yet")), |it| Ok(it.value))
 }
 
 fn number(scalar: Scalar) -> Element {
@@ -40,7 +42,10 @@ fn number(scalar: Scalar) -> Element {
 
 fn number_type(words: &mut Words) -> Result<Scalar> {
     use Scalar::*;
-    words.choice("type", &[("int", I32), ("uint", U32), ("float", F32), ("double", F64), ("int64", I64), ("uint64", U64)])
+    words.choice(
+        "type",
+        &[("int", I32), ("uint", U32), ("float", F32), ("double", F64), ("int64", I64), ("uint64", U64)],
+    )
 }
 
 fn write(buffer: BufferId, offset: u64, scalar: Scalar, words: &mut Words, scene: &mut Scene) -> Result<()> {
@@ -68,8 +73,12 @@ impl Buffers {
             optional: true,
             ..Bind::new(&buffer.span, target, Value::Descriptors(vec![Descriptor::Buffer(buffer.value.into())]))
         };
-        let storage = self.storage.iter().map(move |(&point, it)| bind(BindTarget::Unit(UnitKind::StorageBuffer, point.into()), it));
-        storage.chain(self.counters.iter().map(move |(point, it)| bind(BindTarget::Name(format!("_Counters{point}")), it)))
+        let storage = self
+            .storage
+            .iter()
+            .map(move |(&point, it)| bind(BindTarget::Unit(UnitKind::StorageBuffer, point.into()), it));
+        storage
+            .chain(self.counters.iter().map(move |(point, it)| bind(BindTarget::Name(format!("_Counters{point}")), it)))
     }
 
     /// Takes the rest of `ssbo`.

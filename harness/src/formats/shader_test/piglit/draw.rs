@@ -6,16 +6,25 @@ use shaderproof_emitter::source::Span;
 
 use super::{Test, unknown};
 use crate::formats::script::{Corners, Result, Words, invalid, position_stream, topology, unsupported};
-use crate::scene::{Bind, Dispatch, Draw, Input, PipelineState, Step, Stream};
+use crate::scene::{Bind, Buffer, Dispatch, Draw, Indices, Input, PipelineState, Step, Stream};
 
 /// The most uniforms, textures and buffers that a piglit test's draws may carry between them.
 pub const MAX_UNIFORM_USES: usize = 500_000;
+
+/// OpenGL's primitives that Vulkan lacks, and what they are drawn as.
+const LEGACY_MODES: [(&str, vk::PrimitiveTopology); 4] = [
+    ("GL_LINE_LOOP", vk::PrimitiveTopology::LINE_STRIP),
+    ("GL_QUADS", vk::PrimitiveTopology::TRIANGLE_LIST),
+    ("GL_QUAD_STRIP", vk::PrimitiveTopology::TRIANGLE_LIST),
+    ("GL_POLYGON", vk::PrimitiveTopology::TRIANGLE_LIST),
+];
 
 /// What a draw command asks for.
 struct Call {
     state: PipelineState,
     /// Streams that the command makes for itself.
     streams: Vec<(Input, Stream)>,
+    indices: Option<Indices>,
     first: u32,
     count: u32,
     first_instance: u32,
@@ -48,18 +57,28 @@ impl Test {
     }
 
     fn binds(&mut self, span: &Span) -> Result<Vec<Bind>> {
-        let binds: Vec<_> = self.textures.binds(&self.scene).chain(self.buffers.binds()).chain(self.uniforms.binds()).collect();
-        self.carried += binds.len() + self.vertices.streams.len() + self.constants.len();
-        if self.carried > MAX_UNIFORM_USES {
-            return invalid(span, format!("the draws carry more than the limit of {MAX_UNIFORM_USES} values between them"));
-        }
+        let binds: Vec<_> =
+            self.textures.binds(&self.scene).chain(self.buffers.binds()).chain(self.uniforms.binds()).collect();
+        self.carry(binds.len() + self.vertices.streams.len() + self.constants.len(), span)?;
         Ok(binds)
+    }
+
+    fn carry(&mut self, values: usize, span: &Span) -> Result<()> {
+        self.carried += values;
+        if self.carried > MAX_UNIFORM_USES {
+            return invalid(
+                span,
+                format!("the draws carry more than the limit of {MAX_UNIFORM_USES} values between them"),
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn dispatch(&mut self, words: &mut Words) -> Result<()> {
         let groups = words.several(Words::integer)?;
         let span = words.statement();
-        let dispatch = Dispatch { program: self.programs.compute(&span, &mut self.scene)?, binds: self.binds(&span)?, groups };
+        let dispatch =
+            Dispatch { program: self.programs.compute(&span, &mut self.scene)?, binds: self.binds(&span)?, groups };
         Ok(self.scene.push(&span, Step::Dispatch(dispatch))?)
     }
 
@@ -77,14 +96,18 @@ impl Test {
         if !self.programs.has(Stage::Fragment) && self.textures.enables_fixed_texturing() {
             return unsupported(&span, "fixed-function texturing");
         }
+        if self.programs.has_legacy_shadow_lookup() {
+            self.gl_state.depth_texture_mode = self.textures.depth_mode(&span)?;
+        }
         let program = self.programs.graphics(self.gl_state, &call.state, &span, &mut self.scene)?;
-        let Call { state, streams, first, count, first_instance, instances } = call;
+        let Call { state, streams, indices, first, count, first_instance, instances } = call;
         // piglit keeps the window's viewport, whatever it draws to.
         let [width, height] = self.targets.window_size.map(|size| size as f32);
         let mut draw = Draw {
             state,
             viewport: Some(vk::Viewport { x: 0.0, y: 0.0, width, height, min_depth: 0.0, max_depth: 1.0 }),
             binds: self.binds(&span)?,
+            indices,
             first,
             first_instance,
             instances,
@@ -92,7 +115,7 @@ impl Test {
         };
         let mapped = &mut draw.vertices.mapped;
         mapped.extend(self.constants.iter().map(|(name, stream)| (span.with(optional(name)), stream.clone())));
-        if first.saturating_add(count) <= self.vertices.rows {
+        if streams.is_empty() || count <= self.vertices.rows {
             mapped.extend_from_slice(&self.vertices.streams);
         }
         mapped.extend(streams.into_iter().map(|(input, stream)| (span.with(input), stream)));
@@ -105,7 +128,8 @@ impl Test {
         let given = words.several(Words::float)?;
         let corners = if ortho { Corners::from_pixels(given, self.targets.window_size) } else { Corners(given) };
         let positions = position_stream(&mut self.scene, &words.statement(), &corners.strip());
-        let is_named = ["piglit_vertex", "gl_Vertex", "ftransform"].iter().any(|name| self.programs.spells(Stage::Vertex, name));
+        let is_named =
+            ["piglit_vertex", "gl_Vertex", "ftransform"].iter().any(|name| self.programs.spells(Stage::Vertex, name));
         // Both names stand for attribute 0, which a shader may call something else.
         let inputs = match is_named || !self.programs.has(Stage::Vertex) {
             true => vec![optional("piglit_vertex"), optional("gl_Vertex")],
@@ -119,22 +143,53 @@ impl Test {
         }
         let topology = if patch { vk::PrimitiveTopology::PATCH_LIST } else { vk::PrimitiveTopology::TRIANGLE_STRIP };
         let state = PipelineState { topology, patch_control_points: 4, ..self.state.clone() };
-        Ok(Call { state, streams, first: 0, count: 4, first_instance: 0, instances })
+        Ok(Call { state, streams, indices: None, first: 0, count: 4, first_instance: 0, instances })
     }
 
-    fn arrays(&self, words: &mut Words) -> Result<Call> {
+    fn arrays(&mut self, words: &mut Words) -> Result<Call> {
         let instanced = words.eat("instanced");
         let has_base = instanced && words.eat("base");
-        if ["GL_LINE_LOOP", "GL_QUADS", "GL_QUAD_STRIP", "GL_POLYGON"].iter().any(|mode| words.eat(mode)) {
-            return unsupported(&words.here(), format!("`{}`, which Vulkan does not have", words.here().text()));
-        }
-        let state = PipelineState { topology: topology(words)?, ..self.state.clone() };
+        let legacy = LEGACY_MODES.iter().find(|(name, _)| words.eat(name));
+        let topology = legacy.map_or_else(|| topology(words), |&(_, topology)| Ok(topology))?;
         let [first, count] = words.several(Words::integer::<u32>)?;
         if !self.vertices.streams.is_empty() && first.saturating_add(count) > self.vertices.rows {
             return words.fail(format!("the draw runs past the {} rows of `[vertex data]`", self.vertices.rows));
         }
         let instances = if instanced { words.integer()? } else { 1 };
         let first_instance = if has_base { words.integer()? } else { 0 };
-        Ok(Call { state, streams: Vec::new(), first, count, first_instance, instances })
+        let state = PipelineState { topology, ..self.state.clone() };
+        let call = Call { state, streams: Vec::new(), indices: None, first, count, first_instance, instances };
+        match legacy {
+            Some((mode, _)) => self.indexed(call, mode, &words.statement()),
+            None => Ok(call),
+        }
+    }
+
+    /// Draws one of [`LEGACY_MODES`] through indices. Each triangle ends on its polygon's provoking vertex.
+    fn indexed(&mut self, call: Call, mode: &str, span: &Span) -> Result<Call> {
+        let shows_triangles = self.programs.spells(Stage::Fragment, "gl_PrimitiveID")
+            || call.state.polygon_mode != vk::PolygonMode::FILL
+            || call.state.first_provoking_vertex;
+        if mode != "GL_LINE_LOOP" && shows_triangles {
+            return unsupported(span, format!("`{mode}` where its triangles would show"));
+        }
+        let count = call.count;
+        self.carry(count as usize, span)?;
+        let quads = |step, corners: [u32; 6]| {
+            (0..count.saturating_sub(3)).step_by(step).flat_map(move |at| corners.map(|it| at + it))
+        };
+        let indices: Vec<u32> = match mode {
+            "GL_LINE_LOOP" => (0..count).chain([0]).collect(),
+            "GL_QUADS" => quads(4, [0, 1, 3, 1, 2, 3]).collect(),
+            "GL_QUAD_STRIP" => quads(2, [0, 1, 3, 2, 0, 3]).collect(),
+            _ => (2..count).flat_map(|at| [at - 1, at, 0]).collect(),
+        };
+        if count < 2 || indices.is_empty() {
+            return invalid(span, "the draw has too few vertices");
+        }
+        let bytes = indices.iter().flat_map(|index| index.saturating_add(call.first).to_le_bytes()).collect();
+        let buffer = self.scene.add_buffer(span.with(Buffer::new("indices", bytes)));
+        let list = Indices { buffer, ty: vk::IndexType::UINT32, vertex_offset: 0 };
+        Ok(Call { indices: Some(list), first: 0, count: indices.len() as u32, ..call })
     }
 }

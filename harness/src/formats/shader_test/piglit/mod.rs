@@ -76,13 +76,21 @@ pub(super) fn parse(sections: &Sections) -> Result<Scene> {
 fn unknown<T>(words: &mut Words) -> Result<T> {
     let span = words.skip_line();
     let is_name = |word: &&str| word.starts_with(char::is_alphabetic);
-    let name: Vec<_> = span.text().split_whitespace().enumerate().take_while(|(at, word)| *at == 0 || is_name(word)).take(4).map(|(_, word)| word).collect();
+    let name: Vec<_> = span
+        .text()
+        .split_whitespace()
+        .enumerate()
+        .take_while(|(at, word)| *at == 0 || is_name(word))
+        .take(4)
+        .map(|(_, word)| word)
+        .collect();
     unsupported(&span, format!("the piglit command `{}`", name.join(" ")))
 }
 
 /// Takes a comparison such as `lequal` or `GL_LEQUAL`.
 fn comparison(words: &mut Words) -> Result<vk::CompareOp> {
-    let position = |word: &str| COMPARISONS.iter().position(|name| word.trim_start_matches("GL_").eq_ignore_ascii_case(name));
+    let position =
+        |word: &str| COMPARISONS.iter().position(|name| word.trim_start_matches("GL_").eq_ignore_ascii_case(name));
     words.parsed("a comparison", position).map(|index| vk::CompareOp::from_raw(index as i32))
 }
 
@@ -109,7 +117,7 @@ impl Test {
             }
             "clear" => self.clear(words)?,
             "texture" => self.textures.create(words, &mut self.scene)?,
-            "texparameter" => self.textures.parameter(words, &self.programs)?,
+            "texparameter" => self.textures.parameter(words)?,
             "image" if words.eat("texture") => self.textures.bind_image(words, &self.scene)?,
             "fb" => self.targets.bind(words, &self.textures, &self.scene)?,
             "ssbo" => self.buffers.storage(words, &mut self.scene)?,
@@ -139,8 +147,12 @@ impl Test {
                 self.state.polygon_mode = words.choice("polygon mode", &modes)?;
             }
             "patch" if words.eat("parameter vertices") => self.state.patch_control_points = words.positive()?,
-            "patch" if words.eat("parameter default level outer") => self.programs.outer_levels = words.several(Words::float)?,
-            "patch" if words.eat("parameter default level inner") => self.programs.inner_levels = words.several(Words::float)?,
+            "patch" if words.eat("parameter default level outer") => {
+                self.programs.outer_levels = words.several(Words::float)?
+            }
+            "patch" if words.eat("parameter default level inner") => {
+                self.programs.inner_levels = words.several(Words::float)?
+            }
             _ => return unknown(words),
         }
         Ok(())

@@ -14,6 +14,7 @@ use crate::texel::{Format, Named};
 type Color = [f64; 4];
 
 const RGBW: [Color; 4] = [[1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0], [1.0; 4]];
+const YMCK: [Color; 4] = [[1.0, 1.0, 0.0, 1.0], [1.0, 0.0, 1.0, 1.0], [0.0, 1.0, 1.0, 1.0], [0.0, 0.0, 0.0, 1.0]];
 
 /// Each kind of texture: its shape, the sizes that it takes before its layers, and whether it has layers.
 const KINDS: [(&str, (Shape, usize, bool)); 6] = [
@@ -25,7 +26,7 @@ const KINDS: [(&str, (Shape, usize, bool)); 6] = [
     ("2DArray", (Shape::D2, 2, true)),
 ];
 
-/// The colour at a level, column, row and layer.
+/// The colour at a level, column, row, and layer or slice.
 type Paint = Box<dyn Fn(u32, [u32; 3]) -> Color>;
 
 /// A new texture.
@@ -51,7 +52,16 @@ pub(super) fn gl_format(words: &mut Words) -> Result<Format> {
             "16_SNORM" => (Scalar::U16, "SNORM"),
             _ => {
                 use Scalar::*;
-                let raw = [("16F", F16), ("32F", F32), ("8I", I8), ("16I", I16), ("32I", I32), ("8UI", U8), ("16UI", U16), ("32UI", U32)];
+                let raw = [
+                    ("16F", F16),
+                    ("32F", F32),
+                    ("8I", I8),
+                    ("16I", I16),
+                    ("32I", I32),
+                    ("8UI", U8),
+                    ("16UI", U16),
+                    ("32UI", U32),
+                ];
                 (raw.iter().find(|entry| entry.0 == kind)?.1, "UINT")
             }
         };
@@ -94,7 +104,18 @@ impl Pattern {
                     pattern.image.format = gl_format(words)?;
                 }
                 let [width, height, _] = pattern.image.extent;
-                Ok(pattern.painted(move |_, [x, y, _]| RGBW[usize::from(x >= width / 2) + 2 * usize::from(y >= height / 2)]))
+                Ok(pattern
+                    .painted(move |_, [x, y, _]| RGBW[usize::from(x >= width / 2) + 2 * usize::from(y >= height / 2)]))
+            }
+            ("rgbw", None) if words.eat("1D") => {
+                let mut pattern = Self::new(words.integer()?, [1, 1]);
+                pattern.resize((Shape::D1, 1, false), &[4]);
+                Ok(pattern.painted(|_, [x, _, _]| RGBW[x as usize]))
+            }
+            ("rgbw", None) if words.eat("3D") => {
+                let mut pattern = Self::new(words.integer()?, [1, 1]);
+                pattern.resize((Shape::D3, 3, false), &[2; 3]);
+                Ok(pattern.painted(|_, [x, y, z]| [RGBW, YMCK][z as usize][(x + 2 * y) as usize]))
             }
             ("miptree", None) => {
                 let mut pattern = Self { mipmapped: true, ..Self::new(words.integer()?, [8, 8]) };
@@ -172,7 +193,8 @@ impl Pattern {
         pattern.image.mips = sizes[0].min(32);
         pattern.sampler.address = [vk::SamplerAddressMode::REPEAT; 3];
         if !pattern.image.format.is_integer() {
-            (pattern.sampler.mag_filter, pattern.sampler.mipmap_mode) = (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR);
+            (pattern.sampler.mag_filter, pattern.sampler.mipmap_mode) =
+                (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR);
         }
         Ok(pattern)
     }
@@ -184,8 +206,8 @@ impl Pattern {
         check_size(&words.statement(), *spent)?;
         let Some(paint) = &self.paint else { return Ok(()) };
         for mip in 0..image.mips {
-            let ([width, height, _], mut texels) = (image.level_extent(mip), Vec::new());
-            for (layer, y) in (0..image.layers).flat_map(|layer| (0..height).map(move |y| (layer, y))) {
+            let ([width, height, depth], mut texels) = (image.level_extent(mip), Vec::new());
+            for (layer, y) in (0..image.layers * depth).flat_map(|layer| (0..height).map(move |y| (layer, y))) {
                 (0..width).for_each(|x| image.format.encode(paint(mip, [x, y, layer]), &mut texels));
             }
             image.levels.push(Arc::new(texels));

@@ -106,7 +106,13 @@ impl Programs {
     }
 
     /// The program for a draw.
-    pub fn graphics(&mut self, gl_state: GlState, state: &PipelineState, at: &Span, scene: &mut Scene) -> Result<ProgramId> {
+    pub fn graphics(
+        &mut self,
+        gl_state: GlState,
+        state: &PipelineState,
+        at: &Span,
+        scene: &mut Scene,
+    ) -> Result<ProgramId> {
         if self.has(Stage::Compute) {
             return invalid(at, "a compute program cannot draw");
         }
@@ -161,31 +167,43 @@ impl Programs {
 
     fn shaders(&self, stages: BTreeMap<Stage, Vec<Span>>, gl_state: GlState) -> Shaders {
         let stages = stages.into_iter().map(|(stage, units)| StageSource::new(stage, Code::Glsl(units))).collect();
-        Shaders::new(ProgramSource::Stages { name: "test".into(), stages }, Options { gl_state, ..self.options.clone() })
+        Shaders::new(
+            ProgramSource::Stages { name: "test".into(), stages },
+            Options { gl_state, ..self.options.clone() },
+        )
     }
 
     fn fixed_vertex(&self) -> String {
         let is_read = |name| self.stages.keys().any(|&stage| self.spells(stage, name));
-        let wanted = FIXED_VARYINGS.iter().filter(|(name, _)| is_read(name) || (*name == "gl_Color" && !self.has(Stage::Fragment)));
+        let wanted = FIXED_VARYINGS
+            .iter()
+            .filter(|(name, _)| is_read(name) || (*name == "gl_Color" && !self.has(Stage::Fragment)));
         let copies: String = wanted.map(|(_, statement)| *statement).collect();
         format!("#version 110\nvoid main() {{ gl_Position = ftransform(); {copies} }}\n")
     }
 
     fn fixed_fragment(&self) -> String {
         let is_written = |&stage: &Stage| self.spells(stage, "gl_FrontColor") || self.spells(stage, "gl_BackColor");
-        let color = if !self.has(Stage::Vertex) || self.stages.keys().any(is_written) { "gl_Color" } else { "vec4(1.0)" };
+        let color =
+            if !self.has(Stage::Vertex) || self.stages.keys().any(is_written) { "gl_Color" } else { "vec4(1.0)" };
         format!("#version 110\nvoid main() {{ gl_FragColor = {color}; }}\n")
     }
 
     fn fixed_control(&self, vertices: u32, at: &Span) -> Result<String> {
         let mut lines = self.stages[&Stage::TessellationEvaluation].iter().flat_map(|unit| unit.text().lines());
-        let declares_input = |line: &str| line.split_whitespace().any(|word| word == "in") && !line.contains("gl_PerVertex");
-        let reads_more = ["gl_PointSize", "gl_ClipDistance", "gl_FrontColor"].iter().any(|name| self.spells(Stage::Vertex, name));
+        let declares_input =
+            |line: &str| line.split_whitespace().any(|word| word == "in") && !line.contains("gl_PerVertex");
+        let reads_more =
+            ["gl_PointSize", "gl_ClipDistance", "gl_FrontColor"].iter().any(|name| self.spells(Stage::Vertex, name));
         if reads_more || lines.any(declares_input) {
             return unsupported(at, "passing varyings to tessellation evaluation with no tessellation control shader");
         }
         let levels = |name: &str, levels: &[f32]| -> String {
-            levels.iter().enumerate().map(|(index, level)| format!("gl_TessLevel{name}[{index}] = {level:?};\n")).collect()
+            levels
+                .iter()
+                .enumerate()
+                .map(|(index, level)| format!("gl_TessLevel{name}[{index}] = {level:?};\n"))
+                .collect()
         };
         Ok(format!(
             "#version 400\nlayout(vertices = {vertices}) out;\nvoid main() {{\n\

@@ -34,7 +34,14 @@ impl Targets {
     pub fn new(sections: &Sections, size: [u32; 2]) -> Self {
         let uses_depth = |body: &Span| body.text().contains("depth") || body.text().contains("DEPTH");
         let (needs_depth, window) = (sections.named("test").any(uses_depth), Target { textures: Vec::new(), size });
-        Self { window_size: size, needs_depth, window: None, draw: window.clone(), read: window, framebuffers: HashMap::new() }
+        Self {
+            window_size: size,
+            needs_depth,
+            window: None,
+            draw: window.clone(),
+            read: window,
+            framebuffers: HashMap::new(),
+        }
     }
 
     pub fn draw_size(&self) -> [u32; 2] {
@@ -80,7 +87,10 @@ impl Targets {
     fn window(&mut self, span: &Span, scene: &mut Scene) -> (ImageId, Option<ImageId>) {
         *self.window.get_or_insert_with(|| {
             let mut add = |name, format| scene.add_image(span.with(Image::new(name, format, self.window_size)));
-            (add("framebuffer", Format::RGBA8), self.needs_depth.then(|| add("depth", Format::new(vk::Format::D32_SFLOAT))))
+            (
+                add("framebuffer", Format::RGBA8),
+                self.needs_depth.then(|| add("depth", Format::new(vk::Format::D32_SFLOAT))),
+            )
         })
     }
 
@@ -102,7 +112,8 @@ impl Targets {
             let (color, depth) = self.window(span, scene);
             (colors, depth_stencil) = (vec![(Location(0), color)], depth);
         }
-        let attachments = colors.into_iter().map(|(location, image)| Attachment { location, image, mip: 0, resolve: None });
+        let attachments =
+            colors.into_iter().map(|(location, image)| Attachment { location, image, mip: 0, resolve: None });
         let colors = Colors::Located(attachments.collect());
         let framebuffer = Framebuffer { name: "framebuffer".into(), size: self.draw.size, colors, depth_stencil };
         *self.framebuffers.entry(self.draw.clone()).or_insert(scene.add_framebuffer(span.with(framebuffer)))

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
+use shaderproof_emitter::DepthTextureMode;
 use shaderproof_emitter::source::Span;
 
 use super::patterns::{Pattern, gl_format};
-use super::programs::Programs;
 use super::{comparison, unknown};
 use crate::formats::script::{Result, Words, unsupported};
-use crate::scene::{Bind, BindTarget, Descriptor, ImageId, ImageRef, SamplerState, Scene, TextureView, UnitKind, Value};
+use crate::scene::{
+    Bind, BindTarget, Descriptor, ImageId, ImageRef, SamplerState, Scene, TextureView, UnitKind, Value,
+};
 
 struct Texture {
     image: ImageId,
@@ -19,6 +21,7 @@ struct Texture {
     base_level: u32,
     max_level: u32,
     red: vk::ComponentSwizzle,
+    depth_mode: DepthTextureMode,
 }
 
 #[derive(Default)]
@@ -41,13 +44,25 @@ impl Textures {
             let last = texture.max_level.min(scene.images[texture.image.0].mips - 1);
             let base_mip = texture.base_level.min(last);
             // Vulkan's way to sample the base level alone and still tell the two filters apart.
-            let base_only = SamplerState { mipmap_mode: vk::SamplerMipmapMode::NEAREST, max_lod: 0.25, ..texture.sampler };
+            let base_only =
+                SamplerState { mipmap_mode: vk::SamplerMipmapMode::NEAREST, max_lod: 0.25, ..texture.sampler };
             let sampler = if texture.mipmapped { texture.sampler } else { base_only };
-            let mut view = TextureView { base_mip, mips: Some(last - base_mip + 1), ..TextureView::new(ImageRef::Declared(texture.image), sampler) };
+            let mut view = TextureView {
+                base_mip,
+                mips: Some(last - base_mip + 1),
+                ..TextureView::new(ImageRef::Declared(texture.image), sampler)
+            };
             view.swizzle[0] = texture.red;
             unit_bind(UnitKind::Texture, unit, view, &texture.span)
         });
         textures.chain(self.image_units.values().cloned())
+    }
+
+    /// The depth mode of the shadow textures. It is compiled into the program, so they must agree.
+    pub fn depth_mode(&self, draw: &Span) -> Result<DepthTextureMode> {
+        let mut modes = self.units.values().filter(|it| it.sampler.compare.is_some()).map(|it| it.depth_mode);
+        let first = modes.next().unwrap_or_default();
+        if modes.all(|mode| mode == first) { Ok(first) } else { unsupported(draw, "several depth modes in one draw") }
     }
 
     /// piglit turns texturing on for the textures that it makes.
@@ -67,7 +82,19 @@ impl Textures {
         pattern.fill(&mut self.bytes, words)?;
         let (Pattern { unit, image, sampler, mipmapped, .. }, span) = (pattern, words.statement());
         let (image, red) = (scene.add_image(span.with(image)), vk::ComponentSwizzle::IDENTITY);
-        self.units.insert(unit, Texture { image, span, sampler, mipmapped, base_level: 0, max_level: u32::MAX, red });
+        self.units.insert(
+            unit,
+            Texture {
+                image,
+                span,
+                sampler,
+                mipmapped,
+                base_level: 0,
+                max_level: u32::MAX,
+                red,
+                depth_mode: DepthTextureMode::default(),
+            },
+        );
         self.active = unit;
         Ok(())
     }
@@ -79,13 +106,14 @@ impl Textures {
         if gl_format(words)? != scene.images[image.0].format {
             return unsupported(&words.statement(), "an image unit with another format than its texture's");
         }
-        let view = TextureView { mips: Some(1), ..TextureView::new(ImageRef::Declared(image), SamplerState::default()) };
+        let view =
+            TextureView { mips: Some(1), ..TextureView::new(ImageRef::Declared(image), SamplerState::default()) };
         self.image_units.insert(unit, unit_bind(UnitKind::Image, unit, view, &words.statement()));
         Ok(())
     }
 
     /// Takes the rest of `texparameter`.
-    pub fn parameter(&mut self, words: &mut Words, programs: &Programs) -> Result<()> {
+    pub fn parameter(&mut self, words: &mut Words) -> Result<()> {
         words.word("a texture target")?;
         let Some(texture) = self.units.get_mut(&self.active) else {
             return unsupported(&words.skip_line(), "parameters of OpenGL's default texture");
@@ -96,11 +124,21 @@ impl Textures {
                 let comparison = comparison(words)?;
                 sampler.compare = sampler.compare.and(Some(comparison));
             }
-            // Only `shadow2D` and its family return the vector that this arranges.
-            "depth_mode" if words.eat("luminance") || !programs.has_legacy_shadow_lookup() => {}
+            "depth_mode" => {
+                use DepthTextureMode::*;
+                let modes = [("luminance", Luminance), ("intensity", Intensity), ("alpha", Alpha), ("red", Red)];
+                texture.depth_mode = words.choice("depth mode", &modes)?;
+            }
             "mag" => sampler.mag_filter = words.named("filter")?,
             "min" => {
-                let modes = ["nearest", "linear", "nearest_mipmap_nearest", "linear_mipmap_nearest", "nearest_mipmap_linear", "linear_mipmap_linear"];
+                let modes = [
+                    "nearest",
+                    "linear",
+                    "nearest_mipmap_nearest",
+                    "linear_mipmap_nearest",
+                    "nearest_mipmap_linear",
+                    "linear_mipmap_linear",
+                ];
                 let mode = words.parsed("a filter", |word| modes.iter().position(|&mode| mode == word))? as i32;
                 sampler.min_filter = vk::Filter::from_raw(mode % 2);
                 sampler.mipmap_mode = vk::SamplerMipmapMode::from_raw(mode / 4);
@@ -114,7 +152,10 @@ impl Textures {
             "max_level" => texture.max_level = words.integer()?,
             "swizzle_r" => {
                 use vk::ComponentSwizzle as From;
-                texture.red = words.choice("channel", &[("red", From::R), ("green", From::G), ("blue", From::B), ("alpha", From::A)])?;
+                texture.red = words.choice(
+                    "channel",
+                    &[("red", From::R), ("green", From::G), ("blue", From::B), ("alpha", From::A)],
+                )?;
             }
             _ => return unknown(words),
         }

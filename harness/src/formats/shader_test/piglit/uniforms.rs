@@ -47,11 +47,17 @@ impl Uniforms {
         let Some(ty) = Numeric::from_glsl(words.word("a type")?) else { return unknown(words) };
         let name = words.word("the name of a uniform")?;
         let name = match name.split_once('.') {
-            Some((block, member)) if self.block_index > 0 && !block.ends_with(']') => format!("{block}[{}].{member}", self.block_index),
+            Some((block, member)) if self.block_index > 0 && !block.ends_with(']') => {
+                format!("{block}[{}].{member}", self.block_index)
+            }
             _ => name.into(),
         };
-        let numbers = (0..ty.components()).map(|_| Ok(Number::from_bits(ty.scalar, words.bits(ty.scalar)?)));
-        let numbers = numbers.collect::<Result<_>>()?;
+        let mut numbers = Vec::new();
+        while numbers.is_empty() || (numbers.len() < ty.components() as usize && words.peek().is_some()) {
+            numbers.push(Number::from_bits(ty.scalar, words.bits(ty.scalar)?));
+        }
+        // piglit accepts a short list, and leaves the rest undefined.
+        numbers.resize(ty.components() as usize, Number::Int(0));
         self.assign(name, numbers, self.ignore_missing, &words.statement());
         Ok(())
     }
@@ -67,7 +73,8 @@ impl Uniforms {
     }
 
     pub fn ortho(&mut self, words: &mut Words, [width, height]: [u32; 2]) -> Result<()> {
-        let edges = if words.at_number() { words.several(Words::float)? } else { [0.0, width as f32, 0.0, height as f32] };
+        let edges =
+            if words.at_number() { words.several(Words::float)? } else { [0.0, width as f32, 0.0, height as f32] };
         let [left, right, bottom, top] = edges.map(f64::from);
         self.project(DMat4::orthographic_rh_gl(left, right, bottom, top, -1.0, 1.0), &words.statement());
         Ok(())
@@ -82,7 +89,12 @@ impl Uniforms {
     /// No command moves the model-view matrix from the identity.
     fn project(&mut self, matrix: DMat4, span: &Span) {
         let inverse = matrix.inverse();
-        let forms = [("", matrix), ("Inverse", inverse), ("Transpose", matrix.transpose()), ("InverseTranspose", inverse.transpose())];
+        let forms = [
+            ("", matrix),
+            ("Inverse", inverse),
+            ("Transpose", matrix.transpose()),
+            ("InverseTranspose", inverse.transpose()),
+        ];
         for (form, value) in forms {
             for name in ["Projection", "ModelViewProjection"] {
                 self.assign_built_in(format!("gl_{name}Matrix{form}"), &value.to_cols_array(), span);
