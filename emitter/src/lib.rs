@@ -24,7 +24,7 @@ pub mod limits {
     pub use crate::compiler::MAX_INCLUDES;
     pub use crate::front::shader::{MAX_SHADER_INCLUDE_DEPTH, MAX_VARIANTS};
     pub use crate::link::{MAX_BLOCK_BYTES, MAX_DESCRIPTORS, MAX_LOCATIONS};
-    pub use crate::spirv::types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
+    pub use crate::spirv::limits::*;
     pub use crate::syntax::{
         MAX_BRANCHES, MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_EXPANSION_TOKENS, MAX_FIELDS, MAX_INCLUDE_DEPTH,
         MAX_MACRO_NESTING, MAX_NESTING, MAX_PROGRAM_FIELDS, MAX_TOKEN_BYTES, MAX_TOKENS,

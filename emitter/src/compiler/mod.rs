@@ -3,6 +3,7 @@
 mod assembly;
 mod gl;
 mod glslang;
+mod guard;
 mod messages;
 mod units;
 mod vulkan;
@@ -142,6 +143,14 @@ impl Compiler {
                     return gl::compile(&self.glslang, *translated, stages, options, includes);
                 }
                 Translation::Vulkan { assumed } => dialect_assumed = assumed,
+            }
+        } else {
+            for source in stages {
+                match &source.code {
+                    Code::Glsl(units) => units.iter().try_for_each(|text| guard::check(text, options, includes))?,
+                    Code::Hlsl(text) => guard::check(text, options, includes)?,
+                    Code::Assembly(_) | Code::Binary { .. } => {}
+                }
             }
         }
         let program = vulkan::compile(&self.glslang, name, stages, options, includes)?;

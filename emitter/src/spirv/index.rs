@@ -9,6 +9,12 @@ use super::{Instruction, instructions, malformed};
 use crate::reflection::Stage;
 use crate::{Diagnostic, SpirvVersion};
 
+/// The most resources, inputs, outputs and specialization constants in a module.
+pub const MAX_VARIABLES: usize = 10_000;
+
+/// The most decoration groups that one id or member is in.
+pub const MAX_GROUPS: usize = 32;
+
 /// An id, or a member of the struct type with that id.
 type Target = (u32, Option<u32>);
 
@@ -84,6 +90,14 @@ impl<'a> Index<'a> {
             return Err(Diagnostic::new("the SPIR-V is truncated or incomplete")
                 .help("a module needs a memory model, an entry point, and that entry point's whole function"));
         }
+        let interface = index
+            .globals
+            .iter()
+            .filter(|global| !matches!(global.class, StorageClass::Private | StorageClass::Workgroup));
+        let constants = index.decorations.keys().filter(|(_, decoration)| *decoration == Decoration::SpecId as u32);
+        if interface.count() + constants.count() > MAX_VARIABLES {
+            return Err(Diagnostic::new(format!("the SPIR-V has more variables than the limit of {MAX_VARIABLES}")));
+        }
         index.instructions = all;
         Ok(index)
     }
@@ -103,12 +117,12 @@ impl<'a> Index<'a> {
             }
             Op::GroupDecorate => {
                 for &id in instruction.rest(1) {
-                    self.groups.entry((id, None)).or_default().push(word(0)?);
+                    self.join((id, None), word(0)?)?;
                 }
             }
             Op::GroupMemberDecorate => {
                 for &[id, member] in instruction.rest(1).as_chunks().0 {
-                    self.groups.entry((id, Some(member))).or_default().push(word(0)?);
+                    self.join((id, Some(member)), word(0)?)?;
                 }
             }
             Op::Variable => {
@@ -126,6 +140,15 @@ impl<'a> Index<'a> {
             if let Some(value) = self.evaluate(instruction) {
                 self.integers.insert(id, value);
             }
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, target: Target, group: u32) -> Result<(), Diagnostic> {
+        let groups = self.groups.entry(target).or_default();
+        groups.push(group);
+        if groups.len() > MAX_GROUPS {
+            return Err(Diagnostic::new(format!("an id is in more decoration groups than the limit of {MAX_GROUPS}")));
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ mod index;
 mod interface;
 mod merge;
 mod resources;
-pub(crate) mod types;
+mod types;
 mod usage;
 mod version;
 mod words;
@@ -21,6 +21,13 @@ pub use usage::MembersUsed;
 pub(crate) use version::{lowest_version, version_word};
 pub(crate) use words::without_source_text;
 pub use words::{Instruction, bytes_from_words, instructions, words_from_bytes};
+
+/// The limits past which a module is refused.
+pub(crate) mod limits {
+    pub use super::index::{MAX_GROUPS, MAX_VARIABLES};
+    pub use super::types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
+    pub use super::words::MAX_INSTRUCTIONS;
+}
 
 use crate::reflection::{PushConstants, Resource, SpecializationConstant, Stage, StageInterface};
 use crate::{Diagnostic, ModuleNeeds};

@@ -9,6 +9,9 @@ use rspirv::spirv::{MAGIC_NUMBER, Op};
 use super::malformed;
 use crate::Diagnostic;
 
+/// The most instructions in a module.
+pub const MAX_INSTRUCTIONS: usize = 2_000_000;
+
 const HEADER_WORDS: usize = 5;
 
 static OPERANDS: LazyLock<HashMap<Op, &[LogicalOperand]>> =
@@ -66,6 +69,11 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>, Diagnostic> {
         let operands = words.get(offset + 1..offset + length).ok_or_else(|| {
             Diagnostic::new(format!("the SPIR-V is truncated: it ends inside the instruction at word {offset}"))
         })?;
+        if found.len() == MAX_INSTRUCTIONS {
+            return Err(Diagnostic::new(format!(
+                "the SPIR-V has more instructions than the limit of {MAX_INSTRUCTIONS}"
+            )));
+        }
         found.push(Instruction { offset, opcode: *first as u16, operands });
         offset += length;
     }

@@ -92,3 +92,21 @@ fn hlsl_is_reflected_and_needs_its_entry_point() {
     assert_eq!(program.reflection.outputs()[0].name, "SV_Target0");
     assert_contains(&compile_one(source, &vulkan()).unwrap_err().message, "no function named `main`");
 }
+
+#[test]
+fn hlsl_is_held_to_the_limits_that_glslang_lacks() {
+    let compile = |macros: &str, body: &str| {
+        let text = format!("{macros}\nfloat main(float x : X) : SV_Target {{ {body} return x; }}");
+        compile_one(StageSource::new(Stage::Fragment, Code::Hlsl(SourceFile::new("a.hlsl", &text).whole())), &vulkan())
+    };
+    let doubling: String = (0..40).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).collect();
+    for (macros, body) in [
+        ("", format!("x = {}x;", "(".repeat(50_000))),
+        ("", format!("x = x{};", " + x".repeat(50_000))),
+        ("", "if (x > 0) x = 1; else ".repeat(20_000)),
+        (&doubling, "M40".into()),
+    ] {
+        assert_contains(&compile(macros, &body).unwrap_err().message, "limit");
+    }
+    assert!(compile("", &"if (x > 0) { x = x * 2 + 1; } else { x -= 1; }\n".repeat(500)).is_ok());
+}

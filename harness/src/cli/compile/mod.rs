@@ -8,7 +8,7 @@ mod inputs;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fs, panic, thread};
 
 pub use args::Args;
@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     if units.is_empty() {
         return Err(Exit::NothingChecked.because("there is no shader in the folders given"));
     }
-    let sources = units.iter().flat_map(|unit| &unit.files).filter_map(|path| path.canonicalize().ok()).collect();
+    let sources = units.iter().flat_map(|unit| unit.files.clone()).collect();
     units.retain(|unit| args.shard.contains(&unit.name));
     let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
     let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
@@ -37,6 +37,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         args: &args,
         compiler: &compiler,
         sources,
+        real_sources: OnceLock::new(),
         written: Mutex::default(),
     };
     let reports =
@@ -82,8 +83,9 @@ struct Build<'a> {
     args: &'a Args,
     compiler: &'a Compiler,
     emitter: Emitter<'a>,
-    /// The real paths of all input files, which no output may replace.
-    sources: HashSet<PathBuf>,
+    /// All input files, which no output may replace, and their real paths once those are needed.
+    sources: Vec<PathBuf>,
+    real_sources: OnceLock<HashSet<PathBuf>>,
     /// The input behind each output so far.
     written: Mutex<HashMap<PathBuf, PathBuf>>,
 }
@@ -174,7 +176,8 @@ impl Build<'_> {
             Ok(_) => {
                 let real = path.canonicalize().ok();
                 let is_included = own_inputs.iter().any(|input| input.canonicalize().ok() == real);
-                if is_included || real.is_some_and(|real| self.sources.contains(&real)) {
+                let real_sources = || self.sources.iter().filter_map(|source| source.canonicalize().ok()).collect();
+                if is_included || real.is_some_and(|real| self.real_sources.get_or_init(real_sources).contains(&real)) {
                     return Err(
                         Diagnostic::in_file(path, "an output would replace this input").help("give -o another folder")
                     );
