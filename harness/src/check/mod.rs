@@ -1,3 +1,4 @@
 //! Judges plain buffers: probes and golden comparison. Makes no Vulkan call.
 
 pub mod golden;
+pub(crate) mod probe;

@@ -34,6 +34,9 @@ impl Margin {
     /// No difference at all.
     pub const EXACT: Self = Self::absolute(0.0);
 
+    /// The default for floats.
+    pub const FLOAT: Self = Self { absolute: 1e-3, relative: 1e-3 };
+
     /// A fixed distance.
     pub const fn absolute(absolute: f64) -> Self {
         Self { absolute, relative: 0.0 }
@@ -43,7 +46,7 @@ impl Margin {
     pub fn for_format(format: Format) -> Self {
         match format.encoding() {
             Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => Self::absolute(2.0 / 255.0),
-            Encoding::Sfloat | Encoding::Ufloat => Self { absolute: 1e-3, relative: 1e-3 },
+            Encoding::Sfloat | Encoding::Ufloat => Self::FLOAT,
             Encoding::Uint | Encoding::Sint | Encoding::Uscaled | Encoding::Sscaled => Self::EXACT,
         }
     }

@@ -1,0 +1,175 @@
+//! Judges probes on plain bytes. An error is the message for the user.
+
+use shaderproof_emitter::reflection::Scalar;
+
+use crate::picture::Picture;
+use crate::plan::{Raster, flip_rows};
+use crate::scene::{BufferMetric, Comparison, Margin, Rect};
+use crate::texel::{Encoding, Number, srgb_to_linear};
+
+type Verdict = Result<(), String>;
+
+/// The upright picture in an image's bytes.
+pub(crate) fn picture(raster: Raster, bytes: &[u8]) -> Picture {
+    let Raster { format, width, height, layer_height, bottom_up } = raster;
+    let texels = if bottom_up { flip_rows(bytes, format.size(), [width, layer_height, 1]) } else { bytes.to_vec() };
+    Picture { width, height, format, texels }
+}
+
+/// Judges a rectangle that lies inside the image. `from_top` counts rows from the top of the picture.
+pub(crate) fn pixels(
+    raster: Raster,
+    bytes: &[u8],
+    rect: Rect,
+    from_top: bool,
+    expected: [Option<f64>; 4],
+    margins: [Margin; 4],
+    linear: bool,
+) -> Verdict {
+    let (format, size) = (raster.format, raster.format.size());
+    let decode = |texel: &[u8]| {
+        let mut pixel = format.decode(texel);
+        if linear && format.encoding() == Encoding::Srgb {
+            pixel[..3].iter_mut().for_each(|value| *value = srgb_to_linear(*value));
+        }
+        pixel
+    };
+    let admits = |pixel: [f64; 4]| {
+        (0..4).all(|channel| expected[channel].is_none_or(|value| margins[channel].admits(value, pixel[channel])))
+    };
+    let (mut wrong, mut first_wrong) = (0u64, None);
+    // Runs of equal texels and equal rows are the usual case, and are judged once.
+    let (mut right_texel, mut right_row): (&[u8], &[u8]) = (&[], &[]);
+    for y in rect.y..rect.y + rect.height {
+        let within = y % raster.layer_height;
+        let stored = if from_top && raster.bottom_up { y - within + (raster.layer_height - 1 - within) } else { y };
+        let row =
+            &bytes[(stored as usize * raster.width as usize + rect.x as usize) * size..][..rect.width as usize * size];
+        if row == right_row {
+            continue;
+        }
+        let before = wrong;
+        for (x, texel) in (rect.x..).zip(row.chunks_exact(size)) {
+            if texel == right_texel || admits(decode(texel)) {
+                right_texel = texel;
+            } else {
+                wrong += 1;
+                first_wrong.get_or_insert((x, y, texel));
+            }
+        }
+        if wrong == before {
+            right_row = row;
+        }
+    }
+    let Some((x, y, texel)) = first_wrong else { return Ok(()) };
+    let list = |values: [f64; 4]| {
+        let checked = (0..4).filter(|&channel| expected[channel].is_some());
+        checked.map(|channel| short(values[channel])).collect::<Vec<_>>().join(", ")
+    };
+    let mut message = format!(
+        "at pixel ({x}, {y}): expected ({}), actual ({})",
+        list(expected.map(Option::unwrap_or_default)),
+        list(decode(texel))
+    );
+    if rect.width > 1 || rect.height > 1 {
+        message += &format!("; {wrong} of {} pixels differ", u64::from(rect.width) * u64::from(rect.height));
+    }
+    Err(message)
+}
+
+/// A value to six significant digits, or whole.
+fn short(value: f64) -> String {
+    let rounded = format!("{value:.5e}").parse().unwrap_or(value);
+    (if value.fract() == 0.0 { value } else { rounded }).to_string()
+}
+
+pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Comparison, expected: &[Number]) -> Verdict {
+    for (index, (&(scalar, offset), &expected)) in fields.iter().zip(expected).enumerate() {
+        let actual = usize::try_from(offset).ok().and_then(|offset| Number::read(scalar, bytes, offset));
+        let actual = actual.ok_or_else(|| format!("at byte {offset}: there are only {} bytes", bytes.len()))?;
+        let expected = if scalar.is_float() { expected.cast(scalar) } else { expected };
+        let same = actual == expected || (actual.to_f64().is_nan() && expected.to_f64().is_nan());
+        let (holds, relation) = match comparison {
+            Comparison::Equal => (same, ""),
+            Comparison::NotEqual => (!same, "anything but "),
+            Comparison::Less => (actual < expected, "less than "),
+            Comparison::LessOrEqual => (actual <= expected, "at most "),
+            Comparison::Greater => (actual > expected, "more than "),
+            Comparison::GreaterOrEqual => (actual >= expected, "at least "),
+            Comparison::Near(margins) => {
+                let default = if scalar.is_float() { Margin::FLOAT } else { Margin::EXACT };
+                let margin = margins.get(index % margins.len().max(1)).copied().unwrap_or(default);
+                // Large integers that differ may be equal as floats.
+                (same || (margin != Margin::EXACT && margin.admits(expected.to_f64(), actual.to_f64())), "about ")
+            }
+        };
+        if !holds {
+            return Err(format!(
+                "at byte {offset} (value {} of {}): expected {relation}{expected}, actual {actual}",
+                index + 1,
+                fields.len()
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn alike(a: &[u8], b: &[u8], metric: &BufferMetric) -> Verdict {
+    if a.len() != b.len() {
+        return Err(format!("they have {} and {} bytes", a.len(), b.len()));
+    }
+    let (name, distance, limit) = match metric {
+        BufferMetric::Equal if a == b => return Ok(()),
+        BufferMetric::Equal => {
+            let mut differing = a.iter().zip(b).enumerate().filter(|(_, (a, b))| a != b);
+            let (offset, (first, second)) = differing.next().ok_or("they differ")?;
+            return Err(format!(
+                "{} of {} bytes differ; byte {offset} is {first} and {second}",
+                differing.count() + 1,
+                a.len()
+            ));
+        }
+        BufferMetric::Rmse { fields, stride, limit } => {
+            ("root mean square error", rmse(a, b, fields, *stride as usize), limit)
+        }
+        BufferMetric::HistogramEmd(limit) => {
+            ("earth mover's distance between their histograms", histogram_distance(a, b), limit)
+        }
+    };
+    if distance <= *limit {
+        Ok(())
+    } else {
+        Err(format!("the {name} is {}, and at most {limit} is allowed", short(distance)))
+    }
+}
+
+fn rmse(a: &[u8], b: &[u8], fields: &[(Scalar, u64)], stride: usize) -> f64 {
+    let (mut sum, mut count) = (0.0, 0u64);
+    for (a, b) in a.chunks(stride.max(1)).zip(b.chunks(stride.max(1))) {
+        for &(scalar, offset) in fields {
+            if let (Some(a), Some(b)) =
+                (Number::read(scalar, a, offset as usize), Number::read(scalar, b, offset as usize))
+            {
+                sum += (a.to_f64() - b.to_f64()).powi(2);
+                count += 1;
+            }
+        }
+    }
+    (sum / count as f64).sqrt()
+}
+
+/// The greatest distance over the four channels. In one dimension it is the area between the cumulative histograms.
+fn histogram_distance(a: &[u8], b: &[u8]) -> f64 {
+    const BINS: usize = 256;
+    let of_channel = |channel: usize| {
+        let mut surplus = [0i64; BINS];
+        a.iter().skip(channel).step_by(4).for_each(|&value| surplus[usize::from(value)] += 1);
+        b.iter().skip(channel).step_by(4).for_each(|&value| surplus[usize::from(value)] -= 1);
+        let carried = surplus.iter().scan(0, |carried, surplus| {
+            *carried += surplus;
+            Some(*carried)
+        });
+        carried.map(i64::abs).sum::<i64>() as f64 / (BINS * (a.len() / 4).max(1)) as f64
+    };
+    (0..4).map(of_channel).fold(0.0, f64::max)
+}

@@ -1,0 +1,187 @@
+//! Owns Vulkan objects and frees them, newest first, so that `?` cleans up.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::prelude::VkResult;
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+
+use super::device::Device;
+use super::{GpuError, called};
+use crate::plan::{BufferPlan, ImagePlan};
+use crate::scene::Shape;
+
+type Destructor = Box<dyn FnOnce(&Device) + Send>;
+
+/// A buffer in host-coherent memory, which its arena keeps mapped.
+#[derive(Clone, Copy)]
+pub(crate) struct Mapped {
+    pub(crate) raw: vk::Buffer,
+    pub(crate) size: usize,
+    pub(crate) memory: NonNull<u8>,
+}
+
+pub(crate) struct Arena {
+    pub(crate) device: Arc<Device>,
+    destructors: Vec<Destructor>,
+}
+
+macro_rules! constructors {
+    ($($name:ident($info:ident) -> $handle:ident: $call:literal, $create:ident, $destroy:ident;)*) => {$(
+        pub(crate) fn $name(&mut self, info: &vk::$info) -> Result<vk::$handle, GpuError> {
+            // SAFETY: `info` borrows all that it points to, and its handles are this device's.
+            let created = unsafe { self.device.raw.$create(info, None) };
+            self.own($call, created, ash::Device::$destroy)
+        }
+    )*};
+}
+
+impl Arena {
+    pub(crate) fn new(device: &Arc<Device>) -> Self {
+        Self { device: Arc::clone(device), destructors: Vec::new() }
+    }
+
+    /// Takes the result of a `vkCreate` call on this arena's device.
+    pub(crate) fn own<H: Copy + Send + 'static>(
+        &mut self,
+        call: &'static str,
+        created: VkResult<H>,
+        destroy: unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks>),
+    ) -> Result<H, GpuError> {
+        let handle = created.map_err(called(call))?;
+        // SAFETY: `drop` runs this once, on the device that made the handle, when no work is in flight.
+        self.destructors.push(Box::new(move |device| unsafe { destroy(&device.raw, handle, None) }));
+        Ok(handle)
+    }
+
+    constructors! {
+        bare_buffer(BufferCreateInfo) -> Buffer: "vkCreateBuffer", create_buffer, destroy_buffer;
+        bare_image(ImageCreateInfo) -> Image: "vkCreateImage", create_image, destroy_image;
+        buffer_view(BufferViewCreateInfo) -> BufferView: "vkCreateBufferView", create_buffer_view, destroy_buffer_view;
+        image_view(ImageViewCreateInfo) -> ImageView: "vkCreateImageView", create_image_view, destroy_image_view;
+        sampler(SamplerCreateInfo) -> Sampler: "vkCreateSampler", create_sampler, destroy_sampler;
+        module(ShaderModuleCreateInfo) -> ShaderModule: "vkCreateShaderModule", create_shader_module, destroy_shader_module;
+        set_layout(DescriptorSetLayoutCreateInfo) -> DescriptorSetLayout:
+            "vkCreateDescriptorSetLayout", create_descriptor_set_layout, destroy_descriptor_set_layout;
+        pipeline_layout(PipelineLayoutCreateInfo) -> PipelineLayout:
+            "vkCreatePipelineLayout", create_pipeline_layout, destroy_pipeline_layout;
+        descriptor_pool(DescriptorPoolCreateInfo) -> DescriptorPool:
+            "vkCreateDescriptorPool", create_descriptor_pool, destroy_descriptor_pool;
+        render_pass(RenderPassCreateInfo) -> RenderPass: "vkCreateRenderPass", create_render_pass, destroy_render_pass;
+        framebuffer(FramebufferCreateInfo) -> Framebuffer: "vkCreateFramebuffer", create_framebuffer, destroy_framebuffer;
+        command_pool(CommandPoolCreateInfo) -> CommandPool: "vkCreateCommandPool", create_command_pool, destroy_command_pool;
+        fence(FenceCreateInfo) -> Fence: "vkCreateFence", create_fence, destroy_fence;
+    }
+
+    /// A command buffer that is recording.
+    pub(crate) fn commands(&mut self) -> Result<vk::CommandBuffer, GpuError> {
+        let pool =
+            self.command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(self.device.queue_family))?;
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the pool is new, and frees its buffer when it is destroyed.
+        unsafe {
+            let commands =
+                self.device.raw.allocate_command_buffers(&info).map_err(called("vkAllocateCommandBuffers"))?[0];
+            self.device.raw.begin_command_buffer(commands, &begin).map_err(called("vkBeginCommandBuffer"))?;
+            Ok(commands)
+        }
+    }
+
+    /// A buffer that holds the plan's data. All of it is written, as memory is reused between cases.
+    pub(crate) fn buffer(&mut self, plan: &BufferPlan) -> Result<vk::Buffer, GpuError> {
+        // Vulkan wants some usage, even of a buffer that no op touches.
+        let usage = plan.usage | vk::BufferUsageFlags::TRANSFER_SRC;
+        let buffer = self.mapped(&plan.name, plan.size, usage, MemoryLocation::CpuToGpu)?;
+        let data = &plan.data[..plan.data.len().min(buffer.size)];
+        // SAFETY: the mapping has `size` bytes, which nothing else uses yet.
+        unsafe {
+            buffer.memory.as_ptr().copy_from_nonoverlapping(data.as_ptr(), data.len());
+            buffer.memory.add(data.len()).write_bytes(0, buffer.size - data.len());
+        }
+        Ok(buffer.raw)
+    }
+
+    /// A buffer for the device to copy into and the host to read.
+    pub(super) fn readback(&mut self, size: u64) -> Result<Mapped, GpuError> {
+        self.mapped("readback", size, vk::BufferUsageFlags::TRANSFER_DST, MemoryLocation::GpuToCpu)
+    }
+
+    fn mapped(
+        &mut self,
+        name: &str,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+        location: MemoryLocation,
+    ) -> Result<Mapped, GpuError> {
+        let raw = self.bare_buffer(&vk::BufferCreateInfo::default().size(size.max(1)).usage(usage))?;
+        self.device.name(raw, name);
+        // SAFETY: the buffer is new.
+        let requirements = unsafe { self.device.raw.get_buffer_memory_requirements(raw) };
+        let (memory, offset, mapping) = self.allocate(name, requirements, location)?;
+        // SAFETY: the memory was allocated for these requirements.
+        unsafe { self.device.raw.bind_buffer_memory(raw, memory, offset) }.map_err(called("vkBindBufferMemory"))?;
+        let memory = mapping.ok_or_else(|| GpuError::Allocation(name.into(), "it cannot be mapped".into()))?;
+        Ok(Mapped { raw, size: size as usize, memory })
+    }
+
+    pub(super) fn image(&mut self, ImagePlan { image, usage, .. }: &ImagePlan) -> Result<vk::Image, GpuError> {
+        let [width, height, depth] = image.extent;
+        let (ty, flags) = match image.shape {
+            Shape::D1 => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
+            Shape::D2 => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+            Shape::D3 => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
+            Shape::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
+        };
+        let info = vk::ImageCreateInfo::default()
+            .flags(flags)
+            .image_type(ty)
+            .format(image.format.vk())
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(image.mips)
+            .array_layers(image.layers)
+            .samples(vk::SampleCountFlags::from_raw(image.samples))
+            .usage(*usage);
+        let raw = self.bare_image(&info)?;
+        self.device.name(raw, &image.name);
+        // SAFETY: the image is new.
+        let requirements = unsafe { self.device.raw.get_image_memory_requirements(raw) };
+        let (memory, offset, _) = self.allocate(&image.name, requirements, MemoryLocation::GpuOnly)?;
+        // SAFETY: the memory was allocated for these requirements.
+        unsafe { self.device.raw.bind_image_memory(raw, memory, offset) }.map_err(called("vkBindImageMemory"))?;
+        Ok(raw)
+    }
+
+    /// Memory for the newest object. gpu-allocator maps only host-coherent memory.
+    fn allocate(
+        &mut self,
+        name: &str,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+    ) -> Result<(vk::DeviceMemory, u64, Option<NonNull<u8>>), GpuError> {
+        let (linear, allocation_scheme) = (location != MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+        let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
+        let allocation: Allocation = self
+            .device
+            .allocator()
+            .allocate(&request)
+            .map_err(|error| GpuError::Allocation(name.into(), error.to_string()))?;
+        // SAFETY: the handle is only bound at this allocation's offset, and never freed or mapped.
+        let place = (unsafe { allocation.memory() }, allocation.offset(), allocation.mapped_ptr().map(NonNull::cast));
+        // Below its object, so that it is freed after it.
+        let index = self.destructors.len().saturating_sub(1);
+        self.destructors.insert(index, Box::new(move |device| drop(device.allocator().free(allocation))));
+        Ok(place)
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        // Leak what a hung device may still be using.
+        if !self.device.is_hung() {
+            self.destructors.drain(..).rev().for_each(|destroy| destroy(&self.device));
+        }
+    }
+}

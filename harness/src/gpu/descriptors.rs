@@ -1,0 +1,166 @@
+//! Fills descriptor sets and binds them, with their pipeline and push constants.
+
+use ash::vk;
+use vk_sync::AccessType;
+
+use super::record::Recorder;
+use super::{GpuError, barriers, called};
+use crate::plan::{Bindings, DescriptorPlan, LayoutBinding, View};
+use crate::scene::SamplerState;
+
+impl Recorder<'_> {
+    pub(super) fn bind(&mut self, bindings: &Bindings) -> Result<(), GpuError> {
+        let (plan, pipeline) = (&self.plan.pipelines[bindings.pipeline], &self.pipelines[bindings.pipeline]);
+        let sets = self.allocate_sets(&plan.bindings, &pipeline.set_layouts)?;
+        let mut dynamic_offsets = Vec::new();
+        for (binding, descriptors) in plan.bindings.iter().zip(&bindings.descriptors) {
+            for (element, descriptor) in (0..).zip(descriptors) {
+                if matches!(
+                    binding.ty,
+                    vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC | vk::DescriptorType::STORAGE_BUFFER_DYNAMIC
+                ) {
+                    dynamic_offsets.push(match descriptor {
+                        Some(DescriptorPlan::Buffer { dynamic_offset: Some(offset), .. }) => *offset,
+                        _ => 0,
+                    });
+                }
+                if let Some(descriptor) = descriptor {
+                    self.write(sets[binding.set.0 as usize], binding, element, descriptor)?;
+                }
+            }
+        }
+        // SAFETY: the command buffer is recording, and the sets and range are the pipeline layout's.
+        unsafe {
+            self.device.cmd_bind_pipeline(self.commands, pipeline.point, pipeline.raw);
+            if !sets.is_empty() {
+                self.device.cmd_bind_descriptor_sets(
+                    self.commands,
+                    pipeline.point,
+                    pipeline.layout,
+                    0,
+                    &sets,
+                    &dynamic_offsets,
+                );
+            }
+            if let Some((stages, _)) = plan.push_range {
+                self.device.cmd_push_constants(self.commands, pipeline.layout, stages, 0, &bindings.push_constants);
+            }
+        }
+        Ok(())
+    }
+
+    fn allocate_sets(
+        &mut self,
+        bindings: &[LayoutBinding],
+        layouts: &[vk::DescriptorSetLayout],
+    ) -> Result<Vec<vk::DescriptorSet>, GpuError> {
+        if layouts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sizes: Vec<_> = bindings
+            .iter()
+            .map(|binding| vk::DescriptorPoolSize { ty: binding.ty, descriptor_count: binding.count })
+            .collect();
+        let pool = self.batch.descriptor_pool(
+            &vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes),
+        )?;
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(layouts);
+        // SAFETY: the pool is new, and frees its sets when it is destroyed.
+        unsafe { self.device.allocate_descriptor_sets(&info) }.map_err(called("vkAllocateDescriptorSets"))
+    }
+
+    fn write(
+        &mut self,
+        set: vk::DescriptorSet,
+        binding: &LayoutBinding,
+        element: u32,
+        descriptor: &DescriptorPlan,
+    ) -> Result<(), GpuError> {
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .dst_binding(binding.binding.0)
+            .dst_array_element(element)
+            .descriptor_type(binding.ty);
+        let (buffers, texels, images);
+        let write = match *descriptor {
+            DescriptorPlan::Buffer { buffer, offset, range, .. } => {
+                buffers = [vk::DescriptorBufferInfo { buffer: self.buffers[buffer.0], offset, range }];
+                write.buffer_info(&buffers)
+            }
+            DescriptorPlan::TexelBuffer(buffer, format) => {
+                let info = vk::BufferViewCreateInfo::default()
+                    .buffer(self.buffers[buffer.0])
+                    .format(format.vk())
+                    .range(vk::WHOLE_SIZE);
+                texels = [self.batch.buffer_view(&info)?];
+                write.texel_buffer_view(&texels)
+            }
+            DescriptorPlan::Image(view, sampler) => {
+                let access = match binding.ty {
+                    vk::DescriptorType::STORAGE_IMAGE => AccessType::AnyShaderReadOther,
+                    _ => AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer,
+                };
+                images = [vk::DescriptorImageInfo {
+                    sampler: sampler.map(|state| self.sampler(state)).transpose()?.unwrap_or_default(),
+                    image_view: self.view(view)?,
+                    image_layout: barriers::layout(&self.plan.images[view.image.0], access),
+                }];
+                write.image_info(&images)
+            }
+            DescriptorPlan::Sampler(state) => {
+                images = [vk::DescriptorImageInfo::default().sampler(self.sampler(state)?)];
+                write.image_info(&images)
+            }
+        };
+        // SAFETY: the set is not yet bound, and the planner matched the descriptor to the binding's type.
+        unsafe { self.device.update_descriptor_sets(&[write], &[]) };
+        Ok(())
+    }
+
+    pub(super) fn view(&mut self, view: View) -> Result<vk::ImageView, GpuError> {
+        if let Some(known) = self.views.get(&view) {
+            return Ok(*known);
+        }
+        let ([r, g, b, a], image) = (view.swizzle, &self.plan.images[view.image.0].image);
+        let range = vk::ImageSubresourceRange::default()
+            .aspect_mask(view.aspects)
+            .base_mip_level(view.base_mip)
+            .level_count(view.mips)
+            .layer_count(view.layers);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.images[view.image.0])
+            .view_type(view.ty)
+            .format(image.format.vk())
+            .components(vk::ComponentMapping { r, g, b, a })
+            .subresource_range(range);
+        let raw = self.arena.image_view(&info)?;
+        self.arena.device.name(raw, &image.name);
+        self.views.insert(view, raw);
+        Ok(raw)
+    }
+
+    fn sampler(&mut self, state: SamplerState) -> Result<vk::Sampler, GpuError> {
+        if let Some((_, known)) = self.samplers.iter().find(|(known, _)| *known == state) {
+            return Ok(*known);
+        }
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(state.mag_filter)
+            .min_filter(state.min_filter)
+            .mipmap_mode(state.mipmap_mode)
+            .address_mode_u(state.address[0])
+            .address_mode_v(state.address[1])
+            .address_mode_w(state.address[2])
+            .border_color(state.border)
+            .mip_lod_bias(state.lod_bias)
+            .min_lod(state.min_lod)
+            .max_lod(state.max_lod)
+            .anisotropy_enable(state.anisotropy.is_some())
+            .max_anisotropy(state.anisotropy.unwrap_or(1.0))
+            .compare_enable(state.compare.is_some())
+            .compare_op(state.compare.unwrap_or_default())
+            .unnormalized_coordinates(state.unnormalized);
+        let raw = self.arena.sampler(&info)?;
+        self.samplers.push((state, raw));
+        Ok(raw)
+    }
+}

@@ -1,0 +1,171 @@
+//! A logical device with one set of features, its queue and its allocator.
+
+use std::ffi::CString;
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use ash::{ext, vk};
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+
+use super::features::{self, GROUPS};
+use super::instance::{API_VERSION, Instance, Physical};
+use super::{GpuError, called};
+use crate::plan::{DeviceCaps, DeviceRequest, feature_key};
+
+/// Enabled wherever they exist. None changes what a pipeline does unless the pipeline asks.
+const EXECUTOR_FEATURES: [&str; 3] = ["independentBlend", "depthClipControl", "provokingVertexLast"];
+/// A device that lists this extension must have it enabled.
+const PORTABILITY: &str = "VK_KHR_portability_subset";
+/// Small blocks keep a worker small; a larger resource gets its own allocation.
+const MEMORY_BLOCK: u64 = 32 << 20;
+
+/// Spells out a request, so that requests for the same device compare equal. An extension
+/// brings its features, and a feature its extension unless that is core.
+pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequest {
+    let mut full = request.clone();
+    full.features.extend(EXECUTOR_FEATURES.map(feature_key));
+    full.extensions.extend(caps.extensions.get(PORTABILITY).cloned());
+    for group in GROUPS {
+        if full.extensions.remove(group.extension) {
+            full.features.extend(group.members().map(|(key, _)| key));
+            full.extensions.extend((!group.is_core(caps.api_version.min(API_VERSION))).then(|| group.extension.into()));
+        }
+    }
+    // Vulkan wants the second of each pair wherever the first is enabled.
+    for (feature, base) in [
+        ("variablePointers", "variablePointersStorageBuffer"),
+        ("robustBufferAccess2", "robustBufferAccess"),
+        ("multiviewGeometryShader", "multiview"),
+        ("multiviewTessellationShader", "multiview"),
+    ] {
+        if full.features.contains(&feature_key(feature)) {
+            full.features.insert(feature_key(base));
+        }
+    }
+    full.features.retain(|feature| caps.features.contains(feature));
+    for group in GROUPS.iter().filter(|group| !group.is_core(caps.api_version.min(API_VERSION))) {
+        if group.members().any(|(key, _)| full.features.contains(&key)) {
+            full.extensions.insert(group.extension.into());
+        }
+    }
+    full
+}
+
+pub(crate) struct Device {
+    pub(crate) raw: ash::Device,
+    pub(crate) queue: vk::Queue,
+    pub(crate) queue_family: u32,
+    allocator: ManuallyDrop<Mutex<Allocator>>,
+    debug_utils: Option<ext::debug_utils::Device>,
+    /// Submitted work may still be running, so nothing may be freed.
+    hung: AtomicBool,
+    instance: Arc<Instance>,
+}
+
+impl Device {
+    /// Makes a device for a request that is [`complete`].
+    pub(super) fn new(
+        instance: &Arc<Instance>,
+        physical: &Physical,
+        request: &DeviceRequest,
+    ) -> Result<Self, GpuError> {
+        let mut structs = Vec::new();
+        for group in GROUPS {
+            let mut values = group.zeroed();
+            group.members().for_each(|(key, index)| values.members[index] = request.features.contains(&key).into());
+            structs.extend(values.members.contains(&vk::TRUE).then_some(values));
+        }
+        let names: Vec<_> = request.extensions.iter().flat_map(|name| CString::new(name.as_str())).collect();
+        let extensions: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+        info.p_next = features::chain(&mut structs);
+        // SAFETY: `instance` listed the device, which has these features, and `info`'s pointers outlive the call.
+        let raw = unsafe { instance.raw.create_device(physical.raw, &info, None) }.map_err(called("vkCreateDevice"))?;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.raw.clone(),
+            device: raw.clone(),
+            physical_device: physical.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: false,
+            allocation_sizes: AllocationSizes::new(MEMORY_BLOCK, MEMORY_BLOCK),
+        })
+        .map_err(|error| {
+            // SAFETY: nothing has been made from the device.
+            unsafe { raw.destroy_device(None) };
+            GpuError::Allocation("the allocator".into(), error.to_string())
+        })?;
+        Ok(Self {
+            // SAFETY: the device was made with this one queue.
+            queue: unsafe { raw.get_device_queue(physical.queue_family, 0) },
+            queue_family: physical.queue_family,
+            allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            debug_utils: instance.layer.is_some().then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            hung: AtomicBool::new(false),
+            instance: Arc::clone(instance),
+            raw,
+        })
+    }
+
+    pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn is_hung(&self) -> bool {
+        self.hung.load(Ordering::Relaxed)
+    }
+
+    /// Gives one of this device's objects the name that validation messages call it by.
+    pub(super) fn name(&self, handle: impl vk::Handle, name: &str) {
+        if let (Some(debug_utils), Ok(name)) = (&self.debug_utils, CString::new(name)) {
+            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);
+            // SAFETY: the handle is this device's. A failure costs only the name.
+            let _ = unsafe { debug_utils.set_debug_utils_object_name(&info) };
+        }
+    }
+
+    /// Ends a command buffer, runs it and waits for it. `fence` is unsignalled, before and after.
+    pub(crate) fn submit(
+        &self,
+        commands: vk::CommandBuffer,
+        fence: vk::Fence,
+        timeout: Duration,
+    ) -> Result<(), GpuError> {
+        let (commands, nanoseconds) = ([commands], timeout.as_nanos().try_into().unwrap_or(u64::MAX));
+        // SAFETY: both handles are this device's, and only the owner of the `Gpu` uses the queue.
+        // If the wait fails, `hung` keeps alive all that the commands use.
+        unsafe {
+            self.raw.end_command_buffer(commands[0]).map_err(called("vkEndCommandBuffer"))?;
+            let submit = vk::SubmitInfo::default().command_buffers(&commands);
+            self.raw.queue_submit(self.queue, &[submit], fence).map_err(called("vkQueueSubmit"))?;
+            if let Err(result) = self.raw.wait_for_fences(&[fence], true, nanoseconds) {
+                self.hung.store(true, Ordering::Relaxed);
+                return Err(if result == vk::Result::TIMEOUT {
+                    GpuError::TimedOut
+                } else {
+                    GpuError::Call("vkWaitForFences", result)
+                });
+            }
+            self.raw.reset_fences(&[fence]).map_err(called("vkResetFences"))
+        }
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        if self.is_hung() {
+            std::mem::forget(Arc::clone(&self.instance));
+            return;
+        }
+        // SAFETY: each arena holds the device, so all of its objects are gone, and every
+        // submission was waited for. The allocator is not used again.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            self.raw.destroy_device(None);
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! Loads Vulkan, makes an instance and chooses a device.
+
+use std::ffi::CStr;
+use std::fmt;
+
+use ash::{ext, khr, vk};
+use serde::{Deserialize, Serialize};
+
+use super::validation::{self, Inbox, LAYER, Validation};
+use super::{GpuError, called};
+
+/// The newest Vulkan whose features shaderproof knows.
+pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
+
+/// Why this machine cannot run scenes.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SetupError {
+    /// There is no Vulkan loader.
+    #[error(
+        "the Vulkan loader cannot be opened ({0}). On Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
+    )]
+    NoLoader(String),
+    /// There is no device that can be used.
+    #[error(
+        "no usable Vulkan device was found. Install your GPU's driver, or lavapipe, which needs no GPU. \
+         On Debian or Ubuntu: apt install mesa-vulkan-drivers"
+    )]
+    NoDevice,
+    /// `--device` matches nothing.
+    #[error("no usable Vulkan device matches `{wanted}`. The devices are:\n{}", list(devices))]
+    NoSuchDevice {
+        /// What was asked for.
+        wanted: String,
+        /// What there is.
+        devices: Vec<DeviceInfo>,
+    },
+    /// The validation layer is wanted and missing.
+    #[error(
+        "the Vulkan validation layer is not installed, or cannot be loaded. On Debian or Ubuntu: \
+         apt install vulkan-validationlayers. Elsewhere install the Vulkan SDK, or pass --validation off"
+    )]
+    NoLayer,
+    /// Vulkan failed to start.
+    #[error("Vulkan did not start: {0}")]
+    Failed(#[from] GpuError),
+}
+
+fn list(devices: &[DeviceInfo]) -> String {
+    devices.iter().map(|device| format!("  {}: {device}", device.index)).collect::<Vec<_>>().join("\n")
+}
+
+/// A device, and the software that drives it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    /// Its number for `--device`.
+    pub index: usize,
+    /// Its name.
+    pub name: String,
+    /// `discrete`, `integrated`, `virtual`, `cpu` or `other`.
+    pub kind: String,
+    /// Its Vulkan version.
+    pub api_version: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// The version of the validation layer, if it is in use.
+    pub layer: Option<String>,
+    /// Why it cannot be used, if it cannot.
+    pub unusable: Option<String>,
+}
+
+/// Device types in the order of preference.
+const KINDS: [(vk::PhysicalDeviceType, &str); 4] = [
+    (vk::PhysicalDeviceType::DISCRETE_GPU, "discrete"),
+    (vk::PhysicalDeviceType::INTEGRATED_GPU, "integrated"),
+    (vk::PhysicalDeviceType::VIRTUAL_GPU, "virtual"),
+    (vk::PhysicalDeviceType::CPU, "cpu"),
+];
+
+impl DeviceInfo {
+    /// Whether it renders in software.
+    pub fn is_cpu(&self) -> bool {
+        self.kind == "cpu"
+    }
+
+    /// Whether `wanted` is its index, or part of its name or its driver's, in any case.
+    pub fn matches(&self, wanted: &str) -> bool {
+        // Mesa's lavapipe calls itself llvmpipe, after the rasteriser under it.
+        let text = wanted.to_lowercase().replace("lavapipe", "llvmpipe");
+        match wanted.parse::<usize>() {
+            Ok(index) => index == self.index,
+            Err(_) => [&self.name, &self.driver].iter().any(|name| name.to_lowercase().contains(&text)),
+        }
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, Vulkan {}, {}", self.name, self.kind, self.api_version, self.driver)?;
+        match (&self.unusable, &self.layer) {
+            (Some(reason), _) => write!(f, "; unusable: {reason})"),
+            (None, Some(layer)) => write!(f, ", validation layer {layer})"),
+            (None, None) => f.write_str(")"),
+        }
+    }
+}
+
+/// What this machine offers.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    /// Its devices.
+    pub devices: Vec<DeviceInfo>,
+    /// The index of the one used by default.
+    pub default: Option<usize>,
+    /// The version of the validation layer, if it loads.
+    pub layer: Option<String>,
+}
+
+/// Lists the devices and the validation layer.
+pub fn list_devices() -> Result<Survey, SetupError> {
+    let instance = match Instance::new(Validation::On, &[]) {
+        Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,
+        other => other?,
+    };
+    let devices: Vec<_> = instance.devices()?.into_iter().map(|physical| physical.info).collect();
+    Ok(Survey { default: choose(&devices, None).ok(), devices, layer: instance.layer.clone() })
+}
+
+/// The index of the best usable device that matches `wanted`.
+pub(super) fn choose(devices: &[DeviceInfo], wanted: Option<&str>) -> Result<usize, SetupError> {
+    let usable = devices.iter().filter(|device| device.unusable.is_none());
+    let best = usable
+        .filter(|device| wanted.is_none_or(|wanted| device.matches(wanted)))
+        .min_by_key(|device| KINDS.iter().position(|(_, kind)| *kind == device.kind).unwrap_or(KINDS.len()));
+    match (best, wanted) {
+        (Some(device), _) => Ok(device.index),
+        (None, Some(wanted)) if !devices.is_empty() => {
+            Err(SetupError::NoSuchDevice { wanted: wanted.into(), devices: devices.to_vec() })
+        }
+        (None, _) => Err(SetupError::NoDevice),
+    }
+}
+
+/// A physical device.
+#[derive(Clone)]
+pub(crate) struct Physical {
+    pub(crate) raw: vk::PhysicalDevice,
+    /// A family with graphics and compute.
+    pub(crate) queue_family: u32,
+    pub(crate) info: DeviceInfo,
+}
+
+/// A Vulkan instance with its messenger.
+pub(crate) struct Instance {
+    pub(crate) entry: ash::Entry,
+    pub(crate) raw: ash::Instance,
+    pub(super) extensions: Vec<String>,
+    /// The version of the validation layer, if it is loaded.
+    pub(super) layer: Option<String>,
+    pub(super) inbox: Box<Inbox>,
+    messenger: vk::DebugUtilsMessengerEXT,
+}
+
+impl Instance {
+    /// Makes an instance with `extra` extensions.
+    pub(super) fn new(validation: Validation, extra: &[&CStr]) -> Result<Self, SetupError> {
+        validation::override_settings();
+        // SAFETY: the system's loader is trusted, and `Self` keeps it loaded for as long as it is used.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| SetupError::NoLoader(error.to_string()))?;
+        // SAFETY: these calls take no handle.
+        let (layers, offered) = unsafe {
+            (entry.enumerate_instance_layer_properties(), entry.enumerate_instance_extension_properties(None))
+        };
+        let offered = offered.map_err(called("vkEnumerateInstanceExtensionProperties"))?;
+        let layer = match validation {
+            Validation::Off => None,
+            _ => {
+                let found = layers.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
+                Some(version(found.ok_or(SetupError::NoLayer)?.spec_version))
+            }
+        };
+
+        let mut extensions: Vec<_> = extra.iter().map(|name| name.as_ptr()).collect();
+        let application = vk::ApplicationInfo::default().application_name(c"shaderproof").api_version(API_VERSION);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        if offered.iter().any(|offered| offered.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME)) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        let (layers, enables) = ([LAYER.as_ptr()], validation.features());
+        // That cache is a file shared by all processes, and would carry verdicts between cases.
+        let disables = [vk::ValidationFeatureDisableEXT::SHADER_VALIDATION_CACHE];
+        let mut features = vk::ValidationFeaturesEXT::default()
+            .enabled_validation_features(&enables)
+            .disabled_validation_features(&disables);
+        if layer.is_some() {
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut features);
+        }
+        // SAFETY: everything that `info` points to outlives the call.
+        let raw = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
+            Ok(raw) => raw,
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(SetupError::NoDevice),
+            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => return Err(SetupError::NoLayer),
+            Err(result) => return Err(GpuError::Call("vkCreateInstance", result).into()),
+        };
+        let (extensions, inbox) = (extension_names(&offered), Box::default());
+        let mut instance = Self { entry, raw, extensions, layer, inbox, messenger: vk::DebugUtilsMessengerEXT::null() };
+        if instance.layer.is_some() {
+            instance.listen(validation)?;
+        }
+        Ok(instance)
+    }
+
+    fn listen(&mut self, validation: Validation) -> Result<(), GpuError> {
+        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::ERROR | Severity::WARNING)
+            .message_type(validation.message_types())
+            .pfn_user_callback(Some(validation::receive))
+            .user_data(std::ptr::from_ref::<Inbox>(&self.inbox).cast_mut().cast());
+        // SAFETY: the extension is enabled. The inbox is boxed, and freed after `drop` destroys the messenger.
+        self.messenger = unsafe { self.debug_utils().create_debug_utils_messenger(&info, None) }
+            .map_err(called("vkCreateDebugUtilsMessengerEXT"))?;
+        Ok(())
+    }
+
+    fn debug_utils(&self) -> ext::debug_utils::Instance {
+        ext::debug_utils::Instance::new(&self.entry, &self.raw)
+    }
+
+    pub(super) fn devices(&self) -> Result<Vec<Physical>, SetupError> {
+        // SAFETY: the instance is alive.
+        match unsafe { self.raw.enumerate_physical_devices() } {
+            Ok(devices) => Ok(devices.into_iter().enumerate().map(|(index, raw)| self.describe(index, raw)).collect()),
+            // The loader's answer when every driver finds no hardware.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Err(SetupError::NoDevice),
+            Err(result) => Err(GpuError::Call("vkEnumeratePhysicalDevices", result).into()),
+        }
+    }
+
+    fn describe(&self, index: usize, raw: vk::PhysicalDevice) -> Physical {
+        // SAFETY: this instance listed `raw`.
+        let (properties, families) = unsafe {
+            (self.raw.get_physical_device_properties(raw), self.raw.get_physical_device_queue_family_properties(raw))
+        };
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let driver = if properties.api_version >= vk::API_VERSION_1_2 {
+            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            // SAFETY: as above, and Vulkan 1.2 has this struct.
+            unsafe { self.raw.get_physical_device_properties2(raw, &mut chain) };
+            format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()))
+        } else {
+            format!("driver {:#x}", properties.driver_version)
+        };
+        let family = families
+            .iter()
+            .position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE));
+        let unusable = match family {
+            _ if properties.api_version < vk::API_VERSION_1_1 => Some("shaderproof needs Vulkan 1.1".into()),
+            None => Some("it has no queue for both graphics and compute".into()),
+            Some(_) => None,
+        };
+        let info = DeviceInfo {
+            index,
+            name: text(properties.device_name_as_c_str()),
+            kind: KINDS.iter().find(|(ty, _)| *ty == properties.device_type).map_or("other", |(_, kind)| kind).into(),
+            api_version: version(properties.api_version),
+            driver,
+            layer: self.layer.clone(),
+            unusable,
+        };
+        Physical { raw, queue_family: family.unwrap_or(0) as u32, info }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: each device holds the instance, so all are destroyed by now.
+        unsafe {
+            if self.messenger != vk::DebugUtilsMessengerEXT::null() {
+                self.debug_utils().destroy_debug_utils_messenger(self.messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+pub(super) fn extension_names(extensions: &[vk::ExtensionProperties]) -> Vec<String> {
+    extensions.iter().map(|extension| text(extension.extension_name_as_c_str())).collect()
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn version(packed: u32) -> String {
+    format!("{}.{}.{}", vk::api_version_major(packed), vk::api_version_minor(packed), vk::api_version_patch(packed))
+}

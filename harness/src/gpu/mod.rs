@@ -1,0 +1,47 @@
+//! Runs a [`Plan`](crate::plan::Plan). The only barriers, and the only owner of Vulkan objects.
+//!
+//! Numbers come from the plan; nothing here works out a binding, location or offset.
+//! Unless a `SAFETY` comment says more, handles passed to Vulkan come from one [`arena::Arena`]
+//! and its device, and so are alive and used by one thread. Whether the shaders and state
+//! of a scene are valid is the validation layer's to say, and a worker's to survive.
+
+mod arena;
+mod barriers;
+mod caps;
+mod descriptors;
+mod device;
+mod execute;
+mod features;
+mod instance;
+mod pipeline;
+mod record;
+mod validation;
+
+use ash::vk;
+
+pub use execute::Gpu;
+pub use instance::{DeviceInfo, SetupError, Survey, list_devices};
+pub use pipeline::PipelineCache;
+pub use validation::{Message, Validation};
+
+/// Why a plan did not run to its end.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum GpuError {
+    /// A Vulkan call failed.
+    #[error("{0} failed with VK_{1:?}")]
+    Call(&'static str, vk::Result),
+    /// Memory could not be allocated.
+    #[error("no memory for `{0}`: {1}")]
+    Allocation(String, String),
+    /// The validation layer refused a shader, so the driver was not given it.
+    #[error("a shader is not valid SPIR-V for this device")]
+    InvalidShader,
+    /// Submitted work did not finish in time.
+    #[error("the device did not finish in time")]
+    TimedOut,
+}
+
+/// Names the call that a Vulkan result came from.
+fn called(name: &'static str) -> impl Fn(vk::Result) -> GpuError {
+    move |result| GpuError::Call(name, result)
+}

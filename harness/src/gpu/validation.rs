@@ -1,0 +1,132 @@
+//! Sets up the validation layer so that it hides nothing, and collects what it says.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Mutex, Once, PoisonError};
+
+use ash::vk;
+use serde::{Deserialize, Serialize};
+use shaderproof_emitter::source::{Place, Span};
+
+pub(super) const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+/// Which checks of the validation layer run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Validation {
+    /// The layer is not loaded.
+    Off,
+    /// Core and synchronization checks.
+    #[default]
+    On,
+    /// Those, and more.
+    Extended {
+        /// Instrument shaders to check their accesses.
+        gpu_assisted: bool,
+        /// Warn of valid but unwise use.
+        best_practices: bool,
+    },
+}
+
+impl Validation {
+    pub(super) fn features(self) -> Vec<vk::ValidationFeatureEnableEXT> {
+        let mut features = vec![vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        if let Self::Extended { gpu_assisted, best_practices } = self {
+            features.extend(gpu_assisted.then_some(vk::ValidationFeatureEnableEXT::GPU_ASSISTED));
+            features.extend(best_practices.then_some(vk::ValidationFeatureEnableEXT::BEST_PRACTICES));
+        }
+        features
+    }
+
+    pub(super) fn message_types(self) -> vk::DebugUtilsMessageTypeFlagsEXT {
+        use vk::DebugUtilsMessageTypeFlagsEXT as Type;
+        match self {
+            Self::Extended { best_practices: true, .. } => Type::VALIDATION | Type::PERFORMANCE,
+            _ => Type::VALIDATION,
+        }
+    }
+}
+
+/// Something that the validation layer said. Each id is reported once for a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    /// Its id, such as `VUID-vkCmdDraw-None-02699`.
+    pub id: String,
+    /// Its text.
+    pub text: String,
+    /// Whether it is an error, not a warning.
+    pub is_error: bool,
+    /// Whether the scene allows its id.
+    pub allowed: bool,
+    /// The step that drew it.
+    pub place: Option<Place>,
+}
+
+impl Message {
+    /// Whether it fails the scene.
+    pub fn fails(&self) -> bool {
+        self.is_error && !self.allowed
+    }
+}
+
+/// Messages that have arrived and are not yet tied to a step.
+#[derive(Default)]
+pub(super) struct Inbox(Mutex<Vec<Message>>);
+
+impl Inbox {
+    /// Moves what has arrived to `messages`, as the doing of the step at `span`.
+    pub(super) fn deliver(&self, span: Option<&Span>, allowed: &[String], messages: &mut Vec<Message>) {
+        for message in self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            let message = Message { allowed: allowed.contains(&message.id), place: span.map(Span::place), ..message };
+            if !messages.iter().any(|seen| seen.id == message.id && seen.place == message.place) {
+                messages.push(message);
+            }
+        }
+    }
+}
+
+/// The messenger's callback.
+///
+/// # Safety
+/// `data` is valid for the call, and `inbox` points to a live [`Inbox`].
+pub(super) unsafe extern "system" fn receive(
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    inbox: *mut c_void,
+) -> vk::Bool32 {
+    let text = |text: Option<&CStr>| text.unwrap_or_default().to_string_lossy().into_owned();
+    // SAFETY: the contract above; Vulkan ends each string in `data` with a NUL.
+    let (inbox, id, text) = unsafe {
+        (&*inbox.cast::<Inbox>(), text((*data).message_id_name_as_c_str()), text((*data).message_as_c_str()))
+    };
+    let is_error = severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR);
+    let message = Message { id, text, is_error, allowed: false, place: None };
+    inbox.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    vk::FALSE
+}
+
+/// Replaces the user's settings for the layer with ours. It reads the environment before its
+/// settings file and the API, so nothing else can override them.
+pub(super) fn override_settings() {
+    /// By default the layer mutes an id after ten reports, and ignores what shaders access.
+    const SETTINGS: [(&str, &str); 4] = [
+        ("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "0"),
+        ("VK_KHRONOS_VALIDATION_DUPLICATE_MESSAGE_LIMIT", "0"),
+        ("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true"),
+        ("VK_LAYER_SETTINGS_PATH", if cfg!(windows) { "NUL" } else { "/dev/null" }),
+    ];
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let is_setting = |name: &str| {
+            let prefixed =
+                ["VK_LAYER_", "VK_KHRONOS_VALIDATION_", "VK_VALIDATION_"].iter().any(|p| name.starts_with(p));
+            (prefixed && name != "VK_LAYER_PATH") || name == "VK_LOADER_LAYERS_DISABLE"
+        };
+        let users = std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_setting));
+        // SAFETY: Rust reads the environment under a lock. The C code of ours that reads it
+        // without one (loader, layer and driver) is loaded only after this has run.
+        unsafe {
+            users.for_each(|name| std::env::remove_var(name));
+            SETTINGS.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        }
+    });
+}

@@ -1,0 +1,231 @@
+//! Takes a scene through the compiler, the planner, the executor and its probes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ash::vk;
+use serde::{Deserialize, Serialize};
+use shaderproof_emitter::source::{Span, Spanned};
+use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Program};
+
+use crate::check::probe;
+use crate::gpu::Gpu;
+pub use crate::gpu::{DeviceInfo, GpuError, Message, PipelineCache, SetupError, Survey, Validation, list_devices};
+use crate::picture::Picture;
+use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test};
+use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
+
+/// How a [`Harness`] runs scenes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Config {
+    /// A device's index or part of its name; `None` is the first discrete, integrated or CPU one.
+    pub device: Option<String>,
+    /// Which checks of the validation layer run.
+    pub validation: Validation,
+    /// The folder for compiled shaders; `None` compiles every time.
+    pub cache: Option<PathBuf>,
+    /// How long the device may take over a scene.
+    pub timeout: Duration,
+}
+
+impl Default for Config {
+    /// The default device and cache, validation on, and a minute to a scene.
+    fn default() -> Self {
+        Self {
+            device: None,
+            validation: Validation::On,
+            cache: shaderproof_emitter::default_cache_folder(),
+            timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+impl Config {
+    /// A compiler that uses its cache.
+    pub fn compiler(&self) -> Compiler {
+        self.cache.as_ref().map_or_else(Compiler::new, Compiler::with_cache)
+    }
+}
+
+/// Why a scene gave no [`Execution`].
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Halt {
+    /// It is wrong, or needs what is not there.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The device was lost.
+    #[error("{0}")]
+    Lost(String),
+    /// The device did not finish in time, and may still be working.
+    #[error("the device did not finish in time")]
+    TimedOut,
+}
+
+/// An expectation that did not hold.
+#[derive(Clone, Debug)]
+pub struct ProbeFailure {
+    /// Its line, with the expected and actual values.
+    pub diagnostic: Diagnostic,
+    /// The image that it looked at. Of several failures on one read, only the first has it.
+    pub picture: Option<Picture>,
+}
+
+/// A picture that awaits comparison with its golden.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    /// The golden's name within the scene.
+    pub name: String,
+    /// What was rendered.
+    pub picture: Picture,
+    /// How far the golden may be from it.
+    pub tolerance: Tolerance,
+    /// What asked for the comparison.
+    pub span: Span,
+}
+
+/// What running a scene showed, goldens aside.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Execution {
+    /// Its compiled programs.
+    pub programs: Vec<Arc<Program>>,
+    /// The probes that were judged, whether or not they held.
+    pub checks: usize,
+    /// Those that did not hold, up to [`Execution::MAX_FAILURES`], and any failure of Vulkan itself.
+    pub failures: Vec<ProbeFailure>,
+    /// The pictures to compare with goldens.
+    pub captures: Vec<Capture>,
+    /// What the validation layer said.
+    pub messages: Vec<Message>,
+}
+
+impl Execution {
+    /// The most failed probes that are reported for one scene.
+    pub const MAX_FAILURES: usize = 20;
+
+    fn judge(&mut self, checks: &[PlannedCheck], sources: &[&[u8]]) {
+        let mut pictured = Vec::new();
+        for PlannedCheck { span, subject, test } in checks {
+            let bytes = sources[subject.source];
+            let picture = || subject.raster.map(|raster| probe::picture(raster, bytes));
+            let verdict = match (test, subject.raster) {
+                (Test::Golden(name, tolerance), Some(raster)) => {
+                    let (name, picture) = (name.clone(), probe::picture(raster, bytes));
+                    self.captures.push(Capture { name, picture, tolerance: *tolerance, span: span.clone() });
+                    continue;
+                }
+                (&Test::Pixels { rect, from_top, expected, margins, linear }, Some(raster)) => {
+                    probe::pixels(raster, bytes, rect, from_top, expected, margins, linear)
+                }
+                (Test::Golden(..) | Test::Pixels { .. }, None) => Err("is not an image".into()),
+                (Test::Values { fields, comparison, expected }, _) => {
+                    probe::values(bytes, fields, comparison, expected)
+                }
+                (Test::Alike(other, metric), _) => probe::alike(bytes, sources[other.source], metric)
+                    .map_err(|fault| format!("is not like `{}`: {fault}", other.name)),
+            };
+            self.checks += 1;
+            if let (Err(fault), true) = (verdict, self.failures.len() < Self::MAX_FAILURES) {
+                let picture = if pictured.contains(&subject.source) { None } else { picture() };
+                pictured.push(subject.source);
+                self.failures
+                    .push(ProbeFailure { diagnostic: span.error(format!("`{}` {fault}", subject.name)), picture });
+            }
+        }
+    }
+}
+
+/// A device and a compiler, kept for any number of scenes.
+pub struct Harness {
+    compiler: Arc<Compiler>,
+    pub(crate) gpu: Gpu,
+}
+
+impl Harness {
+    /// Opens the device.
+    pub fn new(config: &Config) -> Result<Self, SetupError> {
+        Self::with_compiler(config, Arc::new(config.compiler()))
+    }
+
+    /// Opens the device, and shares a compiler.
+    pub fn with_compiler(config: &Config, compiler: Arc<Compiler>) -> Result<Self, SetupError> {
+        Ok(Self { compiler, gpu: Gpu::open(config.device.as_deref(), config.validation, config.timeout)? })
+    }
+
+    /// The device in use.
+    pub fn device(&self) -> &DeviceInfo {
+        self.gpu.info()
+    }
+
+    /// What the device offers.
+    pub fn caps(&self) -> &DeviceCaps {
+        self.gpu.caps()
+    }
+
+    /// The compiler in use.
+    pub fn compiler(&self) -> &Arc<Compiler> {
+        &self.compiler
+    }
+
+    /// Compiles, plans and runs a scene. Nothing carries over from one scene to the next.
+    pub fn execute(&mut self, scene: &Scene) -> Result<Execution, Halt> {
+        let programs = self.compile(scene)?;
+        let plan = Plan::new(scene, &programs, self.caps())?;
+        let execution = self.run_plan(&plan, &mut PipelineCache::default())?;
+        Ok(Execution { programs: programs.into_iter().flatten().collect(), ..execution })
+    }
+
+    /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
+    pub fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+        Plan::check_requirements(scene, self.caps())?;
+        compile_programs(&self.compiler, scene, self.caps().has_feature("depthClipControl"))
+    }
+
+    /// Runs a plan and judges its probes. `pipelines` may be kept between plans, to reuse what they share.
+    pub fn run_plan(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Execution, Halt> {
+        let programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
+        let mut execution =
+            Execution { programs, checks: 0, failures: Vec::new(), captures: Vec::new(), messages: Vec::new() };
+        let mut messages = Vec::new();
+        match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
+            Ok(()) => {}
+            Err(GpuError::TimedOut) => return Err(Halt::TimedOut),
+            Err(error @ GpuError::Call(_, vk::Result::ERROR_DEVICE_LOST)) => return Err(Halt::Lost(error.to_string())),
+            Err(error) => {
+                execution.failures.push(ProbeFailure { diagnostic: Diagnostic::new(error.to_string()), picture: None })
+            }
+        }
+        Ok(Execution { messages, ..execution })
+    }
+}
+
+/// Compiles a scene's programs, for a device that has `VK_EXT_depth_clip_control` or one that has not.
+pub(crate) fn compile_programs(
+    compiler: &Compiler,
+    scene: &Scene,
+    has_clip_control: bool,
+) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    let mut draws_points = vec![false; scene.programs.len()];
+    for step in &scene.steps {
+        if let Step::Draw(draw) = &step.value {
+            let ProgramId(index) = draw.program;
+            draws_points[index] |= draw.state.topology == vk::PrimitiveTopology::POINT_LIST
+                || draw.state.polygon_mode == vk::PolygonMode::POINT;
+        }
+    }
+    let compile = |(Spanned { value: shaders, span }, draws_points): (&Spanned<Shaders>, bool)| {
+        let mut options = shaders.options.clone();
+        options.draws_points |= draws_points;
+        if !has_clip_control {
+            options.clip_depth = ClipDepth::Remap;
+        }
+        match (compiler.compile(&shaders.source, &options), shaders.must_not_compile) {
+            (Ok(program), false) => Ok(Some(Arc::new(program))),
+            (Err(error), false) => Err(error.at(span).into()),
+            (Ok(_), true) => Err(span.error("the program links, and the script says that it must not").into()),
+            (Err(_), true) => Ok(None),
+        }
+    };
+    scene.programs.iter().zip(draws_points).map(compile).collect()
+}

@@ -1,0 +1,62 @@
+//! What a device offers, and what a plan asks of it, as plain values.
+
+use std::collections::BTreeSet;
+
+use ash::vk;
+
+use crate::texel::Format;
+
+/// What a device offers. Features and properties go by [`feature_key`].
+#[derive(Clone, Debug, Default)]
+pub struct DeviceCaps {
+    /// The Vulkan version that it has.
+    pub api_version: u32,
+    /// The features that it has.
+    pub features: BTreeSet<String>,
+    /// Every feature that shaderproof can enable.
+    pub known_features: BTreeSet<String>,
+    /// Its true float-control properties.
+    pub properties: BTreeSet<String>,
+    /// Its extensions.
+    pub extensions: BTreeSet<String>,
+    /// The instance's extensions.
+    pub instance_extensions: BTreeSet<String>,
+    /// Its limits.
+    pub limits: vk::PhysicalDeviceLimits,
+    /// The properties of each format, by its raw value.
+    pub formats: Vec<vk::FormatProperties>,
+    /// Its subgroup operations.
+    pub subgroup_operations: vk::SubgroupFeatureFlags,
+    /// The stages that have them.
+    pub subgroup_stages: vk::ShaderStageFlags,
+    /// The least and greatest subgroup size.
+    pub subgroup_sizes: [u32; 2],
+    /// The stages whose subgroup size can be required.
+    pub sized_subgroup_stages: vk::ShaderStageFlags,
+}
+
+impl DeviceCaps {
+    /// Whether it has a feature, named as Vulkan names it.
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features.contains(&feature_key(name))
+    }
+
+    /// What it can do with a format.
+    pub fn format(&self, format: Format) -> vk::FormatProperties {
+        self.formats.get(format.vk().as_raw() as usize).copied().unwrap_or_default()
+    }
+}
+
+/// What to enable on a device, beyond what the executor itself needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DeviceRequest {
+    /// Features, by [`feature_key`].
+    pub features: BTreeSet<String>,
+    /// Extensions.
+    pub extensions: BTreeSet<String>,
+}
+
+/// One spelling for `shaderFloat16` and `shader_float16`.
+pub fn feature_key(name: &str) -> String {
+    name.chars().filter(|&c| c != '_').map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,232 @@
+//! Turns a scene, its programs' reflections and a device's capabilities into a [`Plan`].
+//!
+//! Names are resolved and bytes packed here, and every binding, location and offset is
+//! read from the reflection. Errors and skips end here, with no Vulkan call.
+
+mod binds;
+mod buffers;
+mod caps;
+mod checks;
+mod descriptors;
+mod draw;
+mod images;
+mod members;
+mod model;
+mod names;
+mod needs;
+mod targets;
+mod textures;
+mod vertices;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ash::vk;
+use shaderproof_emitter::Program;
+use shaderproof_emitter::reflection::Stage;
+use shaderproof_emitter::source::{Span, Spanned};
+use vk_sync::AccessType;
+
+pub use caps::{DeviceCaps, DeviceRequest, feature_key};
+pub use descriptors::descriptor_type;
+pub(crate) use images::flip_rows;
+pub use model::*;
+pub use needs::per_stage_limits;
+
+use crate::scene::{Aspect, BufferId, Data, ProgramId, Refusal, Scene, Step};
+
+type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+impl Plan {
+    /// Plans `scene`. `programs` holds its compiled programs, and `None` for one that must not compile.
+    pub fn new(scene: &Scene, programs: &[Option<Arc<Program>>], caps: &DeviceCaps) -> Result<Self> {
+        let mut planner = Planner {
+            scene,
+            programs,
+            caps,
+            plan: Plan::default(),
+            names: HashMap::new(),
+            buffers: buffers::Buffers::default(),
+            images: scene.images.iter().map(images::Logical::declared).collect(),
+            outputs: HashMap::new(),
+        };
+        scene.requirements.iter().try_for_each(|requirement| planner.require(requirement))?;
+        scene.steps.iter().try_for_each(|step| planner.step(step))?;
+        planner.plan.allowed_messages = scene.allowed_messages.iter().map(|waiver| waiver.name.clone()).collect();
+        Ok(planner.plan)
+    }
+
+    /// The bytes that a source takes on the host.
+    pub fn size_of(&self, source: Source) -> u64 {
+        match source {
+            Source::Buffer(buffer) => self.buffers[buffer.0].size,
+            Source::Level(Level { image, mip, aspect }) => {
+                let image = &self.images[image.0].image;
+                image.level_texels(mip) * image.format.plane(aspect).map_or(0, |format| format.size() as u64)
+            }
+        }
+    }
+
+    /// For each pipeline, the first step that uses it.
+    pub fn first_uses(&self) -> Vec<Option<&Span>> {
+        let mut spans = vec![None; self.pipelines.len()];
+        for op in self.ops.iter().rev() {
+            match &op.command {
+                Command::Draw(draw) => spans[draw.bindings.pipeline] = Some(&op.span),
+                Command::Dispatch { bindings, .. } => spans[bindings.pipeline] = Some(&op.span),
+                _ => {}
+            }
+        }
+        spans
+    }
+}
+
+/// Vulkan's flag for a stage.
+pub fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    match stage {
+        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+        Stage::TessellationControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        Stage::TessellationEvaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
+        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+    }
+}
+
+/// Vulkan's flags for some stages.
+pub fn stage_flags(stages: impl IntoIterator<Item = Stage>) -> vk::ShaderStageFlags {
+    stages.into_iter().fold(vk::ShaderStageFlags::empty(), |flags, stage| flags | stage_flag(stage))
+}
+
+pub(crate) fn aspect_flags(aspects: &[Aspect]) -> vk::ImageAspectFlags {
+    aspects.iter().fold(vk::ImageAspectFlags::empty(), |flags, aspect| {
+        flags
+            | match aspect {
+                Aspect::Color => vk::ImageAspectFlags::COLOR,
+                Aspect::Depth => vk::ImageAspectFlags::DEPTH,
+                Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
+            }
+    })
+}
+
+/// A skip, because the device lacks `what`.
+fn lacks(span: &Span, what: impl std::fmt::Display) -> Refusal {
+    Refusal::Unsupported(span.error(format!("the device lacks {what}")))
+}
+
+/// The accesses of the op being planned.
+type Accesses = Vec<(Object, AccessType)>;
+
+struct Planner<'a> {
+    scene: &'a Scene,
+    programs: &'a [Option<Arc<Program>>],
+    caps: &'a DeviceCaps,
+    plan: Plan,
+    names: HashMap<ProgramId, Arc<names::Names<'a>>>,
+    buffers: buffers::Buffers,
+    /// The scene's images, then those made for outputs and defaults.
+    images: Vec<images::Logical>,
+    /// The targets of each per-output framebuffer that has been drawn to.
+    outputs: HashMap<crate::scene::FramebufferId, Vec<targets::Output>>,
+}
+
+impl<'a> Planner<'a> {
+    fn step(&mut self, Spanned { value: step, span }: &'a Spanned<Step>) -> Result<()> {
+        match step {
+            Step::Clear(clear) => self.clear(span, clear),
+            Step::Draw(draw) => self.draw(span, draw),
+            Step::Dispatch(dispatch) => self.dispatch(span, dispatch),
+            Step::Write { buffer, offset, bytes } => self.write(span, *buffer, *offset, bytes),
+            Step::Copy { from, to } => self.copy(span, from, to),
+            Step::Check(check) => self.check(span, check),
+        }
+    }
+
+    /// A compiled program and its names. Its first use asks for what its modules need.
+    fn program(&mut self, span: &Span, id: ProgramId) -> Result<(&'a Arc<Program>, Arc<names::Names<'a>>)> {
+        let program =
+            self.programs[id.0].as_ref().ok_or_else(|| span.error("this uses a program that must not compile"))?;
+        if !self.names.contains_key(&id) {
+            self.require_for_program(&self.scene.programs[id.0].span, program)?;
+            self.names.insert(id, Arc::new(names::Names::new(&program.reflection)));
+        }
+        Ok((program, Arc::clone(&self.names[&id])))
+    }
+
+    fn push(&mut self, span: &Span, accesses: Accesses, command: Command) {
+        // An image has one layout at a time, so one that an op uses in two ways stays general.
+        for (index, (object, access)) in accesses.iter().enumerate() {
+            if let Object::Image(image) = object
+                && accesses[..index].iter().any(|(other, way)| other == object && way != access)
+            {
+                self.plan.images[image.0].general = true;
+            }
+        }
+        self.plan.ops.push(Op { span: span.clone(), accesses, command });
+    }
+
+    fn copy(&mut self, span: &Span, from: &Data, to: &Data) -> Result<()> {
+        let mut accesses = Accesses::new();
+        let source = self.source(span, from, Some(false), &mut accesses)?;
+        let size = self.plan.size_of(source);
+        let staged = match (source, to) {
+            (Source::Buffer(buffer), _) => buffer,
+            (Source::Level(from), _) => {
+                let to = self.scratch(
+                    "copy",
+                    size,
+                    Vec::new(),
+                    vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST,
+                );
+                accesses.push((Object::Buffer(to), AccessType::TransferWrite));
+                self.push(span, accesses, Command::Download { from, to });
+                to
+            }
+        };
+        match to {
+            Data::Buffer(to) => self.copy_into(span, staged, *to, 0, size.min(self.scene.buffers[to.0].size)),
+            Data::Image(plane) => {
+                let (logical, aspect) = self.plane(span, plane)?;
+                let image =
+                    self.instance(span, logical, Some(false), images::Use::Write(vk::ImageUsageFlags::TRANSFER_DST))?;
+                let level = Level { image, mip: plane.mip, aspect };
+                let needed = self.plan.size_of(Source::Level(level));
+                if size < needed {
+                    return Err(span
+                        .error(format!("the image takes {needed} bytes, and what is copied to it has {size}"))
+                        .into());
+                }
+                self.upload(span, staged, level);
+                Ok(())
+            }
+        }
+    }
+
+    fn copy_into(&mut self, span: &Span, from: BufferIndex, to: BufferId, to_offset: u64, size: u64) -> Result<()> {
+        let to = self.buffer(to, vk::BufferUsageFlags::TRANSFER_DST)?;
+        if from != to {
+            let accesses =
+                vec![(Object::Buffer(from), AccessType::TransferRead), (Object::Buffer(to), AccessType::TransferWrite)];
+            self.push(span, accesses, Command::CopyBuffer { from, to, to_offset, size });
+        }
+        Ok(())
+    }
+
+    /// Readies data to be copied from. `bottom_up` asks for an order of rows.
+    fn source(&mut self, span: &Span, data: &Data, bottom_up: Option<bool>, accesses: &mut Accesses) -> Result<Source> {
+        let (source, object) = match data {
+            Data::Buffer(buffer) => {
+                let buffer = self.buffer(*buffer, vk::BufferUsageFlags::TRANSFER_SRC)?;
+                (Source::Buffer(buffer), Object::Buffer(buffer))
+            }
+            Data::Image(plane) => {
+                let (logical, aspect) = self.plane(span, plane)?;
+                let image =
+                    self.instance(span, logical, bottom_up, images::Use::Read(vk::ImageUsageFlags::TRANSFER_SRC))?;
+                (Source::Level(Level { image, mip: plane.mip, aspect }), Object::Image(image))
+            }
+        };
+        accesses.push((object, AccessType::TransferRead));
+        Ok(source)
+    }
+}
