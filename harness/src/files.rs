@@ -8,13 +8,22 @@ use crate::emitter::Diagnostic;
 
 /// Replaces `path` in one step, making its folders first. A failure leaves the old file as it was.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    replace(path, |file| file.write_all(bytes))
+}
+
+/// As [`write`], for a file that cannot be made again: the bytes reach the disk before the old ones go.
+pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    replace(path, |file| file.write_all(bytes).and_then(|()| file.sync_data()))
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Diagnostic> {
     let attempt = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(folder)?;
         // Made here, the file gets the usual permissions instead of a temporary file's.
         let mut file =
             tempfile::Builder::new().prefix(".shaderproof-").make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
+        fill(file.as_file_mut())?;
         file.persist(path)?;
         Ok(())
     };

@@ -11,8 +11,16 @@ pub mod harness;
 pub mod picture;
 pub mod plan;
 pub mod project;
+#[cfg(feature = "cli")]
+mod report;
 pub mod runner;
 pub mod scene;
+mod testing;
 pub mod texel;
 
+pub use harness::Config;
+pub use picture::Picture;
+pub use scene::{Scene, Tolerance};
 pub use shaderproof_emitter as emitter;
+pub use testing::{Error, Tester, assert_golden, assert_scenes, check_golden};
+pub use texel::Format;

@@ -2,7 +2,13 @@
 //!
 //! Each command is a module with an `Args` struct and a `run(args) -> Result<Exit, Stop>`.
 
+mod bless;
+mod compare;
 mod compile;
+mod doctor;
+mod report;
+mod run;
+mod session;
 mod shader_flags;
 mod sign;
 
@@ -13,6 +19,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::emitter::Diagnostic;
+use crate::runner::pool::{WORKER_COMMAND, serve};
 
 /// Proves that shaders and the Vulkan code that feeds them agree.
 #[derive(Parser)]
@@ -24,12 +31,24 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run scenes and scripts, and compare their pictures with the goldens
+    Run(run::Args),
+    /// Accept the pictures of the last run as goldens, or draw them if there are none
+    Bless(bless::Args),
+    /// Compare two pictures, or two folders of them
+    Compare(compare::Args),
+    /// Merge the results of shards, and fail if one is missing or repeated
+    Report(report::Args),
+    /// List the devices, and say what is missing and how to install it
+    Doctor(doctor::Args),
     /// Turn shaders into SPIR-V, a reflection, or another target
     Compile(compile::Args),
     /// Write or verify the checksum of DXIL and DXBC containers; this is not validation
     Sign(sign::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    #[command(name = WORKER_COMMAND, hide = true)]
+    Worker,
 }
 
 const EXIT_CODES: &str = "Exit codes:
@@ -103,6 +122,12 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Compile(args) => compile::run(args),
         Command::Sign(args) => sign::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Bless(args) => bless::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Worker => serve().map(|()| Exit::Passed).map_err(|error| Exit::Setup.because(error)),
         Command::Completions { shell } => completions(shell),
     };
     let exit = result.unwrap_or_else(|stop| {

@@ -53,7 +53,7 @@ impl Picture {
 
     /// Writes it without loss and in one step, as the kind of file that [`Picture::extension`] names.
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
-        crate::files::write(path, &self.encode(Effort::Small).map_err(|error| error.about(path))?)
+        crate::files::write_durably(path, &self.encode(Effort::Small).map_err(|error| error.about(path))?)
     }
 
     /// `png` or `exr`: the kind of file that holds its format.

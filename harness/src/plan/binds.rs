@@ -161,9 +161,10 @@ impl<'a> Binder<'a, '_> {
                         numbers[0].write(constant.scalar, &mut bytes, 0)
                     }
                     _ => {
-                        return Err(bind
-                            .span
-                            .error(format!("the constant `{path}` takes one {}", Numeric::vector(constant.scalar, 1))));
+                        return Err(bind.span.error(format!(
+                            "the constant `{path}` takes one {}",
+                            Numeric::vector(constant.scalar, 1)
+                        )));
                     }
                 }
                 self.inputs

@@ -1,0 +1,76 @@
+//! `shaderproof compare`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use super::session::Progress;
+use super::{Exit, Stop};
+use crate::formats::toml::fraction;
+use crate::report::Extras;
+use crate::runner::pairs::pairs;
+use crate::runner::pool::Event;
+use crate::runner::{RunResult, default_out};
+use crate::scene::{Margin, Tolerance};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The expected picture, or a folder of them: PNG, OpenEXR or JPEG
+    golden: PathBuf,
+    /// The picture to judge, or a folder with the same names in it
+    actual: PathBuf,
+    /// How far each channel may be off, such as 3/255 or 0.01 [default: 2/255; 0.001 for floats; 0 for integers]
+    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    tolerance: Option<f64>,
+    /// How much further, as a share of the golden's value [default: 0.001 for floats]
+    #[arg(long, value_name = "AMOUNT", value_parser = amount, requires = "tolerance")]
+    relative: Option<f64>,
+    /// How many pixels may be past the tolerance
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pixels: u64,
+    /// Judge colour by NVIDIA's FLIP instead: the greatest mean error, from 0 to 1
+    #[arg(long, value_name = "MEAN", value_parser = amount)]
+    flip: Option<f64>,
+    /// Pairs to compare at once [default: one a core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The folder for results and pictures [default: the project's shaderproof-out/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    extras: Extras,
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().or_else(|| fraction(text));
+    amount
+        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
+        .ok_or("an amount is a number or a fraction, such as 0.01 or 3/255, and not negative")
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Stop> {
+    let started = Instant::now();
+    let out = args.out.unwrap_or_else(|| default_out(Path::new("")));
+    let pairs = pairs(&args.golden, &args.actual, &out).map_err(|error| Exit::Usage.with(error))?;
+    let margin = args.tolerance.map(|absolute| Margin { absolute, relative: args.relative.unwrap_or(0.0) });
+    let tolerance = Tolerance { margin, pixels: args.pixels, flip: args.flip };
+    let jobs = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+
+    let mut progress = Progress::new(pairs.len(), &out, false);
+    let (next, (sender, finished)) = (AtomicUsize::new(0), mpsc::channel());
+    let results = thread::scope(|scope| {
+        for sender in vec![sender; jobs.min(pairs.len())] {
+            let (pairs, next, out) = (&pairs, &next, &out);
+            scope.spawn(move || {
+                while let Some(pair) = pairs.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    let _ = sender.send(pair.judge(tolerance, out, pairs.len() < jobs));
+                }
+            });
+        }
+        finished.iter().inspect(|result| progress.show(Event::Finished(result))).collect()
+    });
+    progress.conclude(RunResult::new(out, Vec::new(), started.elapsed().as_secs_f64(), results), &[], &args.extras)
+}

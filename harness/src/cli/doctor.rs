@@ -1,0 +1,46 @@
+//! `shaderproof doctor`.
+
+use std::path::Path;
+
+use super::{Exit, Stop, print};
+use crate::emitter::default_cache_folder;
+use crate::gpu::{Validation, list_devices};
+use crate::harness::{Config, Harness};
+use crate::project::Project;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The device to try: its index or part of its name
+    #[arg(long, value_name = "NAME|INDEX", env = "SHADERPROOF_DEVICE")]
+    device: Option<String>,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Stop> {
+    let or_none = |path: Option<std::path::PathBuf>| path.map_or("none".into(), |path| path.display().to_string());
+    let project = Project::find(Path::new(""));
+    print(format!(
+        "shaderproof {}\nproject: {}\nshader cache: {}\n",
+        env!("CARGO_PKG_VERSION"),
+        or_none(project.as_ref().map(|project| project.root.clone())),
+        or_none(default_cache_folder()),
+    ))?;
+
+    let survey = list_devices().map_err(|error| Exit::Setup.because(error))?;
+    let mut text = format!("validation layer: {}\ndevices:\n", survey.layer.as_deref().unwrap_or("missing"));
+    for device in &survey.devices {
+        let note = match &device.unusable {
+            Some(reason) => format!(" [unusable: {reason}]"),
+            None if survey.default == Some(device.index) => " [default]".into(),
+            None => String::new(),
+        };
+        text += &format!("  {}: {device}{note}\n", device.index);
+    }
+    print(text)?;
+
+    // What a run would say is missing, and how to install it.
+    let config = Config { device: args.device, validation: Validation::On, ..Config::default() };
+    let harness = Harness::new(&config).map_err(|error| Exit::Setup.because(error))?;
+    project.map(|project| project.defaults()).transpose()?;
+    print(format!("ready to run on {}\n", harness.device().name))?;
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,48 @@
+//! Turns results into text and files. Every reporter reads the same results, and none changes a verdict.
+
+mod csv;
+mod github;
+pub(crate) mod json;
+mod junit;
+pub(crate) mod merge;
+pub(crate) mod terminal;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::runner::RunResult;
+
+/// The result file in an output folder.
+pub(crate) const RESULTS_FILE: &str = "results.json";
+
+/// Files that the user asks for, beside those in the output folder.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct Extras {
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write the results as versioned JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+/// Writes every report of a run, even after one of them fails.
+pub(crate) fn write(run: &RunResult, extras: &Extras) -> Result<(), Diagnostic> {
+    let results = run.out.join(RESULTS_FILE);
+    let written = [
+        json::render(run, &results).and_then(|bytes| files::write(&results, &bytes)),
+        files::write(&run.out.join("results.csv"), csv::results(run).as_bytes()),
+        files::write(&run.out.join("failures.csv"), csv::failures(run).as_bytes()),
+        extras.json.as_deref().map_or(Ok(()), |path| write_named(path, &json::render(run, path)?)),
+        extras.junit.as_deref().map_or(Ok(()), |path| write_named(path, &junit::render(run)?)),
+    ];
+    written.into_iter().collect()
+}
+
+/// Writes in place, since the user may name a pipe or a device.
+fn write_named(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes));
+    written.map_err(|error| files::cannot_write(path, &error))
+}

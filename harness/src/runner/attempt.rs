@@ -1,0 +1,244 @@
+//! Runs one case in this process: loads it, executes it, compares its goldens and saves what failed.
+//!
+//! Writes only below the output folder, and there only for a case that fails.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::Case;
+use super::goldens::GoldenFolder;
+use super::result::{CaseResult, ImageResult, ProgramResult, Status};
+use super::saved::{Candidate, Render, SavedFolder, actual_file};
+use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::emitter::{Diagnostic, Program};
+use crate::harness::{Capture, Execution, Halt, Harness};
+use crate::picture::{Picture, Stored};
+use crate::project::{Flags, SETTINGS_FILE};
+use crate::scene::{Refusal, Scene, Tolerance};
+use crate::{files, formats};
+
+/// The most validation messages, and programs, that a result keeps.
+const MAX_DETAILS: usize = 20;
+/// The most GLSL that a result keeps for one stage.
+const MAX_GLSL_BYTES: usize = 64 << 10;
+
+/// A case that has been read, or refused.
+pub(crate) struct Loaded {
+    pub scene: Result<Scene, Refusal>,
+    started: Instant,
+    /// A file changed after this may not be the one that was read.
+    read_at: SystemTime,
+}
+
+/// One try at a case.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub result: CaseResult,
+    pub ending: Ending,
+}
+
+/// How far an attempt got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    /// The device had no part in the result, so a retry would give the same.
+    Refused,
+    /// It ran to its end.
+    Finished,
+    /// The device was lost, perhaps through another case. The harness is of no more use.
+    DeviceLost,
+    /// It hung or crashed. The harness is of no more use.
+    Aborted,
+}
+
+pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
+    Loaded::new(|| formats::load(&case.path, &flags.over(case.goldens.as_ref().map(|_| &case.project))?))
+}
+
+impl Loaded {
+    pub fn new(read: impl FnOnce() -> Result<Scene, Refusal>) -> Self {
+        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read() }
+    }
+
+    /// Runs it. With an output folder, replaces what the case has saved there.
+    pub fn run(&self, harness: &mut Harness, case: &Case, out: Option<&Path>) -> Attempt {
+        let mut saved = out.map(|out| SavedFolder::fresh(out, &case.name));
+        let scene = self.scene.as_ref().map_err(|refusal| Halt::Refused(refusal.clone()));
+        let mut inputs = BTreeSet::from([case.path.clone()]);
+        inputs.extend(case.goldens.as_ref().map(|_| case.project.root.join(SETTINGS_FILE)));
+        inputs.extend(scene.iter().flat_map(|scene| &scene.files).cloned());
+
+        let stopped = |status, problem, ending| (CaseResult::because(&case.name, status, problem), ending);
+        let (mut result, ending) = match scene.and_then(|scene| harness.execute(scene)) {
+            Ok(execution) => {
+                inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
+                let judge = Judge { case, harness, inputs: &inputs, read_at: self.read_at };
+                (judge.execution(execution, saved.as_mut()), Ending::Finished)
+            }
+            Err(Halt::Refused(Refusal::Invalid(error))) => {
+                let places = [&error].into_iter().chain(&error.related).filter_map(|error| error.place.as_ref());
+                inputs.extend(places.map(|place| PathBuf::from(&place.file)));
+                stopped(Status::Fail, error, Ending::Refused)
+            }
+            Err(Halt::Refused(Refusal::Unsupported(lack))) => stopped(Status::Skip, lack, Ending::Refused),
+            Err(Halt::Lost(reason)) => stopped(Status::Crash, Diagnostic::new(reason), Ending::DeviceLost),
+            Err(Halt::TimedOut) => stopped(Status::Timeout, timed_out(), Ending::Aborted),
+        };
+        result.inputs = inputs.into_iter().filter(|path| path.to_str().is_some()).collect();
+        result.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
+        Attempt { result, ending }
+    }
+}
+
+pub(crate) fn timed_out() -> Diagnostic {
+    Diagnostic::new("it did not end in time").help("--timeout gives each case longer")
+}
+
+/// Compares `actual` with the golden file at `path`. On a mismatch, gives the golden too, if it could be read.
+pub(crate) fn check_golden(path: &Path, actual: &Picture, tolerance: Tolerance) -> Option<(Mismatch, Option<Picture>)> {
+    if path.symlink_metadata().is_err() {
+        return Some((Mismatch::Missing, None));
+    }
+    match Stored::read(path) {
+        Ok(file) => {
+            let golden = golden_picture(file, actual);
+            compare(&golden, actual, tolerance).map(|mismatch| (mismatch, Some(golden)))
+        }
+        Err(error) => {
+            Some((Mismatch::Incomparable { reason: format!("the golden is unusable: {}", error.message) }, None))
+        }
+    }
+}
+
+/// An output that does not match its golden.
+struct Failing<'a> {
+    capture: &'a Capture,
+    image: ImageResult,
+    golden: Option<Picture>,
+}
+
+struct Judge<'a> {
+    case: &'a Case,
+    harness: &'a Harness,
+    inputs: &'a BTreeSet<PathBuf>,
+    read_at: SystemTime,
+}
+
+impl Judge<'_> {
+    fn execution(&self, execution: Execution, saved: Option<&mut SavedFolder>) -> CaseResult {
+        let Execution { programs, checks, failures, captures, mut messages, .. } = execution;
+        let mut result = CaseResult::new(&self.case.name, Status::Fail);
+        result.checks = checks + captures.len();
+        // The messages that decide the verdict are the last to be cut.
+        messages.sort_by_key(|message| (message.allowed, !message.is_error));
+        messages.truncate(MAX_DETAILS);
+        result.messages = messages;
+        result.problems = failures.iter().map(|failure| failure.diagnostic.clone()).collect();
+        let mut failing = self.goldens(&captures, &mut result);
+        if failing.is_empty() && !result.has_faults() {
+            let CaseResult { checks, messages, orphans, .. } = result;
+            return CaseResult { checks, messages, orphans, ..CaseResult::new(&self.case.name, Status::Pass) };
+        }
+
+        result.programs = programs.iter().take(MAX_DETAILS).map(|program| summarize(program)).collect();
+        if let Some(saved) = saved {
+            let mut probed: Vec<_> = failures.iter().filter_map(|failure| failure.picture.as_ref()).collect();
+            probed.dedup();
+            probed.retain(|picture| failing.iter().all(|output| output.capture.picture != **picture));
+            if let Err(error) = self.save(saved, &probed, &mut failing, &mut result) {
+                result.problems.push(error);
+            }
+        }
+        result.images.splice(0..0, failing.into_iter().map(|output| output.image));
+        result
+    }
+
+    fn goldens<'a>(&self, captures: &'a [Capture], result: &mut CaseResult) -> Vec<Failing<'a>> {
+        let Some(folder) = self.case.goldens.as_deref().map(GoldenFolder::open) else {
+            result.problems.extend(captures.first().map(|capture| capture.span.error("only a scene can have goldens")));
+            return Vec::new();
+        };
+        result.orphans = folder.orphans(captures.iter().map(|capture| capture.name.as_str()));
+        let (mut failing, mut names) = (Vec::new(), HashSet::new());
+        for capture @ Capture { name, picture, tolerance, span } in captures {
+            if !names.insert(name) {
+                result.problems.push(span.error(format!("two pictures would share the golden `{name}`")));
+                continue;
+            }
+            let path = folder.find(name, &self.harness.device().name, picture);
+            if let Some((mismatch, golden)) = check_golden(&path, picture, *tolerance) {
+                if let Some(Mismatch::Pixels(own)) = compare(picture, picture, *tolerance) {
+                    let ([x, y], count) = (own.worst, own.beyond);
+                    let error = span.error(format!("`{name}` has NaN in {count} pixels, the first at ({x}, {y})"));
+                    result.problems.push(error.help("NaN matches no golden"));
+                }
+                failing.push(Failing {
+                    capture,
+                    image: ImageResult::new(name, Some(mismatch), Some(files::shortened(&path))),
+                    golden,
+                });
+            }
+        }
+        failing
+    }
+
+    fn save(
+        &self,
+        saved: &mut SavedFolder,
+        probed: &[&Picture],
+        failing: &mut [Failing<'_>],
+        result: &mut CaseResult,
+    ) -> Result<(), Diagnostic> {
+        for (number, picture) in (1..).zip(probed) {
+            let mut image = ImageResult::new(&format!("probe-{number}"), None, None);
+            saved.put_actual(&mut image, picture)?;
+            result.images.push(image);
+        }
+        let mut pictures = Vec::new();
+        for Failing { capture, image, golden } in failing {
+            saved.put_actual(image, &capture.picture)?;
+            if let Some(golden) = golden {
+                saved.put_golden(image, golden, &capture.picture, capture.tolerance)?;
+            }
+            let file = actual_file(&capture.name, &capture.picture);
+            pictures.push(Candidate {
+                output: capture.name.clone(),
+                digest: files::digest(&saved.path(&file)),
+                golden_digest: image.golden_source.as_deref().and_then(files::digest),
+                file,
+            });
+        }
+        let device = self.harness.device();
+        saved.record.render = (!pictures.is_empty()).then(|| Render {
+            device: device.name.clone(),
+            validated: device.layer.is_some(),
+            objection: result.has_faults().then(|| result.reason()),
+            inputs: self.inputs.iter().map(|path| self.fingerprint(path)).collect(),
+            pictures,
+        });
+        saved.commit()?;
+        if saved.record.render.is_some() && !result.has_faults() {
+            result.accept = Some(saved.accept_command(&self.case.path));
+        }
+        Ok(())
+    }
+
+    fn fingerprint(&self, path: &Path) -> (PathBuf, Option<String>) {
+        let whole = files::absolute(path);
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        let changed_since_read = modified.is_ok_and(|time| self.read_at < time && time < SystemTime::now());
+        let digest = if changed_since_read { Some("changed while it ran".into()) } else { files::digest(path) };
+        (whole.strip_prefix(&self.case.project.root).unwrap_or(&whole).into(), digest)
+    }
+}
+
+fn summarize(program: &Program) -> ProgramResult {
+    let shortened = |text: &str| match text.char_indices().nth(MAX_GLSL_BYTES) {
+        Some((end, _)) => format!("{}\n// (cut short)\n", &text[..end]),
+        None => text.into(),
+    };
+    let glsl = program.modules.iter().filter_map(|module| Some((module.stage, shortened(module.glsl.as_ref()?))));
+    ProgramResult { reflection: program.reflection.clone(), glsl: glsl.collect() }
+}

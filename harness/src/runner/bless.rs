@@ -1,0 +1,149 @@
+//! Makes goldens of saved renders, and finds goldens that nothing uses. The only writer of goldens.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Case;
+use super::attempt::check_golden;
+use super::discover::golden_folder;
+use super::goldens::{GoldenFolder, device_words, file_stem, is_for_device, is_golden};
+use super::saved::{Candidate, Render, SavedFolder};
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::picture::{Picture, Stored};
+use crate::project::{GOLDENS_FOLDER, Project, SCENES_FOLDER};
+use crate::scene::{Margin, Tolerance};
+
+/// Which devices a new golden is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Those that the golden it replaces was for.
+    AsBefore,
+    /// The one that drew it, by these words of its name, or else by its name up to any bracket.
+    Device(Option<String>),
+}
+
+/// Makes goldens of the pictures that a run of `case` saved in `out`, and gives their paths.
+///
+/// Writes nothing if the case had other faults, or if its files or goldens have changed since.
+pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut saved = SavedFolder::open(out, &case.name);
+    let (Some(render), Some(folder)) = (saved.record.render.take(), &case.goldens) else {
+        return Ok(Vec::new());
+    };
+    for (input, digest) in &render.inputs {
+        let path = case.project.root.join(input);
+        if files::digest(&path) != *digest {
+            return Err(stale(case, &path));
+        }
+    }
+    if let Some(objection) = &render.objection {
+        return Err(Diagnostic::new(format!("it fails for more than its goldens: {objection}")));
+    }
+    let goldens = GoldenFolder::open(folder);
+    let prepare = |candidate| Replacement::prepare(case, &render, candidate, &saved, &goldens, scope);
+    let replacements = render.pictures.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    for Replacement { picture, path, superseded } in &replacements {
+        picture.write(path)?;
+        if let Some(old) = superseded {
+            remove(old)?;
+        }
+    }
+    // The goldens stand whether or not this is noted, and a second attempt finds them equal.
+    let _ = saved.commit();
+    Ok(replacements.into_iter().map(|replacement| replacement.path).collect())
+}
+
+fn stale(case: &Case, changed: &Path) -> Diagnostic {
+    Diagnostic::new(format!("its saved render is stale: {} has changed since", files::shortened(changed).display()))
+        .help(format!("look at a new one first: shaderproof run {}", files::shell_word(&case.path)))
+}
+
+struct Replacement {
+    picture: Picture,
+    path: PathBuf,
+    /// The old golden, if it is another kind of file.
+    superseded: Option<PathBuf>,
+}
+
+impl Replacement {
+    fn prepare(
+        case: &Case,
+        render: &Render,
+        candidate: &Candidate,
+        saved: &SavedFolder,
+        goldens: &GoldenFolder,
+        scope: &Scope,
+    ) -> Result<Self, Diagnostic> {
+        let file = saved.path(&candidate.file);
+        if files::digest(&file) != candidate.digest {
+            return Err(stale(case, &file));
+        }
+        let picture = Picture::read(&file)?;
+        let old = goldens.find(&candidate.output, &render.device, &picture);
+        // After a bless that was killed, some goldens are the new ones already.
+        let exact = Tolerance { margin: Some(Margin::EXACT), ..Tolerance::default() };
+        if files::digest(&old) != candidate.golden_digest && check_golden(&old, &picture, exact).is_some() {
+            return Err(stale(case, &old));
+        }
+        let path = match scope {
+            Scope::AsBefore if files::has_extension(&old, &[picture.extension()]) => old.clone(),
+            Scope::AsBefore => old.with_extension(picture.extension()),
+            Scope::Device(words) => {
+                let words = words.as_deref().or(render.device.split(" (").next()).unwrap_or_default();
+                if !is_for_device(words, &render.device) {
+                    return Err(Diagnostic::new(format!("`{words}` is not in the device's name, `{}`", render.device)));
+                }
+                let (stem, words) = (file_stem(&candidate.output), device_words(words));
+                old.with_file_name(format!("{stem}@{words}.{}", picture.extension()))
+            }
+        };
+        let superseded = (old != path && old.file_stem() == path.file_stem() && old.exists()).then_some(old);
+        Ok(Self { picture, path, superseded })
+    }
+}
+
+fn remove(path: &Path) -> Result<(), Diagnostic> {
+    fs::remove_file(path).map_err(|error| Diagnostic::in_file(path, format!("cannot remove it: {error}")))
+}
+
+/// The goldens in the projects of `cases` whose scene is gone.
+pub(crate) fn goldens_without_scene(cases: &[Case]) -> Vec<PathBuf> {
+    let mut used: HashSet<PathBuf> = cases.iter().filter_map(|case| case.goldens.clone()).collect();
+    let projects: BTreeSet<&Project> =
+        cases.iter().filter(|case| case.goldens.is_some()).map(|case| &case.project).collect();
+    let (mut orphans, mut searched) = (Vec::new(), HashSet::new());
+    for project in projects {
+        let top = project.root.join(GOLDENS_FOLDER);
+        let entries = WalkDir::new(&top).min_depth(2).sort_by_file_name().into_iter().flatten();
+        for golden in entries.filter(|entry| entry.file_type().is_file() && is_golden(entry.path())) {
+            let folder = golden.path().parent().unwrap_or(&top);
+            let inner = folder.strip_prefix(&top).ok().and_then(Path::parent).unwrap_or(Path::new(""));
+            for home in [project.root.join(SCENES_FOLDER).join(inner), project.root.join(inner)] {
+                if !used.contains(folder) && searched.insert(home.clone()) {
+                    let scenes = fs::read_dir(home).into_iter().flatten().flatten();
+                    used.extend(scenes.filter_map(|scene| golden_folder(project, &scene.path())));
+                }
+            }
+            if !used.contains(folder) {
+                orphans.push(golden.into_path());
+            }
+        }
+    }
+    orphans
+}
+
+/// Deletes an orphaned golden, and its folder if that empties it. Refuses a file that shaderproof did not write.
+pub(crate) fn prune(golden: &Path) -> Result<(), Diagnostic> {
+    if Stored::read(golden)?.format().is_none() {
+        let error = Diagnostic::in_file(golden, "kept, since nothing in it says that shaderproof wrote it");
+        return Err(error.help("delete it yourself if it is of no use"));
+    }
+    remove(golden)?;
+    let folders = golden.ancestors().skip(1).take_while(|folder| !folder.ends_with(GOLDENS_FOLDER));
+    let _ = folders.into_iter().try_for_each(fs::remove_dir);
+    Ok(())
+}

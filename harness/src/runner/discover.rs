@@ -1,0 +1,128 @@
+//! Finds the cases below some paths, and names them. Opens no case file.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::emitter::Diagnostic;
+use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER};
+use crate::{files, formats};
+
+/// Files of other tools, which a search passes over although they are TOML.
+const OTHER_TOML: [&str; 7] =
+    ["Cargo.toml", "clippy.toml", "deny.toml", "pixi.toml", "pyproject.toml", "rust-toolchain.toml", "rustfmt.toml"];
+
+/// A scene or script file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// Its path from the project root, or else from the folder given, with `/`.
+    pub name: String,
+    /// The file.
+    pub path: PathBuf,
+    /// Its project. For a case outside any, the one that its first golden will start.
+    pub project: Project,
+    /// The folder of its goldens. A script has none.
+    pub goldens: Option<PathBuf>,
+}
+
+/// Every case at or below `paths`, in order of name. With no path, those in the current project's `scenes/`.
+///
+/// A search passes over hidden files, build folders and the TOML files of Cargo and the like.
+pub fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
+    let default = || {
+        let root = Project::find(Path::new("")).map(|project| project.root).unwrap_or_default();
+        Vec::from_iter(Some(files::shortened(&root.join(SCENES_FOLDER))).filter(|folder| folder.is_dir()))
+    };
+    let mut found = BTreeMap::new();
+    for given in if paths.is_empty() { default() } else { paths.to_vec() } {
+        search(&given, &mut found)?;
+    }
+    let mut cases: Vec<Case> = found.into_values().collect();
+    cases.sort_by(|a, b| a.name.cmp(&b.name));
+
+    let clash = |a: &Case, b: &Case, what: String| {
+        Diagnostic::new(format!("{} and {} {what}", a.path.display(), b.path.display()))
+    };
+    if let Some([a, b]) = cases.windows(2).find(|pair| pair[0].name == pair[1].name) {
+        let error = clash(a, b, format!("would both be named `{}`", a.name));
+        return Err(error.help("name a folder that holds both, or run them apart"));
+    }
+    let mut owners = HashMap::new();
+    for (case, folder) in cases.iter().filter_map(|case| Some((case, case.goldens.as_ref()?))) {
+        if let Some(other) = owners.insert(folder, case) {
+            return Err(
+                clash(other, case, format!("would share the goldens in {}", folder.display())).help("rename one")
+            );
+        }
+    }
+    Ok(cases)
+}
+
+/// Adds the cases at or below `given`, by their whole paths.
+fn search(given: &Path, found: &mut BTreeMap<PathBuf, Case>) -> Result<(), Diagnostic> {
+    let metadata = given.metadata().map_err(|error| files::cannot_read(given, &error))?;
+    let whole = files::absolute(given);
+    let base = if metadata.is_dir() { &whole } else { whole.parent().unwrap_or(&whole) };
+    let mut projects = HashMap::new();
+    let mut add = |path: PathBuf, whole: PathBuf| {
+        let folder = whole.parent().unwrap_or(base);
+        let project: &Option<Project> = projects.entry(folder.to_owned()).or_insert_with(|| Project::find(folder));
+        let named_from = project.as_ref().map_or(base, |project| &project.root);
+        let name = files::slashed(whole.strip_prefix(named_from).unwrap_or(&whole));
+        let project = project.clone().unwrap_or_else(|| future_project(folder, base));
+        let goldens = golden_folder(&project, &whole);
+        found.entry(whole).or_insert(Case { name, path, project, goldens });
+    };
+    if !metadata.is_dir() {
+        add(given.into(), whole.clone());
+        return Ok(());
+    }
+    for entry in WalkDir::new(given).follow_links(true).into_iter().filter_entry(is_searched) {
+        let path = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Ok(entry) => entry.into_path(),
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            // A broken link fails when it runs, if it is named like a case.
+            Err(error) => match error.path() {
+                Some(path) if path.is_symlink() && !path.exists() => path.into(),
+                _ => return Err(Diagnostic::new(format!("cannot search for cases: {error}"))),
+            },
+        };
+        if formats::is_case(&path) {
+            let whole = whole.join(path.strip_prefix(given).unwrap_or(&path));
+            add(path, whole);
+        }
+    }
+    Ok(())
+}
+
+fn is_searched(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_foreign = || match entry.file_type().is_dir() {
+        true => [GOLDENS_FOLDER, OUT_FOLDER].contains(&&*name) || entry.path().join("CACHEDIR.TAG").exists(),
+        false => OTHER_TOML.contains(&&*name),
+    };
+    entry.depth() == 0 || !(name.starts_with('.') || is_foreign())
+}
+
+/// Where `golden-images/` would go: beside the nearest `scenes/`, or else in the folder given.
+fn future_project(folder: &Path, given: &Path) -> Project {
+    let beside_scenes = folder.ancestors().find(|above| above.ends_with(SCENES_FOLDER)).and_then(Path::parent);
+    Project { root: beside_scenes.unwrap_or(given).into() }
+}
+
+/// `ROOT/scenes/a/b.toml` keeps its goldens in `ROOT/golden-images/a/b`.
+pub(super) fn golden_folder(project: &Project, scene: &Path) -> Option<PathBuf> {
+    let from_root = scene.strip_prefix(&project.root).ok().filter(|_| files::has_extension(scene, &["toml"]))?;
+    let inner = from_root.strip_prefix(SCENES_FOLDER).unwrap_or(from_root);
+    let last = files::safe_name(&inner.file_stem()?.to_string_lossy());
+    Some(project.root.join(GOLDENS_FOLDER).join(inner.parent()?).join(last))
+}
+
+/// Where the results of the case at `path` go by default: in its project, or else in the current folder.
+pub(crate) fn default_out(path: &Path) -> PathBuf {
+    let project = Project::find(path).or_else(|| Project::find(Path::new("")));
+    files::shortened(&project.map(|project| project.root).unwrap_or_default().join(OUT_FOLDER))
+}

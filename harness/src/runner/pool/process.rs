@@ -1,0 +1,111 @@
+//! The runner's handle on one worker process.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::protocol::{CASE_MARK, Reply, connect};
+
+/// The hidden command that makes the binary a worker.
+pub(crate) const WORKER_COMMAND: &str = "worker";
+
+/// How much of what a driver prints during one case is kept, counted from its end.
+const MAX_DRIVER_OUTPUT: usize = 16 << 10;
+
+/// How long a killed worker may take to go. One that is stuck in the kernel is left behind.
+const DEATH: Duration = Duration::from_secs(2);
+
+/// A reply from the worker of this number, or `None` once it has closed its end.
+pub(super) type News = (u64, Option<Reply>);
+
+/// A worker process, which is killed when this is dropped.
+pub(super) struct Process {
+    child: Child,
+    requests: Box<dyn Write + Send>,
+    printed: Arc<Mutex<Vec<u8>>>,
+    /// Disconnects once all that it printed has been read.
+    silent: Receiver<()>,
+}
+
+impl Process {
+    /// With `echo`, all that it prints also goes to our standard error.
+    pub fn spawn(number: u64, news: Sender<News>, echo: bool) -> io::Result<Self> {
+        let (noise, noise_end) = io::pipe()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
+        let (listening, silent) = mpsc::channel();
+        let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };
+
+        let printed = Arc::clone(&process.printed);
+        thread::Builder::new().spawn(move || {
+            listen(noise, &printed, echo);
+            drop(listening);
+        })?;
+        thread::Builder::new().spawn(move || {
+            let lines = BufReader::new(replies).split(b'\n').map_while(Result::ok);
+            for reply in lines.filter_map(|line| serde_json::from_slice(&line).ok()).map(Some).chain([None]) {
+                let _ = news.send((number, reply));
+            }
+        })?;
+        Ok(process)
+    }
+
+    /// A worker that cannot be reached has died, and the news of that is on its way.
+    pub fn send(&mut self, line: &[u8]) {
+        let _ = self.requests.write_all(line);
+    }
+
+    /// Waits until `deadline` at most for it to exit.
+    pub fn wait_until(&mut self, deadline: Instant) {
+        let _ = self.silent.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            thread::sleep(Duration::from_micros(200));
+        }
+    }
+
+    /// Kills it. Gives how it ended, and what it printed since its last case began.
+    pub fn end(&mut self) -> (String, String) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = self.child.kill();
+        }
+        self.wait_until(Instant::now() + DEATH);
+        let status =
+            self.child.try_wait().ok().flatten().map_or("it would not die".into(), |status| status.to_string());
+        let printed = self.printed.lock().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned());
+        (status, printed.unwrap_or_default())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            self.end();
+        }
+    }
+}
+
+fn listen(mut noise: impl Read, printed: &Mutex<Vec<u8>>, echo: bool) {
+    let mut buffer = [0; 8192];
+    loop {
+        let count = match noise.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Ok(0) | Err(_) => return,
+            Ok(count) => count,
+        };
+        for (index, part) in buffer[..count].split(|&byte| byte == CASE_MARK).enumerate() {
+            if echo {
+                let _ = io::stderr().write_all(part);
+            }
+            let Ok(mut printed) = printed.lock() else { return };
+            if index > 0 {
+                printed.clear();
+            }
+            printed.extend_from_slice(part);
+            let excess = printed.len().saturating_sub(MAX_DRIVER_OUTPUT);
+            printed.drain(..excess);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What the runner and a worker say to each other: one JSON value to a line.
+//!
+//! On Unix the worker's standard input is a socket that carries both directions, so nothing
+//! that a driver prints can mix with it.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gpu::DeviceInfo;
+use crate::harness::Config;
+use crate::project::Flags;
+use crate::runner::Case;
+use crate::runner::attempt::Attempt;
+
+/// A worker prints this byte before each case, so that what follows can be put down to that case.
+pub(super) const CASE_MARK: u8 = 0x1e;
+
+/// What all workers of a pool are told first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub config: Config,
+    pub flags: Flags,
+    pub out: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    /// Start the device. With `overlap`, read and compile the first case meanwhile.
+    Start { settings: Settings, overlap: bool },
+    /// Run a case. With `save`, replace its saved pictures.
+    Run { case: Case, save: bool },
+    /// Close the device and exit.
+    Finish,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Reply {
+    Ready(DeviceInfo),
+    CannotStart(String),
+    Done(Box<Attempt>),
+}
+
+/// A message as its line. It fails only for a path that is not UTF-8.
+pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec(message)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub(super) type Channel = (Box<dyn Read + Send>, Box<dyn Write + Send>);
+
+/// Gives `command` its standard handles, with `noise` for what it prints, and returns the runner's end.
+#[cfg(unix)]
+pub(super) fn connect(command: &mut Command, noise: io::PipeWriter) -> io::Result<Channel> {
+    use std::os::unix::process::CommandExt;
+
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    command.stdin(std::os::fd::OwnedFd::from(theirs)).stdout(noise.try_clone()?).stderr(noise);
+    // In a group of its own, a worker does not get the terminal's Ctrl-C and so seem to crash.
+    command.process_group(0);
+    Ok((Box::new(ours.try_clone()?), Box::new(ours)))
+}
+
+/// The worker's end.
+#[cfg(unix)]
+pub(super) fn worker_end() -> io::Result<Channel> {
+    let socket = std::fs::File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
+    Ok((Box::new(socket.try_clone()?), Box::new(socket)))
+}
+
+/// Without sockets, replies share standard output, and the runner passes over any other line.
+#[cfg(not(unix))]
+pub(super) fn connect(command: &mut Command, noise: io::PipeWriter) -> io::Result<Channel> {
+    let ((their_input, our_output), (our_input, their_output)) = (io::pipe()?, io::pipe()?);
+    command.stdin(their_input).stdout(their_output).stderr(noise);
+    Ok((Box::new(our_input), Box::new(our_output)))
+}
+
+#[cfg(not(unix))]
+pub(super) fn worker_end() -> io::Result<Channel> {
+    Ok((Box::new(io::stdin()), Box::new(io::stdout())))
+}

@@ -1,0 +1,172 @@
+//! What a failed case leaves in the output folder: its pictures, and a record of them.
+//!
+//! The record lists the files, so that the next run deletes those and no others. It also holds
+//! what `bless` needs to tell whether the pictures are still those of the scene as it is now.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::default_out;
+use super::goldens::file_stem;
+use super::result::ImageResult;
+use crate::check::golden::{Mismatch, diff_png};
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::picture::{Effort, Picture};
+use crate::scene::Tolerance;
+
+const IMAGES_FOLDER: &str = "images";
+const RECORD_FILE: &str = "saved.json";
+
+/// The files in one case's folder.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    files: Vec<String>,
+    /// `None` if no golden failed, or once they have been accepted.
+    pub render: Option<Render>,
+}
+
+/// The pictures of a scene that did not match their goldens.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Render {
+    /// The name of the device that drew them.
+    pub device: String,
+    /// Whether the validation layer was on.
+    pub validated: bool,
+    /// Why they must not become goldens.
+    pub objection: Option<String>,
+    /// The files that they came from, from the project root where they lie below it, with their hashes.
+    pub inputs: Vec<(PathBuf, Option<String>)>,
+    pub pictures: Vec<Candidate>,
+}
+
+/// A picture that could become a golden.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Candidate {
+    pub output: String,
+    /// Its file in the case's folder.
+    pub file: String,
+    /// The hash of that file.
+    pub digest: Option<String>,
+    /// The hash of the golden that it was compared with.
+    pub golden_digest: Option<String>,
+}
+
+/// One case's folder below the output folder. Nothing is made until something is put in it.
+pub(crate) struct SavedFolder {
+    out: PathBuf,
+    /// The folder from `out`, with `/`.
+    prefix: String,
+    pub record: Record,
+}
+
+impl SavedFolder {
+    /// Reads the folder's record, if it has one.
+    pub fn open(out: &Path, case: &str) -> Self {
+        let parts: Vec<_> = case.split('/').map(files::safe_name).collect();
+        let prefix = format!("{IMAGES_FOLDER}/{}", parts.join("/"));
+        let bytes = fs::read(out.join(&prefix).join(RECORD_FILE)).ok();
+        let record = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        Self { out: out.into(), prefix, record }
+    }
+
+    /// Opens the folder and deletes what an earlier run left in it.
+    pub fn fresh(out: &Path, case: &str) -> Self {
+        let mut folder = Self::open(out, case);
+        let files = std::mem::take(&mut folder.record).files;
+        if !files.is_empty() {
+            for file in files.iter().map(String::as_str).chain([RECORD_FILE]) {
+                let _ = fs::remove_file(folder.path(file));
+            }
+            // Only empty folders go.
+            let parents = Path::new(&folder.prefix).ancestors().take_while(|parent| *parent != Path::new(""));
+            let _ = parents.into_iter().try_for_each(|parent| fs::remove_dir(out.join(parent)));
+        }
+        folder
+    }
+
+    /// The path of a file in the folder.
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.out.join(&self.prefix).join(files::safe_name(file))
+    }
+
+    /// Saves a file, and gives its path from the output folder.
+    pub fn put(&mut self, file: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
+        files::write(&self.path(file), bytes)?;
+        self.record.files.push(file.into());
+        Ok(format!("{}/{}", self.prefix, files::safe_name(file)))
+    }
+
+    /// Saves a copy of `source` as `NAME.ROLE.EXTENSION`.
+    pub fn put_copy(&mut self, name: &str, role: &str, source: &Path) -> Result<String, Diagnostic> {
+        let bytes = fs::read(source).map_err(|error| files::cannot_read(source, &error))?;
+        let extension = source.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        self.put(&format!("{}.{role}.{extension}", file_stem(name)), &bytes)
+    }
+
+    /// Saves what was rendered.
+    pub fn put_actual(&mut self, image: &mut ImageResult, actual: &Picture) -> Result<(), Diagnostic> {
+        image.actual = Some(self.put(&actual_file(&image.name, actual), &actual.encode(Effort::Fast)?)?);
+        Ok(())
+    }
+
+    /// Saves a copy of the golden, and the diff if their pixels were compared.
+    pub fn put_golden(
+        &mut self,
+        image: &mut ImageResult,
+        golden: &Picture,
+        actual: &Picture,
+        tolerance: Tolerance,
+    ) -> Result<(), Diagnostic> {
+        if let Some(source) = &image.golden_source {
+            image.golden = Some(self.put_copy(&image.name, "golden", source)?);
+        }
+        if let Some(Mismatch::Pixels(_)) = image.mismatch {
+            let file = format!("{}.diff.png", file_stem(&image.name));
+            image.diff = Some(self.put(&file, &diff_png(golden, actual, tolerance)?)?);
+        }
+        Ok(())
+    }
+
+    /// The command that makes goldens of the pictures saved here.
+    pub fn accept_command(&self, scene: &Path) -> String {
+        let mut command = format!("shaderproof bless {}", files::shell_word(scene));
+        if files::absolute(&self.out) != files::absolute(&default_out(scene)) {
+            command += &format!(" --out {}", files::shell_word(&self.out));
+        }
+        command
+    }
+
+    /// Writes the record, if there is anything to record.
+    pub fn commit(&self) -> Result<(), Diagnostic> {
+        if self.record.files.is_empty() {
+            return Ok(());
+        }
+        let path = self.path(RECORD_FILE);
+        let bytes = serde_json::to_vec(&self.record).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
+        files::write(&path, &bytes)
+    }
+}
+
+/// The command that makes the file `actual` the golden.
+pub(crate) fn copy_command(actual: &Path, golden: &Path) -> String {
+    let copy = format!("cp {} {}", files::shell_word(actual), files::shell_word(golden));
+    match golden.parent().filter(|folder| !Path::new(".").join(folder).is_dir()) {
+        Some(folder) => format!("mkdir -p {} && {copy}", files::shell_word(folder)),
+        None => copy,
+    }
+}
+
+/// The name under which [`SavedFolder::put_actual`] saves a picture.
+pub(crate) fn actual_file(name: &str, picture: &Picture) -> String {
+    format!("{}.actual.{}", file_stem(name), picture.extension())
+}
+
+impl ImageResult {
+    /// A picture of which nothing is saved yet.
+    pub(crate) fn new(name: &str, mismatch: Option<Mismatch>, golden_source: Option<PathBuf>) -> Self {
+        Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None }
+    }
+}

@@ -1,0 +1,178 @@
+//! Scenes and goldens from a Rust test.
+//!
+//! Everything runs in the calling process, so a driver's crash ends the test binary. Nothing
+//! here writes a golden: a failure names the command that does.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::gpu::SetupError;
+use crate::harness::{Config, Harness};
+use crate::picture::Picture;
+use crate::project::{Flags, Project};
+use crate::runner::attempt::{self, Ending, Loaded};
+use crate::runner::saved::{SavedFolder, copy_command};
+use crate::runner::{Case, CaseResult, ImageResult, RunResult, Standing, Status, default_out, discover};
+use crate::scene::{Scene, Tolerance};
+
+/// Why cases could not be run at all.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The machine lacks a loader, a device or the validation layer.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// A path does not exist, two cases clash, or a scene cannot be built.
+    #[error(transparent)]
+    Cases(#[from] Diagnostic),
+}
+
+/// A device that runs scenes and compares their goldens. Keep one for many scenes.
+///
+/// ```no_run
+/// let mut tester = shaderproof::Tester::new(shaderproof::Config::default())?;
+/// let run = tester.run("scenes")?;
+/// println!("{}", run.summary());
+/// run.assert_passed();
+/// # Ok::<(), shaderproof::Error>(())
+/// ```
+pub struct Tester {
+    config: Config,
+    /// `None` after a lost device or a hang, until the next case needs one.
+    harness: Option<Harness>,
+    out: Option<PathBuf>,
+}
+
+impl Tester {
+    /// Starts the device.
+    pub fn new(config: Config) -> Result<Self, Error> {
+        Ok(Self { harness: Some(Harness::new(&config)?), config, out: None })
+    }
+
+    /// Saves the pictures of failures below `folder`, instead of the project's `shaderproof-out`.
+    #[must_use]
+    pub fn saving_to(self, folder: impl Into<PathBuf>) -> Self {
+        Self { out: Some(folder.into()), ..self }
+    }
+
+    /// Runs a scene or script file, or all of them below a folder.
+    pub fn run(&mut self, path: impl AsRef<Path>) -> Result<RunResult, Error> {
+        let cases = discover(&[path.as_ref().into()])?;
+        self.run_cases(&cases, |case| attempt::load(case, &Flags::default()))
+    }
+
+    /// Runs a scene that was built in code. Its goldens are `NAME.png` or `NAME.exr` in the folder `goldens`.
+    pub fn run_scene(&mut self, scene: &Scene, goldens: impl AsRef<Path>) -> Result<RunResult, Error> {
+        let folder = goldens.as_ref();
+        let project = Project { root: files::absolute(folder) };
+        let case = Case { name: name_of(folder), path: folder.into(), project, goldens: Some(folder.into()) };
+        let mut run = self.run_cases(&[case], |_| Loaded::new(|| Ok(scene.clone())))?;
+        for result in &mut run.cases {
+            result.accept = result.accept.take().map(|_| copy_commands(&result.images, &run.out));
+        }
+        Ok(run)
+    }
+
+    fn run_cases(&mut self, cases: &[Case], load: impl Fn(&Case) -> Loaded) -> Result<RunResult, Error> {
+        let out =
+            self.out.clone().unwrap_or_else(|| default_out(cases.first().map_or(Path::new(""), |case| &case.path)));
+        let (started, mut device, mut results) = (Instant::now(), None, Vec::new());
+        for case in cases {
+            let mut harness = self.harness.take().map_or_else(|| Harness::new(&self.config), Ok)?;
+            device.get_or_insert_with(|| harness.device().clone());
+            let attempt = load(case).run(&mut harness, case, Some(&out));
+            self.harness = matches!(attempt.ending, Ending::Refused | Ending::Finished).then_some(harness);
+            results.push(attempt.result);
+        }
+        Ok(RunResult::new(out, Vec::from_iter(device), started.elapsed().as_secs_f64(), results))
+    }
+}
+
+impl RunResult {
+    /// Fails a test unless the run [`passed`](Self::passed).
+    ///
+    /// # Panics
+    /// With the details of each failure, or of each skip if nothing was checked.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        if !self.passed() {
+            let shown = if self.count(Standing::Failed) > 0 { Standing::Failed } else { Standing::Skipped };
+            let cases = self.cases.iter().filter(|case| case.standing() == shown);
+            let text: String =
+                cases.map(|case| format!("{} {}\n{}\n\n", case.label(), case.name, case.details(&self.out))).collect();
+            panic!("{text}{}{}", if shown == Standing::Skipped { "nothing was checked: " } else { "" }, self.summary());
+        }
+    }
+}
+
+/// Runs a scene or script file, or all of them below a folder, on the default device.
+///
+/// ```no_run
+/// shaderproof::assert_scenes("scenes");
+/// ```
+///
+/// # Panics
+/// If a case fails, none is checked, or the machine cannot run them.
+#[track_caller]
+pub fn assert_scenes(path: impl AsRef<Path>) {
+    match Tester::new(Config::default()).and_then(|mut tester| tester.run(path)) {
+        Ok(run) => run.assert_passed(),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Compares a picture with the golden file at `golden`, with no device. A missing golden fails.
+///
+/// A failure saves the picture and the diff in the project's `shaderproof-out`.
+pub fn check_golden(picture: &Picture, golden: impl AsRef<Path>, tolerance: Tolerance) -> RunResult {
+    let (started, golden) = (Instant::now(), golden.as_ref());
+    let (name, out) = (name_of(golden), default_out(golden));
+    let mut saved = SavedFolder::fresh(&out, &name);
+    let result = match attempt::check_golden(golden, picture, tolerance) {
+        None => CaseResult::new(&name, Status::Pass),
+        Some((mismatch, expected)) => {
+            let mut image = ImageResult::new("image", Some(mismatch), Some(golden.into()));
+            let written = (saved.put_actual(&mut image, picture))
+                .and_then(|()| {
+                    expected.map_or(Ok(()), |expected| saved.put_golden(&mut image, &expected, picture, tolerance))
+                })
+                .and_then(|()| saved.commit());
+            let images = vec![image];
+            let accept = written.is_ok().then(|| copy_commands(&images, &out));
+            CaseResult {
+                images,
+                accept,
+                problems: Vec::from_iter(written.err()),
+                ..CaseResult::new(&name, Status::Fail)
+            }
+        }
+    };
+    RunResult::new(out, Vec::new(), started.elapsed().as_secs_f64(), vec![CaseResult { checks: 1, ..result }])
+}
+
+/// As [`check_golden`], at the default tolerance.
+///
+/// ```no_run
+/// use shaderproof::{Format, Picture};
+///
+/// let frame = Picture { width: 2, height: 1, format: Format::RGBA8, texels: vec![255, 0, 0, 255, 0, 0, 255, 255] };
+/// shaderproof::assert_golden(&frame, "tests/goldens/frame.png");
+/// ```
+///
+/// # Panics
+/// If the picture does not match.
+#[track_caller]
+pub fn assert_golden(picture: &Picture, golden: impl AsRef<Path>) {
+    check_golden(picture, golden, Tolerance::default()).assert_passed();
+}
+
+fn name_of(golden: &Path) -> String {
+    files::slashed(&files::shortened(golden)).trim_start_matches('/').into()
+}
+
+fn copy_commands(images: &[ImageResult], out: &Path) -> String {
+    let command =
+        |image: &ImageResult| Some(copy_command(&out.join(image.actual.as_ref()?), image.golden_source.as_ref()?));
+    images.iter().filter_map(command).collect::<Vec<_>>().join(" && ")
+}
