@@ -165,6 +165,8 @@ pub struct GlState {
     pub two_sided_color: bool,
     /// `glShadeModel(GL_FLAT)`: `gl_Color` and `gl_SecondaryColor` are flat unless redeclared otherwise.
     pub flat_shading: bool,
+    /// Draw buffers after the first, up to 7. `gl_FragColor` also goes to each, as `gl_FragData[N]`.
+    pub extra_draw_buffers: u8,
     /// `GL_DEPTH_TEXTURE_MODE`, for all shadow samplers.
     pub depth_texture_mode: DepthTextureMode,
 }

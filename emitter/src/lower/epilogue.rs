@@ -4,7 +4,7 @@
 
 use super::Lowering;
 use super::per_vertex::user_clip_planes;
-use super::state::{CLIP_PLANE, CLIP_VERTEX, FRAG_DATA};
+use super::state::{CLIP_PLANE, CLIP_VERTEX, FRAG_COLOR, FRAG_DATA};
 use crate::ClipDepth;
 use crate::front::glsl::COLORS;
 use crate::reflection::Stage;
@@ -51,10 +51,11 @@ fn around_each_vertex(lowering: &mut Lowering, statements: Vec<String>) {
 }
 
 fn frag_data_copies(lowering: &Lowering) -> Vec<String> {
-    let Some(array) = lowering.global_name(FRAG_DATA) else { return Vec::new() };
+    let (array, color) = (lowering.global_name(FRAG_DATA), lowering.global_name(FRAG_COLOR));
     let copies = lowering.tree.interface().filter_map(|(id, symbol)| {
         let index = symbol.name.text.strip_prefix(FRAG_DATA)?;
-        Some(format!("{} = {array}{index};", lowering.out.names.symbol(id)))
+        let value = array.as_ref().map(|array| format!("{array}{index}")).or_else(|| color.clone())?;
+        Some(format!("{} = {value};", lowering.out.names.symbol(id)))
     });
     copies.collect()
 }

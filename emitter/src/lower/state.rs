@@ -11,6 +11,7 @@ use crate::syntax::{Constant, ExprKind, Length, Qualifiers, Storage, Store, Symb
 pub(super) const FRAMEBUFFER_HEIGHT: &str = "gl_FramebufferHeight";
 pub(super) const CLIP_PLANE: &str = "gl_ClipPlane";
 pub(super) const CLIP_VERTEX: &str = "gl_ClipVertex";
+pub(super) const FRAG_COLOR: &str = "gl_FragColor";
 pub(super) const FRAG_DATA: &str = "gl_FragData";
 
 const VEC4: Ty = Ty::vector(Scalar::F32, 4);
@@ -24,7 +25,11 @@ pub(super) fn declare<'a>(store: &'a Store, stage: &mut ParsedStage<'a>, is_last
         if frag_coord_layout(tree, "origin_upper_left") {
             add(tree, FRAMEBUFFER_HEIGHT, Ty::vector(Scalar::F32, 1), Storage::Uniform);
         }
-        frag_data(store, tree);
+        let broadcast = 1..=tree.global(FRAG_COLOR).map_or(0, |_| state.extra_draw_buffers.min(7).into());
+        for index in reached_frag_data(tree).into_iter().chain(broadcast) {
+            let output = add(tree, store.text(&format!("{FRAG_DATA}[{index}]")), VEC4, Storage::Out);
+            output.qualifiers.set("location", Some(index));
+        }
         color_interpolation(tree, state);
     }
 }
@@ -57,22 +62,18 @@ fn clip_planes(stage: &mut ParsedStage, state: GlState) {
     }
 }
 
-/// Adds an output for each element of `gl_FragData` that the code can reach.
-fn frag_data<'a>(store: &'a Store, tree: &mut Tree<'a>) {
-    let Some(array) = tree.global(FRAG_DATA) else { return };
+/// The elements of `gl_FragData` that the code can reach.
+fn reached_frag_data(tree: &Tree) -> BTreeSet<u32> {
+    let Some(array) = tree.global(FRAG_DATA) else { return BTreeSet::new() };
     let is_array = |kind: &ExprKind| matches!(kind, ExprKind::Name(Some(id)) if *id == array);
     let constant_indices = tree.exprs.iter().filter_map(|expr| match expr.kind {
         ExprKind::Index { base, index } if is_array(&tree[base].kind) => tree[index].index(),
         _ => None,
     });
     let indices: Vec<u32> = constant_indices.collect();
-    let reached: BTreeSet<u32> = match tree.exprs.iter().filter(|expr| is_array(&expr.kind)).count() {
+    match tree.exprs.iter().filter(|expr| is_array(&expr.kind)).count() {
         uses if uses == indices.len() => indices.into_iter().collect(),
         _ => (0..8).collect(),
-    };
-    for index in reached {
-        let output = add(tree, store.text(&format!("{FRAG_DATA}[{index}]")), VEC4, Storage::Out);
-        output.qualifiers.set("location", Some(index));
     }
 }
 

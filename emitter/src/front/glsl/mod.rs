@@ -7,7 +7,9 @@ pub(crate) use self::compatibility::{COLORS, varying_name};
 pub(crate) use self::dialect::{Verdict, detect};
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, lex, preprocess};
+use crate::syntax::{
+    Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, lex, lex_text, preprocess,
+};
 use crate::{Code, GlState, StageSource};
 
 /// One stage, preprocessed.
@@ -53,7 +55,7 @@ pub(crate) fn read<'a>(
             if let Some(number) = unstated_version {
                 // The unit's own `#version` comes later, and wins.
                 let profile = if matches!(number, 300 | 310 | 320) { "es" } else { "" };
-                tokens.splice(..0, crate::syntax::lex_text(store, &format!("#version {number} {profile}"), origin)?);
+                tokens.splice(..0, lex_text(store, &format!("#version {number} {profile}"), origin)?);
             }
             preprocess(store, &tokens, origin, Language::Glsl, defines, includes)
         });

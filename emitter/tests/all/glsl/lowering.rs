@@ -163,6 +163,7 @@ fn opengl_state_is_compiled_in() {
         clip_planes: Some(0b10),
         two_sided_color: true,
         flat_shading: true,
+        extra_draw_buffers: 1,
         depth_texture_mode: DepthTextureMode::Alpha,
     };
     let options = Options { gl_state, ..Options::default() };
@@ -173,6 +174,8 @@ fn opengl_state_is_compiled_in() {
     let program = compile_with(&stages, &options);
     let distances = "gl_ClipDistance[0] = 0.0;\n    gl_ClipDistance[1] = _distance(_ClipPlane[1], _ClipVertex);";
     assert_contains(emitted(&program, Vertex), distances);
+    assert_eq!(locations(program.reflection.outputs()), [("gl_FragColor", 0), ("gl_FragData[1]", 1)]);
+    assert_contains(emitted(&program, Fragment), "_FragData1 = _FragColor;");
     assert_contains(emitted(&program, Fragment), "flat in vec4 _BackColor;");
     assert_contains(
         emitted(&program, Fragment),
