@@ -18,9 +18,9 @@ pub(crate) use self::locations::is_per_vertex;
 pub use self::opaque::MAX_DESCRIPTORS;
 pub(crate) use self::opaque::leaves;
 use crate::front::glsl::ParsedStage;
-use crate::reflection::{Binding, Conventions, Dialect, Location, Member, Reflection};
+use crate::reflection::{Binding, Conventions, Dialect, Location, Member, Reflection, Stage};
 use crate::source::Diagnostic;
-use crate::syntax::{Field, Language, Storage, SymbolId, SymbolKind, Ty};
+use crate::syntax::{Field, Language, Storage, Symbol, SymbolId, SymbolKind, Ty};
 use crate::{ClipDepth, Options};
 
 /// What decides the numbers, besides the source.
@@ -88,7 +88,7 @@ pub(crate) fn link<'a>(name: &str, stages: &mut [ParsedStage<'a>], rules: &Rules
             bottom_up: true,
             negative_one_to_one_depth: !depth_remapped,
             depth_remapped,
-            last_provoking_vertex: true,
+            last_provoking_vertex: stages.iter().any(depends_on_vertex_order),
             lower_left_tessellation: true,
         },
         render_modes: Vec::new(),
@@ -111,6 +111,18 @@ pub(crate) fn link<'a>(name: &str, stages: &mut [ParsedStage<'a>], rules: &Rules
         linked.declared.structs = declared_structs(stages)?;
     }
     Ok(linked)
+}
+
+/// Whether the stage can tell which vertex of a primitive is the provoking one.
+fn depends_on_vertex_order(stage: &ParsedStage) -> bool {
+    let is_flat = |symbol: &Symbol| {
+        let mut members = symbol.block().into_iter().flat_map(|block| &block.fields);
+        symbol.qualifiers.has("flat") || members.any(|member| member.qualifiers.has("flat"))
+    };
+    // The same state orders the vertices of a strip's triangles for a geometry stage.
+    stage.stage == Stage::Geometry
+        || stage.tree.interface().any(|(_, symbol)| is_flat(symbol))
+        || stage.tree.builtins().any(|(_, token)| matches!(token.text, "gl_Layer" | "gl_ViewportIndex"))
 }
 
 fn declared_structs(stages: &[ParsedStage]) -> Result<Vec<DeclaredStruct>, Diagnostic> {

@@ -126,6 +126,15 @@ fn blocks_and_legacy_varyings_pass_through_every_stage() {
 }
 
 #[test]
+fn the_provoking_vertex_is_asked_for_only_where_it_shows() {
+    let asks = |inputs: &str| {
+        let program = compile(&[(Fragment, &format!("#version 150\n{inputs}\nvoid main() {{}}"))]);
+        program.reflection.conventions.last_provoking_vertex
+    };
+    assert_eq!(["in vec2 uv;", "flat in int id;", "in V { vec2 uv; flat int id; };"].map(asks), [false, true, true]);
+}
+
+#[test]
 fn open_arrays_take_the_highest_index_of_any_stage() {
     let program = compile(&[
         (Vertex, "uniform float u[]; varying float v[]; void main() { v[0] = u[1]; }"),
