@@ -15,6 +15,7 @@ enum Language {
     Assembly,
     Binary,
     Shader,
+    Semantic,
 }
 
 /// What the name of a file says about it.
@@ -27,10 +28,17 @@ struct FileName {
 impl FileName {
     fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
+        let saved = name.len().checked_sub(".sem.json".len()).and_then(|at| name.get(at..));
+        let name = if saved.is_some_and(|end| end.eq_ignore_ascii_case(".sem.json")) {
+            &name[..name.len() - ".json".len()]
+        } else {
+            &name
+        };
         let (rest, extension) = name.rsplit_once('.').filter(|(rest, _)| !rest.is_empty())?;
         let named = |stem: &str, language, stage| Some(Self { stem: stem.to_owned(), language, stage });
         let language = match extension.to_ascii_lowercase().as_str() {
             "shader" => return named(rest, Language::Shader, None),
+            "sem" => Language::Semantic,
             "glsl" => Language::Glsl,
             "hlsl" => Language::Hlsl,
             "spvasm" => Language::Assembly,
@@ -39,7 +47,7 @@ impl FileName {
         };
         match rest.rsplit_once('.').and_then(|(stem, stage)| Some((stem, stage_named(stage)?))) {
             Some((stem, stage)) => named(stem, language, Some(stage)),
-            None if language == Language::Binary => named(rest, language, None),
+            None if matches!(language, Language::Binary | Language::Semantic) => named(rest, language, None),
             None => None,
         }
     }
@@ -54,7 +62,7 @@ fn stage_named(extension: &str) -> Option<Stage> {
 }
 
 impl ProgramSource {
-    /// Whether a path is named as a shader: `.shader`, `.spv`, a stage such as `.vert`, or a stage
+    /// Whether a path is named as a shader: `.shader`, `.sem`, `.spv`, a stage such as `.vert`, or a stage
     /// followed by `.glsl`, `.hlsl` or `.spvasm`. Any other file can only be included.
     pub fn is_shader_file(path: &Path) -> bool {
         FileName::of(path).is_some()
@@ -86,11 +94,16 @@ impl ProgramSource {
     /// Several GLSL files of one stage are its compilation units. A `.spv` file whose name has no
     /// stage gives every entry point that it holds.
     pub fn from_files(paths: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
+        let semantic = |path: &_| FileName::of(AsRef::as_ref(path)).filter(|file| file.language == Language::Semantic);
+        if let Some([first, ..]) = paths.iter().map(semantic).collect::<Option<Vec<_>>>().as_deref() {
+            let files = paths.iter().map(|path| SourceFile::read(path.as_ref())).collect::<Result<_, _>>()?;
+            return Ok(Self::Semantic { name: first.stem.clone(), files });
+        }
         let (mut name, mut stages) = (None, Vec::<StageSource>::new());
         for path in paths.iter().map(AsRef::as_ref) {
             let file = FileName::of(path).ok_or_else(|| {
                 Diagnostic::in_file(path, "its name does not say what kind of shader it is").help(
-                    "end it in .shader, .spv, .vert, .tesc, .tese, .geom, .frag or .comp; \
+                    "end it in .shader, .sem, .spv, .vert, .tesc, .tese, .geom, .frag or .comp; \
                      a stage may be followed by .glsl, .hlsl or .spvasm",
                 )
             })?;
@@ -104,6 +117,9 @@ impl ProgramSource {
                     Some(StageSource { code: Code::Glsl(units), .. }) => units.push(text()?),
                     _ => stages.push(StageSource::new(stage, Code::Glsl(vec![text()?]))),
                 },
+                (Language::Semantic, _) => {
+                    return Err(Diagnostic::in_file(path, "semantic functions go only with other semantic functions"));
+                }
                 _ if paths.len() == 1 => {
                     return Ok(Self::Shader { file: SourceFile::read(path)?, program: None, variant: None });
                 }

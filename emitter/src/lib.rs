@@ -18,6 +18,11 @@ mod syntax;
 pub mod target;
 mod translate;
 
+/// Vertex and fragment functions whose parameters carry semantics.
+pub mod semantic {
+    pub use crate::front::semantic::{Argument, Direction, Returned, Semantic, ShaderInformation, ValueType};
+}
+
 /// The limits past which a shader is refused.
 pub mod limits {
     pub use crate::back::glsl::MAX_EMITTED_BYTES;

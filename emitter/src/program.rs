@@ -105,6 +105,13 @@ pub enum ProgramSource {
         /// `None` for the base variant.
         variant: Option<String>,
     },
+    /// A vertex and a fragment function whose parameters carry semantics.
+    Semantic {
+        /// The program's name.
+        name: String,
+        /// The `.sem` or saved `.sem.json` files that hold them.
+        files: Vec<Arc<SourceFile>>,
+    },
 }
 
 /// How the fragment outputs of plain GL-style GLSL are numbered.
@@ -195,6 +202,8 @@ pub struct Options {
     pub draws_points: bool,
     /// The OpenGL state that a GL program is compiled for.
     pub gl_state: GlState,
+    /// Put the automatic uniforms of semantic functions in a uniform buffer of their own.
+    pub auto_uniform_buffer: bool,
     /// What the optimiser aims for.
     pub optimization: Optimization,
     /// Keep source text and lines in the SPIR-V.

@@ -108,16 +108,16 @@ fn check_vulkan_limits(
     errors.find(is_limit).map_or(Ok(true), Err)
 }
 
-/// Translates one variant of a `.shader` program. `units` holds its `texture_unit` hints.
+/// Translates stages that a front end has put together. `units` holds a `.shader` file's `texture_unit` hints.
 pub(crate) fn translate_assembled<'a>(
     store: &'a Store,
     name: &str,
+    language: Language,
     stages: Vec<AssembledStage<'a>>,
     units: &BTreeMap<String, u32>,
     options: &Options,
     includes: &mut Includes,
 ) -> Result<Translated, Diagnostic> {
-    let language = Language::Shader;
     let parsed = stages.into_iter().map(|AssembledStage { stage, tokens, defines, origin }| {
         let units = vec![preprocess(store, &tokens, origin, language, &defines, includes)?];
         let (parsed, result) = glsl::parse(store, SourceStage { stage, units, origin }, language, options.gl_state);

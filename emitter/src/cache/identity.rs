@@ -53,6 +53,11 @@ impl Identity {
                 let whole = file.whole();
                 (digest(&(path_of(&whole), program, variant)), digest(&text(&whole)))
             }
+            ProgramSource::Semantic { name, files } => {
+                let wholes: Vec<_> = files.iter().map(|file| file.whole()).collect();
+                let paths: Vec<_> = wholes.iter().map(path_of).collect();
+                (digest(&(name, paths)), digest(&wholes.iter().map(text).collect::<Vec<_>>()))
+            }
             ProgramSource::Stages { name, stages } => {
                 let paths: Vec<_> = stages.iter().map(|s| s.code.path().as_os_str().as_encoded_bytes()).collect();
                 let stages: Vec<_> =

@@ -16,7 +16,7 @@ use glslang::{Glslang, Job};
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};
-use crate::front::shader;
+use crate::front::{semantic, shader};
 use crate::reflection::Stage;
 use crate::source::SourceFile;
 use crate::syntax::Includes;
@@ -118,6 +118,10 @@ impl Compiler {
         let program = match source {
             ProgramSource::Stages { name, stages } => {
                 self.build_stages(name, &in_pipeline_order(name, stages)?, options, includes)?
+            }
+            ProgramSource::Semantic { name, files } => {
+                let translated = semantic::translate(name, files, options, includes)?;
+                gl::compile(&self.glslang, translated, &[], options, includes)?
             }
             ProgramSource::Shader { file, program, variant } => {
                 let translated = shader::translate(file, program.as_deref(), variant.as_deref(), options, includes)?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Reflection;
@@ -28,24 +29,33 @@ impl Reflection {
 
     /// Reads the JSON form, refusing any version but [`Reflection::VERSION`].
     pub fn from_json(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "an object with a `version`")]
-        struct Header {
-            version: u64,
-        }
-        let located = |error: serde_json::Error| {
-            let at = file.line(error.line()).range().start + error.column().saturating_sub(1);
-            let message = error.to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-            file.span(at..at + 1).error(format!("this is not a reflection: {message}"))
-        };
-        let Header { version } = serde_json::from_str(file.text()).map_err(located)?;
-        if version != u64::from(Self::VERSION) {
-            let message = format!("the reflection has version {version}, and this release reads {}", Self::VERSION);
-            return Err(
-                Diagnostic::in_file(file.path(), message).help("write it again with `shaderproof compile --emit json`")
-            );
-        }
-        serde_json::from_str(file.text()).map_err(located)
+        read_versioned(file, "a reflection", Self::VERSION, "json")
     }
+}
+
+/// Reads JSON whose `version` is `current`. `emit` is the kind of output that writes it.
+pub(crate) fn read_versioned<T: DeserializeOwned>(
+    file: &Arc<SourceFile>,
+    noun: &str,
+    current: u32,
+    emit: &str,
+) -> Result<T, Diagnostic> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "an object with a `version`")]
+    struct Header {
+        version: u64,
+    }
+    let located = |error: serde_json::Error| {
+        let at = file.line(error.line()).range().start + error.column().saturating_sub(1);
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        file.span(at..at + 1).error(format!("this is not {noun}: {message}"))
+    };
+    let Header { version } = serde_json::from_str(file.text()).map_err(located)?;
+    if version != u64::from(current) {
+        let message = format!("it has version {version}, and this release reads {current}");
+        return Err(Diagnostic::in_file(file.path(), message)
+            .help(format!("write it again with `shaderproof compile --emit {emit}`")));
+    }
+    serde_json::from_str(file.text()).map_err(located)
 }

@@ -12,6 +12,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use json::read_versioned;
 pub use packing::{Packing, Placement};
 pub use resource::{Access, Dimension, ImageType, Resource, ResourceKind};
 pub use types::{Block, MatrixLayout, Member, Numeric, Scalar, Type};

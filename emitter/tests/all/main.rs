@@ -2,6 +2,7 @@
 
 mod cache;
 mod glsl;
+mod semantic;
 mod shader;
 mod spirv;
 mod support;

@@ -9,6 +9,7 @@ mod doctor;
 mod report;
 mod run;
 mod session;
+mod init;
 mod shader_flags;
 mod sign;
 
@@ -45,6 +46,8 @@ enum Command {
     Compile(compile::Args),
     /// Write or verify the checksum of DXIL and DXBC containers; this is not validation
     Sign(sign::Args),
+    /// Start a project, or write scenes for shaders
+    Init(init::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = WORKER_COMMAND, hide = true)]
@@ -128,6 +131,7 @@ pub fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Worker => serve().map(|()| Exit::Passed).map_err(|error| Exit::Setup.because(error)),
+        Command::Init(args) => init::run(args),
         Command::Completions { shell } => completions(shell),
     };
     let exit = result.unwrap_or_else(|stop| {

@@ -14,14 +14,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use lift::MAX_VARIANTS;
+pub(super) use prune::reachable_from;
 pub use text::MAX_SHADER_INCLUDE_DEPTH;
+pub(super) use text::{closing_brace, depth_change};
 
 use self::conditionals::STAGE_MACROS;
 use self::lift::Parts;
 use crate::link::Declared;
 use crate::reflection::Stage;
 use crate::source::{Diagnostic, SourceFile};
-use crate::syntax::{Includes, Origin, Store, Token};
+use crate::syntax::{Includes, Language, Origin, Store, Token};
 use crate::translate::{AssembledStage, Translated, translate_assembled};
 use crate::{Compiler, Options, ProgramSource};
 
@@ -212,7 +214,15 @@ impl<'a> File<'a> {
         units.extend(assemble::has_implicit_texture(&self.parts).then(|| (assemble::CANVAS_TEXTURE.to_owned(), 0)));
         // A store of its own lets go of each variant's text before the next.
         let store = Store::default();
-        let mut translated = translate_assembled(&store, program, assembled.collect(), &units, self.options, includes)?;
+        let mut translated = translate_assembled(
+            &store,
+            program,
+            Language::Shader,
+            assembled.collect(),
+            &units,
+            self.options,
+            includes,
+        )?;
         translated.reflection.variant = variant.map(str::to_owned);
         translated.reflection.render_modes = self.parts.render_modes.iter().copied().collect();
         Ok(translated)

@@ -91,12 +91,12 @@ pub(super) fn code<'t>(tokens: &'t [Token], start: usize) -> impl Iterator<Item 
 }
 
 /// How a token changes the number of open brackets of any kind.
-pub(super) fn depth_change(token: &Token) -> isize {
+pub(crate) fn depth_change(token: &Token) -> isize {
     isize::from(matches!(token.text, "(" | "[" | "{")) - isize::from(matches!(token.text, ")" | "]" | "}"))
 }
 
 /// The index of the `}` that closes the `{` at `open`.
-pub(super) fn closing_brace(tokens: &[Token], open: usize) -> Result<usize, Diagnostic> {
+pub(crate) fn closing_brace(tokens: &[Token], open: usize) -> Result<usize, Diagnostic> {
     let mut depth = 0;
     let closes = |&at: &usize| {
         depth += isize::from(tokens[at].text == "{") - isize::from(tokens[at].text == "}");

@@ -38,6 +38,9 @@ pub struct Args {
     /// A GL program draws points, so give it a point size if it writes none
     #[arg(long)]
     points: bool,
+    /// Put the automatic uniforms of semantic functions in a uniform buffer
+    #[arg(long)]
+    uniform_buffer: bool,
     /// Optimise: -O for speed, -Os for size, -O0 not at all
     #[arg(short = 'O')]
     optimize: bool,
@@ -91,6 +94,12 @@ pub(super) enum Emit {
     Json,
     /// The reflection of every variant of a .shader file, as text
     Dump,
+    /// The ShaderInformation of each semantic function, with its stripped source, as JSON
+    Information,
+    /// Each semantic function without its semantics
+    Stripped,
+    /// Each semantic function in its OpenGL wrapper
+    Opengl,
     /// A C header with the SPIR-V and its binding constants
     C,
     /// The same in Rust
@@ -142,6 +151,7 @@ impl Args {
         Ok(Options {
             require_clear_dialect: false,
             draws_points: self.points,
+            auto_uniform_buffer: self.uniform_buffer,
             optimization: match (self.optimize && !self.not_at_all, self.for_size) {
                 (false, _) => Optimization::None,
                 (true, false) => Optimization::Performance,

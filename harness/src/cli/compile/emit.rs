@@ -4,6 +4,7 @@ use super::args::{Args, Emit};
 use super::inputs::{Name, Unit};
 use crate::cli::{Exit, Stop};
 use crate::emitter::reflection::Stage;
+use crate::emitter::semantic::ShaderInformation;
 use crate::emitter::target::{self, ClipY, ExternalCompiler, ExternalKind, embed};
 use crate::emitter::{Compiler, Diagnostic, Options, Program, ProgramSource, spirv};
 
@@ -36,13 +37,36 @@ impl Name {
     }
 }
 
-pub(super) fn dump(
+/// The outputs that come from the source of a unit, not from each of its compiled programs.
+pub(super) fn of_source(
+    emit: Emit,
     compiler: &Compiler,
     unit: &Unit,
     source: &ProgramSource,
     options: &Options,
-) -> Result<Output, Diagnostic> {
-    Ok(Output::data(format!("{}.dump.txt", unit.name), compiler.dump(source, options)?))
+) -> Result<Vec<Output>, Diagnostic> {
+    let files = match (emit, source) {
+        (Emit::Dump, _) => {
+            return Ok(vec![Output::data(format!("{}.dump.txt", unit.name), compiler.dump(source, options)?)]);
+        }
+        (Emit::Information | Emit::Stripped | Emit::Opengl, ProgramSource::Semantic { files, .. }) => files,
+        (Emit::Information | Emit::Stripped | Emit::Opengl, _) => {
+            return Err(Diagnostic::in_file(
+                &unit.files[0],
+                "only semantic functions, in `.sem` files, have this output",
+            ));
+        }
+        _ => return Ok(Vec::new()),
+    };
+    let output = |function: ShaderInformation| {
+        let name = |extension| format!("{}.{}.{extension}", unit.name, function.stage.extension());
+        Ok(match emit {
+            Emit::Information => Output::data(name("sem.json"), function.to_json()),
+            Emit::Stripped => Output::code(name("stripped"), function.source.clone()),
+            _ => Output::code(name("opengl"), function.opengl(options.auto_uniform_buffer)?),
+        })
+    };
+    ShaderInformation::read(files, options)?.into_iter().map(output).collect()
 }
 
 pub(super) struct Emitter<'a> {
@@ -96,8 +120,7 @@ impl<'a> Emitter<'a> {
             Emit::Json => vec![Output::data(whole("json"), program.reflection.to_json())],
             Emit::C => vec![Output::code(whole("h"), embed::c(program, &name.program))],
             Emit::Rust => vec![Output::code(whole("rs"), embed::rust(program))],
-            // One dump covers all the variants of a file.
-            Emit::Dump => Vec::new(),
+            Emit::Dump | Emit::Information | Emit::Stripped | Emit::Opengl => Vec::new(),
             Emit::Hlsl | Emit::Msl | Emit::Essl | Emit::Bgfx | Emit::Dxil | Emit::Dxbc => {
                 self.translated(emit, name, program, say)?
             }

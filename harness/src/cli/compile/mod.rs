@@ -103,8 +103,10 @@ impl Build<'_> {
                 report.fail(&error.about(&unit.files[0]));
             }
         }
-        if self.args.emit.contains(&Emit::Dump) && report.failed == 0 {
-            self.deliver(emit::dump(self.compiler, unit, &source, &options)?, unit, report)?;
+        for &emit in if report.failed == 0 { &self.args.emit[..] } else { &[] } {
+            for output in emit::of_source(emit, self.compiler, unit, &source, &options)? {
+                self.deliver(output, unit, report)?;
+            }
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shaderproof_emitter::Diagnostic;
+use shaderproof_emitter::semantic::Semantic;
 use shaderproof_emitter::source::Span;
 
 use super::Builder;
@@ -84,7 +85,8 @@ impl Builder<'_> {
 
         let instances = nearest_first().find_map(|table| table.instances.as_ref());
         let attributes = own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
-        draw.vertices = self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), attributes)?;
+        draw.vertices =
+            self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), &program.streams, attributes)?;
         draw.indices = mesh.and_then(|mesh| mesh.indices);
         draw.instances = instances.map_or(1, |instances| instances.count);
         draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
@@ -136,14 +138,15 @@ impl Builder<'_> {
         let bind = |name: &str, span: Span, matrix: &Matrix| {
             Ok(Bind { optional: true, ..Bind::new(&span, BindTarget::Name(name.into()), matrix.value(&span, size)?) })
         };
+        let [world, view, projection] = Semantic::AUTO_UNIFORMS.map(|(_, name)| name);
         let mut binds = Vec::new();
         if let Some(camera) = camera {
-            binds.push(bind("g_ViewMatrix", self.span(camera), &camera.view()));
-            binds.push(bind("g_ProjMatrix", self.span(camera), &camera.projection()));
+            binds.push(bind(view, self.span(camera), &camera.view()));
+            binds.push(bind(projection, self.span(camera), &camera.projection()));
         }
         match (transform, camera) {
-            (Some(transform), _) => binds.push(bind("g_WorldMatrix", self.span(transform), transform)),
-            (None, Some(camera)) => binds.push(bind("g_WorldMatrix", self.span(camera), &Matrix::default())),
+            (Some(transform), _) => binds.push(bind(world, self.span(transform), transform)),
+            (None, Some(camera)) => binds.push(bind(world, self.span(camera), &Matrix::default())),
             (None, None) => {}
         }
         binds.into_iter().collect()

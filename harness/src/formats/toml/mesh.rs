@@ -181,11 +181,12 @@ impl Builder<'_> {
         Ok(span.with((0..columns).map(column).collect()))
     }
 
-    /// Feeds attributes from the streams that `attributes` names, then from those of their own
-    /// name, and without `attributes` the rest in order.
+    /// Feeds attributes from the streams that `attributes` names, then by semantic, then from those
+    /// of their own name, and with neither of the first two the rest in order.
     pub(super) fn vertices(
         &mut self,
         meshes: &[&Mesh],
+        semantics: &[(String, &str)],
         attributes: Option<&Attributes>,
     ) -> Result<Vertices, Diagnostic> {
         let streams = || meshes.iter().flat_map(|mesh| &mesh.streams);
@@ -200,6 +201,10 @@ impl Builder<'_> {
             }
         };
         streams().for_each(|columns| feed(&columns.span, &columns[0].name, columns, true));
+        for (attribute, stream) in semantics {
+            let named = streams().filter(|columns| columns[0].name == *stream);
+            named.for_each(|columns| feed(&columns.span, attribute, columns, true));
+        }
         for (attribute, source) in attributes.into_iter().flatten() {
             let span = self.span(source);
             match &**source {
@@ -217,7 +222,7 @@ impl Builder<'_> {
                 }
             }
         }
-        if attributes.is_none() {
+        if attributes.is_none() && semantics.is_empty() {
             vertices.in_order = streams().flat_map(|columns| columns.iter().cloned()).collect();
         }
         Ok(vertices)

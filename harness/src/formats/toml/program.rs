@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::reflection::Dialect;
+use shaderproof_emitter::reflection::{Dialect, Stage};
+use shaderproof_emitter::semantic::{Argument, Direction, Semantic, ShaderInformation};
 use shaderproof_emitter::source::Span;
 use shaderproof_emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource, ShaderOutline};
 
@@ -18,7 +20,7 @@ use crate::scene::{ProgramId, Shaders};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ProgramKeys {
-    /// The stage files of one program (GLSL, HLSL or SPIR-V), or one `.shader` file.
+    /// The stage files of one program (GLSL, HLSL or SPIR-V), one `.shader` file, or `.sem` files.
     pub shader: Option<At<OneOrMore<String>>>,
     /// A variant of the `.shader` file.
     variant: Option<At<String>>,
@@ -40,6 +42,8 @@ pub(super) struct CompileKeys {
     clip_depth: Option<Word<ClipDepth>>,
     /// Whether the explicit locations of GL fragment outputs are kept.
     outputs: Option<Word<OutputOrder>>,
+    /// Put the automatic uniforms of semantic functions in a uniform buffer.
+    uniform_buffer: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,11 +68,13 @@ impl Definition {
 }
 
 /// A program of the scene.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Program {
     pub id: ProgramId,
     /// The topology and number of vertices that a canvas shader is written for.
     pub sprites: Option<(vk::PrimitiveTopology, u32)>,
+    /// The attributes of a semantic function, each with the stream that its semantic stands for.
+    pub streams: Rc<[(String, &'static str)]>,
 }
 
 impl Builder<'_> {
@@ -78,6 +84,7 @@ impl Builder<'_> {
         options.dialect = keys.dialect.map(|Word(dialect)| dialect).or(options.dialect);
         set(&mut options.clip_depth, keys.clip_depth);
         set(&mut options.outputs, keys.outputs);
+        options.auto_uniform_buffer = keys.uniform_buffer.unwrap_or(options.auto_uniform_buffer);
         options.include_dirs.splice(0..0, keys.include.iter().map(|folder| self.file.folder().join(folder)));
         options.defines.retain(|(name, _)| !keys.defines.contains_key(name));
         let defined = keys.defines.iter().filter_map(|(name, definition)| Some((name.clone(), definition.body()?)));
@@ -103,7 +110,7 @@ impl Builder<'_> {
         let identity = format!("{:?} {name:?} {count:?} {options:?}", shader.as_slice());
         self.spend(span, identity.len() as u64)?;
         if let Some(program) = self.programs.get(&identity) {
-            return Ok(*program);
+            return Ok(program.clone());
         }
 
         let at = self.span(shader);
@@ -132,8 +139,28 @@ impl Builder<'_> {
                 .error("only a `.shader` file has variants and batches")
                 .help("use `defines` or `instances`"));
         }
-        let program = Program { id: self.scene.add_program(at.with(Shaders::new(source, options))), sprites };
-        self.programs.insert(identity, program);
+        let streams = semantic_streams(&source, &options).into();
+        let program = Program { id: self.scene.add_program(at.with(Shaders::new(source, options))), sprites, streams };
+        self.programs.insert(identity, program.clone());
         Ok(program)
     }
+}
+
+fn semantic_streams(source: &ProgramSource, options: &Options) -> Vec<(String, &'static str)> {
+    let ProgramSource::Semantic { files, .. } = source else { return Vec::new() };
+    // The compiler reports a fault in the files.
+    let functions = ShaderInformation::read(files, options).unwrap_or_default();
+    let arguments = functions.into_iter().filter(|it| it.stage == Stage::Vertex).flat_map(|it| it.arguments);
+    let stream = |Argument { name, semantic, direction, .. }| {
+        let stream = match semantic.filter(|_| direction != Direction::Out)? {
+            Semantic::Position => "position",
+            Semantic::Normal => "normal",
+            Semantic::Tangent => "tangent",
+            Semantic::TexCoord(0) => "uv",
+            Semantic::Color(0) => "color",
+            _ => return None,
+        };
+        Some((name, stream))
+    };
+    arguments.filter_map(stream).collect()
 }

@@ -20,13 +20,20 @@ const OUTPUT_QUALIFIERS: [&str; 6] = ["out", "flat", "smooth", "noperspective", 
 /// Prunes the vertex and the fragment stage.
 pub(super) fn prune<'a>(stages: [Vec<Token<'a>>; 2]) -> [Vec<Token<'a>>; 2] {
     let mut stages = stages.map(Stage::new);
-    stages.iter_mut().for_each(Stage::prune_functions);
+    stages.iter_mut().for_each(|stage| stage.prune_functions("main"));
     let [vertex, fragment] = &mut stages;
     prune_varyings(vertex, fragment);
     prune_declarations(&mut stages);
     // A deleted macro may have been all that kept a function which this stage cannot compile.
-    stages.iter_mut().for_each(Stage::prune_functions);
+    stages.iter_mut().for_each(|stage| stage.prune_functions("main"));
     stages.map(Stage::into_tokens)
+}
+
+/// `tokens` without the functions that `entry` never reaches.
+pub(crate) fn reachable_from<'a>(tokens: Vec<Token<'a>>, entry: &str) -> Vec<Token<'a>> {
+    let mut stage = Stage::new(tokens);
+    stage.prune_functions(entry);
+    stage.into_tokens()
 }
 
 struct Stage<'a> {
@@ -101,7 +108,7 @@ impl<'a> Stage<'a> {
         self.delete(self.items[item].range.clone())
     }
 
-    fn prune_functions(&mut self) {
+    fn prune_functions(&mut self, entry: &str) {
         let mut functions: HashMap<&str, (Vec<usize>, usize)> = HashMap::new();
         for item in self.present(Kind::Function) {
             let name = self.items[item].names[0];
@@ -109,7 +116,7 @@ impl<'a> Stage<'a> {
             overloads.push(item);
             *own += self.own_mentions[item][name];
         }
-        functions.remove("main");
+        functions.remove(entry);
         let mut pending: Vec<_> = functions.keys().copied().collect();
         while let Some(name) = pending.pop() {
             if functions.get(name).is_some_and(|(_, own)| self.count(name) <= *own) {

@@ -1,0 +1,144 @@
+//! `shaderproof init`: starts a project, or writes scenes for shaders. Never replaces a user's file.
+
+mod starter;
+mod values;
+
+use std::path::{Path, PathBuf};
+
+use glam::{DVec2, DVec3};
+
+use super::shader_flags::ShaderFlags;
+use super::{Exit, Stop, print};
+use crate::emitter::reflection::Stage;
+use crate::emitter::{Compiler, Diagnostic, ProgramSource};
+use crate::files;
+use crate::formats::toml::schema;
+use crate::picture::Picture;
+use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER, SETTINGS_FILE};
+use crate::texel::Format;
+
+const SCHEMA_FILE: &str = "scene.schema.json";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Shaders to write scenes for. Without any, make an example scene and a CI workflow
+    #[arg(value_name = "SHADER")]
+    shaders: Vec<PathBuf>,
+    /// Only print the JSON Schema of scenes
+    #[arg(long, conflicts_with = "shaders")]
+    schema: bool,
+    #[command(flatten)]
+    flags: ShaderFlags,
+}
+
+pub fn run(args: Args) -> Result<Exit, Stop> {
+    if args.schema {
+        return print(schema()).map(|()| Exit::Passed);
+    }
+    let here = Path::new("");
+    let project = Project::find(here).filter(|_| !args.shaders.is_empty());
+    let root = project.as_ref().map_or_else(|| files::absolute(here), |project| project.root.clone());
+    let folder = root.join(SCENES_FOLDER);
+
+    let (flags, compiler) = (args.flags.flags(), Compiler::new());
+    let options = flags.over(project.as_ref())?.options;
+    let mut scenes = Vec::new();
+    for paths in programs(&args.shaders) {
+        for source in ProgramSource::from_files(&paths)?.every_variant(&options)? {
+            let program = compiler.compile(&source, &options)?;
+            let (name, text) = starter::scene(&folder, &paths, &source, &program, &flags, &options)?;
+            let path = folder.join(files::safe_name(&format!("{name}.toml")));
+            if path.symlink_metadata().is_ok() || scenes.iter().any(|(earlier, _)| *earlier == path) {
+                return Err(Diagnostic::in_file(&files::shortened(&path), "there is already a scene of this name")
+                    .help("rename or delete it to write a new one")
+                    .into());
+            }
+            scenes.push((path, text));
+        }
+    }
+
+    create(&root.join(SETTINGS_FILE), include_str!("template/settings.toml"))?;
+    create(&root.join(SCHEMA_FILE), &schema())?;
+    create(&root.join(".gitignore"), &format!("/{OUT_FOLDER}/\n"))?;
+    if scenes.is_empty() {
+        create(&root.join(".github/workflows/shaderproof.yml"), include_str!("template/workflow.yml"))?;
+        example(&root)?;
+        print("Next: `shaderproof run`, or `shaderproof init SHADER...` for a scene with your own shaders.\n")?;
+    } else {
+        scenes.iter().try_for_each(|(path, text)| create(path, text))?;
+        print(
+            "Next: edit the values, see the picture with `shaderproof run`, and accept it with `shaderproof bless`.\n",
+        )?;
+    }
+    Ok(Exit::Passed)
+}
+
+/// The files of each program. Two lone stages go together, and a lone stage finds its partner by stem.
+fn programs(paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
+    let graphics_stages = |path: &PathBuf| match ProgramSource::from_files(&[path]) {
+        Ok(ProgramSource::Stages { stages, .. }) if stages.len() == 1 && stages[0].stage != Stage::Compute => {
+            Some(stages[0].stage)
+        }
+        _ => None,
+    };
+    let stages: Option<Vec<_>> = paths.iter().map(graphics_stages).collect();
+    if stages.is_some_and(|stages| stages.len() > 1 && (1..stages.len()).all(|at| !stages[..at].contains(&stages[at])))
+    {
+        return vec![paths.to_vec()];
+    }
+    let with_siblings = |group: Vec<PathBuf>| {
+        let [lone] = &group[..] else { return group };
+        let folder = lone.parent().unwrap_or(Path::new(""));
+        let siblings = files::absolute(folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| folder.join(entry.file_name()));
+        ProgramSource::group_files(siblings).into_iter().find(|found| found.contains(lone)).unwrap_or(group)
+    };
+    let mut programs: Vec<_> =
+        ProgramSource::group_files(paths.iter().cloned()).into_iter().map(with_siblings).collect();
+    programs.dedup();
+    programs
+}
+
+/// Writes a file, unless there is one.
+fn create(path: &Path, text: &str) -> Result<(), Stop> {
+    let is_new = path.symlink_metadata().is_err();
+    if is_new {
+        files::write(path, text.as_bytes())?;
+    }
+    print(format!("{} {}\n", if is_new { "created" } else { "   kept" }, files::shortened(path).display()))
+}
+
+/// Writes the example scene with its golden, unless any of its files is there already.
+fn example(root: &Path) -> Result<(), Stop> {
+    let texts = [
+        ("hello.toml", include_str!("template/hello.toml")),
+        ("hello.vert", include_str!("template/hello.vert")),
+        ("hello.frag", include_str!("template/hello.frag")),
+    ];
+    let texts = texts.map(|(name, text)| (root.join(SCENES_FOLDER).join(name), text));
+    let golden = root.join(GOLDENS_FOLDER).join("hello/color.png");
+    if texts.iter().map(|(path, _)| path).chain([&golden]).any(|path| path.symlink_metadata().is_ok()) {
+        return Ok(());
+    }
+    texts.iter().try_for_each(|(path, text)| create(path, text))?;
+    example_picture().write(&golden)?;
+    print(format!("created {}\n", files::shortened(&golden).display()))
+}
+
+/// What `hello.frag` draws, worked out here so that `init` needs no device.
+fn example_picture() -> Picture {
+    const SIZE: u32 = 256;
+    let mut texels = Vec::new();
+    for (x, y) in (0..SIZE).rev().flat_map(|y| (0..SIZE).map(move |x| (x, y))) {
+        let uv = (DVec2::new(x.into(), y.into()) + 0.5) / f64::from(SIZE);
+        let sky = DVec3::splat(0.9).lerp(DVec3::new(0.2, 0.4, 0.8), uv.y);
+        let t = ((uv.distance(DVec2::new(0.7, 0.65)) - 0.14) / 0.02).clamp(0.0, 1.0);
+        let color = DVec3::new(1.0, 0.8, 0.3).lerp(sky, t * t * (3.0 - 2.0 * t));
+        Format::RGBA8.encode(color.extend(1.0).into(), &mut texels);
+    }
+    Picture { width: SIZE, height: SIZE, format: Format::RGBA8, texels }
+}
