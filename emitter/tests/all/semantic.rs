@@ -137,7 +137,7 @@ fn direct3d_multiplies_matrices_with_mul() {
     let stages = hlsl(&program, ClipY::Keep).unwrap().stages;
     // HLSL holds the transposes, so each product is the other way round.
     assert_contains(&stages[0].text, " = mul(world, mul(view, proj));");
-    assert_contains(&stages[0].text, "return mul(pos, ");
+    assert_contains(&stages[0].text, "return mul(pos");
     assert_contains(&stages[0].text, "uvIn * 2.0f");
     assert_contains(&stages[0].text, "row_major float4x4 g_WorldMatrix");
     assert_contains(&stages[1].text, "extra : SV_Target2");

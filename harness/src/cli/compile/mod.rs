@@ -12,7 +12,6 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fs, panic, thread};
 
 pub use args::Args;
-use args::Emit;
 use emit::{Emitter, Output};
 use inputs::Unit;
 

@@ -43,7 +43,7 @@ pub(super) fn scene(
 ) -> Result<(String, String), Diagnostic> {
     let reflection = &program.reflection;
     let has = |stage| reflection.stage(stage).is_some();
-    if !has(Stage::Compute) && !(has(Stage::Vertex) && has(Stage::Fragment)) {
+    if !(has(Stage::Compute) || (has(Stage::Vertex) && has(Stage::Fragment))) {
         return Err(Diagnostic::in_file(&paths[0], "a scene needs a vertex and a fragment stage, or a compute stage")
             .help("name both files: `shaderproof init a.vert b.frag`"));
     }

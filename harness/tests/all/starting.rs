@@ -1,0 +1,113 @@
+//! `init`, and the examples in the manual, run as a new user would run them.
+
+use std::fs;
+use std::path::Path;
+
+use crate::support::{Sandbox, assert_has};
+
+/// A sandbox with a copy of the reference shaders and data in `scenes/`, and no scene.
+fn with_reference_shaders() -> Sandbox {
+    let (sandbox, root) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    for entry in walkdir::WalkDir::new(root.join("scenes")).into_iter().map(Result::unwrap) {
+        if entry.file_type().is_file() && !shaderproof::formats::is_case(entry.path()) {
+            sandbox.write(entry.path().strip_prefix(&root).unwrap().to_str().unwrap(), fs::read(entry.path()).unwrap());
+        }
+    }
+    sandbox.write("shaderproof.toml", "");
+    sandbox
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let page = page.replace('\r', "");
+    let found: Vec<_> = page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+#[track_caller]
+fn bless_and_pass(sandbox: &Sandbox, scenes: usize) {
+    sandbox.expect(0, "bless");
+    assert_has(&sandbox.expect(0, "run"), &format!("\n{scenes} passed, 0 failed, 0 skipped"));
+}
+
+#[test]
+fn a_new_project_passes_at_once_and_init_replaces_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "mine");
+    sandbox.expect(0, "init");
+    assert_has(&sandbox.expect(0, "run"), "1 passed, 0 failed");
+    assert_has(&sandbox.read(".github/workflows/shaderproof.yml"), "shaderproof run --device llvmpipe");
+    sandbox.write("scenes/hello.toml", "edited");
+    sandbox.expect(0, "init");
+    assert_has(&sandbox.expect(1, "init scenes/hello.frag"), "already a scene");
+    assert_eq!([sandbox.read(".gitignore"), sandbox.read("scenes/hello.toml")], ["mine", "edited"]);
+}
+
+#[test]
+fn a_scene_from_a_shader_sets_every_input() {
+    let sandbox = with_reference_shaders();
+    let with_quad = ["layout/std140", "passes/lighting", "textures/cube", "textures/volume", "textures/layers", "textures/palette"];
+    for fragment in with_quad {
+        sandbox.expect(0, &format!("init scenes/common/quad.vert scenes/{fragment}.frag"));
+    }
+    sandbox.expect(0, "init scenes/passes/shadowed.frag scenes/vulkan/crate.vert scenes/geometry/bubbles.frag scenes/targets/cells.vert");
+    sandbox.expect(0, "init scenes/sprites/flag.shader scenes/sprites/sprite.shader scenes/semantic/toy.sem");
+    sandbox.expect(0, "init scenes/compute/interference.comp");
+    bless_and_pass(&sandbox, 17);
+
+    let scene = sandbox.read("scenes/lighting.toml");
+    assert_has(&scene, "bind.\"lamps[2].tint\" = [");
+    let values: Vec<_> = scene.lines().filter(|line| line.starts_with("bind.")).map(|line| line.split_once(" = ").unwrap().1).collect();
+    assert_eq!(values.iter().collect::<std::collections::BTreeSet<_>>().len(), 13);
+}
+
+#[test]
+fn a_scene_for_a_buffer_fails_until_it_expects_something() {
+    let sandbox = with_reference_shaders();
+    sandbox.expect(0, "init scenes/compute/running-sum.comp");
+    assert_has(&sandbox.expect(1, "run"), "-12345");
+}
+
+#[test]
+fn spirv_without_names_is_bound_by_number() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.vert", "#version 450\nlayout(location = 3) in vec2 p;\nvoid main() { gl_Position = vec4(p, 0.0, 1.0); }");
+    let fragment = "#version 450\nlayout(constant_id = 7) const float R = 0.0;\nlayout(push_constant) uniform P { float g; };\n\
+        layout(set = 1, binding = 2) uniform U { float b; };\nlayout(binding = 4) uniform sampler2D t;\nlayout(location = 1) out vec4 c;\n\
+        void main() { c = vec4(R, g, b, texture(t, vec2(0.5)).r); }";
+    sandbox.write("a.frag", fragment);
+    sandbox.expect(0, "compile a.vert a.frag -Os -o spv");
+    let scene = "golden = false\n[[pass]]\nshader = ['spv/a.vert.spv', 'spv/a.frag.spv']\nmesh = 'quad'\nattributes.3 = 'position'\n\
+        bind.'constant:7' = 0.2\nbind.push_constants = { type = 'float', data = 0.4 }\nbind.'1:2' = { type = 'float', data = 0.6, bytes = 16 }\n\
+        bind.'0:4' = { fill = 0.8 }\n[[expect]]\noutput = 'location1'\nat = [3, 3]\nvalue = [0.2, 0.4, 0.6, 0.8]";
+    sandbox.write("numbers.toml", scene);
+    sandbox.expect(0, "run numbers.toml");
+    sandbox.expect(0, "init spv/a.vert.spv spv/a.frag.spv");
+    bless_and_pass(&sandbox, 1);
+}
+
+#[test]
+fn the_manuals_scenes_and_shaders_draw() {
+    let sandbox = with_reference_shaders();
+    let mut count = 0;
+    for (index, scene) in blocks(include_str!("../../../docs/scenes.md"), "toml").iter().enumerate() {
+        sandbox.write(&format!("scenes/example-{index}.toml"), scene);
+        count += 1;
+    }
+    let shaders = blocks(include_str!("../../../docs/shader-language.md"), "glsl");
+    sandbox.write("water.shader", &shaders[0]);
+    sandbox.write("sprite.shader", &shaders[1]);
+    sandbox.write("lit.sem", &blocks(include_str!("../../../docs/semantic-functions.md"), "hlsl")[0]);
+    sandbox.expect(0, "init water.shader sprite.shader lit.sem");
+    bless_and_pass(&sandbox, count + 5);
+
+    sandbox.expect(0, "compile lit.sem --emit information,stripped,opengl -o saved");
+    assert_has(&sandbox.read("saved/lit.vert.stripped"), "float4 Place(in float4 pos,\n");
+    let loaded = sandbox.expect(0, "compile saved/lit.vert.sem.json saved/lit.frag.sem.json --emit opengl");
+    assert_has(&loaded, &sandbox.read("saved/lit.frag.opengl"));
+}
+
+#[test]
+fn completions_know_the_commands() {
+    assert_has(&Sandbox::new().expect(0, "completions bash"), "--schema");
+}
