@@ -1,4 +1,6 @@
 //! The integration tests, in one binary since linking is slow.
 
 mod compile;
+mod starting;
 mod support;
+mod toml;

@@ -19,7 +19,8 @@ fn with_reference_shaders() -> Sandbox {
 
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let page = page.replace('\r', "");
-    let found: Vec<_> = page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
+    let found: Vec<_> =
+        page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
     assert!(!found.is_empty());
     found
 }
@@ -46,7 +47,8 @@ fn a_new_project_passes_at_once_and_init_replaces_nothing() {
 #[test]
 fn a_scene_from_a_shader_sets_every_input() {
     let sandbox = with_reference_shaders();
-    let with_quad = ["layout/std140", "passes/lighting", "textures/cube", "textures/volume", "textures/layers", "textures/palette"];
+    let with_quad =
+        ["layout/std140", "passes/lighting", "textures/cube", "textures/volume", "textures/layers", "textures/palette"];
     for fragment in with_quad {
         sandbox.expect(0, &format!("init scenes/common/quad.vert scenes/{fragment}.frag"));
     }
@@ -57,7 +59,8 @@ fn a_scene_from_a_shader_sets_every_input() {
 
     let scene = sandbox.read("scenes/lighting.toml");
     assert_has(&scene, "bind.\"lamps[2].tint\" = [");
-    let values: Vec<_> = scene.lines().filter(|line| line.starts_with("bind.")).map(|line| line.split_once(" = ").unwrap().1).collect();
+    let values: Vec<_> =
+        scene.lines().filter(|line| line.starts_with("bind.")).map(|line| line.split_once(" = ").unwrap().1).collect();
     assert_eq!(values.iter().collect::<std::collections::BTreeSet<_>>().len(), 13);
 }
 
@@ -71,7 +74,10 @@ fn a_scene_for_a_buffer_fails_until_it_expects_something() {
 #[test]
 fn spirv_without_names_is_bound_by_number() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.vert", "#version 450\nlayout(location = 3) in vec2 p;\nvoid main() { gl_Position = vec4(p, 0.0, 1.0); }");
+    sandbox.write(
+        "a.vert",
+        "#version 450\nlayout(location = 3) in vec2 p;\nvoid main() { gl_Position = vec4(p, 0.0, 1.0); }",
+    );
     let fragment = "#version 450\nlayout(constant_id = 7) const float R = 0.0;\nlayout(push_constant) uniform P { float g; };\n\
         layout(set = 1, binding = 2) uniform U { float b; };\nlayout(binding = 4) uniform sampler2D t;\nlayout(location = 1) out vec4 c;\n\
         void main() { c = vec4(R, g, b, texture(t, vec2(0.5)).r); }";

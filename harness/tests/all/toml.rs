@@ -17,11 +17,18 @@ fn parse(text: &str) -> Result<Scene, String> {
 }
 
 fn draws(scene: &Scene) -> Vec<&Draw> {
-    scene.steps.iter().filter_map(|step| if let Step::Draw(draw) = &step.value { Some(&**draw) } else { None }).collect()
+    scene
+        .steps
+        .iter()
+        .filter_map(|step| if let Step::Draw(draw) = &step.value { Some(&**draw) } else { None })
+        .collect()
 }
 
 fn names(draw: &Draw) -> Vec<&str> {
-    draw.binds.iter().filter_map(|bind| if let BindTarget::Name(name) = &bind.target { Some(&**name) } else { None }).collect()
+    draw.binds
+        .iter()
+        .filter_map(|bind| if let BindTarget::Name(name) = &bind.target { Some(&**name) } else { None })
+        .collect()
 }
 
 #[test]
@@ -32,14 +39,20 @@ fn tables_and_lists_become_paths() {
 
 #[test]
 fn a_draw_with_its_own_shader_takes_the_state_of_its_pass_but_not_its_binds() {
-    let scene = parse("PASS\ndepth = true\nbind.a = 1\n[[pass.draw]]\nbind.b = 2\n[[pass.draw]]\nshader = 'a.shader'\nbind.c = 3").unwrap();
+    let scene = parse(
+        "PASS\ndepth = true\nbind.a = 1\n[[pass.draw]]\nbind.b = 2\n[[pass.draw]]\nshader = 'a.shader'\nbind.c = 3",
+    )
+    .unwrap();
     let seen: Vec<_> = draws(&scene).into_iter().map(|draw| (names(draw), draw.state.depth_test)).collect();
     assert_eq!(seen, [(vec!["a", "b"], true), (vec!["c"], true)]);
 }
 
 #[test]
 fn a_projection_follows_the_dialect() {
-    let scene = parse("size = [200, 100]\nPASS\nbind.m = { perspective = { fov = 90, near = 1, far = 3 }, translate = [0, 0, -1] }").unwrap();
+    let scene = parse(
+        "size = [200, 100]\nPASS\nbind.m = { perspective = { fov = 90, near = 1, far = 3 }, translate = [0, 0, -1] }",
+    )
+    .unwrap();
     let Value::Matrix { gl, vulkan } = &draws(&scene)[0].binds[0].value else { panic!("a matrix") };
     // The point (1, 1, 0) moves to the top of the near plane.
     let clip = |m: &[f64; 16]| [0, 1, 2, 3].map(|row| ((m[row] + m[4 + row] + m[12 + row]) * 1e6).round() / 1e6);
@@ -48,7 +61,9 @@ fn a_projection_follows_the_dialect() {
 
 #[test]
 fn mips_average_every_texel_in_linear_light() {
-    let last = |keys: &str| parse(&format!("PASS\nbind.t = {{ mips = true, {keys} }}")).unwrap().images[0].levels.last().unwrap().to_vec();
+    let last = |keys: &str| {
+        parse(&format!("PASS\nbind.t = {{ mips = true, {keys} }}")).unwrap().images[0].levels.last().unwrap().to_vec()
+    };
     assert_eq!(last("texels = [[0, 1]], format = 'srgb'"), [188, 0, 0, 255]);
     assert_eq!(last("texels = [[0, 0, 1]], format = 'r8'"), [85]);
     assert_eq!(last("slices = [{ fill = 10 }, { fill = 30 }], format = 'r8ui'"), [20]);
@@ -57,7 +72,8 @@ fn mips_average_every_texel_in_linear_light() {
 
 #[test]
 fn the_size_of_a_texture_gives_its_shape() {
-    let scene = parse("[texture]\na.size = [8]\nb.size = [8, 4]\nc = { size = [8, 4, 2], pattern = 'waves' }\nPASS").unwrap();
+    let scene =
+        parse("[texture]\na.size = [8]\nb.size = [8, 4]\nc = { size = [8, 4, 2], pattern = 'waves' }\nPASS").unwrap();
     let shapes: Vec<_> = scene.images.iter().map(|image| (image.shape, image.extent)).collect();
     assert_eq!(shapes, [(Shape::D1, [8, 1, 1]), (Shape::D2, [8, 4, 1]), (Shape::D3, [8, 4, 2])]);
 }
@@ -70,9 +86,13 @@ fn an_obj_file_is_read_as_it_was_saved() {
 
 #[test]
 fn only_the_last_pass_has_goldens_unless_asked() {
-    let scene = parse("tolerance = { flip = 0.1, pixels = 2 }\nPASS\nPASS\nname = 'mid'\ntarget.n.golden = true\nPASS").unwrap();
-    let checks = scene.steps.iter().filter_map(|step| if let Step::Check(check) = &step.value { Some(&**check) } else { None });
-    assert!(matches!(checks.collect::<Vec<_>>()[..], [Check::Golden(name, ..), Check::Outputs(last)] if name == "mid.n" && last.0 == 2));
+    let scene = parse("tolerance = { flip = 0.1, pixels = 2 }\nPASS\nPASS\nname = 'mid'\ntarget.n.golden = true\nPASS")
+        .unwrap();
+    let checks =
+        scene.steps.iter().filter_map(|step| if let Step::Check(check) = &step.value { Some(&**check) } else { None });
+    assert!(
+        matches!(checks.collect::<Vec<_>>()[..], [Check::Golden(name, ..), Check::Outputs(last)] if name == "mid.n" && last.0 == 2)
+    );
     let Colors::PerOutput { others, .. } = &scene.framebuffers[2].colors else { panic!("per output") };
     assert_eq!(others.golden.map(|tolerance| (tolerance.flip, tolerance.pixels)), Some((Some(0.1), 2)));
 }
