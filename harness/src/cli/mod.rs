@@ -6,10 +6,10 @@ mod bless;
 mod compare;
 mod compile;
 mod doctor;
+mod init;
 mod report;
 mod run;
 mod session;
-mod init;
 mod shader_flags;
 mod sign;
 
