@@ -106,6 +106,18 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// Its first `most` scalars, vectors and matrices, in order.
+    pub(crate) fn uniforms(&self, most: usize) -> Vec<Self> {
+        let parts: Box<dyn Iterator<Item = Self>> = match self.ty {
+            Type::Numeric(_) => return vec![self.clone()],
+            Type::Array { element, length, stride } => {
+                Box::new((0..length.unwrap_or(0)).map(|index| self.element(element, *stride, index)))
+            }
+            Type::Struct { members, .. } => Box::new((0..members.len()).map(|index| self.field(members, index))),
+        };
+        parts.take(most).flat_map(|part| part.uniforms(most)).take(most).collect()
+    }
+
     /// Each scalar, vector or matrix in it, with its path after `name`. An array counts once, as `[0]`.
     pub(crate) fn leaves(&self, name: &str) -> Vec<(String, Self)> {
         match self.ty {

@@ -148,7 +148,7 @@ impl<'a> Planner<'a> {
             self.programs[id.0].as_ref().ok_or_else(|| span.error("this uses a program that must not compile"))?;
         if !self.names.contains_key(&id) {
             self.require_for_program(&self.scene.programs[id.0].span, program)?;
-            self.names.insert(id, Arc::new(names::Names::new(&program.reflection)));
+            self.names.insert(id, Arc::new(names::Names::new(&program.reflection, self.scene.style)));
         }
         Ok((program, Arc::clone(&self.names[&id])))
     }

@@ -7,6 +7,7 @@ use shaderproof_emitter::reflection::{Block, Reflection, Resource};
 use shaderproof_emitter::source::Span;
 
 use super::members::Part;
+use crate::scene::Style;
 
 /// Elements of an array of resources past this many cannot be named one by one.
 const MOST_ELEMENTS: u32 = 4096;
@@ -50,7 +51,7 @@ pub(crate) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub(crate) fn new(reflection: &'a Reflection) -> Self {
+    pub(crate) fn new(reflection: &'a Reflection, style: Style) -> Self {
         let mut names = Self { reflection, exact: HashMap::new(), short: HashMap::new() };
         for (index, resource) in reflection.resources.iter().enumerate() {
             let own: Vec<_> =
@@ -62,9 +63,16 @@ impl<'a> Names<'a> {
             }
             for element in 0..resource.count().min(MOST_ELEMENTS) {
                 let named = |name: &String| Resource { name: name.clone(), ..resource.clone() }.element_name(element);
-                let own: Vec<_> = own.iter().map(named).collect();
-                names.add(&own, &Referent::Resource(index, Some(element)));
-                names.add_members(Holder::Resource(index, element), &own, true);
+                let mut indexed: Vec<_> = own.iter().map(named).collect();
+                if style == Style::GlScript && resource.kind.block().is_some() {
+                    // piglit counts the blocks of an array of arrays with one index.
+                    indexed.push(format!("{}[{element}]", resource.name));
+                }
+                names.add(&indexed, &Referent::Resource(index, Some(element)));
+                if style == Style::GlScript && element == 0 {
+                    indexed.push(resource.name.clone());
+                }
+                names.add_members(Holder::Resource(index, element), &indexed, true);
             }
         }
         for (index, push) in reflection.push_constants.iter().enumerate() {
@@ -91,6 +99,12 @@ impl<'a> Names<'a> {
             let referent = Referent::Member(holder, Part::member(members, index));
             let long: Vec<_> = prefixes.iter().map(|prefix| format!("{prefix}.{}", member.name)).collect();
             self.add(&long, &referent);
+            if let Some(first) = member.uniform_location {
+                // OpenGL gives consecutive locations to the elements and fields of a uniform.
+                for (location, part) in (first..).zip(Part::member(members, index).uniforms(MOST_ELEMENTS as usize)) {
+                    self.add(&[location.to_string()], &Referent::Member(holder, part));
+                }
+            }
             let bare = if has_instance { &mut self.short } else { &mut self.exact };
             bare.entry(member.name.clone()).or_default().push(referent);
         }
