@@ -1,0 +1,133 @@
+"""Generates scripts, programs, scenes and pictures. No two shaders are alike, so no cache helps a cold run."""
+
+import math
+import struct
+import zlib
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def shading(random, name):
+    """A GLSL expression of the vec4 `name`, and a function that gives its value."""
+    scale, phase, lift = (round(random.uniform(0.1, 0.4), 5) for _ in range(3))
+    return (
+        f"{scale} * sin({name} * 2.0 + {phase}) + {lift}",
+        lambda values: [scale * math.sin(value * 2 + phase) + lift for value in values],
+    )
+
+
+def colour(random):
+    return [round(random.random(), 3) for _ in range(4)]
+
+
+def script(random, wrong=False):
+    """One draw and one probe, in the syntax that VkRunner and Amber share."""
+    (expression, evaluate), tint = shading(random, "tint"), colour(random)
+    expected = [value + 0.2 * wrong for value in evaluate(tint)]
+    return f"""[vertex shader]
+#version 430
+layout(location = 0) in vec4 position;
+void main() {{ gl_Position = vec4(position.xy * {random.uniform(1, 2):.5f}, 0.0, 1.0); }}
+
+[fragment shader]
+#version 430
+layout(binding = 0) uniform Block {{ vec4 tint; }};
+layout(location = 0) out vec4 color;
+void main() {{ color = {expression}; }}
+
+[test]
+uniform ubo 0 vec4 0 {" ".join(map(str, tint))}
+clear
+draw rect -1 -1 2 2
+tolerance 0.01
+probe all rgba {" ".join(f"{value:.4f}" for value in expected)}
+"""
+
+
+def scripts(folder, random, count):
+    return [write(folder / f"{index:05}.shader_test", script(random)) for index in range(count)]
+
+
+def program(folder, name, random, extra=""):
+    """Writes a GL-style vertex and fragment shader. Returns the colour that they give for a tint."""
+    expression, evaluate = shading(random, "uTint")
+    write(
+        folder / f"{name}.vert",
+        f"""#version 330
+in vec2 aPosition;
+out float vFade;
+void main() {{
+    vFade = 1.0;
+    gl_Position = vec4(aPosition * {random.uniform(1, 2):.5f}, 0.0, 1.0);
+}}
+""",
+    )
+    write(
+        folder / f"{name}.frag",
+        f"""#version 330
+uniform vec4 uTint;
+in float vFade;
+out vec4 color;
+{extra}
+void main() {{ color = vFade * ({expression}); }}
+""",
+    )
+    return evaluate
+
+
+def scene(folder, name, shader, evaluate, random, size=250, golden=True, extra=""):
+    tint = colour(random)
+    return write(
+        folder / f"{name}.toml",
+        f"""size = [{size}, {size}]
+golden = {str(golden).lower()}
+
+[[pass]]
+shader = ["{shader}.vert", "{shader}.frag"]
+mesh = "quad"
+bind.uTint = {tint}
+{extra}
+[[expect]]
+at = [3, 3]
+value = {[round(value, 4) for value in evaluate(tint)]}
+""",
+    )
+
+
+def project(root, random, count, **settings):
+    """A project of `count` scenes, each with its own program."""
+    write(root / "shaderproof.toml", "")
+    for name in (f"{index:05}" for index in range(count)):
+        scene(root / "scenes", name, name, program(root / "scenes", name, random), random, **settings)
+    return root
+
+
+def picture_pair(golden, actual, random, width, height, wrong):
+    """Two PNGs of soft, slightly noisy waves that differ by one level here and there, or plainly if `wrong`."""
+    periods = [random.uniform(40, 400) for _ in range(3)]
+    wave = bytes(
+        round(128 + 100 * math.sin(x / periods[channel])) + random.randrange(3) if channel < 3 else 255
+        for x in range(width + 4096)
+        for channel in range(4)
+    )
+    rows = [wave[4 * start : 4 * (start + width)] for start in (random.randrange(4096) for _ in range(height))]
+    _write_png(golden, width, rows)
+    for y in range(0, height, 16):
+        rows[y] = bytes([rows[y][0] + 1]) + rows[y][1:]
+    if wrong:
+        rows[height // 2] = b"\xff\x00\xff\xff" * 8 + rows[height // 2][32:]
+    _write_png(actual, width, rows)
+
+
+def _write_png(path, width, rows):
+    def chunk(tag, data):
+        return struct.pack(">I", len(data)) + tag + data + struct.pack(">I", zlib.crc32(tag + data))
+
+    head = struct.pack(">IIBBBBB", width, len(rows), 8, 6, 0, 0, 0)
+    data = zlib.compress(b"".join(b"\0" + row for row in rows), 3)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", head) + chunk(b"IDAT", data) + chunk(b"IEND", b""))

@@ -1,0 +1,146 @@
+"""The rows that have a peer. Each peer gets one process to a core, with many inputs to a process."""
+
+import csv
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import inputs
+from .measure import CORES, Job, ratio_header, ratio_row, split
+
+# Amber's -d turns its validation off; ours stays on.
+RUNNERS = {"Amber": ["amber", "-d"], "VkRunner": ["vkrunner"]}
+
+
+def installed(commands):
+    return {name: command for name, command in commands.items() if shutil.which(command[0])}
+
+
+def check_that_runners_can_fail(bench):
+    wrong = inputs.write(bench.folder / "wrong.shader_test", inputs.script(bench.random, wrong=True))
+    jobs = [Job([*command, wrong], codes=(1,)) for command in installed(RUNNERS).values()]
+    bench.time_once([*jobs, bench.run_cases(wrong, passed=0, failed=1)])
+
+
+def scripts(bench):
+    check_that_runners_can_fail(bench)
+    ratio_header()
+    for count, targets in [(200, (6, 40)), (1, (1.6, 3))]:
+        folder = bench.folder / str(count)
+        files = inputs.scripts(folder, bench.random, count)
+        for warm, target in zip([False, True], targets):
+            runs = 3 * bench.runs if count == 1 else None
+            theirs = {
+                name: bench.time([Job(command + part) for part in split(files, CORES)], warm, runs or 1)
+                for name, command in installed(RUNNERS).items()
+            }
+            ours = bench.time([bench.run_cases(folder, passed=count)], warm, runs)
+            ratio_row(f"{count} one-draw script{'s' * (count > 1)}, {'rerun' if warm else 'cold'}", ours, theirs, target)
+
+
+def gpu(bench):
+    check_that_runners_can_fail(bench)
+    files = inputs.scripts(bench.folder / "scripts", bench.random, 1000)
+    theirs = {
+        f"Amber in {processes} processes": bench.time(
+            [Job(RUNNERS["Amber"] + part) for part in split(files, processes)], runs=1, at_once=processes
+        )
+        for processes in sorted({max(CORES // 2, 1), CORES})
+        if shutil.which("amber")
+    }
+    ratio_header()
+    ratio_row("1,000 one-draw scripts, cold", bench.time([bench.run_cases("scripts", passed=1000)]), theirs, 10)
+
+
+def corpus(bench):
+    folder = bench.corpus / "scripts"
+    if not folder.is_dir():
+        return print(f"{folder} is absent")
+
+    def has_its_data(path):
+        return all((path.parent / name).exists() for name in re.findall(r"FILE (?:TEXT|BINARY) (\S+)", path.read_text()))
+
+    with open(folder / "verdicts.tsv") as table:
+        listed = [(folder / file, target) for file, verdict, _, target in csv.reader(table, delimiter="\t") if verdict == "pass"]
+    cases = [(path, target) for path, target in listed if path.suffix != ".shader_test" and has_its_data(path)]
+    jobs = [
+        Job([*RUNNERS["Amber"], "-t", target, *part])
+        for target in sorted({target for _, target in cases})
+        for part in split([path for path, own in cases if own == target], CORES)
+    ]
+    theirs = {"Amber": bench.time(jobs, runs=1)} if shutil.which("amber") else {}
+    # The verdicts were taken without validation, which some of the scripts do not pass.
+    names = "|".join(re.escape(str(path.relative_to(folder))) for path in set(folder.rglob("*.*")) - {path for path, _ in cases})
+    skips = inputs.write(bench.folder / "skips.txt", f"^({names})$\n")
+    ratio_header()
+    for validation, codes, prints in [("on", (0, 1), " passed"), ("off", (0,), f"{len(cases)} passed, 0 failed")]:
+        job = bench.ours("run", folder, "--skips", skips, "--validation", validation, "--retries", 0, codes=codes, prints=prints)
+        ratio_row(f"The corpus's {len(cases)} passing Amber scripts, cold, validation {validation}", bench.time([job], runs=1), theirs, 2.5)
+
+
+def piglit(bench):
+    listed = bench.corpus / "piglit/generated.txt"
+    runner = next(Path("/usr/lib").glob("*/piglit/bin/shader_runner"), None)
+    if not listed.exists() or not runner:
+        return print(f"{listed} or Debian's piglit is absent")
+    root, names = runner.parent.parent, listed.read_text().split()
+    for name in names:
+        inputs.write(bench.folder / "piglit" / name, (root / name).read_text())
+    jobs = [
+        Job([f"{runner}{suffix}", *part, "-auto", "-fbo", "-report-subtests"], folder=root)
+        for suffix, is_es in [("", False), ("_gles3", True)]
+        for part in split([name for name in names if ("glsl-es-" in name) == is_es], CORES)
+    ]
+    ours = bench.time([bench.run_cases("piglit", passed=len(names))], runs=1)
+    ratio_header()
+    ratio_row(f"{len(names)} generated piglit tests, cold", ours, {"shader_runner": bench.time(jobs, runs=1)}, 1)
+
+
+def compile_programs(bench):
+    for index in range(500):
+        inputs.program(bench.folder / "shaders", f"p{index}", bench.random)
+    bench.time_once([bench.ours("compile", "shaders", "--emit", "glsl", "-o", "glsl")])
+    stages = []
+    for path in sorted((bench.folder / "glsl").rglob("*.*")):
+        stages.append(path.rename(path.with_name(path.name.removesuffix(".glsl"))))
+    each, one = {}, {}
+    if shutil.which("glslc"):
+        each = {"glslc, a process to a stage": bench.time([Job(["glslc", "-c", stage]) for stage in stages], runs=1)}
+        one = {"glslc, one process": bench.time([Job(["glslc", "-c", *stages])])}
+        one[f"{CORES} processes"] = bench.time([Job(["glslc", "-c", *part]) for part in split(stages, CORES)])
+    # Each cold run writes to a folder of its own, so that no output is there already.
+    colds = [bench.time([bench.ours("compile", "shaders", "-o", f"spirv{run}")], runs=1) for run in range(bench.runs)]
+    cold = sorted(colds, key=lambda cost: cost.seconds)[len(colds) // 2]
+    modules = sorted((bench.folder / "spirv0").rglob("*.spv"))
+    assert len(modules) == len(stages) == 1000
+    if shutil.which("spirv-val"):
+        subprocess.run(["spirv-val", modules[0]], check=True)
+    ratio_header()
+    ratio_row("`compile`, 500 programs, cold", cold, each, 30)
+    ratio_row("The same", cold, dict(list(one.items())[:1]), 1.2)
+    ratio_row("The same", cold, dict(list(one.items())[1:]), 1)
+    unchanged = bench.time([bench.ours("compile", "shaders", "-o", "spirv0")], warm=True)
+    ratio_row("The same, nothing changed", unchanged, dict(list(one.items())[:1]), 10)
+
+
+def compare(bench):
+    # Each peer's command, with a tolerance like ours, and its exit code for pictures that differ.
+    tools = {
+        "odiff": (lambda a, b: ["odiff", "--threshold=0.01", a, b], 22),
+        "ImageMagick": (lambda a, b: ["compare", "-metric", "AE", "-fuzz", "0.8%", a, b, "null:"], 1),
+    }
+    ratio_header()
+    for count, width, height in [(100, 1920, 1080), (1, 8192, 8192)]:
+        pairs = [(bench.folder / f"a{count}/{index}.png", bench.folder / f"b{count}/{index}.png", index % 20 == 19) for index in range(count)]
+        for golden, actual, wrong in pairs:
+            inputs.picture_pair(golden, actual, bench.random, width, height, wrong)
+        theirs = {
+            name: bench.time([Job(command(a, b), codes=(code * wrong,)) for a, b, wrong in pairs], runs=1 if name == "ImageMagick" else None)
+            for name, (command, code) in tools.items()
+            # Debian's policy for ImageMagick refuses pictures as large as the second.
+            if shutil.which(command("", "")[0]) and (name, count) != ("ImageMagick", 1)
+        }
+        failed = sum(wrong for _, _, wrong in pairs)
+        job = bench.ours("compare", f"a{count}", f"b{count}", codes=(int(failed > 0),), prints=f"{count - failed} passed, {failed} failed")
+        ratio_row(f"`compare`, {count} at {width}x{height}", bench.time([job]), theirs, 2)
