@@ -7,6 +7,7 @@ use std::time::Duration;
 use ash::vk;
 use serde::{Deserialize, Serialize};
 use shaderproof_emitter::source::{Span, Spanned};
+use shaderproof_emitter::target::Target;
 use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Program};
 
 use crate::check::probe;
@@ -27,6 +28,8 @@ pub struct Config {
     pub cache: Option<PathBuf>,
     /// How long the device may take over a scene.
     pub timeout: Duration,
+    /// Draw each program from its translation to this target. It needs the `cross` feature.
+    pub via: Option<Target>,
 }
 
 impl Default for Config {
@@ -37,6 +40,7 @@ impl Default for Config {
             validation: Validation::On,
             cache: shaderproof_emitter::default_cache_folder(),
             timeout: Duration::from_secs(60),
+            via: None,
         }
     }
 }
@@ -139,6 +143,7 @@ impl Execution {
 /// A device and a compiler, kept for any number of scenes.
 pub struct Harness {
     compiler: Arc<Compiler>,
+    via: Option<Target>,
     pub(crate) gpu: Gpu,
 }
 
@@ -150,7 +155,11 @@ impl Harness {
 
     /// Opens the device, and shares a compiler.
     pub fn with_compiler(config: &Config, compiler: Arc<Compiler>) -> Result<Self, SetupError> {
-        Ok(Self { compiler, gpu: Gpu::open(config.device.as_deref(), config.validation, config.timeout)? })
+        Ok(Self {
+            compiler,
+            via: config.via,
+            gpu: Gpu::open(config.device.as_deref(), config.validation, config.timeout)?,
+        })
     }
 
     /// The device in use.
@@ -179,7 +188,14 @@ impl Harness {
     /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
     pub fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
         Plan::check_requirements(scene, self.caps())?;
-        compile_programs(&self.compiler, scene, self.caps().has_feature("depthClipControl"))
+        let programs = compile_programs(&self.compiler, scene, self.caps().has_feature("depthClipControl"))?;
+        match self.via {
+            None => Ok(programs),
+            #[cfg(feature = "cross")]
+            Some(target) => crate::via::round_trip(target, scene, programs, &self.compiler),
+            #[cfg(not(feature = "cross"))]
+            Some(target) => Err(Refusal::Unsupported(Diagnostic::new(format!("{target} needs the `cross` feature")))),
+        }
     }
 
     /// Runs a plan and judges its probes. `pipelines` may be kept between plans, to reuse what they share.

@@ -17,6 +17,8 @@ pub mod runner;
 pub mod scene;
 mod testing;
 pub mod texel;
+#[cfg(feature = "cross")]
+mod via;
 
 pub use harness::Config;
 pub use picture::Picture;

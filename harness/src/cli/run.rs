@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::session::{Execution, Progress, Selection, interrupt};
 use super::{Exit, Stop, print};
+use crate::emitter::target::Target;
 use crate::report::Extras;
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::Batch;
@@ -23,6 +24,9 @@ pub(super) struct Args {
     list: bool,
     #[command(flatten)]
     execution: Execution,
+    /// Translate each program to this target and back before drawing it
+    #[arg(long, value_name = "TARGET")]
+    via: Option<Via>,
     /// Lines of `name,Fail|Crash|Timeout|Skip`; any other status then fails the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -39,7 +43,19 @@ pub(super) struct Args {
     extras: Extras,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Stop> {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Via {
+    Hlsl,
+    Essl,
+    Bgfx,
+}
+
+pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
+    args.execution.via = args.via.map(|via| match via {
+        Via::Hlsl => Target::Hlsl,
+        Via::Essl => Target::Essl,
+        Via::Bgfx => Target::Bgfx,
+    });
     let started = Instant::now();
     let expectations = Expectations::read(args.baseline.as_deref(), &args.skips, &args.flakes)
         .map_err(|error| Exit::Usage.with(error))?;

@@ -12,6 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::shader_flags::ShaderFlags;
 use super::{Exit, Stop, complain, print};
 use crate::emitter::default_cache_folder;
+use crate::emitter::target::Target;
 use crate::gpu::Validation;
 use crate::harness::Config;
 use crate::report::terminal::Look;
@@ -100,6 +101,9 @@ pub(crate) struct Execution {
     /// Show every case, and all that the driver prints
     #[arg(long, short)]
     pub verbose: bool,
+    /// Only `run` offers it: a golden never comes from a translation.
+    #[arg(skip)]
+    pub via: Option<Target>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -118,7 +122,7 @@ impl Execution {
             ValidationFlag::Full => extended(true, true),
         };
         let cache = if self.no_cache { None } else { default_cache_folder() };
-        Config { device: self.device.clone(), validation, cache, timeout: self.timeout }
+        Config { device: self.device.clone(), validation, cache, timeout: self.timeout, via: self.via }
     }
 
     pub fn pool(&self, out: &Path) -> Pool {

@@ -9,7 +9,7 @@ use crate::target::names::identifier;
 use crate::target::{ClipY, Slots, Target};
 use crate::{Diagnostic, Program};
 
-/// Translates to MSL 2.1. An error says what MSL cannot express.
+/// Translates to MSL 2.3. An error says what MSL cannot express.
 pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
     let (slots, mut editors) = prepare(program, Target::Msl)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
@@ -48,7 +48,7 @@ pub(in crate::target) fn msl_text(
             )?;
         }
         let mut options = CompilerOptions::default();
-        options.version = MslVersion::new(2, 1, 0);
+        options.version = MslVersion::new(2, 3, 0);
         options.texture_buffer_native = true;
         Ok(compiler.compile(&options)?.to_string())
     };

@@ -1,0 +1,69 @@
+//! Swaps a scene's programs for what their HLSL, ESSL or bgfx form compiles back to.
+
+use std::sync::Arc;
+
+use shaderproof_emitter::reflection::{Dialect, ResourceKind};
+use shaderproof_emitter::target::{Exported, Target};
+use shaderproof_emitter::{Compiler, Diagnostic, Program};
+
+use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Style, Value};
+
+/// What the target cannot express is a skip. A translation that does not come back is a failure.
+pub(crate) fn round_trip(
+    target: Target,
+    scene: &Scene,
+    programs: Vec<Option<Arc<Program>>>,
+    compiler: &Compiler,
+) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    for step in &scene.steps {
+        let (id, binds, first_instance) = match &step.value {
+            Step::Draw(draw) => (draw.program, &draw.binds, draw.first_instance),
+            Step::Dispatch(dispatch) => (dispatch.program, &dispatch.binds, 0),
+            _ => continue,
+        };
+        let Some(program) = programs.get(id.0).and_then(Option::as_deref) else { continue };
+        let has_own_offsets =
+            || scene.style == Style::VulkanScript || binds.iter().any(|bind| gives_block_bytes(bind, program));
+        let unchecked = if target == Target::Bgfx && uniform_blocks(program).next().is_some() && has_own_offsets() {
+            "a uniform block that is filled with bytes, not by name,"
+        } else if first_instance != 0 && instance_index_would_differ(program, target) {
+            "an instance index that does not start at 0"
+        } else {
+            continue;
+        };
+        return Err(Refusal::Unsupported(step.span.error(format!("{unchecked} cannot be checked through {target}"))));
+    }
+    let swap = |program: Arc<Program>, span| {
+        let exported = Exported::new(&program, target).map_err(|error| Refusal::Unsupported(error.at(span)))?;
+        let failed = |error: Diagnostic| Diagnostic {
+            related: vec![error],
+            ..span.error(format!("its {target} does not compile back"))
+        };
+        Ok(Arc::new(exported.to_vulkan(&program, compiler).map_err(failed)?))
+    };
+    (programs.into_iter().zip(&scene.programs))
+        .map(|(program, source)| program.map(|program| swap(program, &source.span)).transpose())
+        .collect()
+}
+
+/// The name and instance name of each uniform block.
+fn uniform_blocks(program: &Program) -> impl Iterator<Item = &str> {
+    let blocks =
+        program.reflection.resources.iter().filter(|resource| matches!(resource.kind, ResourceKind::UniformBuffer(_)));
+    blocks.flat_map(|block| [Some(block.name.as_str()), block.instance.as_deref()]).flatten()
+}
+
+fn gives_block_bytes(bind: &Bind, program: &Program) -> bool {
+    match (&bind.target, &bind.value) {
+        (BindTarget::Name(name), Value::Descriptors(_)) => uniform_blocks(program).any(|block| block == name),
+        (BindTarget::Name(_) | BindTarget::Slot { .. }, Value::Bytes(_)) | (BindTarget::Slot { .. }, _) => true,
+        _ => false,
+    }
+}
+
+/// The other APIs count instances from 0, and Vulkan from the draw's first one.
+fn instance_index_would_differ(program: &Program, target: Target) -> bool {
+    let reads_it =
+        program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|name| name == "InstanceIndex");
+    reads_it && (target, program.reflection.dialect) != (Target::Essl, Dialect::Gl)
+}
