@@ -43,7 +43,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let validates = args.execution.config().validation != Validation::Off;
     let (mut unseen, mut unvalidated) = (Vec::new(), Vec::new());
     for case in &cases {
-        match SavedFolder::open(&out, &case.name).record.render {
+        match SavedFolder::open(&out, &case.saved_name()).record.render {
             None => unseen.push(case.clone()),
             Some(render) if validates && !render.validated => unvalidated.push(case.clone()),
             Some(_) => {}
@@ -58,7 +58,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let exit = drawn.and_then(|drawn| accept_all(&cases, &drawn, &out, &scope, &args.selection));
     // Nobody has looked at these, so the next bless must not take them for a saved render.
     for case in &unseen {
-        SavedFolder::fresh(&out, &case.name);
+        SavedFolder::fresh(&out, &case.saved_name());
     }
     exit
 }

@@ -64,7 +64,7 @@ impl Loaded {
 
     /// Runs it. With an output folder, replaces what the case has saved there.
     pub fn run(&self, harness: &mut Harness, case: &Case, out: Option<&Path>) -> Attempt {
-        let mut saved = out.map(|out| SavedFolder::fresh(out, &case.name));
+        let mut saved = out.map(|out| SavedFolder::fresh(out, &case.saved_name()));
         let scene = self.scene.as_ref().map_err(|refusal| Halt::Refused(refusal.clone()));
         let mut inputs = BTreeSet::from([case.path.clone()]);
         inputs.extend(case.goldens.as_ref().map(|_| case.project.root.join(SETTINGS_FILE)));

@@ -30,7 +30,7 @@ pub(crate) enum Scope {
 ///
 /// Writes nothing if the case had other faults, or if its files or goldens have changed since.
 pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut saved = SavedFolder::open(out, &case.name);
+    let mut saved = SavedFolder::open(out, &case.saved_name());
     let (Some(render), Some(folder)) = (saved.record.render.take(), &case.goldens) else {
         return Ok(Vec::new());
     };

@@ -27,6 +27,16 @@ pub struct Case {
     pub goldens: Option<PathBuf>,
 }
 
+impl Case {
+    /// The name that its pictures are saved under. A scene's first golden makes a project and so may
+    /// rename it, but this stays.
+    pub(crate) fn saved_name(&self) -> String {
+        let whole = self.goldens.as_ref().map(|_| files::absolute(&self.path));
+        let from_root = whole.and_then(|whole| whole.strip_prefix(&self.project.root).ok().map(files::slashed));
+        from_root.filter(|path| path.len() > self.name.len()).unwrap_or_else(|| self.name.clone())
+    }
+}
+
 /// Every case at or below `paths`, in order of name. With no path, those in the current project's `scenes/`.
 ///
 /// A search passes over hidden files, build folders and the TOML files of Cargo and the like.

@@ -165,6 +165,12 @@ pub(crate) fn actual_file(name: &str, picture: &Picture) -> String {
 }
 
 impl ImageResult {
+    /// The name that its case's folder was opened with.
+    pub(crate) fn saved_name(&self) -> Option<&str> {
+        let file = self.actual.as_ref()?.strip_prefix(IMAGES_FOLDER)?.strip_prefix('/')?;
+        Some(file.rsplit_once('/')?.0)
+    }
+
     /// A picture of which nothing is saved yet.
     pub(crate) fn new(name: &str, mismatch: Option<Mismatch>, golden_source: Option<PathBuf>) -> Self {
         Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None }
