@@ -1,7 +1,12 @@
 //! The integration tests, in one binary since linking is slow.
 
+mod compare;
 mod compile;
+mod goldens;
+mod runner;
 mod scripts;
 mod starting;
 mod support;
 mod toml;
+mod validation;
+mod workers;

@@ -55,3 +55,45 @@ pub fn exited(code: i32, output: Output) -> String {
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
 }
+
+/// A pixel's colour is `uColor` with its position mixed in, so that a flip or a swap shows.
+const GRADIENT: &str = "#version 330
+uniform vec4 uColor;
+out vec4 color;
+void main() { color = uColor * vec4(gl_FragCoord.xy / vec2(16.0, 8.0), 1.0, 1.0); }
+";
+
+impl Sandbox {
+    /// A project with `scenes/quad.vert` and `scenes/gradient.frag`.
+    pub fn project() -> Self {
+        let sandbox = Self::new();
+        sandbox.write("shaderproof.toml", "");
+        sandbox.write(
+            "scenes/quad.vert",
+            "#version 330\nin vec2 aPos;\nvoid main() { gl_Position = vec4(aPos, 0.0, 1.0); }\n",
+        );
+        sandbox.write("scenes/gradient.frag", GRADIENT);
+        sandbox
+    }
+
+    /// Writes `scenes/NAME.toml`: a 16 by 8 gradient with this blue, whose pass ends with `more`.
+    pub fn gradient_scene(&self, name: &str, blue: f64, more: &str) {
+        let pass =
+            format!("shader = ['quad.vert', 'gradient.frag']\nmesh = 'quad'\nbind.uColor = [1.0, 1.0, {blue:?}, 1.0]");
+        self.write(&format!("scenes/{name}.toml"), format!("size = [16, 8]\n[[pass]]\n{pass}\n{more}\n"));
+    }
+
+    /// Writes a scene that needs no golden, and passes or fails an expectation on its last line.
+    pub fn probe_scene(&self, name: &str, passes: bool) {
+        let expect = "[[expect]]\noutput = 'color'\nat = [0, 7]\nvalue = [0.03125, 0.0625, 0.5, 1.0]";
+        self.gradient_scene(name, if passes { 0.5 } else { 0.9 }, expect);
+        let path = format!("scenes/{name}.toml");
+        self.write(&path, format!("golden = false\n{}", self.read(&path)));
+    }
+
+    /// `name,status` of each case in the results.csv of an output folder, without `scenes/` and `.toml`.
+    pub fn statuses(&self, out: &str) -> Vec<String> {
+        let table = self.read(&format!("{out}/results.csv")).replace("scenes/", "").replace(".toml", "");
+        table.lines().map(|line| line.rsplit_once(',').unwrap().0.to_owned()).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! `compare`, and the library's entry points for tests.
+
+use std::panic::catch_unwind;
+
+use image::{Rgb, RgbImage};
+use shaderproof::formats::toml::parse_str;
+use shaderproof::runner::{RunResult, Status};
+use shaderproof::{Config, Format, Picture, Tester, Tolerance, assert_golden, assert_scenes, check_golden};
+
+use crate::support::{Sandbox, assert_has, exited};
+
+/// Saves a 40 by 30 ramp whose pixel (7, 3) is this much brighter.
+fn ramp(sandbox: &Sandbox, name: &str, speck: u8) {
+    sandbox.write(name, "");
+    let pixel = |x, y| Rgb([x as u8 * 4, y as u8 * 4, 100 + if (x, y) == (7, 3) { speck } else { 0 }]);
+    RgbImage::from_fn(40, 30, pixel).save(sandbox.path(name)).unwrap();
+}
+
+#[test]
+fn two_files_get_the_verdicts_of_a_golden() {
+    let sandbox = Sandbox::new();
+    [("a.png", 0), ("near.png", 2), ("far.png", 9)].iter().for_each(|&(name, speck)| ramp(&sandbox, name, speck));
+    for arguments in ["a.png", "near.png", "far.png --tolerance 9/255", "far.png --pixels 1", "far.png --flip 0.01"] {
+        sandbox.expect(0, &format!("compare a.png {arguments}"));
+    }
+    assert_has(&sandbox.expect(1, "compare a.png far.png"), "the worst pixel is (7, 3)");
+    assert_has(&sandbox.expect(1, "compare a.png far.png --flip 0"), "mean FLIP error");
+    sandbox.expect(1, "compare a.png near.png --tolerance 0");
+    sandbox.write("junk.png", "the same on both sides");
+    sandbox.expect(1, "compare junk.png junk.png");
+    for arguments in ["a.png absent.png", "a.png .", "a.png a.png --tolerance nan"] {
+        sandbox.expect(2, &format!("compare {arguments}"));
+    }
+}
+
+#[test]
+fn folders_are_paired_by_name_and_a_file_on_one_side_fails() {
+    let sandbox = Sandbox::new();
+    for (name, speck) in [
+        ("a/same.png", 0),
+        ("b/same.png", 1),
+        ("a/x/far.PNG", 0),
+        ("b/x/far.PNG", 50),
+        ("a/lost.png", 0),
+        ("b/new.png", 0),
+    ] {
+        ramp(&sandbox, name, speck);
+    }
+    assert!(sandbox.expect(1, "compare a b --out out").ends_with("1 passed, 3 failed, 0 skipped\n"));
+    assert_eq!(sandbox.statuses("out"), ["lost.png,Fail", "new.png,Fail", "same.png,Pass", "x/far.PNG,Fail"]);
+    assert!(sandbox.path("out/images/x/far.PNG/image.diff.png").exists());
+    sandbox.write("c/notes.txt", "");
+    sandbox.expect(4, "compare c c");
+}
+
+#[test]
+fn a_plain_file_takes_the_format_of_a_tagged_one() {
+    let sandbox = Sandbox::new();
+    ramp(&sandbox, "plain.png", 0);
+    let format = Format::try_from("R8G8B8A8_SRGB".to_owned()).unwrap();
+    Picture { format, ..Picture::read(&sandbox.path("plain.png")).unwrap() }
+        .write(&sandbox.path("tagged.png"))
+        .unwrap();
+    sandbox.expect(0, "compare plain.png tagged.png");
+    sandbox.expect(0, "compare tagged.png plain.png");
+}
+
+fn run_accept_command(run: &RunResult) {
+    let command = run.cases[0].accept.as_ref().unwrap();
+    exited(0, std::process::Command::new("sh").args(["-c", command]).output().unwrap());
+}
+
+#[test]
+fn a_test_checks_a_picture_against_a_golden() {
+    let sandbox = Sandbox::project();
+    let golden = sandbox.path("my goldens/frame.png");
+    let mut frame =
+        Picture { width: 2, height: 1, format: Format::RGBA8, texels: vec![255, 0, 0, 255, 0, 0, 255, 255] };
+    let missing = check_golden(&frame, &golden, Tolerance::default());
+    assert!(!missing.passed() && !golden.exists());
+    run_accept_command(&missing);
+    assert_golden(&frame, &golden);
+
+    frame.texels[7] = 0;
+    let panic = catch_unwind(|| assert_golden(&frame, &golden)).unwrap_err();
+    assert_has(panic.downcast_ref::<String>().unwrap(), "the worst pixel is (1, 0)");
+    frame.texels.pop();
+    assert!(!check_golden(&frame, &golden, Tolerance::default()).passed());
+}
+
+#[test]
+fn a_test_runs_files_and_scenes_from_code() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("good", true);
+    sandbox.gradient_scene("new", 0.5, "");
+    assert_scenes(sandbox.path("scenes/good.toml"));
+    assert!(catch_unwind(|| assert_scenes(sandbox.path("scenes/absent"))).is_err());
+
+    let mut tester = Tester::new(Config::default()).unwrap();
+    let run = tester.run(sandbox.path("scenes")).unwrap();
+    assert_eq!(run.cases.iter().map(|case| case.status).collect::<Vec<_>>(), [Status::Pass, Status::Fail]);
+
+    let scene = parse_str(sandbox.path("scenes/in-code.toml"), &sandbox.read("scenes/new.toml")).unwrap();
+    run_accept_command(&tester.run_scene(&scene, sandbox.path("goldens")).unwrap());
+    tester.run_scene(&scene, sandbox.path("goldens")).unwrap().assert_passed();
+}

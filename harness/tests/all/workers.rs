@@ -1,0 +1,144 @@
+//! Workers that are killed or stopped from outside, and a runner that is.
+
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, ChildStdout, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::{Sandbox, assert_has};
+
+const OUT: &str = "shaderproof-out";
+
+/// `run` on one worker, which has finished `a` and is busy with `slow`; `y` and `z` are still to come.
+struct Stalled {
+    sandbox: Sandbox,
+    runner: Child,
+    output: BufReader<ChildStdout>,
+    worker: Pid,
+}
+
+/// The fields of `/proc/PID/stat` from the state on, while the process exists.
+fn stat(process: Pid) -> Option<Vec<String>> {
+    let text = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
+}
+
+fn wait_for(what: &str, is_so: impl Fn() -> bool) {
+    for _ in 0..6000 {
+        if is_so() {
+            return;
+        }
+        sleep(Duration::from_millis(10));
+    }
+    panic!("{what} never happened");
+}
+
+fn wait_for_death(process: Pid) {
+    wait_for("the worker's end", || stat(process).is_none_or(|fields| fields[0] == "Z"));
+}
+
+impl Stalled {
+    fn start(flags: &str) -> Self {
+        let sandbox = Sandbox::project();
+        ["a", "y", "z"].iter().for_each(|name| sandbox.probe_scene(name, true));
+        let shader = "#version 330\nout vec4 color;\nvoid main() {
+            color = gl_FragCoord;
+            for (int i = 0; i < 60000; i++) color = sin(color.yzwx);
+        }";
+        sandbox.write("scenes/slow.frag", shader);
+        sandbox.write(
+            "scenes/slow.toml",
+            "size = [2048, 2048]\n[[pass]]\nshader = ['quad.vert', 'slow.frag']\nmesh = 'quad'",
+        );
+        sandbox.write("flakes.txt", "slow");
+
+        let mut command = sandbox.command(&format!("run --device llvmpipe --jobs 1 {flags}"));
+        let mut runner = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut output = BufReader::new(runner.stdout.take().unwrap());
+        assert!(output.by_ref().lines().any(|line| line.unwrap().contains("scenes/a.toml")));
+        let processes =
+            fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        let is_worker = |&process: &Pid| stat(process).is_some_and(|fields| fields[1] == runner.id().to_string());
+        let worker = processes.map(Pid::from_raw).find(is_worker).unwrap();
+        Self { sandbox, runner, output, worker }
+    }
+
+    /// Waits until the worker is past reading the slow scene, by the processor time that it has used.
+    fn wait_until_busy(&self) {
+        let ticks = || stat(self.worker).unwrap()[11].parse::<u64>().unwrap();
+        let before = ticks();
+        wait_for("the slow draw", || ticks() > before + 15);
+    }
+
+    fn signal_runner(&self, signal: Signal) {
+        kill(Pid::from_raw(self.runner.id() as i32), signal).unwrap();
+    }
+
+    /// Requires this exit code and these statuses, and gives the rest of the output.
+    #[track_caller]
+    fn ends(&mut self, code: i32, statuses: [&str; 4]) -> String {
+        let mut text = String::new();
+        self.output.read_to_string(&mut text).unwrap();
+        assert_eq!(self.runner.wait().unwrap().code(), Some(code), "{text}");
+        assert_eq!(self.sandbox.statuses(OUT), statuses);
+        assert!(stat(self.worker).is_none(), "the worker is left behind");
+        text
+    }
+}
+
+impl Drop for Stalled {
+    fn drop(&mut self) {
+        let _ = self.runner.kill();
+    }
+}
+
+#[test]
+fn a_killed_worker_costs_one_case_which_shows_what_it_printed() {
+    let mut run = Stalled::start("--retries 0");
+    run.wait_until_busy();
+    fs::write(format!("/proc/{}/fd/1", run.worker), "{\"Ready\": the driver's last words\n").unwrap();
+    kill(run.worker, Signal::SIGKILL).unwrap();
+    let text = run.ends(1, ["a,Pass", "slow,Crash", "y,Pass", "z,Pass"]);
+    assert_has(&text, "SIGKILL");
+    assert_has(&text, "| {\"Ready\": the driver's last words");
+}
+
+#[test]
+fn a_hung_worker_costs_one_case() {
+    let mut run = Stalled::start("--timeout 10");
+    kill(run.worker, Signal::SIGSTOP).unwrap();
+    run.ends(1, ["a,Pass", "slow,Timeout", "y,Pass", "z,Pass"]);
+}
+
+#[test]
+fn a_pass_on_retry_is_a_flake_which_fails_the_run_unless_it_is_listed() {
+    for (flags, code, status) in [("", 1, "slow,Flake"), ("--flakes flakes.txt", 0, "slow,KnownFlake")] {
+        let mut run = Stalled::start(flags);
+        run.wait_until_busy();
+        run.sandbox.probe_scene("slow", true);
+        kill(run.worker, Signal::SIGKILL).unwrap();
+        run.ends(code, ["a,Pass", status, "y,Pass", "z,Pass"]);
+    }
+}
+
+#[test]
+fn an_interrupt_leaves_no_worker_and_writes_the_results_so_far() {
+    let mut run = Stalled::start("");
+    run.signal_runner(Signal::SIGINT);
+    assert_has(&run.ends(130, ["a,Pass", "slow,Missing", "y,Missing", "z,Missing"]), "3 of 4 cases did not run");
+    run.sandbox.expect(1, "report");
+}
+
+#[test]
+fn a_busy_worker_follows_a_runner_that_is_killed() {
+    let run = Stalled::start("");
+    run.wait_until_busy();
+    run.signal_runner(Signal::SIGKILL);
+    wait_for_death(run.worker);
+}
