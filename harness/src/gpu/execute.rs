@@ -29,7 +29,9 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the best device that matches `wanted`. A submission may take `timeout`.
     pub fn open(wanted: Option<&str>, validation: Validation, timeout: Duration) -> Result<Self, SetupError> {
-        Self::on(Instance::new(validation, &[])?, wanted, timeout)
+        let mut gpu = Self::on(Instance::new(validation, &[])?, wanted, timeout)?;
+        gpu.caps.tries_unlisted_textures = validation == Validation::Off;
+        Ok(gpu)
     }
 
     pub(crate) fn on(instance: Instance, wanted: Option<&str>, timeout: Duration) -> Result<Self, SetupError> {

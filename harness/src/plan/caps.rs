@@ -25,6 +25,9 @@ pub struct DeviceCaps {
     pub limits: vk::PhysicalDeviceLimits,
     /// The properties of each format, by its raw value.
     pub formats: Vec<vk::FormatProperties>,
+    /// Let Vulkan scripts use texture formats and sample counts that the device does not list, as
+    /// Amber does. That is invalid Vulkan, so it is set only with validation off.
+    pub tries_unlisted_textures: bool,
     /// Its subgroup operations.
     pub subgroup_operations: vk::SubgroupFeatureFlags,
     /// The stages that have them.

@@ -268,7 +268,7 @@ impl Planner<'_> {
                     }
                     _ => (vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER, vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER),
                 };
-                if !self.caps.format(format).buffer_features.contains(feature) {
+                if !self.tries_unlisted_textures() && !self.caps.format(format).buffer_features.contains(feature) {
                     return Err(lacks(span, format!("{format} texel buffers")));
                 }
                 let buffer = self.buffer(buffer, usage)?;

@@ -207,8 +207,14 @@ impl Planner<'_> {
         self.within(span, "image layers", image.layers, limits.max_image_array_layers)
     }
 
+    pub(super) fn tries_unlisted_textures(&self) -> bool {
+        self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript
+    }
+
     fn add_usage(&mut self, span: &Span, index: ImageIndex, usage: vk::ImageUsageFlags) -> Result<()> {
         use vk::{FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
+        let is_checked = !self.tries_unlisted_textures()
+            || usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT);
         let (plan, limits) = (&mut self.plan.images[index.0], &self.caps.limits);
         let Image { format, samples, .. } = plan.image;
         let sampled_counts = match format.aspects() {
@@ -229,10 +235,10 @@ impl Planner<'_> {
             Usage::TRANSFER_SRC => (Feature::TRANSFER_SRC, any, "images"),
             _ => (Feature::TRANSFER_DST, any, "images"),
         };
-        if !self.caps.format(format).optimal_tiling_features.contains(feature) {
+        if is_checked && !self.caps.format(format).optimal_tiling_features.contains(feature) {
             return Err(lacks(span, format!("{format} {role}")));
         }
-        if !counts.contains(vk::SampleCountFlags::from_raw(samples)) {
+        if is_checked && !counts.contains(vk::SampleCountFlags::from_raw(samples)) {
             return Err(lacks(span, format!("{role} with {samples} samples")));
         }
         plan.usage |= usage;

@@ -39,6 +39,13 @@ impl Declared {
         Self { name, span, element, format, count: 0, extent: None, shape: Shape::D2, mips: 1, samples: 1, contents }
     }
 
+    /// Drops the padding after three channels, which a buffer's elements have and texels do not.
+    fn pack_as_texels(&mut self) {
+        if self.format.is_some() {
+            self.element.stride = self.element.placement.size.into();
+        }
+    }
+
     pub fn size(&self) -> u64 {
         self.count.saturating_mul(self.element.stride)
     }
@@ -139,6 +146,7 @@ impl Script {
         let packing = if !words.eat("STD430") && words.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
         let mut buffer = Declared::new(name, words.statement(), &ty, packing);
         if is_format {
+            buffer.pack_as_texels();
             while words.peek().is_some() {
                 if !Declared::image_option(words, &mut buffer.mips, &mut buffer.samples)? {
                     words.expect("FILE")?;
@@ -193,6 +201,7 @@ impl Script {
         let shape = shape.unwrap_or(Shape::D2);
         let mut image =
             Declared { shape, mips, samples, ..Declared::new(name, words.statement(), &ty, Packing::Std430) };
+        image.pack_as_texels();
         image.set_extent(extent.map(|size| size.unwrap_or(1)));
         let texels = image.count;
         if !image.pattern(words)? && words.eat("DATA") {
@@ -225,7 +234,7 @@ impl Script {
         words.eat("PNG");
         let picture = Picture::read(&self.path(words)?).map_err(|error| error.note(&words.here(), "named here"))?;
         let Some(format) = buffer.format.filter(|format| format.size() as u64 == buffer.element.stride) else {
-            return words.fail("a picture needs a format of one, two or four channels");
+            return words.fail("a picture needs a buffer with a `FORMAT`");
         };
         buffer.set_extent([picture.width, picture.height, 1]);
         self.spend(words, buffer.size())?;
