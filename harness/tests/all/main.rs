@@ -4,6 +4,7 @@ mod compare;
 mod compile;
 mod goldens;
 mod runner;
+mod scene_keys;
 mod scripts;
 mod starting;
 mod support;

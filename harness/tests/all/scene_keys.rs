@@ -6,9 +6,15 @@ use crate::support::{Sandbox, assert_has};
 fn sandbox(vertex: &str, globals: &str, color: &str, scene: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("a.vert", format!("#version 430\nin vec4 position;\nout vec4 v;\n{vertex}"));
-    sandbox.write("a.frag", format!("#version 430\nin vec4 v;\nout vec4 color;\n{globals}\nvoid main() {{ color = {color}; }}"));
+    sandbox.write(
+        "a.frag",
+        format!("#version 430\nin vec4 v;\nout vec4 color;\n{globals}\nvoid main() {{ color = {color}; }}"),
+    );
     let scene = scene.replace("PASS", "[[pass]]\nshader = ['a.vert', 'a.frag']\nmesh = 'quad'");
-    sandbox.write("a.toml", format!("size = [4, 4]\ngolden = false\n{}", scene.replace("EXPECT", "[[expect]]\nat = [0, 0]\nvalue =")));
+    sandbox.write(
+        "a.toml",
+        format!("size = [4, 4]\ngolden = false\n{}", scene.replace("EXPECT", "[[expect]]\nat = [0, 0]\nvalue =")),
+    );
     sandbox
 }
 
@@ -50,7 +56,8 @@ fn textures_come_in_arrays_and_in_one_dimension() {
 
 #[test]
 fn a_view_and_a_sampler_choose_the_level() {
-    let color = "vec4(textureLod(a, vec2(0.1), 0.0).r, textureLod(b, vec2(0.1), 0.0).r, textureLod(c, vec2(0.1), 0.0).r, 1.0)";
+    let color =
+        "vec4(textureLod(a, vec2(0.1), 0.0).r, textureLod(b, vec2(0.1), 0.0).r, textureLod(c, vec2(0.1), 0.0).r, 1.0)";
     let scene = "[texture.t]\ntexels = [[0, 0.4, 1, 1]]\nmips = true\nPASS\nbind.a = { texture = 't', base_mip = 1 }\n\
                  bind.b = { texture = 't', lod_range = [2, 2] }\nbind.c = { texture = 't', lod_bias = 1.5, mip_filter = 'linear' }\n\
                  EXPECT [0.2, 0.6, 0.4]";
@@ -59,7 +66,8 @@ fn a_view_and_a_sampler_choose_the_level() {
 
 #[test]
 fn a_texel_buffer_is_read_from_a_file() {
-    let scene = "[buffer.b]\nfile = 'b.bin'\nPASS\nbind.texels = { buffer = 'b', format = 'rgba8' }\nEXPECT '#33669900'";
+    let scene =
+        "[buffer.b]\nfile = 'b.bin'\nPASS\nbind.texels = { buffer = 'b', format = 'rgba8' }\nEXPECT '#33669900'";
     let sandbox = sandbox(PLAIN, "uniform samplerBuffer texels;", "texelFetch(texels, 1)", scene);
     sandbox.write("b.bin", [0, 0, 0, 0, 0x33, 0x66, 0x99, 0]);
     sandbox.expect(0, "run a.toml");
@@ -81,14 +89,23 @@ fn back_faces_have_their_own_stencil_test() {
 #[test]
 fn polygon_mode_depth_and_coverage_hold_fragments_back() {
     let middle = "[[expect]]\nat = [2, 3]\nvalue = 0";
-    for keys in ["size = [16, 16]\npolygon = 'line'", "depth = true\nclear_depth = 0.25", "samples = 4\nalpha_to_coverage = true"] {
+    for keys in [
+        "size = [16, 16]\npolygon = 'line'",
+        "depth = true\nclear_depth = 0.25",
+        "samples = 4\nalpha_to_coverage = true",
+    ] {
         passes("", "vec4(1.0, 1.0, 1.0, 0.0)", &format!("PASS\n{keys}\n{middle}"));
     }
 }
 
 #[test]
 fn patches_are_tessellated() {
-    let sandbox = sandbox(PLAIN, "", "vec4(0.4)", "[[pass]]\nshader = ['a.vert', 'a.tesc', 'a.tese', 'a.frag']\nmesh = 'quad'\npatch_points = 3\nEXPECT 0.4");
+    let sandbox = sandbox(
+        PLAIN,
+        "",
+        "vec4(0.4)",
+        "[[pass]]\nshader = ['a.vert', 'a.tesc', 'a.tese', 'a.frag']\nmesh = 'quad'\npatch_points = 3\nEXPECT 0.4",
+    );
     let control = "#version 430\nlayout(vertices = 3) out;\nvoid main() { gl_out[gl_InvocationID].gl_Position = gl_in[gl_InvocationID].gl_Position;\n\
                    gl_TessLevelInner[0] = gl_TessLevelOuter[gl_InvocationID] = 2.0; }";
     sandbox.write("a.tesc", control);
@@ -106,9 +123,13 @@ fn a_missing_feature_skips_the_scene() {
 
 #[test]
 fn a_wrong_expectation_fails_wherever_it_points() {
-    for (keys, right) in [("", 0.5), ("pass = 'first'", 0.25), ("pass = 'first'\nattachment = 'depth'", 0.5), ("size = [4, 4]", 0.5)] {
+    for (keys, right) in
+        [("", 0.5), ("pass = 'first'", 0.25), ("pass = 'first'\nattachment = 'depth'", 0.5), ("size = [4, 4]", 0.5)]
+    {
         for (code, value) in [(0, right), (1, right + 0.02)] {
-            let scene = format!("PASS\nname = 'first'\ndepth = true\nbind.u = 0.25\nPASS\nbind.u = 0.5\nEXPECT {value}\n{keys}");
+            let scene = format!(
+                "PASS\nname = 'first'\ndepth = true\nbind.u = 0.25\nPASS\nbind.u = 0.5\nEXPECT {value}\n{keys}"
+            );
             sandbox(PLAIN, "uniform float u;", "vec4(u)", &scene).expect(code, "run a.toml");
         }
     }
