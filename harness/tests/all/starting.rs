@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use crate::support::{Sandbox, assert_has};
 
@@ -82,7 +83,19 @@ fn spirv_without_names_is_bound_by_number() {
         layout(set = 1, binding = 2) uniform U { float b; };\nlayout(binding = 4) uniform sampler2D t;\nlayout(location = 1) out vec4 c;\n\
         void main() { c = vec4(R, g, b, texture(t, vec2(0.5)).r); }";
     sandbox.write("a.frag", fragment);
-    sandbox.expect(0, "compile a.vert a.frag -Os -o spv");
+    sandbox.expect(0, "compile a.vert a.frag -o spv");
+    for module in ["spv/a.vert.spv", "spv/a.frag.spv"].map(|name| sandbox.path(name)) {
+        assert!(
+            Command::new("spirv-opt")
+                .arg("--strip-debug")
+                .arg(&module)
+                .arg("-o")
+                .arg(&module)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
     let scene = "golden = false\n[[pass]]\nshader = ['spv/a.vert.spv', 'spv/a.frag.spv']\nmesh = 'quad'\nattributes.3 = 'position'\n\
         bind.'constant:7' = 0.2\nbind.push_constants = { type = 'float', data = 0.4 }\nbind.'1:2' = { type = 'float', data = 0.6, bytes = 16 }\n\
         bind.'0:4' = { fill = 0.8 }\n[[expect]]\noutput = 'location1'\nat = [3, 3]\nvalue = [0.2, 0.4, 0.6, 0.8]";

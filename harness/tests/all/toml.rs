@@ -146,6 +146,8 @@ fn each_fault_names_its_line_and_a_way_out() {
 #[test]
 fn huge_and_deep_scenes_are_refused() {
     assert_has(&parse(&format!("PASS\n#{}", " ".repeat(MAX_SCENE_BYTES))).unwrap_err(), "the limit of");
+    let copies = format!("PASS\nbind.a = [{}]\n{}", "1,".repeat(20_000), "[[pass.draw]]\n".repeat(1000));
+    assert_has(&parse(&copies).unwrap_err(), "draws are past the limit of");
     for deep in [format!("bind.a = {}", "[".repeat(100_000)), format!("bind{} = 1", ".a".repeat(100_000))] {
         assert_has(&parse(&format!("PASS\n{deep}")).unwrap_err(), "recurs");
     }

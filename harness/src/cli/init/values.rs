@@ -56,24 +56,21 @@ impl Values {
 
     /// The keys of a texture that fits `image`.
     pub fn texture(&mut self, image: &ImageType) -> Vec<String> {
-        let mut picture = || match image.shadow {
-            true => format!("pattern = \"gradient\", colors = {}", self.list(Scalar::F32, 2)),
-            false => format!(
-                "pattern = \"checker\", colors = [{}, {}]",
-                self.list(image.sampled, 3),
-                self.list(image.sampled, 3)
-            ),
+        let mut picture = || {
+            let (pattern, channels) = if image.shadow { ("gradient", 1) } else { ("checker", 3) };
+            let colors = [(); 2].map(|()| self.list(image.sampled, channels)).join(", ");
+            vec![format!("pattern = \"{pattern}\""), format!("colors = [{colors}]")]
         };
         let mut stack = |key: &str, count: u32| {
-            format!("{key} = [{}]", (0..count).map(|_| format!("{{ {} }}", picture())).collect::<Vec<_>>().join(", "))
+            let pictures: Vec<_> = (0..count).map(|_| format!("{{ {} }}", picture().join(", "))).collect();
+            vec![format!("{key} = [{}]", pictures.join(", "))]
         };
-        let mut keys = vec![match image.dimension {
+        let mut keys = match image.dimension {
             Dimension::Cube => stack("faces", 6),
             Dimension::D3 => stack("slices", 4),
-            Dimension::D1 => stack("layers", 1 + u32::from(image.arrayed)),
             _ if image.arrayed => stack("layers", 2),
             _ => picture(),
-        }];
+        };
         keys.extend((image.dimension == Dimension::D1).then(|| "size = [64]".into()));
         let format = if image.shadow { Some("d32_sfloat".into()) } else { texel_format(image).map(Named::name) };
         keys.extend(format.map(|format| format!("format = \"{format}\"")));

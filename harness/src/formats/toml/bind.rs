@@ -142,7 +142,7 @@ impl Builder<'_> {
         size: [u32; 2],
         binds: &mut Vec<Bind>,
     ) -> Result<(), Diagnostic> {
-        self.spend(span, path.len() as u64)?;
+        self.spend_on_draw(span, path.len())?;
         let form = |raw: &Raw| raw.get_ref().as_table().map(Form::of);
         let value = match (form(&raw), raw.get_ref()) {
             (Some(Form::Members), _) => {
@@ -153,6 +153,7 @@ impl Builder<'_> {
             (Some(Form::Matrix), _) => typed::<Matrix>(self.file, raw)?.value(span, size)?,
             (Some(Form::Bytes), _) if path == "push_constants" || path.starts_with("constant:") => {
                 let buffer = self.buffer(span, path, &typed(self.file, raw)?)?;
+                self.spend_on_draw(span, buffer.size as usize)?;
                 let mut bytes = buffer.data.to_vec();
                 bytes.resize(buffer.size as usize, 0);
                 Value::Bytes(bytes)

@@ -124,8 +124,9 @@ impl Builder<'_> {
             Value::Bytes(bytes) => bytes.len(),
             Value::Matrix { .. } => 256,
         };
-        let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + copied(bind)).sum::<usize>();
-        self.spend(&own.span, (bytes + 2 * size_of_val(&draw.vertices.mapped[..])) as u64)?;
+        let path = |bind: &Bind| if let BindTarget::Name(name) = &bind.target { name.len() } else { 0 };
+        let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + path(bind) + copied(bind)).sum::<usize>();
+        self.spend_on_draw(&own.span, size_of::<Draw>() + bytes + 2 * size_of_val(&draw.vertices.mapped[..]))?;
         Ok(draw)
     }
 

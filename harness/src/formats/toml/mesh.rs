@@ -10,11 +10,11 @@ use shaderproof_emitter::Diagnostic;
 use shaderproof_emitter::reflection::{Location, Scalar};
 use shaderproof_emitter::source::{Span, Spanned};
 
-use super::Builder;
 use super::shapes::{self, Triangles};
 use super::table::{Raw, Table, typed};
 use super::values::{At, Either, Numbers, OrList, OrTable};
 use super::words::Word;
+use super::{Builder, MAX_STREAMS};
 use crate::scene::{Indices, Input, Stream, Vertices};
 use crate::texel::{Encoding, Format};
 
@@ -95,6 +95,9 @@ impl Builder<'_> {
             if !mesh.streams.is_empty() && rows.len() != mesh.count as usize {
                 let message = format!("`{name}` has {} values, and the streams before it {}", rows.len(), mesh.count);
                 return Err(span.error(message));
+            }
+            if mesh.streams.len() == MAX_STREAMS {
+                return Err(span.error(format!("the mesh has more than the limit of {MAX_STREAMS} streams")));
             }
             mesh.count = rows.len() as u32;
             let mut columns = self.written_stream(&span, &name, format, &rows)?;

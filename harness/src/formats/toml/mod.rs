@@ -40,8 +40,12 @@ use crate::scene::{BufferId, Check, ImageId, ImageRef, MAX_RESOURCE_BYTES, Requi
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
-/// The most bytes in all the textures, meshes, buffers and uniform values of one scene.
+/// The most bytes in all the textures, meshes and buffers of one scene.
 pub const MAX_SCENE_DATA_BYTES: u64 = MAX_RESOURCE_BYTES;
+/// The most bytes in the values, streams and defines of a scene's draws, each of which has its own copy.
+pub const MAX_DRAW_BYTES: usize = 64 << 20;
+/// The most streams in one mesh.
+pub const MAX_STREAMS: usize = 64;
 
 #[derive(Deserialize, JsonSchema)]
 struct SceneKeys {
@@ -78,6 +82,7 @@ struct Builder<'f> {
     file: &'f Arc<SourceFile>,
     scene: Scene,
     spent: u64,
+    copied: usize,
     size: [u32; 2],
     golden: bool,
     tolerance: Option<At<ToleranceKey>>,
@@ -115,6 +120,7 @@ pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnos
         file,
         scene: Scene::new(Style::Scene),
         spent: 0,
+        copied: 0,
         size: [256, 256],
         golden: keys.golden.as_deref().copied().unwrap_or(true),
         tolerance: keys.tolerance,
@@ -176,6 +182,15 @@ impl Builder<'_> {
         self.spent = self.spent.saturating_add(bytes);
         if self.spent > MAX_SCENE_DATA_BYTES {
             return Err(span.error(format!("the scene's data is past the limit of {} MiB", MAX_SCENE_DATA_BYTES >> 20)));
+        }
+        Ok(())
+    }
+
+    /// Counts bytes towards [`MAX_DRAW_BYTES`].
+    fn spend_on_draw(&mut self, span: &Span, bytes: usize) -> Result<(), Diagnostic> {
+        self.copied += bytes;
+        if self.copied > MAX_DRAW_BYTES {
+            return Err(span.error(format!("the scene's draws are past the limit of {} MiB", MAX_DRAW_BYTES >> 20)));
         }
         Ok(())
     }

@@ -108,7 +108,7 @@ impl Builder<'_> {
         let batch = own.batch.as_ref().or(inherited.and_then(|keys| keys.batch.as_ref()));
         let (name, count) = (variant.map(|name| name.as_str()), batch.map(|count| u32::from(**count)));
         let identity = format!("{:?} {name:?} {count:?} {options:?}", shader.as_slice());
-        self.spend(span, identity.len() as u64)?;
+        self.spend_on_draw(span, 2 * identity.len())?;
         if let Some(program) = self.programs.get(&identity) {
             return Ok(program.clone());
         }

@@ -130,6 +130,10 @@ impl<'a> Stage<'a> {
     /// The statements that hold every other mention of an output's names, if all are pure stores.
     fn stores_to(&self, output: usize, follows_statement: &[bool]) -> Option<Vec<Range<usize>>> {
         let Item { names, range, .. } = &self.items[output];
+        // A second declaration is no store. Saying so first keeps many of them from costing their square.
+        if names.iter().any(|name| self.declarers[name].len() > 1) {
+            return None;
+        }
         let places = names.iter().filter_map(|name| self.mentions.get(name)).flatten();
         let places: BTreeSet<usize> = places.copied().filter(|at| !self.deleted[*at] && !range.contains(at)).collect();
         let mut statements: Vec<Range<usize>> = Vec::new();
