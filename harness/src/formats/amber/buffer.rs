@@ -5,7 +5,7 @@ use shaderproof_emitter::source::Span;
 
 use super::Script;
 use super::types::DataType;
-use crate::formats::script::{Element, Literals, Result, Words, check_size};
+use crate::formats::script::{Element, Literals, Result, Words, amber_data, check_size};
 use crate::picture::Picture;
 use crate::scene::Shape;
 use crate::texel::{Format, Number};
@@ -64,7 +64,10 @@ impl Declared {
         let element = |value: Number, bytes: &mut Vec<u8>| {
             let at = bytes.len();
             bytes.resize(at + self.element.stride as usize, 0);
-            self.element.fields.iter().for_each(|&(scalar, offset)| value.write(scalar, bytes, at + offset as usize));
+            self.element
+                .fields
+                .iter()
+                .for_each(|&(scalar, offset)| amber_data(value, scalar).write(scalar, bytes, at + offset as usize));
         };
         let mut bytes = Vec::new();
         if step == Number::Int(0) {

@@ -8,7 +8,7 @@ pub(super) use element::Element;
 pub(super) use phrases::{
     Corners, PASSTHROUGH, colour_probe, hex_module, margins, position_stream, requirement, topology, value_margins,
 };
-pub(super) use words::{Literals, Words};
+pub(super) use words::{Literals, Words, amber_data};
 
 use shaderproof_emitter::source::Span;
 

@@ -267,10 +267,15 @@ impl<'a> Words<'a> {
         Ok(values)
     }
 
-    /// As [`bits`](Self::bits), for data: there Amber keeps the low bits of an integer that is too wide.
+    /// As [`bits`](Self::bits), for data, which Amber stores by [`amber_data`].
     pub fn data_bits(&mut self, scalar: Scalar) -> Result<u64> {
-        let wraps = self.literals == Literals::Amber && !scalar.is_float();
-        self.bits(if wraps { Scalar::U64 } else { scalar })
+        match self.literals {
+            Literals::Amber if scalar == Scalar::F16 => {
+                Ok(amber_data(Number::Float(self.float()?.into()), scalar).to_bits(scalar))
+            }
+            Literals::Amber if !scalar.is_float() => self.bits(Scalar::U64),
+            _ => self.bits(scalar),
+        }
     }
 
     /// Takes a number, and gives its bits as `scalar`. An integer may have either sign.
@@ -299,6 +304,13 @@ impl<'a> Words<'a> {
             Number::Float(_) => self.fail("expected an integer"),
         }
     }
+}
+
+/// What Amber stores for a number: the low bits of an integer, and a half rounded towards zero.
+pub(crate) fn amber_data(number: Number, scalar: Scalar) -> Number {
+    let (bits, nearest) = (number.to_bits(scalar), number.cast(scalar).to_f64());
+    let overshot = scalar == Scalar::F16 && nearest.abs() > number.to_f64().abs();
+    Number::from_bits(scalar, bits - u64::from(overshot))
 }
 
 fn shortened(word: &str) -> &str {
