@@ -167,7 +167,7 @@ proptest! {
         let spaced = ODD_WORDS.map(|word| format!("{word} "));
         let supply: Vec<&str> = spaced.iter().map(String::as_str).cycle().take(words.len()).chain(words.clone()).collect();
         for [place, word] in edits {
-            *place.get_mut(&mut words) = word.get(&supply);
+            *place.get_mut(&mut words) = supply[word.index(supply.len())];
         }
         if let Err(Refusal::Invalid(error) | Refusal::Unsupported(error)) = load(name, &words.concat()) {
             prop_assert!(error.place.is_some(), "{error}");

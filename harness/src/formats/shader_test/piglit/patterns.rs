@@ -153,7 +153,8 @@ impl Pattern {
 
     /// Depth runs from 0 at the left to 1 at the right.
     fn shadow(mut self) -> Self {
-        self.image.format = Format::new(vk::Format::D32_SFLOAT);
+        // Normalised, so that the reference is clamped as in OpenGL.
+        self.image.format = Format::new(vk::Format::D16_UNORM);
         self.sampler.compare = Some(vk::CompareOp::GREATER);
         let last = f64::from(self.image.extent[0] - 1).max(1.0);
         self.painted(move |_, [x, _, _]| [f64::from(x) / last; 4])
