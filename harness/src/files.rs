@@ -80,12 +80,6 @@ pub(crate) fn digest(path: &Path) -> Option<String> {
     Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_string())
 }
 
-/// Whether two regular files can be read and hold the same bytes.
-pub(crate) fn are_identical(a: &Path, b: &Path) -> bool {
-    let length = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
-    length(a).is_some() && length(a) == length(b) && digest(a).is_some_and(|hash| Some(hash) == digest(b))
-}
-
 /// Whether `path` ends in one of `extensions`, in either case.
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))

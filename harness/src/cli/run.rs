@@ -80,6 +80,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
     match cut {
         Some(cut) => Err(cut.into()),
         None if cases.is_empty() && args.shard == Shard::WHOLE => Err(args.selection.nothing_matched()),
+        None if cases.is_empty() => Err(Exit::NothingChecked.because(format!("no case falls in shard {}", args.shard))),
         None => exit,
     }
 }

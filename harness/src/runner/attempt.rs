@@ -160,7 +160,10 @@ impl Judge<'_> {
             result.problems.extend(captures.first().map(|capture| capture.span.error("only a scene can have goldens")));
             return Vec::new();
         };
-        result.orphans = folder.orphans(captures.iter().map(|capture| capture.name.as_str()));
+        // After a failure of Vulkan itself, outputs may be missing from the captures.
+        if result.problems.is_empty() {
+            result.orphans = folder.orphans(captures.iter().map(|capture| capture.name.as_str()));
+        }
         let (mut failing, mut names) = (Vec::new(), HashSet::new());
         for capture @ Capture { name, picture, tolerance, span } in captures {
             if !names.insert(name) {

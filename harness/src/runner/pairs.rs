@@ -106,7 +106,7 @@ impl Pair {
 
     /// The two in one format, where the files allow it. The golden is `None` if the files are the same.
     fn read(&self, spare_core: bool) -> Result<(Option<Picture>, Picture), Diagnostic> {
-        if files::are_identical(&self.golden, &self.actual) {
+        if are_identical(&self.golden, &self.actual) {
             // It must still be a picture, and one without NaN.
             return Ok((None, Picture::read(&self.actual)?));
         }
@@ -127,4 +127,10 @@ impl Pair {
             (Some(golden_picture(golden, &actual)), actual)
         })
     }
+}
+
+/// Whether two regular files can be read and hold the same bytes.
+fn are_identical(a: &Path, b: &Path) -> bool {
+    let length = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+    length(a).is_some() && length(a) == length(b) && files::digest(a).is_some_and(|hash| Some(hash) == files::digest(b))
 }

@@ -166,6 +166,7 @@ pub(crate) fn actual_file(name: &str, picture: &Picture) -> String {
 
 impl ImageResult {
     /// The name that its case's folder was opened with.
+    #[cfg(feature = "cli")]
     pub(crate) fn saved_name(&self) -> Option<&str> {
         let file = self.actual.as_ref()?.strip_prefix(IMAGES_FOLDER)?.strip_prefix('/')?;
         Some(file.rsplit_once('/')?.0)

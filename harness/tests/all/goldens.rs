@@ -45,14 +45,14 @@ fn one_wrong_pixel_fails_and_so_does_alpha_alone() {
         let sandbox = blessed("");
         edit_golden(&sandbox, |picture| picture.texels[(2 * 16 + 5) * 4 + channel] -= 3);
         let text = sandbox.expect(1, "run");
-        assert_has(&text, "1 of 128 pixels differ, 1 by more than");
+        assert_has(&text, "1 of 128 pixels differ, 1 by more than 2/255");
         assert_has(&text, "the worst pixel is (5, 2)");
-        assert_has(&text, "a tolerance of 0.0118 would pass");
+        assert_has(&text, "it would pass with tolerance = \"3/255\"");
         let diff = Picture::read(&sandbox.path("shaderproof-out/images/scenes/a.toml/color.diff.png")).unwrap();
         let marked: Vec<_> = (0..128).filter(|at| diff.texels[at * 4] == 255).collect();
         assert_eq!(marked, [2 * 16 + 5]);
 
-        sandbox.write("scenes/a.toml", format!("tolerance = 0.0118\n{}", sandbox.read("scenes/a.toml")));
+        sandbox.write("scenes/a.toml", format!("tolerance = \"3/255\"\n{}", sandbox.read("scenes/a.toml")));
         sandbox.expect(0, "run");
     }
 }

@@ -9,11 +9,11 @@ const RUN: usize = 64;
 
 /// How a pixel differs.
 #[derive(Clone, Copy)]
-pub(super) enum Grade {
-    /// Within the margin.
-    Within,
-    /// Past the margin, and this far off in its worst channel.
-    Beyond(f64),
+pub(super) struct Grade {
+    /// How far off its worst channel is.
+    pub distance: f64,
+    /// Whether any channel is past the margin.
+    pub is_beyond: bool,
 }
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub(super) struct Tally {
     /// The index of the worst pixel.
     pub worst: usize,
     /// How far off that is.
+    worst_distance: f64,
+    /// How far off any pixel is, which under a relative margin may be further.
     pub distance: f64,
 }
 
@@ -67,13 +69,12 @@ impl Grader {
                 return Tally { differing, ..tally };
             }
         }
-        self.each_difference(golden, actual, |at, grade| {
+        self.each_difference(golden, actual, |at, Grade { distance, is_beyond }| {
             tally.differing += 1;
-            if let Grade::Beyond(distance) = grade {
-                tally.beyond += 1;
-                if distance > tally.distance {
-                    (tally.worst, tally.distance) = (at, distance);
-                }
+            tally.beyond += u64::from(is_beyond);
+            tally.distance = tally.distance.max(distance);
+            if is_beyond && distance > tally.worst_distance {
+                (tally.worst, tally.worst_distance) = (at, distance);
             }
         });
         tally
@@ -90,8 +91,7 @@ impl Grader {
                 let grade = match self.byte_steps {
                     Some((most, step)) => match furthest(golden, actual) {
                         0 => None,
-                        steps if steps <= most => Some(Grade::Within),
-                        steps => Some(Grade::Beyond(f64::from(steps) * step)),
+                        steps => Some(Grade { distance: f64::from(steps) * step, is_beyond: steps > most }),
                     },
                     None => self.grade(golden, actual),
                 };
@@ -113,22 +113,24 @@ impl Grader {
     }
 
     fn grade(&self, golden: &[u8], actual: &[u8]) -> Option<Grade> {
-        let (mut differs, mut distance) = (false, 0.0f64);
+        let mut grade = None;
         for channel in self.format.channels() {
             let bits = [channel.load(golden), channel.load(actual)];
-            let [expected, found] = bits.map(|bits| channel.value(bits));
-            // An f64 cannot tell large 64-bit integers apart.
-            let rounded_together = self.format.is_integer() && bits[0] != bits[1] && expected == found;
-            differs |= expected != found || rounded_together;
-            let off = (expected - found).abs();
-            let is_flips = self.skips_color && channel.letter != 'A' && off.is_finite();
-            if rounded_together && !self.margin.admits(0.0, bits[0].abs_diff(bits[1]) as f64) {
-                distance = distance.max(bits[0].abs_diff(bits[1]) as f64);
-            } else if !is_flips && !self.margin.admits(expected, found) {
-                distance = distance.max(if off.is_nan() { f64::INFINITY } else { off });
+            let [mut expected, mut found] = bits.map(|bits| channel.value(bits));
+            if self.format.is_integer() && expected == found {
+                // An f64 cannot tell large 64-bit integers apart.
+                (expected, found) = (0.0, bits[0].abs_diff(bits[1]) as f64);
+            }
+            if expected != found {
+                let grade = grade.get_or_insert(Grade { distance: 0.0, is_beyond: false });
+                let off = Some((expected - found).abs()).filter(|off| !off.is_nan()).unwrap_or(f64::INFINITY);
+                if !self.skips_color || channel.letter == 'A' || off.is_infinite() {
+                    grade.distance = grade.distance.max(off);
+                    grade.is_beyond |= !self.margin.admits(expected, found);
+                }
             }
         }
-        differs.then_some(if distance > 0.0 { Grade::Beyond(distance) } else { Grade::Within })
+        grade
     }
 }
 

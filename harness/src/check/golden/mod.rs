@@ -12,7 +12,7 @@ use crate::emitter::Diagnostic;
 use crate::picture::{Picture, Stored};
 use crate::scene::{Margin, Tolerance};
 use crate::texel::{Encoding, Format, Number};
-use grade::{Grade, Grader};
+use grade::Grader;
 
 /// Why a picture does not match its golden.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,7 +129,7 @@ pub(crate) fn diff_png(golden: &Picture, actual: &Picture, tolerance: Tolerance)
     };
     let mut indices: Vec<u8> = golden.texels.chunks_exact(size).map(grey).collect();
     grader.each_difference(golden, actual, |at, grade| {
-        indices[at] = if matches!(grade, Grade::Beyond(_)) { GREYS + 1 } else { GREYS };
+        indices[at] = if grade.is_beyond { GREYS + 1 } else { GREYS };
     });
     crate::picture::indexed_png(actual.width, actual.height, &palette, &indices)
 }
@@ -164,6 +164,13 @@ fn round_up(value: f64) -> f64 {
     }
 }
 
+/// An amount as a scene would write it: `"3/255"` or `0.0012`.
+fn amount(value: f64) -> String {
+    let steps = (value * 255.0).round();
+    let is_steps = (1.0..255.0).contains(&steps) && (value * 255.0 - steps).abs() < 1e-12;
+    if is_steps { format!("\"{steps}/255\"") } else { round_up(value).to_string() }
+}
+
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -179,13 +186,14 @@ impl fmt::Display for Difference {
         let Self { pixels, differing, beyond, worst: [x, y], worst_values: [golden, actual], .. } = self;
         if let Some((mean, limit)) = self.flip.zip(self.tolerance.flip).filter(|(mean, limit)| mean > limit) {
             write!(f, "the mean FLIP error is {mean:.4}, past {limit}, and {differing} of {pixels} pixels differ")?;
-            write!(f, "\n`flip = {}` would pass", round_up(mean))?;
+            write!(f, "\nit would pass with flip = {}", round_up(mean))?;
             if *beyond <= self.tolerance.pixels {
                 return Ok(());
             }
             writeln!(f)?;
         }
-        write!(f, "{differing} of {pixels} pixels differ, {beyond} by more than {}", round_up(self.margin.absolute))?;
+        let margin = amount(self.margin.absolute);
+        write!(f, "{differing} of {pixels} pixels differ, {beyond} by more than {}", margin.trim_matches('"'))?;
         if self.margin.relative > 0.0 {
             write!(f, " plus {} of the value", self.margin.relative)?;
         }
@@ -194,9 +202,9 @@ impl fmt::Display for Difference {
         }
         writeln!(f, "\nthe worst pixel is ({x}, {y}): golden {golden}, actual {actual}")?;
         match self.needed {
-            Some(needed) => write!(f, "a tolerance of {} would pass, or of {beyond} pixels", round_up(needed)),
+            Some(needed) => write!(f, "it would pass with tolerance = {}, or with pixels = {beyond}", amount(needed)),
             None => {
-                write!(f, "no margin admits a NaN or a changed infinity; a tolerance of {beyond} pixels would pass")
+                write!(f, "no margin admits a NaN or a changed infinity; it would pass with pixels = {beyond}")
             }
         }
     }
@@ -248,6 +256,17 @@ mod tests {
             );
             assert_eq!(check(Tolerance { pixels: 1, ..Tolerance::default() }), None);
         }
+    }
+
+    #[test]
+    fn the_suggested_margin_covers_what_the_relative_one_admitted() {
+        let [golden, actual] =
+            [(1000.0, 0.0), (1000.5, 0.25)].map(|(fill, odd)| picture("R32_SFLOAT", [fill; 4], [odd; 4]));
+        let found = compare(&golden, &actual, Tolerance::default());
+        assert!(matches!(
+            found,
+            Some(Mismatch::Pixels(Difference { beyond: 1, worst: [66, 1], needed: Some(0.5), .. }))
+        ));
     }
 
     #[test]

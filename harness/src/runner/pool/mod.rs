@@ -266,7 +266,7 @@ impl Pool {
             let problem = if status == Status::Timeout {
                 timed_out()
             } else {
-                Diagnostic::new(format!("its worker died ({how})"))
+                Diagnostic::new(format!("its worker process died, with {how}"))
             };
             let seconds = worker.since.elapsed().as_millis() as f64 / 1000.0;
             let result = CaseResult::because(&batch.cases[job.case].name, status, problem);

@@ -72,8 +72,7 @@ impl Process {
             let _ = self.child.kill();
         }
         self.wait_until(Instant::now() + DEATH);
-        let status =
-            self.child.try_wait().ok().flatten().map_or("it would not die".into(), |status| status.to_string());
+        let status = self.child.try_wait().ok().flatten().map_or("no exit status".into(), |status| status.to_string());
         let printed = self.printed.lock().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned());
         (status, printed.unwrap_or_default())
     }
