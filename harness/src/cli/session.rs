@@ -139,6 +139,11 @@ pub(crate) fn interrupt() -> &'static AtomicBool {
     static FLAG: AtomicBool = AtomicBool::new(false);
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
+        // The handler would undo `nohup`, which leaves no stream on the terminal.
+        #[cfg(unix)]
+        if !io::stdout().is_terminal() && !io::stderr().is_terminal() {
+            let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGHUP).thread_block();
+        }
         // Without the handler a signal ends the process at once, and its workers then follow.
         let _ = ctrlc::set_handler(|| {
             if FLAG.swap(true, Ordering::Relaxed) {
