@@ -20,7 +20,7 @@ use crate::texel::{Encoding, Format};
 pub const MAX_PICTURE_SIDE: u32 = 32_768;
 
 /// The PNG text chunk or OpenEXR attribute that names the format.
-const FORMAT_KEY: &str = "shaderproof-format";
+pub(crate) const FORMAT_KEY: &str = "shaderproof-format";
 
 /// Whether writing a file favours its size or the time that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

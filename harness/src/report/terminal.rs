@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anstyle::{AnsiColor, Style};
 
 use super::github;
+use super::html::PAGE_FILE;
 use crate::files;
 use crate::runner::{CaseResult, RunResult, Standing, Verdict};
 
@@ -73,6 +74,9 @@ impl Look {
         match run.count(Standing::NotRun) {
             0 => {}
             count => text += &format!("{count} of {} cases did not run\n", run.cases.len()),
+        }
+        if run.count(Standing::Failed) > 0 {
+            text += &format!("report: {}\n", run.out.join(PAGE_FILE).display());
         }
         text + &run.summary() + "\n"
     }

@@ -96,7 +96,18 @@ impl SavedFolder {
     pub fn put(&mut self, file: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
         files::write(&self.path(file), bytes)?;
         self.record.files.push(file.into());
-        Ok(format!("{}/{}", self.prefix, files::safe_name(file)))
+        Ok(self.link(file))
+    }
+
+    /// The path of a file from the output folder, with `/`.
+    pub fn link(&self, file: &str) -> String {
+        format!("{}/{}", self.prefix, files::safe_name(file))
+    }
+
+    /// Whether a file has been saved since the case last ran.
+    #[cfg(feature = "cli")]
+    pub fn holds(&self, file: &str) -> bool {
+        self.record.files.iter().any(|saved| saved == file) && self.path(file).is_file()
     }
 
     /// Saves a copy of `source` as `NAME.ROLE.EXTENSION`.

@@ -97,3 +97,13 @@ impl Sandbox {
         table.lines().map(|line| line.rsplit_once(',').unwrap().0.to_owned()).collect()
     }
 }
+
+/// Waits for what another process does. The limit only ends a test that has failed.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 120, "it never came to this: {what}");
+        std::thread::sleep(std::time::Duration::from_millis(30));
+    }
+}

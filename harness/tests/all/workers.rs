@@ -5,13 +5,11 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Stdio};
-use std::thread::sleep;
-use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, eventually};
 
 const OUT: &str = "shaderproof-out";
 
@@ -29,18 +27,8 @@ fn stat(process: Pid) -> Option<Vec<String>> {
     Some(text.rsplit_once(") ")?.1.split(' ').map(str::to_owned).collect())
 }
 
-fn wait_for(what: &str, is_so: impl Fn() -> bool) {
-    for _ in 0..6000 {
-        if is_so() {
-            return;
-        }
-        sleep(Duration::from_millis(10));
-    }
-    panic!("{what} never happened");
-}
-
 fn wait_for_death(process: Pid) {
-    wait_for("the worker's end", || stat(process).is_none_or(|fields| fields[0] == "Z"));
+    eventually("the worker's end", || stat(process).is_none_or(|fields| fields[0] == "Z"));
 }
 
 impl Stalled {
@@ -73,7 +61,7 @@ impl Stalled {
     fn wait_until_busy(&self) {
         let ticks = || stat(self.worker).unwrap()[11].parse::<u64>().unwrap();
         let before = ticks();
-        wait_for("the slow draw", || ticks() > before + 15);
+        eventually("the slow draw", || ticks() > before + 15);
     }
 
     fn signal_runner(&self, signal: Signal) {

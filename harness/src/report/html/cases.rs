@@ -1,0 +1,122 @@
+//! Says what the page shows of each case of a run.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::thread;
+
+use serde::Serialize;
+
+use super::{Entry, Page, Section, pixels, program_sections};
+use crate::check::golden::Mismatch;
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::gpu::Message;
+use crate::runner::saved::SavedFolder;
+use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing};
+
+/// One output's pictures. Files are given from the output folder, with `/`.
+#[derive(Serialize)]
+pub(crate) struct Pictures {
+    name: String,
+    summary: String,
+    golden_source: Option<String>,
+    /// The pixel that is furthest off.
+    worst: Option<[u32; 2]>,
+    golden: Option<String>,
+    actual: Option<String>,
+    diff: Option<String>,
+    /// The script that holds the values of the golden and the actual picture.
+    pixels: Option<String>,
+}
+
+/// The page of a run. Saves the pixel values of its failed pictures beside them.
+pub(crate) fn page_of(run: &RunResult) -> Page {
+    let entries_of = |cases: &[CaseResult]| cases.iter().map(|case| entry(case, &run.out)).collect::<Vec<_>>();
+    let entries = if run.cases.iter().filter(|case| !case.images.is_empty()).count() < 2 {
+        entries_of(&run.cases)
+    } else {
+        let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        thread::scope(|scope| {
+            let shares = run.cases.chunks(run.cases.len().div_ceil(threads));
+            let threads: Vec<_> = shares.map(|cases| scope.spawn(move || entries_of(cases))).collect();
+            let joined = threads.into_iter().map(|thread| thread.join());
+            joined.flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        })
+    };
+    Page {
+        title: if run.shard == Shard::WHOLE { "report".into() } else { format!("shard {}", run.shard) },
+        devices: run.devices.iter().map(ToString::to_string).collect(),
+        seconds: run.seconds,
+        entries,
+    }
+}
+
+fn entry(case: &CaseResult, out: &Path) -> Entry {
+    let mut sections = Vec::from_iter(case.surprise().map(|text| Section::Note { text }));
+    let mut diagnostics = |title: &str, items: Vec<Diagnostic>| {
+        sections.extend((!items.is_empty()).then(|| Section::Diagnostics { title: title.into(), items }));
+    };
+    diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
+    diagnostics("Validation", case.messages.iter().map(validation).collect());
+    if !case.images.is_empty() {
+        let mut saved = SavedFolder::open(out, &case.name);
+        sections.extend(case.images.iter().map(|image| Section::Pictures(pictures(image, &mut saved).into())));
+    }
+    sections.extend(case.accept.clone().map(|text| Section::Command { title: "To accept".into(), text }));
+    if !case.driver_output.is_empty() {
+        let (title, text) = ("The driver printed".into(), case.driver_output.clone());
+        sections.push(Section::Code { title, text, is_glsl: false });
+    }
+    sections.extend(case.programs.iter().map(|found| program(found, case.programs.len() == 1)));
+    if !case.orphans.is_empty() {
+        let rows = case.orphans.iter().map(|path| vec![files::shortened(path).display().to_string()]).collect();
+        sections.push(Section::Table { title: "Orphaned goldens".into(), head: vec!["File"], rows });
+    }
+    let reason = match case.reason() {
+        reason if reason.is_empty() && case.standing() == Standing::Passed => {
+            format!("{} check{} in {:.2} s", case.checks, if case.checks == 1 { "" } else { "s" }, case.seconds)
+        }
+        reason => reason,
+    };
+    Entry { name: case.name.clone(), standing: case.standing(), label: case.label().into(), reason, sections }
+}
+
+fn validation(message: &Message) -> Diagnostic {
+    let allowed = if message.allowed { " (the scene allows it)" } else { "" };
+    let mut diagnostic = Diagnostic::new(format!("{}{allowed}\n{}", message.id, message.text));
+    diagnostic.place = message.place.clone().map(Box::new);
+    if message.fails() { diagnostic } else { diagnostic.warning() }
+}
+
+fn pictures(image: &ImageResult, saved: &mut SavedFolder) -> Pictures {
+    // A result file may name any path; the page loads only from the case's own folder.
+    let [golden, actual, diff] =
+        [&image.golden, &image.actual, &image.diff].map(|path| path.as_deref()?.rsplit('/').next());
+    Pictures {
+        name: image.name.clone(),
+        summary: image
+            .mismatch
+            .as_ref()
+            .map_or("the picture that an expectation failed on".into(), ToString::to_string),
+        golden_source: image.golden_source.as_ref().map(|path| path.display().to_string()),
+        worst: match &image.mismatch {
+            Some(Mismatch::Pixels(difference)) => Some(difference.worst),
+            _ => None,
+        },
+        pixels: actual.and_then(|actual| pixels::save(saved, actual, golden)),
+        golden: golden.map(|file| saved.link(file)),
+        actual: actual.map(|file| saved.link(file)),
+        diff: diff.map(|file| saved.link(file)),
+    }
+}
+
+fn program(ProgramResult { reflection, glsl }: &ProgramResult, open: bool) -> Section {
+    let mut sections = program_sections(reflection);
+    sections.extend(glsl.iter().map(|(stage, text)| Section::Code {
+        title: format!("Emitted GLSL: {stage}"),
+        text: text.clone(),
+        is_glsl: true,
+    }));
+    let variant = reflection.variant.as_ref().map(|variant| format!(" ({variant})")).unwrap_or_default();
+    Section::Group { title: format!("Program {}{variant}", reflection.program), open, sections }
+}
