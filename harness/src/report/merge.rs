@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::emitter::Diagnostic;
 use crate::files;
-use crate::runner::saved::SavedFolder;
-use crate::runner::{CaseResult, ImageResult, RunResult};
+use crate::runner::saved::{SavedFolder, linked_file};
+use crate::runner::{CaseResult, RunResult};
 
 /// The run that `shards` are the parts of, with its pictures copied to `out`. Each comes with the path that named it.
 ///
@@ -56,10 +56,10 @@ pub(crate) fn merge(shards: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<Run
 
 /// Copies what a case saved, so that it can be seen and accepted from `out`. A picture that is gone is left out.
 fn copy_pictures(case: &mut CaseResult, from: &Path, out: &Path) -> Result<(), Diagnostic> {
-    let name = case.images.iter().find_map(ImageResult::saved_name).unwrap_or(&case.name);
+    let name = case.saved_name();
     let (mut source, mut target) = (SavedFolder::open(from, name), SavedFolder::fresh(out, name));
     for file in case.images.iter_mut().flat_map(|image| [&mut image.actual, &mut image.golden, &mut image.diff]) {
-        let name = file.take().and_then(|file| file.rsplit('/').next().map(str::to_owned));
+        let name = linked_file(&file.take()).map(str::to_owned);
         if let Some((name, bytes)) = name.and_then(|name| fs::read(source.path(&name)).ok().map(|bytes| (name, bytes)))
         {
             *file = Some(target.put(&name, &bytes)?);

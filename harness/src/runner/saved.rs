@@ -175,14 +175,25 @@ pub(crate) fn actual_file(name: &str, picture: &Picture) -> String {
     format!("{}.actual.{}", file_stem(name), picture.extension())
 }
 
-impl ImageResult {
-    /// The name that its case's folder was opened with.
-    #[cfg(feature = "cli")]
-    pub(crate) fn saved_name(&self) -> Option<&str> {
-        let file = self.actual.as_ref()?.strip_prefix(IMAGES_FOLDER)?.strip_prefix('/')?;
-        Some(file.rsplit_once('/')?.0)
+#[cfg(feature = "cli")]
+impl super::CaseResult {
+    /// The name that its folder was opened with.
+    pub(crate) fn saved_name(&self) -> &str {
+        let named = self.images.iter().find_map(|image| {
+            let file = image.actual.as_ref()?.strip_prefix(IMAGES_FOLDER)?.strip_prefix('/')?;
+            Some(file.rsplit_once('/')?.0)
+        });
+        named.unwrap_or(&self.name)
     }
+}
 
+/// The file's name in a path from [`SavedFolder::link`]. A result file may name any folder, so that is left out.
+#[cfg(feature = "cli")]
+pub(crate) fn linked_file(link: &Option<String>) -> Option<&str> {
+    link.as_deref()?.rsplit('/').next()
+}
+
+impl ImageResult {
     /// A picture of which nothing is saved yet.
     pub(crate) fn new(name: &str, mismatch: Option<Mismatch>, golden_source: Option<PathBuf>) -> Self {
         Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None }

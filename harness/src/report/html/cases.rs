@@ -11,7 +11,7 @@ use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
 use crate::files;
 use crate::gpu::Message;
-use crate::runner::saved::SavedFolder;
+use crate::runner::saved::{SavedFolder, linked_file};
 use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing};
 
 /// One output's pictures. Files are given from the output folder, with `/`.
@@ -59,7 +59,7 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
     diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
     diagnostics("Validation", case.messages.iter().map(validation).collect());
     if !case.images.is_empty() {
-        let mut saved = SavedFolder::open(out, &case.name);
+        let mut saved = SavedFolder::open(out, case.saved_name());
         sections.extend(case.images.iter().map(|image| Section::Pictures(pictures(image, &mut saved).into())));
     }
     sections.extend(case.accept.clone().map(|text| Section::Command { title: "To accept".into(), text }));
@@ -89,9 +89,7 @@ fn validation(message: &Message) -> Diagnostic {
 }
 
 fn pictures(image: &ImageResult, saved: &mut SavedFolder) -> Pictures {
-    // A result file may name any path; the page loads only from the case's own folder.
-    let [golden, actual, diff] =
-        [&image.golden, &image.actual, &image.diff].map(|path| path.as_deref()?.rsplit('/').next());
+    let [golden, actual, diff] = [&image.golden, &image.actual, &image.diff].map(linked_file);
     Pictures {
         name: image.name.clone(),
         summary: image
