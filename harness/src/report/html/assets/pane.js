@@ -50,7 +50,7 @@ class Pane {
     const box = [left + x0 * scale, top + y0 * scale, (x1 - x0) * scale, (y1 - y0) * scale];
     context.fillStyle = context.createPattern(CHECKER, "repeat");
     context.fillRect(...box);
-    context.imageSmoothingEnabled = scale * devicePixelRatio < 1;
+    context.imageSmoothingEnabled = scale * devicePixelRatio < 2 && scale * devicePixelRatio !== 1;
     context.imageSmoothingQuality = "high";
     if (x1 > x0 && y1 > y0) context.drawImage(image, x0, y0, x1 - x0, y1 - y0, ...box);
     if (scale < GRID_SCALE) return;
