@@ -138,7 +138,7 @@ fn direct3d_multiplies_matrices_with_mul() {
     // HLSL holds the transposes, so each product is the other way round.
     assert_contains(&stages[0].text, " = mul(world, mul(view, proj));");
     assert_contains(&stages[0].text, "return mul(pos");
-    assert_contains(&stages[0].text, "uvIn * 2.0f");
+    assert_contains(&stages[0].text, " * 2.0f;");
     assert_contains(&stages[0].text, "row_major float4x4 g_WorldMatrix");
     assert_contains(&stages[1].text, "extra : SV_Target2");
     stages.iter().for_each(|stage| glslang(&["-D", "-V", "-e", "main"], stage.stage, &stage.text));

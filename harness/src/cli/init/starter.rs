@@ -202,7 +202,9 @@ impl Starter {
                 }
             }
             Type::Numeric(numeric) => {
-                let value = self.values.numeric(*numeric);
+                let is_sprites = ["spriteSize", "color"].contains(&path.rsplit('.').next().unwrap_or(path));
+                let is_large = is_sprites && numeric.scalar.is_float() && !numeric.is_matrix();
+                let value = if is_large { self.values.large(numeric.rows) } else { self.values.numeric(*numeric) };
                 self.bind(path, &value, &numeric.to_string());
             }
             Type::Struct { members, .. } => self.members(Some(path), members),

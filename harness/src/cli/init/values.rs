@@ -11,16 +11,16 @@ pub(super) struct Values {
 }
 
 impl Values {
-    /// The next of a sequence that spreads evenly over 0.1 to 0.9, with more digits as it fills up.
-    fn float(&mut self) -> String {
+    /// The next of a sequence that spreads evenly over a range, with more digits as it fills up.
+    fn float(&mut self, least: f64, width: f64) -> String {
         self.floats += 1;
         let digits = (self.floats * 3).ilog10() as usize + 2;
-        format!("{:.digits$}", 0.1 + 0.8 * (f64::from(self.floats) * 0.618_033_988_75).fract())
+        format!("{:.digits$}", least + width * (f64::from(self.floats) * 0.618_033_988_75).fract())
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> String {
         if scalar.is_float() {
-            return self.float();
+            return self.float(0.1, 0.8);
         }
         self.integers += 1;
         match scalar {
@@ -32,6 +32,11 @@ impl Values {
 
     pub fn list(&mut self, scalar: Scalar, count: u32) -> String {
         format!("[{}]", (0..count).map(|_| self.scalar(scalar)).collect::<Vec<_>>().join(", "))
+    }
+
+    /// Floats from 0.55 to 0.95, for what would hide the picture if it were small.
+    pub fn large(&mut self, count: u32) -> String {
+        format!("[{}]", (0..count).map(|_| self.float(0.55, 0.4)).collect::<Vec<_>>().join(", "))
     }
 
     /// A matrix is near the identity, so that what it transforms stays in view.
