@@ -200,6 +200,8 @@ pub struct Options {
     pub clip_depth: ClipDepth,
     /// The program draws points: a GL program then writes `gl_PointSize`, if it does not itself.
     pub draws_points: bool,
+    /// Read a GL program's attributes of doubles as pairs of `uint`s, for a device without 64-bit vertex formats.
+    pub split_double_attributes: bool,
     /// The OpenGL state that a GL program is compiled for.
     pub gl_state: GlState,
     /// Put the automatic uniforms of semantic functions in a uniform buffer of their own.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
+use shaderproof_emitter::reflection::Scalar;
 use shaderproof_emitter::source::{Span, Spanned};
 use shaderproof_emitter::target::Target;
 use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Program};
@@ -16,6 +17,7 @@ pub use crate::gpu::{DeviceInfo, GpuError, Message, PipelineCache, SetupError, S
 use crate::picture::Picture;
 use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test};
 use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
+use crate::texel::Format;
 
 /// How a [`Harness`] runs scenes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,7 +190,7 @@ impl Harness {
     /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
     pub fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
         Plan::check_requirements(scene, self.caps())?;
-        let programs = compile_programs(&self.compiler, scene, self.caps().has_feature("depthClipControl"))?;
+        let programs = compile_programs(&self.compiler, scene, Some(self.caps()))?;
         match self.via {
             None => Ok(programs),
             #[cfg(feature = "cross")]
@@ -216,11 +218,16 @@ impl Harness {
     }
 }
 
-/// Compiles a scene's programs, for a device that has `VK_EXT_depth_clip_control` or one that has not.
+fn lacks_double_attributes(caps: &DeviceCaps) -> bool {
+    let mut formats = (1..=4).filter_map(|count| Format::of(Scalar::F64, count));
+    formats.any(|format| !caps.format(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER))
+}
+
+/// Compiles a scene's programs, making up in them for what the device, if one is given, lacks.
 pub(crate) fn compile_programs(
     compiler: &Compiler,
     scene: &Scene,
-    has_clip_control: bool,
+    caps: Option<&DeviceCaps>,
 ) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
     let mut draws_points = vec![false; scene.programs.len()];
     for step in &scene.steps {
@@ -233,7 +240,8 @@ pub(crate) fn compile_programs(
     let compile = |(Spanned { value: shaders, span }, draws_points): (&Spanned<Shaders>, bool)| {
         let mut options = shaders.options.clone();
         options.draws_points |= draws_points;
-        if !has_clip_control {
+        options.split_double_attributes |= caps.is_some_and(lacks_double_attributes);
+        if caps.is_some_and(|caps| !caps.has_feature("depthClipControl")) {
             options.clip_depth = ClipDepth::Remap;
         }
         match (compiler.compile(&shaders.source, &options), shaders.must_not_compile) {

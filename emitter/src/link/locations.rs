@@ -129,7 +129,7 @@ pub(super) fn assign<'a>(
             forget_output_locations(outputs, rules, &mut linked.warnings);
         }
         let next_inputs = later.first_mut().map_or(&mut [][..], |[inputs, _]| inputs);
-        let sources = pair(outputs, next_inputs, stage)?;
+        let sources = pair(outputs, next_inputs, &stages[index])?;
         number(outputs, Implicit::NextFree)?;
         for (input, source) in next_inputs.iter_mut().zip(sources) {
             (input.location, input.component) = match source {
@@ -189,7 +189,8 @@ enum Source {
 }
 
 /// Matches inputs to outputs, and gives each pair the array sizes that either implies.
-fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], producer: Stage) -> Result<Vec<Source>, Diagnostic> {
+fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStage) -> Result<Vec<Source>, Diagnostic> {
+    let producer = from.stage;
     let key = |port: &Port| (port.symbol.block().is_some(), port.name.clone());
     let by_name: HashMap<_, _> = outputs.iter().enumerate().map(|(index, port)| (key(port), index)).collect();
     let explicit = Occupied::explicit(outputs)?;
@@ -206,6 +207,11 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], producer: Stage) 
             return Ok(Source::Nothing);
         };
         let output = &mut outputs[index];
+        let is_invariant = |port: &Port| port.symbol.qualifiers.has("invariant");
+        if from.must_match_invariance && is_invariant(output) != is_invariant(input) && !name.text.starts_with("gl_") {
+            let error = name.error(format!("`{}` is `invariant` in one stage and not in the other", input.name));
+            return Err(error.note(&output.symbol.name.span(), "this is the other declaration"));
+        }
         let Some((written, read)) = output.ty.merge(&input.ty).zip(input.ty.merge(&output.ty)) else {
             let error = name
                 .error(format!("`{}` is declared differently in two stages: here it is `{}`", input.name, input.ty));

@@ -90,6 +90,7 @@ pub(crate) fn link<'a>(name: &str, stages: &mut [ParsedStage<'a>], rules: &Rules
             depth_remapped,
             last_provoking_vertex: stages.iter().any(depends_on_vertex_order),
             lower_left_tessellation: true,
+            split_double_attributes: rules.options.split_double_attributes,
         },
         render_modes: Vec::new(),
         stages: Vec::new(),

@@ -85,7 +85,7 @@ fn clip_distances(lowering: &mut Lowering) -> Vec<String> {
     let vertex = lowering.tree.global(CLIP_VERTEX).filter(|&id| lowering.tree[id].used);
     let vertex = vertex.map_or("gl_Position", |id| lowering.out.names.symbol(id)).to_owned();
     let planes = lowering.global_name(CLIP_PLANE).unwrap_or_default();
-    let distances = (0..lowering.out.distances[1].clip.min(u8::BITS)).filter_map(|index| {
+    let distances = (0..lowering.out.per_vertex[1].map_or(0, |block| block.clip.min(u8::BITS))).filter_map(|index| {
         let distance = if computed >> index & 1 == 1 {
             let distance =
                 lowering.helper("_distance", "float $(vec4 plane, vec4 point) { return dot(plane, point); }");

@@ -1,25 +1,44 @@
-//! Folds the calls that GLSL allows in a constant expression and glslang does not evaluate.
+//! Folds the constants that glslang would refuse, or give another value than OpenGL does.
+//!
+//! glslang does not evaluate some functions that a constant expression may call. What it does
+//! evaluate, it evaluates in double precision, so that `int(0.29 * 100.0)` would be 28, not 29.
 
 use super::Lowering;
 use crate::reflection::Scalar;
+use crate::syntax::{Expr, ExprKind, Kind, Role, Tree};
 
 const UNFOLDED: &str = "
     sinh cosh tanh asinh acosh atanh outerProduct transpose determinant inverse matrixCompMult fma ldexp
-    floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat bitCount bitfieldExtract bitfieldInsert packDouble2x32 unpackDouble2x32
-    bitfieldReverse findLSB findMSB
-    packUnorm2x16 packSnorm2x16 packHalf2x16 packUnorm4x8 packSnorm4x8
-    unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16 unpackUnorm4x8 unpackSnorm4x8";
+    floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat
+    bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB
+    packUnorm2x16 packSnorm2x16 packHalf2x16 packUnorm4x8 packSnorm4x8 packDouble2x32
+    unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16 unpackUnorm4x8 unpackSnorm4x8 unpackDouble2x32";
+
+/// Functions whose result jumps, so that the last bit of an argument matters.
+const DISCONTINUOUS: &str = "floor ceil trunc round roundEven fract mod step sign";
 
 pub(super) fn fold(lowering: &mut Lowering) {
-    for (name, call, _) in lowering.tree.builtin_calls().filter(|(_, call, _)| call.must_be_constant) {
-        if let Some(constant) = call.constant()
-            && let Some(ty) = constant.ty.numeric()
-            && UNFOLDED.split_whitespace().any(|unfolded| unfolded == name)
+    let tree = lowering.tree;
+    for expr in &tree.exprs {
+        if let Some(values) = &expr.values
+            && let Some(ty) = expr.ty.as_ref().and_then(|ty| ty.numeric())
+            && must_fold(tree, expr, ty.scalar, values)
         {
-            let literals: Vec<_> = constant.values.iter().map(|&value| literal(ty.scalar, value)).collect();
-            lowering.out.edits.rewrite(call.range.clone(), &format!("{ty}({})", literals.join(", ")));
+            let literals: Vec<_> = values.iter().map(|&value| literal(ty.scalar, value)).collect();
+            lowering.out.edits.rewrite(expr.range.clone(), &format!("{ty}({})", literals.join(", ")));
         }
     }
+}
+
+fn must_fold(tree: &Tree, expr: &Expr, scalar: Scalar, values: &[f64]) -> bool {
+    let first = &tree.tokens[expr.range.start];
+    let is_builtin = matches!(expr.kind, ExprKind::Call(_)) && tree.roles[expr.range.start] == Role::Builtin;
+    let calls = |names: &str| is_builtin && names.split_whitespace().any(|name| name == first.text);
+    let is_overflowing_literal = expr.range.len() == 1 && first.kind == Kind::Number && values[0].is_infinite();
+    let is_operation = matches!(expr.kind, ExprKind::Call(_) | ExprKind::Other);
+    is_overflowing_literal
+        || (expr.must_be_constant && calls(UNFOLDED))
+        || (expr.is_rounded && is_operation && (!scalar.is_float() || calls(DISCONTINUOUS)))
 }
 
 fn literal(scalar: Scalar, value: f64) -> String {
@@ -29,6 +48,8 @@ fn literal(scalar: Scalar, value: f64) -> String {
         Scalar::F64 => format!("{value:?}lf"),
         Scalar::F32 => format!("{:?}", value as f32),
         Scalar::U32 => format!("{value}u"),
+        Scalar::I64 => format!("{value}l"),
+        Scalar::U64 => format!("{value}ul"),
         _ => format!("{value}"),
     }
 }

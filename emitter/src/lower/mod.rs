@@ -6,10 +6,10 @@
 
 mod argument_order;
 mod builtins;
+mod doubles;
 mod edits;
 mod epilogue;
 mod folding;
-mod globals;
 mod legacy_functions;
 mod names;
 mod opaque;
@@ -19,19 +19,20 @@ mod rectangles;
 mod reserved;
 mod sizes;
 mod state;
+mod variables;
 
 use std::collections::{BTreeSet, HashMap};
 
 pub(crate) use self::edits::{Edits, Piece};
 pub(crate) use self::names::Names;
-pub(crate) use self::per_vertex::Distances;
+pub(crate) use self::per_vertex::PerVertex;
 pub(crate) use self::rectangles::vulkan_type_name;
 use crate::Options;
 use crate::front::glsl::ParsedStage;
 use crate::link::Linked;
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{Language, Store, Tree};
+use crate::syntax::{Language, Store, SymbolId, Tree};
 
 /// Everything that the printer needs beside the tree and the linker's numbers.
 pub(crate) struct Lowered<'a> {
@@ -41,10 +42,12 @@ pub(crate) struct Lowered<'a> {
     pub extensions: BTreeSet<&'static str>,
     /// Declarations that go before all of the user's, and so see none of the user's names.
     pub helpers: Vec<String>,
+    /// Lines that stand for the declaration of an input.
+    pub declarations: HashMap<SymbolId, Vec<String>>,
     /// Lines that go after the user's code.
     pub trailer: Vec<String>,
-    /// The clip and cull distances that come in and go out.
-    pub distances: [Distances; 2],
+    /// The built-in blocks that come in and go out, where glslang's own will not do.
+    pub per_vertex: [Option<PerVertex>; 2],
 }
 
 /// One stage on its way through the passes.
@@ -105,8 +108,8 @@ pub(crate) fn lower<'a>(
     options: &Options,
 ) -> Result<Vec<Lowered<'a>>, Diagnostic> {
     let last = last_vertex_stage(stages);
-    let distances = per_vertex::distances(stages, options.gl_state);
-    let lowered = stages.iter().zip(distances).enumerate().map(|(index, (source, distances))| {
+    let blocks = per_vertex::blocks(stages, options.gl_state);
+    let lowered = stages.iter().zip(blocks).enumerate().map(|(index, (source, per_vertex))| {
         let mut edits = Edits::default();
         let introduced = legacy_functions::rename(&source.tree, options.gl_state.depth_texture_mode, &mut edits);
         let names = Names::new(source, &linked.gathered, &introduced);
@@ -122,8 +125,9 @@ pub(crate) fn lower<'a>(
                 edits,
                 extensions: BTreeSet::new(),
                 helpers: Vec::new(),
+                declarations: HashMap::new(),
                 trailer: Vec::new(),
-                distances,
+                per_vertex,
             },
             helper_names: HashMap::new(),
             defined_helpers: BTreeSet::new(),
@@ -131,7 +135,8 @@ pub(crate) fn lower<'a>(
         epilogue::add(&mut lowering)?;
         builtins::replace(&mut lowering, linked.batch_size);
         overrides::separate(&mut lowering);
-        globals::rewrite(&mut lowering);
+        variables::rewrite(&mut lowering);
+        doubles::split(&mut lowering, &linked.numbers[index]);
         folding::fold(&mut lowering);
         opaque::flatten(&mut lowering)?;
         rectangles::normalize(&mut lowering);

@@ -48,6 +48,7 @@ fn add<'t, 'a>(tree: &'t mut Tree<'a>, name: &'a str, ty: Ty<'a>, storage: Stora
         qualifiers: Qualifiers { storage, ..Qualifiers::default() },
         global: true,
         value: None,
+        is_rounded: false,
         used: true,
         clashes: false,
     });

@@ -116,6 +116,8 @@ pub struct Conventions {
     pub last_provoking_vertex: bool,
     /// Set `VK_TESSELLATION_DOMAIN_ORIGIN_LOWER_LEFT`.
     pub lower_left_tessellation: bool,
+    /// Describe each location of an attribute of doubles as `R32G32_UINT` or `R32G32B32A32_UINT`.
+    pub split_double_attributes: bool,
 }
 
 impl Conventions {
@@ -126,6 +128,7 @@ impl Conventions {
         depth_remapped: false,
         last_provoking_vertex: false,
         lower_left_tessellation: false,
+        split_double_attributes: false,
     };
 }
 

@@ -65,6 +65,8 @@ pub(crate) struct Symbol<'a> {
     pub global: bool,
     /// Its initialiser, if it is a constant or uniform.
     pub value: Option<Constant<'a>>,
+    /// [`Expr::is_rounded`] of that initialiser.
+    pub is_rounded: bool,
     /// Whether any expression refers to it.
     pub used: bool,
     /// Whether GLSL 4.50's scopes would confuse it with something else of its name.
@@ -117,6 +119,8 @@ pub(crate) struct Expr<'a> {
     pub values: Option<Rc<[f64]>>,
     /// Whether it stands where the language demands a constant.
     pub must_be_constant: bool,
+    /// Whether it is a constant that a `float` was rounded on the way to.
+    pub is_rounded: bool,
     /// Whether it assigns, or calls a function that might.
     pub has_effect: bool,
     pub(super) height: u16,
@@ -180,6 +184,8 @@ pub(crate) struct Tree<'a> {
     /// By function name and position, the parameters that are `out` or `inout` in any overload.
     pub written_parameters: HashSet<(&'a str, usize)>,
     pub opaque_parameters: Vec<OpaqueParameter<'a>>,
+    /// Declarations that are the whole body of a loop or branch, without braces.
+    pub bare_declarations: Vec<Range<usize>>,
     /// Statements such as `layout(triangles) in;`, each with its first token.
     pub stage_layouts: Vec<(Token<'a>, Qualifiers<'a>)>,
     /// Redeclarations of built-in variables that Vulkan has too.

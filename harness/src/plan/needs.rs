@@ -1,7 +1,7 @@
 //! Works out what a scene needs of the device: what it states, and what its shaders and state imply.
 
 use ash::vk::{self, DescriptorType as Ty, SubgroupFeatureFlags as Subgroup};
-use shaderproof_emitter::reflection::{ResourceKind, Stage};
+use shaderproof_emitter::reflection::{Dialect, Reflection, ResourceKind, Stage, StageInterface};
 use shaderproof_emitter::source::{Span, Spanned};
 use shaderproof_emitter::{Module, Program};
 
@@ -176,8 +176,37 @@ impl Planner<'_> {
         if needed <= most { Ok(()) } else { Err(lacks(span, format!("room for {needed} {what}: its limit is {most}"))) }
     }
 
+    /// OpenGL packs varyings tightly, and Vulkan gives each whole locations, so a GL program may not fit.
+    fn require_varyings(&self, span: &Span, reflection: &Reflection) -> Result<()> {
+        let limits = &self.caps.limits;
+        let stages = reflection.stages.iter().filter(|_| reflection.dialect == Dialect::Gl);
+        for StageInterface { stage, inputs, outputs, .. } in stages {
+            let (most_in, most_out) = match stage {
+                Stage::Vertex => (u32::MAX, limits.max_vertex_output_components),
+                Stage::TessellationControl => (
+                    limits.max_tessellation_control_per_vertex_input_components,
+                    limits.max_tessellation_control_per_vertex_output_components,
+                ),
+                Stage::TessellationEvaluation => (
+                    limits.max_tessellation_evaluation_input_components,
+                    limits.max_tessellation_evaluation_output_components,
+                ),
+                Stage::Geometry => (limits.max_geometry_input_components, limits.max_geometry_output_components),
+                Stage::Fragment | Stage::Compute => (limits.max_fragment_input_components, u32::MAX),
+            };
+            for (side, variables, most) in [("input", inputs, most_in), ("output", outputs, most_out)] {
+                let locations = variables.iter().map(|found| found.location.0 + found.ty.locations()).max();
+                let position = u32::from(*stage != Stage::Fragment);
+                let needed = 4 * (locations.unwrap_or(0) + position);
+                self.within(span, &format!("{stage} {side} components"), needed, most)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn require_for_program(&mut self, span: &Span, program: &Program) -> Result<()> {
         program.modules.iter().try_for_each(|module| self.require_for_module(span, module))?;
+        self.require_varyings(span, &program.reflection)?;
         for resource in &program.reflection.resources {
             let (is_storage, indexing) = match resource.kind {
                 ResourceKind::UniformBuffer(_) => (false, "shaderUniformBufferArrayDynamicIndexing"),

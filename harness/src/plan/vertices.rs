@@ -73,6 +73,20 @@ fn feed_in_order<'a>(span: &'a Span, draw: &'a Draw, slots: &[Slot], feeds: &mut
     Ok(())
 }
 
+/// For each location of a vector of doubles, the format that reads its bits and their offset.
+fn double_halves(span: &Span, slot: &Slot, format: Format) -> Result<Vec<(Format, u64)>> {
+    let fed = format.channels().len() as u32;
+    let halves = (0..slot.ty.rows).step_by(2).map(|first| {
+        // A double that the stream lacks is undefined, in OpenGL too.
+        let first = if first < fed { first } else { 0 };
+        Some((Format::of(Scalar::U32, 2 * (fed - first).min(2))?, 8 * u64::from(first)))
+    });
+    let halves = halves.collect::<Option<_>>().filter(|_| Format::of(Scalar::F64, fed) == Some(format));
+    halves.ok_or_else(|| {
+        span.error(format!("the attribute `{}` is a {}, and its data is {format}", slot.name, slot.ty)).into()
+    })
+}
+
 impl Planner<'_> {
     pub(super) fn vertex_input(
         &mut self,
@@ -97,7 +111,6 @@ impl Planner<'_> {
                 slot.location.0.saturating_add(slot.ty.locations_per_column()),
                 limits.max_vertex_input_attributes,
             )?;
-            self.within(span, "vertex streams", attributes.len() as u32 + 1, limits.max_vertex_input_bindings)?;
             let (format, stride, per_instance, buffer) = match feeds.get(&slot.location) {
                 Some((span, stream)) => {
                     if self.scene.style == Style::Scene {
@@ -133,11 +146,16 @@ impl Planner<'_> {
                     )
                 }
             };
-            if !self.caps.format(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) {
-                return Err(lacks(span, format!("{format} vertex attributes")));
+            let is_split = reflection.conventions.split_double_attributes && slot.ty.scalar == Scalar::F64;
+            let parts = if is_split { double_halves(span, slot, format)? } else { vec![(format, 0)] };
+            for ((format, offset), location) in parts.into_iter().zip((slot.location.0..).map(Location)) {
+                if !self.caps.format(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) {
+                    return Err(lacks(span, format!("{format} vertex attributes")));
+                }
+                attributes.push(Attribute { location, format, stride, per_instance });
+                buffers.push((buffer.0, buffer.1 + offset));
             }
-            attributes.push(Attribute { location: slot.location, format, stride, per_instance });
-            buffers.push(buffer);
+            self.within(span, "vertex streams", attributes.len() as u32, limits.max_vertex_input_bindings)?;
         }
         Ok((attributes, buffers))
     }

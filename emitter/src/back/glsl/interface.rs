@@ -165,6 +165,10 @@ impl<'a> Printer<'_, 'a> {
 
     fn varying(&mut self, id: SymbolId, symbol: &Symbol<'a>) -> Result<(), Diagnostic> {
         let Symbol { name, ty, qualifiers, .. } = symbol;
+        if let Some(lines) = self.lowered.declarations.get(&id) {
+            lines.iter().for_each(|line| self.line(name.origin, line));
+            return Ok(());
+        }
         let Some(&(location, component)) = self.numbers.locations.get(&id) else { return self.unconnected(id, symbol) };
         let mut first = vec![format!("location = {location}")];
         first.extend((component > 0).then(|| format!("component = {component}")));

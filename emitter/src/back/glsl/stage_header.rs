@@ -2,7 +2,7 @@
 
 use super::Printer;
 use super::interface::{layout, storage_word};
-use crate::lower::Distances;
+use crate::lower::PerVertex;
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
 use crate::syntax::{Field, Storage, is_absorbed_extension};
@@ -26,24 +26,27 @@ impl Printer<'_, '_> {
         for (first, qualifiers) in self.tree.stage_layouts.iter().filter(|(_, found)| !found.layout.is_empty()) {
             self.line(first.origin, &format!("{}{};", layout(&[], qualifiers, &[]), storage_word(qualifiers.storage)));
         }
-        self.distances();
+        self.per_vertex();
         self.tree.redeclared.iter().try_for_each(|field| self.redeclaration(field))
     }
 
-    fn distances(&mut self) {
+    fn per_vertex(&mut self) {
         let (stage, origin) = (self.source.stage, self.source.origin);
-        for (Distances { clip, cull }, storage) in self.lowered.distances.into_iter().zip(["in", "out"]) {
+        for (block, storage) in self.lowered.per_vertex.into_iter().zip(["in", "out"]) {
+            let Some(PerVertex { point_size, clip, cull }) = block else { continue };
             let arrays = [("gl_ClipDistance", clip), ("gl_CullDistance", cull)].into_iter().filter(|array| array.1 > 0);
             let arrays: Vec<_> = arrays.map(|(name, length)| format!("float {name}[{length}];")).collect();
             if stage == Stage::Fragment {
                 arrays.iter().for_each(|array| self.line(origin, &format!("in {array}")));
-            } else if !arrays.is_empty() {
+            } else {
                 let instance = match (storage, stage) {
                     ("in", _) => " gl_in[]",
                     (_, Stage::TessellationControl) => " gl_out[]",
                     _ => "",
                 };
-                let members = format!("vec4 gl_Position; float gl_PointSize; {}", arrays.join(" "));
+                let size = point_size.then(|| "float gl_PointSize;".to_owned());
+                let members: Vec<_> = ["vec4 gl_Position;".to_owned()].into_iter().chain(size).chain(arrays).collect();
+                let members = members.join(" ");
                 self.line(origin, &format!("{storage} gl_PerVertex {{ {members} }}{instance};"));
             }
         }

@@ -28,6 +28,8 @@ pub(crate) struct ParsedStage<'a> {
     /// The extensions that its units ask for, and whether each is required.
     pub extensions: Vec<(Token<'a>, bool)>,
     pub all_invariant: bool,
+    /// Whether its version demands that both ends of a varying say `invariant`, or neither.
+    pub must_match_invariance: bool,
 }
 
 impl ParsedStage<'_> {
@@ -77,10 +79,11 @@ pub(crate) fn parse<'a>(
     let SourceStage { stage, mut units, origin } = source;
     let extensions = units.iter_mut().flat_map(|unit| std::mem::take(&mut unit.extensions)).collect();
     let all_invariant = units.iter().any(|unit| unit.all_invariant);
+    let must_match_invariance = units.iter().all(|unit| !unit.version.at_least(420, 300));
     let mut parser = Parser::new(store, stage, language);
     let result = compatibility::prelude(store, stage, &mut units, state).and_then(|prelude| {
         parser.prelude(prelude)?;
         units.into_iter().try_for_each(|unit| parser.unit(unit.tokens, unit.version))
     });
-    (ParsedStage { stage, tree: parser.finish(), origin, extensions, all_invariant }, result)
+    (ParsedStage { stage, tree: parser.finish(), origin, extensions, all_invariant, must_match_invariance }, result)
 }

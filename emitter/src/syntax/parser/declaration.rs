@@ -125,7 +125,8 @@ impl<'a> Parser<'a> {
         if self.scopes.is_global() && self.redeclares_builtin(&field)? {
             return Ok(None);
         }
-        let symbol = Symbol { value, ..self.symbol(field, SymbolKind::Variable) };
+        let is_rounded = value.is_some() && self.tree.exprs.last().is_some_and(|initializer| initializer.is_rounded);
+        let symbol = Symbol { value, is_rounded, ..self.symbol(field, SymbolKind::Variable) };
         let (mut id, repeated) =
             if symbol.global { self.declare_global(symbol)? } else { (self.declare_new(symbol)?, false) };
         let repeats = repeated.then_some(id);

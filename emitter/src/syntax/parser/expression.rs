@@ -1,7 +1,7 @@
 //! Expressions and initialisers. Each node gets its type and constant value as it is made.
 
 use super::{MAX_CHAIN, MAX_CONSTANT_SCALARS, Parsed, Parser, is_always_keyword};
-use crate::reflection::Scalar;
+use crate::reflection::{Numeric, Scalar};
 use crate::syntax::{
     Constant, Expr, ExprId, ExprKind, Kind, Length, Role, Storage, SymbolKind, Ty, binary_precedence, constant,
 };
@@ -20,6 +20,16 @@ impl<'a> Known<'a> {
     }
 }
 
+/// Whether a value uses the low bits of a `float`, as all that were rounded do but a few.
+fn fills_a_float(value: f64) -> bool {
+    (value as f32).to_bits() & 0xfff != 0
+}
+
+/// Whether it is made of integers or bools, which carry no rounding on to what uses them.
+fn is_exact_type(expr: &Expr) -> bool {
+    expr.ty.as_ref().and_then(Ty::numeric).is_some_and(|ty| !ty.scalar.is_float())
+}
+
 impl<'a> Parser<'a> {
     /// Adds the node that runs from `start` to the cursor.
     fn node(&mut self, start: usize, kind: ExprKind, operands: &[ExprId], known: Known<'a>) -> Parsed<ExprId> {
@@ -33,8 +43,23 @@ impl<'a> Parser<'a> {
             Known::Type(ty) => (ty, None),
             Known::Value(Constant { ty, values }) => (Some(ty), Some(values)),
         };
+        let is_rounded = values.as_ref().is_some_and(|values| match (&kind, ty.as_ref().and_then(Ty::numeric)) {
+            (ExprKind::Name(id), _) => id.is_some_and(|id| self.tree[id].is_rounded),
+            (ExprKind::Length(_), _) => false,
+            (_, Some(Numeric { scalar: Scalar::F32, .. })) if values.iter().any(|&value| fills_a_float(value)) => true,
+            _ => operands().any(|operand| operand.is_rounded && !is_exact_type(operand)),
+        });
         let must_be_constant = self.in_constant;
-        self.tree.exprs.push(Expr { kind, range: start..self.at, ty, values, must_be_constant, has_effect, height });
+        self.tree.exprs.push(Expr {
+            kind,
+            range: start..self.at,
+            ty,
+            values,
+            must_be_constant,
+            is_rounded,
+            has_effect,
+            height,
+        });
         Ok(ExprId(self.tree.exprs.len() - 1))
     }
 

@@ -48,6 +48,8 @@ pub(crate) struct Parser<'a> {
     defaults: HashMap<Storage, Qualifiers<'a>>,
     /// By binding, where the next atomic counter goes.
     counter_offsets: HashMap<u32, u32>,
+    /// The first unit's mention of `gl_FragCoord`, and its layout if it redeclares it.
+    frag_coord: Option<(Token<'a>, Option<[bool; 2]>)>,
     in_constant: bool,
     constant_scalars: usize,
     opaque_fields: usize,
@@ -66,6 +68,7 @@ impl<'a> Parser<'a> {
             scopes: Scopes::default(),
             defaults: HashMap::new(),
             counter_offsets: HashMap::new(),
+            frag_coord: None,
             in_constant: false,
             constant_scalars: 0,
             opaque_fields: 0,
@@ -87,7 +90,27 @@ impl<'a> Parser<'a> {
         self.version = version;
         self.defaults.clear();
         self.counter_offsets.clear();
-        self.scoped(|parser| parser.prelude(tokens))
+        let (first_token, first_redeclared) = (self.at, self.tree.redeclared.len());
+        self.scoped(|parser| parser.prelude(tokens))?;
+        self.check_frag_coord(first_token, first_redeclared)
+    }
+
+    /// All the units that mention `gl_FragCoord` must give it the same origin and centre.
+    fn check_frag_coord(&mut self, first_token: usize, first_redeclared: usize) -> Parsed {
+        let is_frag_coord = |token: &Token| token.text == "gl_FragCoord";
+        let Some(mention) = self.tree.tokens[first_token..].iter().find(|token| is_frag_coord(token)) else {
+            return Ok(());
+        };
+        let mut redeclarations = self.tree.redeclared[first_redeclared..].iter();
+        let found = redeclarations.find(|field| is_frag_coord(&field.name) && field.qualifiers.storage == Storage::In);
+        let names = ["origin_upper_left", "pixel_center_integer"];
+        let layout = found.map(|field| names.map(|name| field.qualifiers.last_of(&[name]).is_some()));
+        let (earlier, earlier_layout) = *self.frag_coord.get_or_insert((*mention, layout));
+        if earlier_layout == layout {
+            return Ok(());
+        }
+        let error = mention.error("two sources of the stage do not redeclare `gl_FragCoord` alike");
+        Err(error.note(&earlier.span(), "this is the other one"))
     }
 
     /// The tree, which after an error holds what came before it.

@@ -63,7 +63,17 @@ impl<'a> Scopes<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn symbol(&self, field: Field<'a>, kind: SymbolKind) -> Symbol<'a> {
         let Field { name, ty, qualifiers } = field;
-        Symbol { name, kind, ty, qualifiers, global: self.scopes.is_global(), value: None, used: false, clashes: false }
+        Symbol {
+            name,
+            kind,
+            ty,
+            qualifiers,
+            global: self.scopes.is_global(),
+            value: None,
+            is_rounded: false,
+            used: false,
+            clashes: false,
+        }
     }
 
     pub(super) fn add_symbol(&mut self, symbol: Symbol<'a>) -> SymbolId {

@@ -16,7 +16,10 @@ impl Parser<'_> {
         self.nested(|parser| {
             parser.scoped(|parser| {
                 if !parser.eat("{") {
-                    return parser.statement();
+                    let (start, declares) = (parser.at, parser.at_declaration());
+                    parser.statement()?;
+                    parser.tree.bare_declarations.extend(declares.then_some(start..parser.at));
+                    return Ok(());
                 }
                 let open = parser.at - 1;
                 while !parser.eat("}") {

@@ -51,6 +51,15 @@ fn what_glslang_cannot_fold_is_folded_for_it() {
 }
 
 #[test]
+fn constants_are_rounded_as_floats_where_it_shows() {
+    let text = super::fragment(
+        "#version 130\nconst float PART = 0.29, HALF = 0.5;
+        void main() { gl_FragColor = vec4(int(PART * 100.0) + 1, floor(PART * 100.0), int(HALF * 4.0), PART * 2.0 + 1e256); }",
+    );
+    assert_contains(&text, "vec4(int(29) + 1, float(29.0), int(HALF * 4.0), PART * 2.0 + float(1.0 / 0.0))");
+}
+
+#[test]
 fn what_must_be_constant_and_is_not_is_an_error() {
     let error = refusal(&[(Fragment, "uniform float a;\nuniform float b = a;\nvoid main() {}")]);
     assert_contains(&error, "test.frag:2: error: the initialiser of `b` must be a constant `float`");

@@ -170,6 +170,7 @@ fn stages_that_disagree_are_refused_with_both_lines() {
         ("uniform vec3 u;", "uniform vec4 u;", "`u` is declared differently"),
         ("uniform float u = 1.0;", "uniform float u = 2.0;", "`u` is declared differently"),
         ("uniform B { mat2 m; };", "layout(row_major) uniform B { mat2 m; };", "`B` is declared differently"),
+        ("invariant out vec3 v;", "in vec3 v;", "`v` is `invariant` in one stage"),
         ("out vec3 v;", "in vec2 v;", "here it is `vec2`"),
     ] {
         let [vertex, fragment] = [vertex, fragment].map(|text| format!("#version 330\n{text}\nvoid main() {{}}"));
@@ -184,6 +185,11 @@ fn stages_that_disagree_are_refused_with_both_lines() {
     ]);
     assert_contains(&error, "the vertex shader has no output named `color`");
     assert_contains(&error, "did you mean `colour`?");
+    let error = refusal(&[
+        (Fragment, "#version 150\nlayout(origin_upper_left) in vec4 gl_FragCoord;"),
+        (Fragment, "#version 150\nvoid main() { gl_FragColor = gl_FragCoord; }"),
+    ]);
+    assert_contains(&error, "do not redeclare `gl_FragCoord` alike");
     let overlapping = "#version 330\nlayout(location = 0) in mat2 a; layout(location = 1) in vec2 b; void main() {}";
     assert_contains(&refusal(&[(Vertex, overlapping)]), "`b` and `a` both take location 1");
 }

@@ -53,6 +53,7 @@ fn old_scope_rules_hold() {
     );
     assert_contains(&text, "{ float x_ = 2.0; return x_; }");
     assert_contains(&text, "vec4(sin(sin_), I_1(1.0).v");
+    assert_contains(&fragment("void main() { int i = 1; do int i = 0; while (i < 1); }"), "do { int i = 0; } while");
 }
 
 #[test]
@@ -155,6 +156,15 @@ fn only_the_last_vertex_stage_remaps_depth_and_sizes_points() {
     assert!(!emitted(&program, Vertex).contains(remap) && !emitted(&program, Geometry).contains("gl_PointSize"));
     assert_contains(emitted(&program, Geometry), "(_finish_vertex(), EmitVertex(), gl_Position.z = _clip_z);");
     assert_contains(emitted(&program, Geometry), remap);
+}
+
+#[test]
+fn doubles_may_arrive_as_pairs_of_uints() {
+    let text = "#version 410\nin float f; in dvec3 d[1]; void main() { gl_Position = vec4(d[0], f); }";
+    let program = compile_with(&[(Vertex, text)], &Options { split_double_attributes: true, ..Options::default() });
+    assert_contains(emitted(&program, Vertex), "layout(location = 2, component = 0) in uvec2 d_bits_1;");
+    assert_contains(emitted(&program, Vertex), "dvec3[1] d = dvec3[1](dvec3(_doubles(d_bits), _doubles(d_bits_1)));");
+    assert_eq!(program.reflection.attributes()[1].ty.to_string(), "dvec3[1]");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Rewrites the declarations of plain globals, now that units are one and structs are at the top.
+//! Rewrites the declarations of plain variables, now that units are one and structs are at the top.
 
 use super::Lowering;
 use crate::syntax::{ExprKind, Length, SymbolKind, Ty};
@@ -7,6 +7,10 @@ pub(super) fn rewrite(lowering: &mut Lowering) {
     let (tree, out) = (lowering.tree, &mut lowering.out);
     for outer in &tree.structs {
         out.edits.rewrite(outer.range.clone(), out.names.structure(&outer.definition));
+    }
+    // glslang would let the name be seen by the condition of a `do` loop.
+    for declaration in &tree.bare_declarations {
+        out.edits.wrap(declaration.clone(), "{ ", " }");
     }
     for expr in &tree.exprs {
         if let ExprKind::Length(array) = expr.kind
