@@ -2,6 +2,7 @@
 
 mod compare;
 mod compile;
+mod faults;
 mod goldens;
 mod runner;
 mod scene_keys;
