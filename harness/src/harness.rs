@@ -208,6 +208,9 @@ impl Harness {
         let mut messages = Vec::new();
         match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
             Ok(()) => {}
+            Err(error @ GpuError::LayerTooOld(_)) => {
+                return Err(Refusal::Unsupported(Diagnostic::new(error.to_string())).into());
+            }
             Err(GpuError::TimedOut) => return Err(Halt::TimedOut),
             Err(error @ GpuError::Call(_, vk::Result::ERROR_DEVICE_LOST)) => return Err(Halt::Lost(error.to_string())),
             Err(error) => {

@@ -16,14 +16,25 @@ use crate::plan::{DeviceCaps, DeviceRequest, Plan, PlannedCheck};
 /// Logical devices kept, each for one set of features.
 const KEPT_DEVICES: usize = 6;
 
+/// A logical device that later cases may use again.
+struct Kept {
+    enabled: DeviceRequest,
+    /// The requests that led to it.
+    requests: Vec<DeviceRequest>,
+    /// What the layer said as it was made. Each case that uses it hears this, so order does not matter.
+    messages: Vec<Message>,
+    device: Arc<Device>,
+}
+
 /// The executor.
 pub struct Gpu {
-    /// With the requests that led to each; the most recently used is last.
-    devices: Vec<(DeviceRequest, Vec<DeviceRequest>, Arc<Device>)>,
+    /// The most recently used is last.
+    devices: Vec<Kept>,
     pub(crate) physical: Physical,
     pub(crate) instance: Arc<Instance>,
     caps: DeviceCaps,
     timeout: Duration,
+    settings_messages: Vec<Message>,
 }
 
 impl Gpu {
@@ -39,10 +50,17 @@ impl Gpu {
         let infos: Vec<_> = physicals.iter().map(|physical| physical.info.clone()).collect();
         let physical = physicals.swap_remove(instance::choose(&infos, wanted)?);
         let caps = caps::query(&instance, physical.raw)?;
-        let mut gpu = Self { devices: Vec::new(), physical, instance: Arc::new(instance), caps, timeout };
-        gpu.device(&DeviceRequest::default())?;
+        let mut gpu = Self {
+            devices: Vec::new(),
+            physical,
+            instance: Arc::new(instance),
+            caps,
+            timeout,
+            settings_messages: Vec::new(),
+        };
+        gpu.keep(&DeviceRequest::default())?;
         // What the layer says of its own settings is no case's doing.
-        gpu.instance.inbox.deliver(None, &[], &mut Vec::new());
+        gpu.settings_messages = std::mem::take(&mut gpu.devices[0].messages);
         Ok(gpu)
     }
 
@@ -56,24 +74,34 @@ impl Gpu {
         &self.caps
     }
 
+    /// The logical device for a request.
     pub(crate) fn device(&mut self, request: &DeviceRequest) -> Result<Arc<Device>, GpuError> {
-        self.devices.retain(|(.., device)| !device.is_hung());
-        let entry = match self.devices.iter().position(|(_, requests, _)| requests.contains(request)) {
+        Ok(Arc::clone(&self.keep(request)?.device))
+    }
+
+    fn keep(&mut self, request: &DeviceRequest) -> Result<&Kept, GpuError> {
+        self.devices.retain(|kept| !kept.device.is_hung());
+        let kept = match self.devices.iter().position(|kept| kept.requests.contains(request)) {
             Some(index) => self.devices.remove(index),
             None => {
-                let full = device::complete(request, &self.caps);
-                let mut entry = match self.devices.iter().position(|(known, ..)| *known == full) {
+                let enabled = device::complete(request, &self.caps);
+                let mut kept = match self.devices.iter().position(|kept| kept.enabled == enabled) {
                     Some(index) => self.devices.remove(index),
-                    None => (full.clone(), Vec::new(), Arc::new(Device::new(&self.instance, &self.physical, &full)?)),
+                    None => {
+                        let device = Arc::new(Device::new(&self.instance, &self.physical, &enabled)?);
+                        let mut messages = Vec::new();
+                        self.instance.inbox.deliver(None, &[], &mut messages);
+                        messages.retain(|message| self.settings_messages.iter().all(|known| known.id != message.id));
+                        Kept { enabled, requests: Vec::new(), messages, device }
+                    }
                 };
-                entry.1.push(request.clone());
-                entry
+                kept.requests.push(request.clone());
+                kept
             }
         };
         self.devices.drain(..self.devices.len().saturating_sub(KEPT_DEVICES - 1));
-        let device = Arc::clone(&entry.2);
-        self.devices.push(entry);
-        Ok(device)
+        self.devices.push(kept);
+        Ok(&self.devices[self.devices.len() - 1])
     }
 
     /// Runs a plan. `judge` gets the checks of each read with the bytes of its sources, and
@@ -85,8 +113,17 @@ impl Gpu {
         judge: &mut dyn FnMut(&[PlannedCheck], &[&[u8]]),
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
-        let result =
-            self.device(&plan.device).and_then(|device| self.run_on(&device, plan, pipelines, judge, messages));
+        let kept = self.keep(&plan.device)?;
+        if let Some(extension) =
+            kept.enabled.extensions.iter().find(|name| kept.messages.iter().any(|message| message.disowns(name)))
+        {
+            return Err(GpuError::LayerTooOld(extension.clone()));
+        }
+        let heard =
+            |message: &Message| Message { allowed: plan.allowed_messages.contains(&message.id), ..message.clone() };
+        messages.extend(kept.messages.iter().map(heard));
+        let device = Arc::clone(&kept.device);
+        let result = self.run_on(&device, plan, pipelines, judge, messages);
         self.instance.inbox.deliver(None, &plan.allowed_messages, messages);
         result
     }
@@ -123,5 +160,29 @@ impl Gpu {
             }
         }
         recorder.flush(self.timeout, judge)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::formats::{self, ProjectDefaults};
+    use crate::harness::{Config, Harness};
+
+    #[test]
+    fn scenes_leave_no_vulkan_object_or_memory_behind() {
+        let mut harness = Harness::new(&Config { cache: None, ..Config::default() }).unwrap();
+        for name in ["passes/shadow-map", "compute/interference", "compute/running-sum"] {
+            let path = format!("{}/../scenes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+            let execution =
+                harness.execute(&formats::load(path.as_ref(), &ProjectDefaults::default()).unwrap()).unwrap();
+            assert!(execution.failures.is_empty() && execution.checks > 0);
+        }
+        let gpu = &mut harness.gpu;
+        assert!(gpu.devices.iter().all(|kept| kept.device.allocator().generate_report().allocations.is_empty()));
+        // The layer reports each object that outlives its device.
+        gpu.devices.clear();
+        let mut messages = Vec::new();
+        gpu.instance.inbox.deliver(None, &[], &mut messages);
+        assert_eq!(messages, []);
     }
 }

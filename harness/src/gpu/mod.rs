@@ -36,6 +36,9 @@ pub enum GpuError {
     /// The validation layer refused a shader, so the driver was not given it.
     #[error("a shader is not valid SPIR-V for this device")]
     InvalidShader,
+    /// The validation layer is older than an extension, and would find false faults.
+    #[error("the validation layer does not know {0}; use a newer one, or pass --validation off")]
+    LayerTooOld(String),
     /// Submitted work did not finish in time.
     #[error("the device did not finish in time")]
     TimedOut,

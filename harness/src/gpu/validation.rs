@@ -65,6 +65,11 @@ impl Message {
     pub fn fails(&self) -> bool {
         self.is_error && !self.allowed
     }
+
+    /// Whether it is the layer's warning that it does not know an extension, which has no id of its own.
+    pub(super) fn disowns(&self, extension: &str) -> bool {
+        self.text.contains(&format!("{extension} is not supported by this layer"))
+    }
 }
 
 /// Messages that have arrived and are not yet tied to a step.

@@ -104,6 +104,7 @@ const CORE_SPIRV_EXTENSIONS: [(&str, u32); 16] = [
 fn vulkan_extensions(spirv: &str) -> Vec<String> {
     let (vendor, name) = spirv.trim_start_matches("SPV_").split_once('_').unwrap_or_default();
     let short = name.trim_start_matches("shader_").trim_start_matches("subgroup_").trim_end_matches("_add");
+    let short = short.replace("image_int64", "image_atomic_int64");
     vec![
         format!("VK_{vendor}_{name}"),
         format!("VK_{vendor}_shader_{name}"),

@@ -4,6 +4,7 @@ mod compare;
 mod compile;
 mod faults;
 mod goldens;
+mod planning;
 mod runner;
 mod scene_keys;
 mod scripts;
