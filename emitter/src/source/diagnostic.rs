@@ -128,8 +128,11 @@ pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
     let name: String = name.to_lowercase().chars().take(CONTEXT).collect();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::normalized_damerau_levenshtein(&name, &candidate.to_lowercase()), candidate))
-        .filter(|(likeness, _)| *likeness >= 0.5)
+        .filter_map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let likeness = strsim::normalized_damerau_levenshtein(&name, &lower);
+            (likeness >= 0.5 || (name.len() >= 3 && lower.contains(&name))).then_some((likeness, candidate))
+        })
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }

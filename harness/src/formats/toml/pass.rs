@@ -89,6 +89,8 @@ impl Builder<'_> {
             if self.pass_names.insert(label, self.passes.len()).is_some() {
                 return Err(self.span(&name).error(format!("an earlier pass is called `{}` too", *name)));
             }
+        } else {
+            self.pass_names.entry(label).or_insert(self.passes.len());
         }
         self.passes.push(pass);
         Ok(())
