@@ -5,6 +5,7 @@ mod compile;
 mod faults;
 mod goldens;
 mod planning;
+mod porting;
 mod runner;
 mod scene_keys;
 mod scripts;
