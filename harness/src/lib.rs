@@ -1,5 +1,6 @@
 //! A Vulkan renderer test harness.
 
+pub mod audit;
 pub mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -15,8 +15,7 @@ mod words;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 pub use merge::merge;
-#[cfg(feature = "cross")]
-pub(crate) use resources::image_format_number;
+pub use resources::image_format_number;
 pub use usage::MembersUsed;
 pub(crate) use version::{lowest_version, version_word};
 pub(crate) use words::without_source_text;

@@ -17,8 +17,7 @@ const IMAGE_FORMATS: &str = "R32G32B32A32_SFLOAT R16G16B16A16_SFLOAT R32_SFLOAT 
     R8G8_UINT R16_UINT R8_UINT R64_UINT R64_SINT";
 
 /// The SPIR-V number of an [`ImageType::format`].
-#[cfg(feature = "cross")]
-pub(crate) fn image_format_number(format: &str) -> Option<u32> {
+pub fn image_format_number(format: &str) -> Option<u32> {
     (1..).zip(IMAGE_FORMATS.split(' ')).find_map(|(number, name)| (name == format).then_some(number))
 }
 

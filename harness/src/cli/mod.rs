@@ -2,6 +2,7 @@
 //!
 //! Each command is a module with an `Args` struct and a `run(args) -> Result<Exit, Stop>`.
 
+mod audit;
 mod bless;
 mod compare;
 mod compile;
@@ -42,6 +43,8 @@ enum Command {
     Report(report::Args),
     /// List the devices, and say what is missing and how to install it
     Doctor(doctor::Args),
+    /// Prove that every binding and output is wired right, or name the one that is not
+    Audit(audit::Args),
     /// Turn shaders into SPIR-V, a reflection, or another target
     Compile(compile::Args),
     /// Write or verify the checksum of DXIL and DXBC containers; this is not validation
@@ -123,6 +126,7 @@ pub fn complain(line: impl Display) {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Audit(args) => audit::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Sign(args) => sign::run(args),
         Command::Run(args) => run::run(args),

@@ -127,7 +127,7 @@ impl Execution {
 
     pub fn pool(&self, out: &Path) -> Pool {
         Pool::new(
-            Settings { config: self.config(), flags: self.shaders.flags(), out: out.into() },
+            Settings { config: self.config(), flags: self.shaders.flags(), out: out.into(), audit: None },
             self.jobs,
             self.verbose,
         )
@@ -182,6 +182,12 @@ impl Progress {
         });
         let color = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         Self { look: Look { color, every_case: bar.is_none(), verbose }, bar, out: out.into(), failed: 0 }
+    }
+
+    /// Gives each case a line, on a terminal too.
+    pub fn with_every_case(mut self) -> Self {
+        self.look.every_case = true;
+        self
     }
 
     pub fn show(&mut self, event: Event<'_>) {

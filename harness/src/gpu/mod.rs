@@ -12,6 +12,7 @@ mod descriptors;
 mod device;
 mod execute;
 mod features;
+mod inspect;
 mod instance;
 mod pipeline;
 mod record;

@@ -1,6 +1,7 @@
 //! Sets up the validation layer so that it hides nothing, and collects what it says.
 
 use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
 
 use ash::vk;
@@ -74,12 +75,16 @@ impl Message {
 
 /// Messages that have arrived and are not yet tied to a step.
 #[derive(Default)]
-pub(super) struct Inbox(Mutex<Vec<Message>>);
+pub(super) struct Inbox {
+    messages: Mutex<Vec<Message>>,
+    /// While set, the layer fails a call that draws an error, instead of passing it to the driver.
+    pub refuses_errors: AtomicBool,
+}
 
 impl Inbox {
     /// Moves what has arrived to `messages`, as the doing of the step at `span`.
     pub(super) fn deliver(&self, span: Option<&Span>, allowed: &[String], messages: &mut Vec<Message>) {
-        for message in self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for message in self.messages.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
             let message = Message { allowed: allowed.contains(&message.id), place: span.map(Span::place), ..message };
             if !messages.iter().any(|seen| seen.id == message.id && seen.place == message.place) {
                 messages.push(message);
@@ -105,8 +110,8 @@ pub(super) unsafe extern "system" fn receive(
     };
     let is_error = severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR);
     let message = Message { id, text, is_error, allowed: false, place: None };
-    inbox.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
-    vk::FALSE
+    inbox.messages.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    (is_error && inbox.refuses_errors.load(Ordering::Relaxed)).into()
 }
 
 /// Replaces the user's settings for the layer with ours. It reads the environment before its

@@ -37,7 +37,7 @@ fn without_dynamic(ty: Ty) -> Ty {
 }
 
 /// Whether a descriptor of type `ty` serves a resource.
-fn serves(ty: Ty, resource: &Resource) -> bool {
+pub(crate) fn serves(ty: Ty, resource: &Resource) -> bool {
     let own = descriptor_type(&resource.kind);
     own == without_dynamic(ty) || (ty == Ty::COMBINED_IMAGE_SAMPLER && matches!(own, Ty::SAMPLER | Ty::SAMPLED_IMAGE))
 }

@@ -303,7 +303,7 @@ impl Planner<'_> {
     }
 }
 
-fn clear_bits(format: Format, color: [f64; 4]) -> [u32; 4] {
+pub(crate) fn clear_bits(format: Format, color: [f64; 4]) -> [u32; 4] {
     color.map(|value| match format.encoding() {
         Encoding::Uint => value as u32,
         Encoding::Sint => value as i32 as u32,

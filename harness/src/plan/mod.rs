@@ -29,9 +29,13 @@ use vk_sync::AccessType;
 
 pub use caps::{DeviceCaps, DeviceRequest, feature_key};
 pub use descriptors::descriptor_type;
-pub(crate) use images::flip_rows;
+pub(crate) use descriptors::serves;
+pub(crate) use images::{clear_bits, flip_rows};
+pub(crate) use members::{Part, Slot, slots};
 pub use model::*;
 pub use needs::per_stage_limits;
+pub(crate) use targets::{holds, wide_format};
+pub(crate) use textures::describe as describe_image;
 
 use crate::scene::{Aspect, BufferId, Data, ProgramId, Refusal, Scene, Step};
 

@@ -50,7 +50,7 @@ fn output_name(slot: &Slot) -> String {
 }
 
 /// Whether shaders see the texels of a format as a kind of scalar.
-pub(super) fn holds(format: Format, scalar: Scalar) -> bool {
+pub(crate) fn holds(format: Format, scalar: Scalar) -> bool {
     match format.encoding() {
         Encoding::Uint => !scalar.is_float() && !scalar.is_signed(),
         Encoding::Sint => scalar.is_signed(),
@@ -59,7 +59,7 @@ pub(super) fn holds(format: Format, scalar: Scalar) -> bool {
 }
 
 /// Four 32-bit channels of the kind of `scalar`.
-pub(super) fn wide_format(scalar: Scalar) -> Format {
+pub(crate) fn wide_format(scalar: Scalar) -> Format {
     Format::new(match scalar {
         _ if scalar.is_float() => vk::Format::R32G32B32A32_SFLOAT,
         _ if scalar.is_signed() => vk::Format::R32G32B32A32_SINT,

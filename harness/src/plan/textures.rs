@@ -36,7 +36,7 @@ fn view_type(image: &Image, dimension: Dimension, arrayed: bool) -> Option<(vk::
     })
 }
 
-fn describe(dimension: Dimension, arrayed: bool, multisampled: bool) -> String {
+pub(crate) fn describe(dimension: Dimension, arrayed: bool, multisampled: bool) -> String {
     let shape = match dimension {
         Dimension::D1 => "1D",
         Dimension::D2 | Dimension::Subpass => "2D",

@@ -1,5 +1,6 @@
 //! Turns results into text and files. Every reporter reads the same results, and none changes a verdict.
 
+pub(crate) mod audit;
 mod csv;
 mod github;
 pub(crate) mod html;

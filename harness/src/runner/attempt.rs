@@ -70,26 +70,35 @@ impl Loaded {
         inputs.extend(case.goldens.as_ref().map(|_| case.project.root.join(SETTINGS_FILE)));
         inputs.extend(scene.iter().flat_map(|scene| &scene.files).cloned());
 
-        let stopped = |status, problem, ending| (CaseResult::because(&case.name, status, problem), ending);
         let (mut result, ending) = match scene.and_then(|scene| harness.execute(scene)) {
             Ok(execution) => {
                 inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
                 let judge = Judge { case, harness, inputs: &inputs, read_at: self.read_at };
                 (judge.execution(execution, saved.as_mut()), Ending::Finished)
             }
-            Err(Halt::Refused(Refusal::Invalid(error))) => {
-                let places = [&error].into_iter().chain(&error.related).filter_map(|error| error.place.as_ref());
-                inputs.extend(places.map(|place| PathBuf::from(&place.file)));
-                stopped(Status::Fail, error, Ending::Refused)
+            Err(halt) => {
+                if let Halt::Refused(Refusal::Invalid(error)) = &halt {
+                    let places = [error].into_iter().chain(&error.related).filter_map(|error| error.place.as_ref());
+                    inputs.extend(places.map(|place| PathBuf::from(&place.file)));
+                }
+                halted(&case.name, halt)
             }
-            Err(Halt::Refused(Refusal::Unsupported(lack))) => stopped(Status::Skip, lack, Ending::Refused),
-            Err(Halt::Lost(reason)) => stopped(Status::Crash, Diagnostic::new(reason), Ending::DeviceLost),
-            Err(Halt::TimedOut) => stopped(Status::Timeout, timed_out(), Ending::Aborted),
         };
         result.inputs = inputs.into_iter().filter(|path| path.to_str().is_some()).collect();
         result.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
         Attempt { result, ending }
     }
+}
+
+/// The result of a case that did not run to its end.
+pub(crate) fn halted(name: &str, halt: Halt) -> (CaseResult, Ending) {
+    let (status, problem, ending) = match halt {
+        Halt::Refused(Refusal::Invalid(error)) => (Status::Fail, error, Ending::Refused),
+        Halt::Refused(Refusal::Unsupported(lack)) => (Status::Skip, lack, Ending::Refused),
+        Halt::Lost(reason) => (Status::Crash, Diagnostic::new(reason), Ending::DeviceLost),
+        Halt::TimedOut => (Status::Timeout, timed_out(), Ending::Aborted),
+    };
+    (CaseResult::because(name, status, problem), ending)
 }
 
 pub(crate) fn timed_out() -> Diagnostic {

@@ -41,13 +41,18 @@ impl Case {
 ///
 /// A search passes over hidden files, build folders and the TOML files of Cargo and the like.
 pub fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
+    discover_with(paths, &formats::is_case)
+}
+
+/// As [`discover`], with a search for the files that `is_case` accepts.
+pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) -> Result<Vec<Case>, Diagnostic> {
     let default = || {
         let root = Project::find(Path::new("")).map(|project| project.root).unwrap_or_default();
         Vec::from_iter(Some(files::shortened(&root.join(SCENES_FOLDER))).filter(|folder| folder.is_dir()))
     };
     let mut found = BTreeMap::new();
     for given in if paths.is_empty() { default() } else { paths.to_vec() } {
-        search(&given, &mut found)?;
+        search(&given, is_case, &mut found)?;
     }
     let mut cases: Vec<Case> = found.into_values().collect();
     cases.sort_by(|a, b| a.name.cmp(&b.name));
@@ -71,7 +76,11 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
 }
 
 /// Adds the cases at or below `given`, by their whole paths.
-fn search(given: &Path, found: &mut BTreeMap<PathBuf, Case>) -> Result<(), Diagnostic> {
+fn search(
+    given: &Path,
+    is_case: &dyn Fn(&Path) -> bool,
+    found: &mut BTreeMap<PathBuf, Case>,
+) -> Result<(), Diagnostic> {
     let metadata = given.metadata().map_err(|error| files::cannot_read(given, &error))?;
     let whole = files::absolute(given);
     let base = if metadata.is_dir() { &whole } else { whole.parent().unwrap_or(&whole) };
@@ -100,7 +109,7 @@ fn search(given: &Path, found: &mut BTreeMap<PathBuf, Case>) -> Result<(), Diagn
                 _ => return Err(Diagnostic::new(format!("cannot search for cases: {error}"))),
             },
         };
-        if formats::is_case(&path) {
+        if is_case(&path) {
             let whole = whole.join(path.strip_prefix(given).unwrap_or(&path));
             add(path, whole);
         }

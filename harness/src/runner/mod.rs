@@ -4,6 +4,8 @@
 
 pub(crate) mod attempt;
 #[cfg(feature = "cli")]
+pub(crate) mod audit;
+#[cfg(feature = "cli")]
 pub(crate) mod bless;
 mod discover;
 #[cfg(feature = "cli")]
@@ -17,7 +19,7 @@ pub(crate) mod result;
 pub(crate) mod saved;
 mod shard;
 
-pub(crate) use discover::default_out;
 pub use discover::{Case, discover};
+pub(crate) use discover::{default_out, discover_with};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};
 pub use shard::Shard;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
+use crate::audit::Audit;
 use crate::check::golden::Mismatch;
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
@@ -99,6 +100,9 @@ pub struct CaseResult {
     /// Pictures in its golden folder that none of its outputs uses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<PathBuf>,
+    /// Its tables and findings, if it was audited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Box<Audit>>,
 }
 
 /// One picture of a failed case. Its three files are given from the output folder, with `/`.
@@ -150,6 +154,7 @@ impl CaseResult {
             accept: None,
             inputs: Vec::new(),
             orphans: Vec::new(),
+            audit: None,
         }
     }
 
@@ -239,7 +244,7 @@ impl CaseResult {
 }
 
 /// Drops the control characters with which a file's text could steer a terminal.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
 }
 

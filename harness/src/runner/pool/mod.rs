@@ -93,6 +93,12 @@ impl Pool {
         Self { settings, jobs, cores, echo, workers, spawned: 0, news, device: None, failed_starts: 0 }
     }
 
+    /// Has each case audited, instead of run.
+    pub fn auditing(mut self, audit: super::audit::AuditSettings) -> Self {
+        self.settings.audit = Some(audit);
+        self
+    }
+
     pub fn device(&self) -> Option<&DeviceInfo> {
         self.device.as_ref()
     }

@@ -14,6 +14,7 @@ use crate::harness::Config;
 use crate::project::Flags;
 use crate::runner::Case;
 use crate::runner::attempt::Attempt;
+use crate::runner::audit::AuditSettings;
 
 /// A worker prints this byte before each case, so that what follows can be put down to that case.
 pub(super) const CASE_MARK: u8 = 0x1e;
@@ -24,6 +25,8 @@ pub(crate) struct Settings {
     pub config: Config,
     pub flags: Flags,
     pub out: PathBuf,
+    /// Audit each case, instead of running it.
+    pub audit: Option<AuditSettings>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use super::protocol::{CASE_MARK, Reply, Request, Settings, line, worker_end};
+use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::Harness;
 use crate::runner::Case;
@@ -39,7 +40,7 @@ fn die() -> ! {
 
 fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()> {
     let Ok(Request::Start { settings, overlap }) = requests.recv() else { return Ok(()) };
-    let Settings { config, flags, out } = &settings;
+    let Settings { config, flags, out, audit } = &settings;
     let compiler = Arc::new(config.compiler());
     let mut jobs = requests.iter().map_while(|request| match request {
         Request::Run { case, save } => Some((case, save)),
@@ -56,21 +57,25 @@ fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()>
                 .spawn_scoped(scope, move || prepare(case, settings, compiler))
         };
         let early = first.as_ref().map(|(case, _)| spawn(case)).transpose()?;
-        let harness = Harness::with_compiler(config, Arc::clone(compiler));
+        let harness = start(settings, compiler);
         reply(&match &harness {
             Ok(harness) => Reply::Ready(harness.device().clone()),
-            Err(error) => Reply::CannotStart(error.to_string()),
+            Err(error) => Reply::CannotStart(error.clone()),
         })?;
         Ok((harness, early.map(|thread| thread.join().unwrap_or_else(|_| std::process::abort()))))
     })?;
     let Ok(mut harness) = harness else { return Ok(()) };
 
     for (case, save) in first.into_iter().chain(jobs) {
-        let loaded = early.take().unwrap_or_else(|| {
+        if early.is_none() {
             let _ = io::stderr().write_all(&[CASE_MARK]);
-            load(&case, flags)
-        });
-        let attempt = loaded.run(&mut harness, &case, save.then_some(out));
+        }
+        let early = early.take();
+        let loaded = || early.unwrap_or_else(|| load(&case, flags));
+        let attempt = match audit {
+            Some(audit) => audit.run(&mut Auditor::trusting(&mut harness), &case, flags, loaded),
+            None => loaded().run(&mut harness, &case, save.then_some(out)),
+        };
         let ending = attempt.ending;
         match reply(&Reply::Done(Box::new(attempt))) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
@@ -84,6 +89,15 @@ fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()>
         }
     }
     Ok(())
+}
+
+fn start(settings: &Settings, compiler: &Arc<Compiler>) -> Result<Harness, String> {
+    let mut harness =
+        Harness::with_compiler(&settings.config, Arc::clone(compiler)).map_err(|error| error.to_string())?;
+    if settings.audit.is_some() {
+        Auditor::new(&mut harness).map_err(|error| error.to_string())?;
+    }
+    Ok(harness)
 }
 
 /// Reads a case, and compiles its first program: on a miss, that starts glslang.

@@ -1,0 +1,171 @@
+//! What an audit found, as plain data.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::Severity;
+
+/// The audit of one scene, or of some programs on their own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Audit {
+    /// A table for each program.
+    pub programs: Vec<ProgramAudit>,
+    /// Faults and warnings.
+    pub findings: Vec<Finding>,
+    /// The totals of binding coverage, if that ran.
+    pub coverage: Option<Coverage>,
+    /// What the device or shaderproof lacks, if that kept a program or the scene from the device.
+    pub skipped: Option<Diagnostic>,
+}
+
+impl Audit {
+    /// The findings that fail it.
+    pub fn faults(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_fault())
+    }
+
+    /// Whether it ran on the device and found no fault.
+    pub fn passed(&self) -> bool {
+        self.skipped.is_none() && self.faults().next().is_none()
+    }
+}
+
+/// One of the four parts of an audit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// The reflection, the SPIR-V and the Vulkan layouts are compared.
+    Agreement,
+    /// The validation layer looks on.
+    Validation,
+    /// A probe program carries a distinct value through each binding.
+    Sentinel,
+    /// Each input of a scene is changed, to see whether its checks notice.
+    Coverage,
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["agreement", "validation", "sentinel", "coverage"][*self as usize])
+    }
+}
+
+/// A fault or a warning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The part that found it.
+    pub part: Part,
+    /// The program that it is about.
+    pub program: Option<String>,
+    /// The variables that it is about, by their names in the shader.
+    pub variables: Vec<String>,
+    /// The id of a validation message.
+    pub id: Option<String>,
+    /// What is wrong, and where.
+    pub diagnostic: Diagnostic,
+}
+
+impl Finding {
+    pub(super) fn new(part: Part, diagnostic: Diagnostic) -> Self {
+        Self { part, program: None, variables: Vec::new(), id: None, diagnostic }
+    }
+
+    /// Whether it fails the audit.
+    pub fn is_fault(&self) -> bool {
+        self.diagnostic.severity == Severity::Error
+    }
+
+    /// Its diagnostic, with the part and program before the message.
+    pub fn labelled(&self) -> Diagnostic {
+        let program = self.program.as_ref().map(|program| format!(", {program}")).unwrap_or_default();
+        Diagnostic {
+            message: format!("[{}{program}] {}", self.part, self.diagnostic.message),
+            ..self.diagnostic.clone()
+        }
+    }
+}
+
+/// The bindings of one program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProgramAudit {
+    /// Its name, with its variant.
+    pub name: String,
+    /// The stages whose SPIR-V `spirv-reflect` read as well.
+    pub second_reader: Vec<Stage>,
+    /// Its resources with their members, then its attributes, varyings, outputs and constants.
+    pub rows: Vec<Row>,
+}
+
+/// One resource, block member, attribute, varying, output or specialization constant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    /// Its name in the shader. An array of structs has `[]`, as in `lights[].power`.
+    pub name: String,
+    /// What it is, such as "uniform vec4".
+    pub kind: String,
+    /// Its set, binding and offset, or its location.
+    pub place: String,
+    /// The stages that declare it.
+    pub stages: Vec<Stage>,
+    /// Whether the SPIR-V refers to it.
+    pub used: bool,
+    /// What each part that applies to it showed, in their order.
+    pub proofs: Vec<(Part, Proof)>,
+}
+
+impl Row {
+    /// What one part showed.
+    pub fn proof(&self, part: Part) -> Option<&Proof> {
+        self.proofs.iter().find_map(|(own, proof)| (*own == part).then_some(proof))
+    }
+
+    /// What proved it, and what did not, in a line.
+    pub fn verdict(&self) -> String {
+        let each = self.proofs.iter().map(|(part, proof)| match proof {
+            Proof::Proved(None) => part.to_string(),
+            Proof::Proved(Some(check)) => format!("{part} ({check})"),
+            Proof::Waived(reason) => format!("{part} waived ({reason})"),
+            Proof::NotRun(reason) => format!("{part} not run ({reason})"),
+            Proof::Unproved => format!("{part} UNPROVED"),
+            Proof::Failed => format!("{part} FAILED"),
+        });
+        each.collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// What one part showed of one row. They sort from best to worst.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// It is wired right; for coverage, with the check that noticed a change.
+    Proved(Option<String>),
+    /// The scene does not prove it, and gives this reason.
+    Waived(String),
+    /// The part could not test it, for this reason.
+    NotRun(String),
+    /// The scene passes whatever it holds.
+    Unproved,
+    /// It is wired wrong.
+    Failed,
+}
+
+/// The totals of binding coverage. An input counts once for each pass that reads it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// The inputs that the SPIR-V reads.
+    pub inputs: usize,
+    /// Those whose change, and each of whose swaps, failed a check.
+    pub proved: usize,
+    /// Those that the scene waives instead.
+    pub waived: usize,
+    /// Renders with one input changed.
+    pub changes: usize,
+    /// Pairs that were swapped.
+    pub swaps: usize,
+    /// The time that the swaps took.
+    pub swap_seconds: f64,
+}

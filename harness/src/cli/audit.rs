@@ -1,0 +1,123 @@
+//! `shaderproof audit`.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::session::{Execution, Progress, interrupt};
+use super::{Exit, Stop};
+use crate::emitter::ProgramSource;
+use crate::emitter::reflection::Stage;
+use crate::project::{Flags, Project};
+use crate::report::{self, Extras};
+use crate::runner::attempt::load;
+use crate::runner::audit::{AuditSettings, CoverageOf};
+use crate::runner::expectations::Expectations;
+use crate::runner::pool::{Batch, Event};
+use crate::runner::{Case, RunResult, Standing, default_out, discover, discover_with};
+use crate::{files, formats};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Scenes, scripts, shader sources and .spv files, or folders of them [default: the project's scenes/]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Hold one program to the layout in this file, as `compile --emit json` writes it
+    #[arg(long, value_name = "FILE")]
+    reflection: Option<PathBuf>,
+    /// Which cases must notice a change of each input
+    #[arg(long, value_name = "CASES", default_value = "scenes")]
+    coverage: CoverageOf,
+    /// Only cases whose name contains this text; repeat it for alternatives
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Print tables only for the cases that fail
+    #[arg(long, short)]
+    quiet: bool,
+    /// The folder for results [default: audit/ in the project's shaderproof-out/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    execution: Execution,
+    #[command(flatten)]
+    extras: Extras,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Stop> {
+    let started = Instant::now();
+    let (mut cases, programs) = find(&args.paths, &args.execution.shaders.flags())?;
+    if let Some(path) = &args.reflection {
+        path.metadata().map_err(|error| Exit::Usage.with(files::cannot_read(path, &error)))?;
+        if (cases.len(), programs.len()) != (1, 1) {
+            return Err(Exit::Usage.because("--reflection goes with the files of one program, and with no scene"));
+        }
+    }
+    let out = (args.out.clone())
+        .unwrap_or_else(|| default_out(cases.first().map_or(Path::new(""), |case| &case.path)).join("audit"));
+    cases.retain(|case| args.filter.is_empty() || args.filter.iter().any(|text| case.name.contains(text)));
+
+    let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage };
+    let mut pool = args.execution.pool(&out).auditing(audit);
+    let mut progress = Progress::new(cases.len(), &out, args.execution.verbose).with_every_case();
+    let batch = Batch { cases: &cases, expectations: &Expectations::default(), retries: 0, save: false };
+    let (results, cut) = pool.run(batch, interrupt(), |event| {
+        progress.show(event);
+        if let Event::Finished(case) = event {
+            let with_tables = !args.quiet || case.standing() == Standing::Failed;
+            case.audit.iter().for_each(|audit| progress.say(&report::audit::details(audit, with_tables)));
+        }
+    });
+    pool.finish();
+    if let Some(cut) = cut {
+        return Err(cut.into());
+    }
+    progress.say(&report::audit::totals(&results));
+    let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);
+    progress.conclude(run, &[], &args.extras)
+}
+
+/// The files of each program, by the name of its case.
+type Programs = BTreeMap<String, Vec<PathBuf>>;
+
+/// The scenes and scripts, and a case for each program. A folder's shaders that its scenes use are audited with those.
+fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop> {
+    let is_shader = |path: &Path| ProgramSource::is_shader_file(path);
+    let is_wanted = |path: &Path| formats::is_case(path) || is_shader(path);
+    if let Some(odd) = paths.iter().find(|path| path.is_file() && !is_wanted(path)) {
+        return Err(Exit::Usage.because(format!("{} is not named as a scene, script or shader", odd.display())));
+    }
+    let found = if paths.is_empty() { discover(paths) } else { discover_with(paths, &is_wanted) };
+    let (mut shaders, mut cases): (Vec<_>, Vec<_>) =
+        found.map_err(|error| Exit::Usage.with(error))?.into_iter().partition(|case| is_shader(&case.path));
+
+    let is_given = |case: &Case| paths.contains(&case.path);
+    if !shaders.iter().all(is_given) {
+        let scenes = cases.iter().filter(|case| case.goldens.is_some()).flat_map(|case| load(case, flags).scene);
+        let used: HashSet<_> = scenes.flat_map(|scene| scene.files).map(|file| files::absolute(&file)).collect();
+        shaders.retain(|case| is_given(case) || !used.contains(&files::absolute(&case.path)));
+    }
+    let mut groups = ProgramSource::group_files(shaders.iter().map(|case| case.path.clone()));
+    if groups.len() > 1 && are_one_program(&groups) {
+        groups = vec![groups.concat()];
+    }
+    let by_path: BTreeMap<_, _> = shaders.iter().map(|case| (&case.path, case)).collect();
+    let mut programs = Programs::new();
+    for files in groups {
+        let first = by_path[&files[0]];
+        let others = files[1..].iter().filter_map(|file| file.file_name()).map(|name| format!("+{}", name.display()));
+        let name = first.name.clone() + &others.collect::<String>();
+        let project = Project::find(&first.path).unwrap_or_else(|| first.project.clone());
+        cases.push(Case { name: name.clone(), path: first.path.clone(), project, goldens: None });
+        programs.insert(name, files);
+    }
+    Ok((cases, programs))
+}
+
+/// Whether lone files, such as `vert.spv` and `frag.spv`, are the different stages of one pipeline.
+fn are_one_program(groups: &[Vec<PathBuf>]) -> bool {
+    let mut seen = BTreeSet::from([Stage::Compute]);
+    groups.iter().all(|files| match ProgramSource::from_files(files) {
+        Ok(ProgramSource::Stages { stages, .. }) => stages.iter().all(|source| seen.insert(source.stage)),
+        _ => false,
+    }) && seen.contains(&Stage::Vertex)
+}

@@ -1,0 +1,91 @@
+//! Audits one case in this process: a scene, a script, or the files of a program. Writes nothing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{Attempt, Ending, Loaded, halted};
+use super::{Case, CaseResult, Status};
+use crate::audit::{Audit, Auditor, Finding};
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Diagnostic, Program, ProgramSource, Reflection};
+use crate::harness::Halt;
+use crate::project::{Flags, Project};
+use crate::scene::{Refusal, Style};
+
+/// Which cases are held to binding coverage.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+pub(crate) enum CoverageOf {
+    /// TOML scenes, which can waive an input
+    Scenes,
+    /// Scripts too
+    All,
+    /// None
+    Off,
+}
+
+/// What makes the cases of a pool audits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct AuditSettings {
+    /// The files of each case that is a program, by the name of the case.
+    pub programs: BTreeMap<String, Vec<PathBuf>>,
+    /// The reflection that the program is held to, instead of its own.
+    pub reflection: Option<PathBuf>,
+    pub coverage: CoverageOf,
+}
+
+impl AuditSettings {
+    pub fn run(&self, auditor: &mut Auditor, case: &Case, flags: &Flags, load: impl FnOnce() -> Loaded) -> Attempt {
+        let started = Instant::now();
+        let audit = match self.programs.get(&case.name) {
+            Some(files) => match self.compile(auditor, files, flags) {
+                Ok(programs) => auditor.programs(programs),
+                Err(error) => Err(Refusal::Invalid(error).into()),
+            },
+            None => load().scene.map_err(Halt::from).and_then(|scene| {
+                auditor.coverage = self.coverage == CoverageOf::All
+                    || (self.coverage, scene.style) == (CoverageOf::Scenes, Style::Scene);
+                auditor.scene(&scene, case.goldens.as_deref())
+            }),
+        };
+        let (mut result, ending) = match audit {
+            Ok(audit) => (result(case, audit), Ending::Finished),
+            Err(halt) => halted(&case.name, halt),
+        };
+        result.seconds = started.elapsed().as_millis() as f64 / 1000.0;
+        Attempt { result, ending }
+    }
+
+    /// Every variant of a program, or the one that the claimed reflection is of.
+    fn compile(&self, auditor: &Auditor, files: &[PathBuf], flags: &Flags) -> Result<Vec<Program>, Diagnostic> {
+        let options = flags.over(Project::find(&files[0]).as_ref())?.options;
+        let variants = ProgramSource::from_files(files)?.every_variant(&options)?;
+        let compiled = variants.iter().map(|source| auditor.harness().compiler().compile(source, &options));
+        let mut programs: Vec<_> = compiled.collect::<Result<_, _>>()?;
+        let Some(path) = &self.reflection else { return Ok(programs) };
+        let claim = Reflection::from_json(&SourceFile::read(path)?)?;
+        if programs.len() > 1 {
+            programs
+                .retain(|own| (&own.reflection.program, &own.reflection.variant) == (&claim.program, &claim.variant));
+        }
+        let program = programs.pop().ok_or_else(|| {
+            Diagnostic::in_file(path, format!("{} has no program and variant of this reflection's", files[0].display()))
+        })?;
+        Ok(vec![Program { reflection: claim, ..program }])
+    }
+}
+
+fn result(case: &Case, audit: Audit) -> CaseResult {
+    let place = |finding: &Finding| finding.labelled().about(&case.path);
+    let mut problems: Vec<_> = audit.faults().map(place).collect();
+    let status = match &audit.skipped {
+        _ if !problems.is_empty() => Status::Fail,
+        Some(_) => Status::Skip,
+        None => Status::Pass,
+    };
+    problems.extend(audit.skipped.clone().filter(|_| status == Status::Skip));
+    let checks = audit.programs.iter().map(|program| program.rows.len()).sum();
+    CaseResult { problems, checks, audit: Some(Box::new(audit)), ..CaseResult::new(&case.name, status) }
+}
