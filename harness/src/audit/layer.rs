@@ -18,15 +18,15 @@ use crate::plan::{BufferIndex, BufferPlan, Command, Op, Plan};
 pub(super) fn provoke(harness: &mut Harness) -> Result<(), String> {
     use vk::BufferUsageFlags as Usage;
     let buffer = |usage| BufferPlan { name: "canary".into(), size: 4, data: Arc::default(), usage };
-    let copy = |from| Op {
+    let copy = |to| Op {
         span: SourceFile::new("canary", "").whole(),
         accesses: Vec::new(),
-        command: Command::CopyBuffer { from: BufferIndex(from), to: BufferIndex(2), to_offset: 0, size: 4 },
+        command: Command::CopyBuffer { from: BufferIndex(0), to: BufferIndex(to), to_offset: 0, size: 4 },
     };
-    // Two writes with no barrier between them, and a third from a buffer that was not made for copying.
+    // Two writes with no barrier between them, and a third to a buffer that was not made to be copied to.
     let plan = Plan {
         buffers: [Usage::TRANSFER_SRC, Usage::UNIFORM_BUFFER, Usage::TRANSFER_DST].map(buffer).into(),
-        ops: [0, 0, 1].map(copy).into(),
+        ops: [2, 2, 1].map(copy).into(),
         ..Plan::default()
     };
     let messages = harness.run_plan(&plan, &mut PipelineCache::default()).map_err(|halt| halt.to_string())?.messages;
