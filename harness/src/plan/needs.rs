@@ -110,6 +110,7 @@ fn vulkan_extensions(spirv: &str) -> Vec<String> {
         format!("VK_{vendor}_shader_{name}"),
         format!("VK_{vendor}_shader_{short}"),
         format!("VK_EXT_shader_subgroup_{short}"),
+        format!("VK_{vendor}_{}", name.replace("image_int64", "image_atomic_int64")),
     ]
 }
 
