@@ -6,17 +6,26 @@ use super::Edits;
 use crate::DepthTextureMode;
 use crate::syntax::Tree;
 
-/// What the name of a texture function may start with.
-const TEXTURE_TARGETS: [&str; 7] = ["1DArray", "2DArray", "2DRect", "1D", "2D", "3D", "Cube"];
+/// An old texture function is named by a family, a target and a form: `texture` `2D` `Proj`.
+const TEXTURE_TARGETS: [&str; 8] = ["1DArray", "2DArray", "2DRect", "1D", "2D", "3D", "Cube", "Buffer"];
 
-/// What may follow the target, and the function that serves all targets.
-const TEXTURE_FORMS: [(&str, &str); 6] = [
-    ("", "texture"),
-    ("Proj", "textureProj"),
-    ("Lod", "textureLod"),
-    ("ProjLod", "textureProjLod"),
-    ("Grad", "textureGrad"),
-    ("ProjGrad", "textureProjGrad"),
+/// A family, a form, and the function that serves all targets. `shadow` has the forms of `texture`.
+const TEXTURE_FORMS: [(&str, &str, &str); 15] = [
+    ("texture", "", "texture"),
+    ("texture", "Proj", "textureProj"),
+    ("texture", "Lod", "textureLod"),
+    ("texture", "ProjLod", "textureProjLod"),
+    ("texture", "Grad", "textureGrad"),
+    ("texture", "ProjGrad", "textureProjGrad"),
+    ("texture", "Offset", "textureOffset"),
+    ("texture", "ProjOffset", "textureProjOffset"),
+    ("texture", "LodOffset", "textureLodOffset"),
+    ("texture", "ProjLodOffset", "textureProjLodOffset"),
+    ("texture", "GradOffset", "textureGradOffset"),
+    ("texture", "ProjGradOffset", "textureProjGradOffset"),
+    ("textureSize", "", "textureSize"),
+    ("texelFetch", "", "texelFetch"),
+    ("texelFetch", "Offset", "texelFetchOffset"),
 ];
 
 /// A function, its replacement, and any arguments to add. A counter is a `uint` in a buffer.
@@ -35,7 +44,7 @@ const RENAMED: [(&str, &str, &str); 15] = [
     ("atomicCounterExchange", "atomicExchange", ""),
     ("atomicCounterCompSwap", "atomicCompSwap", ""),
     ("memoryBarrierAtomicCounter", "memoryBarrierBuffer", ""),
-    ("texelFetchBuffer", "texelFetch", ""),
+    ("truncate", "trunc", ""),
 ];
 
 /// GLSL 4.40 defines these to return zero, and Mesa always has.
@@ -43,10 +52,15 @@ const NOISE: [(&str, &str); 4] = [("noise1", "float"), ("noise2", "vec2"), ("noi
 
 /// The modern name of a texture function, or else the name itself.
 pub(super) fn modern_name(name: &str) -> &str {
+    if !name.starts_with("tex") && !name.starts_with("shadow") {
+        return name;
+    }
     let unsuffixed = name.trim_end_matches("ARB").trim_end_matches("EXT");
-    let form = unsuffixed.strip_prefix("texture").or(unsuffixed.strip_prefix("shadow"));
-    let form = form.and_then(|rest| TEXTURE_TARGETS.iter().find_map(|target| rest.strip_prefix(target)));
-    TEXTURE_FORMS.iter().find(|entry| Some(entry.0) == form).map_or(name, |entry| entry.1)
+    let Some((family, form)) = TEXTURE_TARGETS.iter().find_map(|target| unsuffixed.split_once(target)) else {
+        return name;
+    };
+    let family = if family == "shadow" { "texture" } else { family };
+    TEXTURE_FORMS.iter().find(|entry| (entry.0, entry.1) == (family, form)).map_or(name, |entry| entry.2)
 }
 
 /// Gives the names that it has brought into the code.

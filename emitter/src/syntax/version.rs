@@ -90,7 +90,8 @@ const DESKTOP_EXTENSIONS: &str = "
     ARB_shader_texture_lod ARB_shading_language_420pack ARB_shading_language_packing ARB_tessellation_shader
     ARB_texture_cube_map_array ARB_texture_gather ARB_texture_multisample ARB_texture_query_levels
     ARB_texture_query_lod ARB_texture_rectangle ARB_uniform_buffer_object ARB_vertex_attrib_64bit ARB_viewport_array
-    EXT_draw_instanced EXT_shader_integer_mix EXT_texture_array MESA_shader_integer_functions";
+    ARB_blend_func_extended ARB_shading_language_100 ARB_texture_buffer_object
+    EXT_draw_instanced EXT_gpu_shader4 EXT_shader_integer_mix EXT_texture_array MESA_shader_integer_functions";
 
 /// The same for ESSL.
 const ES_EXTENSIONS: &str = "

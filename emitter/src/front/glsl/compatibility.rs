@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use crate::GlState;
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{Gap, Origin, Store, Token, Unit, gl_in_member, lex_text};
+use crate::syntax::{Origin, Store, Token, Unit, gl_in_member, lex_text};
 
 /// The varyings that OpenGL clamps to 0..1: the fragment stage's name, the front's and the back's.
 pub(crate) const COLORS: [[&str; 3]; 2] = [
@@ -138,6 +138,7 @@ pub(super) fn prelude<'a>(
     let mut mentions: HashMap<&str, Origin> = HashMap::new();
     for unit in units {
         expand_ftransform(store, &mut unit.tokens)?;
+        join_unsigned_int(&mut unit.tokens);
         unpack_per_vertex(store, &mut unit.tokens);
         for token in &unit.tokens {
             if let Some(name) = token.text.strip_prefix("gl_") {
@@ -196,6 +197,15 @@ fn expand_ftransform<'a>(store: &'a Store, tokens: &mut Vec<Token<'a>>) -> Resul
     Ok(())
 }
 
+/// `unsigned int` is `GL_EXT_gpu_shader4`'s name for `uint`.
+fn join_unsigned_int(tokens: &mut Vec<Token>) {
+    tokens.dedup_by(|second, first| {
+        let is_pair = (first.text, second.text) == ("unsigned", "int");
+        first.text = if is_pair { "uint" } else { first.text };
+        is_pair
+    });
+}
+
 /// Turns `gl_in[i].gl_FrontColor` into `gl_in_FrontColor[i]`, and `gl_out[i].gl_FrontColor` into
 /// `gl_FrontColor[i]`.
 fn unpack_per_vertex<'a>(store: &'a Store, tokens: &mut Vec<Token<'a>>) {
@@ -218,7 +228,4 @@ fn unpack_per_vertex<'a>(store: &'a Store, tokens: &mut Vec<Token<'a>>) {
         (kept, at) = (kept + 1, at + 1);
     }
     tokens.truncate(kept);
-    if let Some(first) = tokens.first_mut() {
-        first.gap = Gap::NEWLINE;
-    }
 }

@@ -107,6 +107,16 @@ fn texture_functions_and_rectangles_become_modern() {
 }
 
 #[test]
+fn the_spellings_of_gpu_shader4_are_known() {
+    let text = fragment(
+        "#version 120\n#extension GL_EXT_gpu_shader4 : require
+        uniform sampler2D s; flat varying unsigned int n; varying out vec4 c;
+        void main() { unsigned int m = n; c = truncate(texelFetch2D(s, textureSize2D(s, 0) - int(m), 0)); }",
+    );
+    assert_contains(&text, "{ uint m = n; c = trunc(texelFetch(s, textureSize(s, 0) - int(m), 0)); }");
+}
+
+#[test]
 fn samplers_leave_their_structs_and_nested_arrays() {
     let program = compile(&[(
         Fragment,
