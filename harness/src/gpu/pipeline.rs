@@ -169,7 +169,7 @@ fn only(created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> 
 
 fn create_graphics(
     arena: &mut Arena,
-    Graphics { state, conventions, attributes, pass, blends }: &Graphics,
+    Graphics { state, conventions, attributes, pass, blends, viewports }: &Graphics,
     stages: &[vk::PipelineShaderStageCreateInfo],
     layout: vk::PipelineLayout,
 ) -> Result<vk::Pipeline, GpuError> {
@@ -200,7 +200,8 @@ fn create_graphics(
         tessellation = tessellation.push_next(&mut origin);
     }
     let mut clip = vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
-    let mut viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let mut viewport =
+        vk::PipelineViewportStateCreateInfo::default().viewport_count(*viewports).scissor_count(*viewports);
     if conventions.negative_one_to_one_depth {
         viewport = viewport.push_next(&mut clip);
     }

@@ -221,8 +221,10 @@ impl<'a> Recorder<'a> {
         let (device, commands) = (self.device, self.commands);
         // SAFETY: the command buffer is recording, inside a pass that suits the bound pipeline.
         unsafe {
-            device.cmd_set_viewport(commands, 0, &[draw.viewport]);
-            device.cmd_set_scissor(commands, 0, &[draw.scissor]);
+            for index in 0..self.graphics(draw).map_or(1, |graphics| graphics.viewports) {
+                device.cmd_set_viewport(commands, index, &[draw.viewport]);
+                device.cmd_set_scissor(commands, index, &[draw.scissor]);
+            }
             if !buffers.is_empty() {
                 device.cmd_bind_vertex_buffers(commands, 0, &buffers, &offsets);
             }

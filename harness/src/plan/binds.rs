@@ -231,8 +231,8 @@ impl<'a> Binder<'a, '_> {
         let (given, wanted) = (numbers.len() as u64, part.components());
         let fits = match part.ty {
             Type::Array { length: None, .. } => given.is_multiple_of(wanted),
-            // OpenGL takes the name of an array for its first element.
-            Type::Array { .. } if self.style == Style::GlScript => given <= wanted,
+            // OpenGL takes the name of an array for its first element, and piglit takes short lists.
+            _ if self.style == Style::GlScript => given <= wanted,
             _ => given == wanted,
         };
         if !fits {

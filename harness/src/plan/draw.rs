@@ -73,8 +73,11 @@ impl<'a> Planner<'a> {
             ("gl_NumSamples", pass.samples as f32),
         ];
         let supplied = if reflection.dialect == Dialect::Gl { &supplied[..] } else { &[] };
-        let graphics =
-            Graphics { state: as_vulkan_counts(&draw.state, conventions), conventions, attributes, pass, blends };
+        let mut built_ins =
+            self.program(span, draw.program)?.0.modules.iter().flat_map(|module| &module.needs.built_ins);
+        let viewports = if built_ins.any(|name| name == "ViewportIndex") { self.caps.limits.max_viewports } else { 1 };
+        let state = as_vulkan_counts(&draw.state, conventions);
+        let graphics = Graphics { state, conventions, attributes, pass, blends, viewports };
         self.require_for_state(span, &graphics)?;
         let bindings = self.bindings(span, draw.program, &draw.binds, supplied, Some(graphics), &mut accesses)?;
 

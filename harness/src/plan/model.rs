@@ -114,6 +114,8 @@ pub struct Graphics {
     pub pass: PassLayout,
     /// Blending and write mask, by location.
     pub blends: Vec<(Blend, vk::ColorComponentFlags)>,
+    /// How many viewports and scissors it has, all alike. A shader that picks one may pick any.
+    pub viewports: u32,
 }
 
 /// One vertex attribute and its binding.

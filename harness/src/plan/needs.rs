@@ -281,7 +281,7 @@ impl Planner<'_> {
     pub(super) fn require_for_state(
         &mut self,
         span: &Span,
-        Graphics { state, conventions, blends, .. }: &Graphics,
+        Graphics { state, conventions, blends, viewports, .. }: &Graphics,
     ) -> Result<()> {
         use vk::PrimitiveTopology as Topology;
         let blending = || blends.iter().map(|(blend, _)| blend).filter(|blend| blend.enable);
@@ -302,6 +302,7 @@ impl Planner<'_> {
             (conventions.last_provoking_vertex, "provokingVertexLast"),
             (blends.windows(2).any(|pair| pair[0] != pair[1]), "independentBlend"),
             (factors.any(|factor| factor >= vk::BlendFactor::SRC1_COLOR), "dualSrcBlend"),
+            (*viewports > 1, "multiViewport"),
             (state.depth_clamp, "depthClamp"),
             (state.depth_bounds.is_some(), "depthBounds"),
             (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), "depthBiasClamp"),

@@ -56,8 +56,6 @@ impl Uniforms {
         while numbers.is_empty() || (numbers.len() < ty.components() as usize && words.peek().is_some()) {
             numbers.push(Number::from_bits(ty.scalar, words.bits(ty.scalar)?));
         }
-        // piglit accepts a short list, and leaves the rest undefined.
-        numbers.resize(ty.components() as usize, Number::Int(0));
         self.assign(name, numbers, self.ignore_missing, &words.statement());
         Ok(())
     }
