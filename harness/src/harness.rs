@@ -1,5 +1,6 @@
 //! Takes a scene through the compiler, the planner, the executor and its probes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -104,6 +105,8 @@ pub struct Execution {
     pub captures: Vec<Capture>,
     /// What the validation layer said.
     pub messages: Vec<Message>,
+    /// The last state of each image that a probe read, by name, if the harness keeps pictures.
+    pub(crate) probed: Option<BTreeMap<String, Picture>>,
 }
 
 impl Execution {
@@ -111,7 +114,7 @@ impl Execution {
     pub const MAX_FAILURES: usize = 20;
 
     fn judge(&mut self, checks: &[PlannedCheck], sources: &[&[u8]]) {
-        let mut pictured = Vec::new();
+        let (mut pictured, mut kept) = (Vec::new(), BTreeSet::new());
         for PlannedCheck { span, subject, test } in checks {
             let bytes = sources[subject.source];
             let picture = || subject.raster.map(|raster| probe::picture(raster, bytes));
@@ -132,6 +135,11 @@ impl Execution {
                     .map_err(|fault| format!("is not like `{}`: {fault}", other.name)),
             };
             self.checks += 1;
+            if let Some(probed) = &mut self.probed
+                && kept.insert(subject.source)
+            {
+                probed.extend(picture().map(|picture| (subject.name.clone(), picture)));
+            }
             if let (Err(fault), true) = (verdict, self.failures.len() < Self::MAX_FAILURES) {
                 let picture = if pictured.contains(&subject.source) { None } else { picture() };
                 pictured.push(subject.source);
@@ -147,6 +155,8 @@ pub struct Harness {
     compiler: Arc<Compiler>,
     via: Option<Target>,
     pub(crate) gpu: Gpu,
+    /// Whether pictures are wanted even of checks that hold.
+    pub(crate) keeps_pictures: bool,
 }
 
 impl Harness {
@@ -160,6 +170,7 @@ impl Harness {
         Ok(Self {
             compiler,
             via: config.via,
+            keeps_pictures: false,
             gpu: Gpu::open(config.device.as_deref(), config.validation, config.timeout)?,
         })
     }
@@ -203,8 +214,14 @@ impl Harness {
     /// Runs a plan and judges its probes. `pipelines` may be kept between plans, to reuse what they share.
     pub fn run_plan(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Execution, Halt> {
         let programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
-        let mut execution =
-            Execution { programs, checks: 0, failures: Vec::new(), captures: Vec::new(), messages: Vec::new() };
+        let mut execution = Execution {
+            programs,
+            checks: 0,
+            failures: Vec::new(),
+            captures: Vec::new(),
+            messages: Vec::new(),
+            probed: self.keeps_pictures.then(BTreeMap::new),
+        };
         let mut messages = Vec::new();
         match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
             Ok(()) => {}

@@ -20,6 +20,8 @@ mod testing;
 pub mod texel;
 #[cfg(feature = "cross")]
 mod via;
+#[cfg(feature = "window")]
+mod window;
 
 pub use harness::Config;
 pub use picture::Picture;

@@ -13,6 +13,9 @@ mod run;
 mod session;
 mod shader_flags;
 mod sign;
+#[cfg(feature = "window")]
+mod view;
+mod watch;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -37,6 +40,9 @@ enum Command {
     Run(run::Args),
     /// Accept the pictures of the last run as goldens, or draw them if there are none
     Bless(bless::Args),
+    /// Show a scene in a window and draw it again at each save, or step through the last run's failures
+    #[cfg(feature = "window")]
+    View(view::Args),
     /// Compare two pictures, or two folders of them
     Compare(compare::Args),
     /// Merge the results of shards, and fail if one is missing or repeated
@@ -131,6 +137,8 @@ pub fn main() -> ExitCode {
         Command::Sign(args) => sign::run(args),
         Command::Run(args) => run::run(args),
         Command::Bless(args) => bless::run(args),
+        #[cfg(feature = "window")]
+        Command::View(args) => view::run(args),
         Command::Compare(args) => compare::run(args),
         Command::Report(args) => report::run(args),
         Command::Doctor(args) => doctor::run(args),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::session::{Execution, Progress, Selection, interrupt};
+use super::watch::watch;
 use super::{Exit, Stop, print};
 use crate::emitter::target::Target;
 use crate::report::Extras;
@@ -22,6 +23,9 @@ pub(super) struct Args {
     /// Print the names of the cases, and run nothing
     #[arg(long)]
     list: bool,
+    /// Keep running, and at each save run the cases that the file affects
+    #[arg(long, conflicts_with_all = ["list", "shard"])]
+    watch: bool,
     #[command(flatten)]
     execution: Execution,
     /// Translate each program to this target and back before drawing it
@@ -67,9 +71,12 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         return if cases.is_empty() { Err(args.selection.nothing_matched()) } else { Ok(Exit::Passed) };
     }
 
+    let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries, save: true };
+    if args.watch && !cases.is_empty() {
+        return watch(&args.selection, &args.execution, &args.extras, batch, &out);
+    }
     let mut pool = args.execution.pool(&out);
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose);
-    let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries, save: true };
     let (results, cut) = pool.run(batch, interrupt(), |event| progress.show(event));
     // The workers shut down while the reports are written.
     pool.finish();

@@ -104,6 +104,9 @@ pub(crate) struct Execution {
     /// Only `run` offers it: a golden never comes from a translation.
     #[arg(skip)]
     pub via: Option<Target>,
+    /// Only the window wants the pictures that pass.
+    #[arg(skip)]
+    pub keeps_pictures: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -127,7 +130,7 @@ impl Execution {
 
     pub fn pool(&self, out: &Path) -> Pool {
         Pool::new(
-            Settings { config: self.config(), flags: self.shaders.flags(), out: out.into(), audit: None },
+            Settings { config: self.config(), flags: self.shaders.flags(), out: out.into(), audit: None, keeps_pictures: self.keeps_pictures },
             self.jobs,
             self.verbose,
         )

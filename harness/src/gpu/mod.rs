@@ -15,6 +15,8 @@ mod features;
 mod inspect;
 mod instance;
 mod pipeline;
+#[cfg(feature = "window")]
+mod present;
 mod record;
 mod validation;
 
@@ -23,6 +25,8 @@ use ash::vk;
 pub use execute::Gpu;
 pub use instance::{DeviceInfo, SetupError, Survey, list_devices};
 pub use pipeline::PipelineCache;
+#[cfg(feature = "window")]
+pub(crate) use present::{Presented, Presenter};
 pub use validation::{Message, Validation};
 
 /// Why a plan did not run to its end.

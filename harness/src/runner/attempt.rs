@@ -2,7 +2,7 @@
 //!
 //! Writes only below the output folder, and there only for a case that fails.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
@@ -71,10 +71,17 @@ impl Loaded {
         inputs.extend(scene.iter().flat_map(|scene| &scene.files).cloned());
 
         let (mut result, ending) = match scene.and_then(|scene| harness.execute(scene)) {
-            Ok(execution) => {
+            Ok(mut execution) => {
                 inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
                 let judge = Judge { case, harness, inputs: &inputs, read_at: self.read_at };
-                (judge.execution(execution, saved.as_mut()), Ending::Finished)
+                let kept = execution.probed.take().map(|probed| (execution.captures.clone(), probed));
+                let mut result = judge.execution(execution, saved.as_mut());
+                if let (Some((captures, probed)), Some(saved)) = (kept, &mut saved)
+                    && let Err(error) = judge.keep_the_rest(&captures, &probed, saved, &mut result)
+                {
+                    result = CaseResult::because(&case.name, Status::Fail, error);
+                }
+                (result, Ending::Finished)
             }
             Err(halt) => {
                 if let Halt::Refused(Refusal::Invalid(error)) = &halt {
@@ -227,6 +234,7 @@ impl Judge<'_> {
             device: device.name.clone(),
             validated: device.layer.is_some(),
             objection: result.has_faults().then(|| result.reason()),
+            rejected: false,
             inputs: self.inputs.iter().map(|path| self.fingerprint(path)).collect(),
             pictures,
         });
@@ -235,6 +243,36 @@ impl Judge<'_> {
             result.accept = Some(saved.accept_command(&self.case.path));
         }
         Ok(())
+    }
+
+    /// Saves the outputs that match their goldens, and any other images that the case probes.
+    fn keep_the_rest(
+        &self,
+        captures: &[Capture],
+        probed: &BTreeMap<String, Picture>,
+        saved: &mut SavedFolder,
+        result: &mut CaseResult,
+    ) -> Result<(), Diagnostic> {
+        // What a probe failed on is among these too, under a better name.
+        result.images.retain(|image| image.mismatch.is_some());
+        let goldens = self.case.goldens.as_deref().map(GoldenFolder::open);
+        for Capture { name, picture, tolerance, .. } in captures {
+            if let Some(goldens) = goldens.as_ref().filter(|_| result.images.iter().all(|image| image.name != *name)) {
+                let path = goldens.find(name, &self.harness.device().name, picture);
+                let golden = golden_picture(Stored::read(&path)?, picture);
+                let mut image = ImageResult::new(name, None, Some(path));
+                saved.put_actual(&mut image, picture)?;
+                saved.put_golden(&mut image, &golden, picture, *tolerance)?;
+                result.images.push(image);
+            }
+        }
+        for (name, picture) in probed.iter().filter(|(_, picture)| captures.iter().all(|own| own.picture != **picture))
+        {
+            let mut image = ImageResult::new(&format!("{name} (probed)"), None, None);
+            saved.put_actual(&mut image, picture)?;
+            result.images.push(image);
+        }
+        saved.commit()
     }
 
     fn fingerprint(&self, path: &Path) -> (PathBuf, Option<String>) {

@@ -43,6 +43,10 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope) -> Result<Vec<PathB
     if let Some(objection) = &render.objection {
         return Err(Diagnostic::new(format!("it fails for more than its goldens: {objection}")));
     }
+    if render.rejected {
+        return Err(Diagnostic::new("its picture was rejected in `shaderproof view`")
+            .help(format!("to think again, first: shaderproof run {}", files::shell_word(&case.path))));
+    }
     let goldens = GoldenFolder::open(folder);
     let prepare = |candidate| Replacement::prepare(case, &render, candidate, &saved, &goldens, scope);
     let replacements = render.pictures.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;

@@ -46,12 +46,8 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
 
 /// As [`discover`], with a search for the files that `is_case` accepts.
 pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) -> Result<Vec<Case>, Diagnostic> {
-    let default = || {
-        let root = Project::find(Path::new("")).map(|project| project.root).unwrap_or_default();
-        Vec::from_iter(Some(files::shortened(&root.join(SCENES_FOLDER))).filter(|folder| folder.is_dir()))
-    };
     let mut found = BTreeMap::new();
-    for given in if paths.is_empty() { default() } else { paths.to_vec() } {
+    for given in or_default(paths) {
         search(&given, is_case, &mut found)?;
     }
     let mut cases: Vec<Case> = found.into_values().collect();
@@ -73,6 +69,22 @@ pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) 
         }
     }
     Ok(cases)
+}
+
+fn or_default(paths: &[PathBuf]) -> Vec<PathBuf> {
+    if !paths.is_empty() {
+        return paths.to_vec();
+    }
+    let root = Project::find(Path::new("")).map(|project| project.root).unwrap_or_default();
+    Vec::from_iter(Some(files::shortened(&root.join(SCENES_FOLDER))).filter(|folder| folder.is_dir()))
+}
+
+/// The whole paths of the folders in which [`discover`] would find a new case.
+#[cfg(feature = "cli")]
+pub(crate) fn searched_folders(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let below = |given| WalkDir::new(given).follow_links(true).into_iter().filter_entry(is_searched).flatten();
+    let entries = or_default(paths).into_iter().map(|given| files::absolute(&given)).flat_map(below);
+    entries.filter(|entry| entry.file_type().is_dir()).map(DirEntry::into_path).collect()
 }
 
 /// Adds the cases at or below `given`, by their whole paths.

@@ -18,7 +18,11 @@ pub(crate) mod pool;
 pub(crate) mod result;
 pub(crate) mod saved;
 mod shard;
+#[cfg(feature = "cli")]
+pub(crate) mod watch;
 
+#[cfg(feature = "cli")]
+pub(crate) use discover::searched_folders;
 pub use discover::{Case, discover};
 pub(crate) use discover::{default_out, discover_with};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};

@@ -37,13 +37,16 @@ pub(crate) struct Render {
     pub validated: bool,
     /// Why they must not become goldens.
     pub objection: Option<String>,
+    /// Whether the user has looked at them and turned them down.
+    #[serde(default)]
+    pub rejected: bool,
     /// The files that they came from, from the project root where they lie below it, with their hashes.
     pub inputs: Vec<(PathBuf, Option<String>)>,
     pub pictures: Vec<Candidate>,
 }
 
 /// A picture that could become a golden.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Candidate {
     pub output: String,
     /// Its file in the case's folder.
@@ -134,7 +137,7 @@ impl SavedFolder {
         if let Some(source) = &image.golden_source {
             image.golden = Some(self.put_copy(&image.name, "golden", source)?);
         }
-        if let Some(Mismatch::Pixels(_)) = image.mismatch {
+        if let None | Some(Mismatch::Pixels(_)) = image.mismatch {
             let file = format!("{}.diff.png", file_stem(&image.name));
             image.diff = Some(self.put(&file, &diff_png(golden, actual, tolerance)?)?);
         }

@@ -13,4 +13,7 @@ mod starting;
 mod support;
 mod toml;
 mod validation;
+#[cfg(unix)]
+mod watch;
+mod window;
 mod workers;

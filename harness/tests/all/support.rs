@@ -107,3 +107,66 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(30));
     }
 }
+
+/// A command that keeps running, and whose output is read as it comes. Dropping it kills it.
+pub struct Running {
+    process: std::process::Child,
+    lines: std::sync::mpsc::Receiver<String>,
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        use std::io::BufRead;
+        let (reader, writer) = std::io::pipe().unwrap();
+        let process = command.stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
+        let (sender, lines) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            std::io::BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { process, lines }
+    }
+
+    /// The output from here up to the first line that has `part`, with that line.
+    #[track_caller]
+    pub fn until(&self, part: &str) -> String {
+        let mut text = String::new();
+        while !text.contains(part) {
+            let Ok(line) = self.lines.recv_timeout(std::time::Duration::from_secs(120)) else {
+                panic!("`{part}` never came after:\n{text}");
+            };
+            text += &(line + "\n");
+        }
+        text
+    }
+
+    /// Waits for it to end with this exit code, and gives the rest of its output.
+    #[track_caller]
+    pub fn ends(mut self, code: i32) -> String {
+        eventually("the command's end", || self.process.try_wait().unwrap().is_some());
+        let text: String = self.lines.iter().map(|line| line + "\n").collect();
+        assert_eq!(self.process.wait().unwrap().code(), Some(code), "{text}");
+        text
+    }
+
+    #[cfg(unix)]
+    pub fn terminate(&self) {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.process.id() as i32), nix::sys::signal::SIGTERM)
+            .unwrap();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+impl Sandbox {
+    /// Writes a file as most editors do: by replacing it in one step.
+    pub fn save(&self, name: &str, contents: impl AsRef<[u8]>) {
+        self.write(".saving/file", contents);
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::rename(self.path(".saving/file"), self.path(name)).unwrap();
+    }
+}

@@ -135,7 +135,7 @@ pub(crate) fn diff_png(golden: &Picture, actual: &Picture, tolerance: Tolerance)
 }
 
 /// `(1.0, 0.502, 0.0, 1.0)`, with the channels that the format has.
-fn spell_pixel(picture: &Picture, x: u32, y: u32) -> String {
+pub(crate) fn spell_pixel(picture: &Picture, x: u32, y: u32) -> String {
     let values = picture.pixel(x, y).into_iter().take(picture.format.channels().len());
     format!("({})", values.map(|value| spell(picture.format, value)).collect::<Vec<_>>().join(", "))
 }

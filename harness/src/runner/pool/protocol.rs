@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub out: PathBuf,
     /// Audit each case, instead of running it.
     pub audit: Option<AuditSettings>,
+    /// Save the pictures that pass as well, for the window.
+    pub keeps_pictures: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -40,7 +40,7 @@ fn die() -> ! {
 
 fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()> {
     let Ok(Request::Start { settings, overlap }) = requests.recv() else { return Ok(()) };
-    let Settings { config, flags, out, audit } = &settings;
+    let Settings { config, flags, out, audit, keeps_pictures } = &settings;
     let compiler = Arc::new(config.compiler());
     let mut jobs = requests.iter().map_while(|request| match request {
         Request::Run { case, save } => Some((case, save)),
@@ -65,6 +65,7 @@ fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()>
         Ok((harness, early.map(|thread| thread.join().unwrap_or_else(|_| std::process::abort()))))
     })?;
     let Ok(mut harness) = harness else { return Ok(()) };
+    harness.keeps_pictures = *keeps_pictures;
 
     for (case, save) in first.into_iter().chain(jobs) {
         if early.is_none() {

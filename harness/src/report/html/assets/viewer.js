@@ -104,7 +104,7 @@ class Viewer {
       this.layers.golden && segments("Mode", modes),
       channels.length > 0 && segments("Channel", channels),
       this.rasters.length > 0 && element("label", { title: "Stops (e, E)" }, "Exposure", exposure, stops),
-      this.rasters.length > 0 && segments("Range", button("Stretch", "Least value black, greatest white (n)", () => this.press("n"), () => this.tone.stretched)),
+      this.rasters.length > 0 && segments("Range", button("Stretch", "Least value black, greatest white (s)", () => this.press("s"), () => this.tone.stretched)),
       segments("Zoom", [
         button("−", "Zoom out (-)", () => this.press("-")), fit, button("+", "Zoom in (+)", () => this.press("+")),
         this.section.worst && button("Worst", "Zoom to the worst pixel (w)", () => this.press("w")),
@@ -267,7 +267,7 @@ class Viewer {
       c: () => this.setTone({ channel: after(this.channelChoices, this.tone.channel) ?? "RGB" }),
       e: () => expose(1),
       E: () => expose(-1),
-      n: () => this.setTone({ stretched: !this.tone.stretched }),
+      s: () => this.setTone({ stretched: !this.tone.stretched }),
     }[key];
     action?.();
     return Boolean(action);

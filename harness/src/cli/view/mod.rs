@@ -1,0 +1,83 @@
+//! `shaderproof view`.
+
+mod live;
+mod review;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::Duration;
+
+use super::session::{Execution, interrupt};
+use super::{Exit, Stop, complain, print};
+use crate::emitter::Diagnostic;
+use crate::files;
+use crate::runner::bless::{Scope, accept};
+use crate::runner::saved::{Render, SavedFolder};
+use crate::runner::{Case, default_out};
+use crate::window::{Director, Display, News, View};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A scene to draw again whenever one of its files is saved [default: step through the last run's failures]
+    scene: Option<PathBuf>,
+    /// The output folder of the run whose failures to step through [default: the project's shaderproof-out/]
+    #[arg(long, value_name = "DIR", conflicts_with = "scene")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub(super) fn run(Args { scene, out, mut execution }: Args) -> Result<Exit, Stop> {
+    execution.keeps_pictures = true;
+    let display = Display::connect().map_err(|reason| Exit::Setup.because(reason))?;
+    let (sender, interrupted) = (display.sender(), interrupt());
+    thread::spawn(move || {
+        while !interrupted.load(Ordering::Relaxed) {
+            thread::sleep(Duration::from_millis(100));
+        }
+        let _ = sender.send_event(News::Close);
+    });
+    match scene {
+        Some(scene) => live::run(display, &scene, &execution),
+        None => review::run(display, &out.unwrap_or_else(|| default_out(Path::new(""))), &execution),
+    }
+}
+
+/// Runs the window until it closes. An error of validation in it fails the command.
+fn show(display: Display, view: &mut View, director: &mut dyn Director, execution: &Execution) -> Result<(), Stop> {
+    let messages = display.run(view, director, execution.config().validation, &|text| drop(print(text)));
+    let messages = messages.map_err(|reason| Exit::Setup.because(reason))?;
+    messages.iter().for_each(|message| complain(format!("window: validation: {}\n{}", message.id, message.text)));
+    match messages.iter().any(|message| message.fails()) {
+        true => Err(Exit::Failed.because("the validation layer found a fault in the window")),
+        false => Ok(()),
+    }
+}
+
+/// The case's folder, if it still holds the render that was shown.
+fn still_saved(name: &str, out: &Path, shown: &Render) -> Result<SavedFolder, Diagnostic> {
+    let saved = SavedFolder::open(out, name);
+    match &saved.record.render {
+        Some(render) if render.pictures == shown.pictures => Ok(saved),
+        _ => Err(Diagnostic::new("it has been run or accepted since this picture was drawn")),
+    }
+}
+
+/// Makes goldens of the pictures on show, and says whether it did. The view is told why not.
+fn accept_shown(case: &Case, out: &Path, view: &mut View) -> bool {
+    let Some(shown) = view.seen_render() else { return false };
+    let accepted = still_saved(&case.saved_name(), out, shown).and_then(|_| accept(case, out, &Scope::AsBefore));
+    match &accepted {
+        Ok(goldens) => {
+            let lines = goldens.iter().map(|path| format!("wrote {}\n", files::shortened(path).display()));
+            let _ = print(lines.collect::<String>());
+            view.notice = "accepted".into();
+        }
+        Err(error) => {
+            complain(format!("refused {}: {error}", case.name));
+            view.notice = format!("refused: {}", error.message);
+        }
+    }
+    accepted.is_ok()
+}
