@@ -130,7 +130,13 @@ impl Execution {
 
     pub fn pool(&self, out: &Path) -> Pool {
         Pool::new(
-            Settings { config: self.config(), flags: self.shaders.flags(), out: out.into(), audit: None, keeps_pictures: self.keeps_pictures },
+            Settings {
+                config: self.config(),
+                flags: self.shaders.flags(),
+                out: out.into(),
+                audit: None,
+                keeps_pictures: self.keeps_pictures,
+            },
             self.jobs,
             self.verbose,
         )

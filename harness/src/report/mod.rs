@@ -3,7 +3,7 @@
 pub(crate) mod audit;
 mod csv;
 mod github;
-pub(crate) mod html;
+mod html;
 pub(crate) mod json;
 mod junit;
 pub(crate) mod merge;
@@ -37,7 +37,7 @@ pub(crate) fn write(run: &RunResult, extras: &Extras) -> Result<(), Diagnostic> 
         json::render(run, &results).and_then(|bytes| files::write(&results, &bytes)),
         files::write(&run.out.join("results.csv"), csv::results(run).as_bytes()),
         files::write(&run.out.join("failures.csv"), csv::failures(run).as_bytes()),
-        html::write_page(&run.out, &html::page_of(run)),
+        html::write(run),
         extras.json.as_deref().map_or(Ok(()), |path| write_named(path, &json::render(run, path)?)),
         extras.junit.as_deref().map_or(Ok(()), |path| write_named(path, &junit::render(run)?)),
     ];

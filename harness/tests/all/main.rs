@@ -1,17 +1,22 @@
 //! The integration tests, in one binary since linking is slow.
 
+#[cfg(unix)]
+mod browser;
 mod compare;
 mod compile;
 mod faults;
 mod goldens;
 mod planning;
 mod porting;
+#[cfg(unix)]
+mod report;
 mod runner;
 mod scene_keys;
 mod scripts;
 mod starting;
 mod support;
 mod toml;
+mod tutorial;
 mod validation;
 #[cfg(unix)]
 mod watch;

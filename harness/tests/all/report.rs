@@ -131,6 +131,19 @@ fn every_kind_of_target_shows_its_exact_values() {
 }
 
 #[test]
+fn an_audit_shows_what_proved_each_binding() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("gradient", true);
+    sandbox.expect(0, "audit scenes/gradient.toml --coverage off --out shaderproof-out");
+    let mut browser = open(&sandbox);
+    assert_eq!(browser.texts("#title"), ["audit"]);
+    browser.type_text("/gradient");
+    let rows = browser.texts("tr");
+    assert!(rows.iter().any(|row| row.starts_with("uColor uniform vec4") && row.ends_with("✓ ✓ ✓")), "{rows:?}");
+    browser.assert_quiet();
+}
+
+#[test]
 fn twenty_thousand_cases_make_only_the_rows_in_sight() {
     let sandbox = Sandbox::project();
     sandbox.probe_scene("fails", false);

@@ -130,3 +130,28 @@ fn the_manuals_scenes_and_shaders_draw() {
 fn completions_know_the_commands() {
     assert_has(&Sandbox::new().expect(0, "completions bash"), "--schema");
 }
+
+#[test]
+fn a_lone_fragment_shader_gets_a_vertex_stage() {
+    let sandbox = Sandbox::new();
+    let shaders = [
+        ("old", "varying vec2 uv;\nvoid main() { gl_FragColor = vec4(uv, 0.0, 1.0); }"),
+        (
+            "es",
+            "#version 300 es\nprecision highp float;\nin vec3 uv;\nout vec4 c;\nvoid main() { c = vec4(uv.xy, 0, 1); }",
+        ),
+        (
+            "vk",
+            "#version 450\nlayout(location = 3) in vec4 uv;\nlayout(location = 0) out vec4 c;\nvoid main() { c = uv; }",
+        ),
+    ];
+    shaders.iter().for_each(|(name, text)| sandbox.write(&format!("{name}.frag"), text));
+    sandbox.expect(0, "init old.frag es.frag vk.frag");
+    for (name, _) in shaders {
+        let scene = sandbox.read(&format!("scenes/{name}.toml"));
+        let [green, blue] = if name == "vk" { [0.0, 1.0] } else { [1.0, 0.0] };
+        let expect = format!("[[expect]]\nat = [255, 0]\nvalue = [1.0, {green:?}, {blue:?}, 1.0]\n");
+        sandbox.write(&format!("scenes/{name}.toml"), format!("golden = false\n{scene}{expect}"));
+    }
+    assert_has(&sandbox.expect(0, "run"), "3 passed");
+}

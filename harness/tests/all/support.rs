@@ -103,7 +103,7 @@ impl Sandbox {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = std::time::Instant::now();
     while !holds() {
-        assert!(started.elapsed().as_secs() < 120, "it never came to this: {what}");
+        assert!(started.elapsed().as_secs() < 60, "it never came to this: {what}");
         std::thread::sleep(std::time::Duration::from_millis(30));
     }
 }

@@ -1,5 +1,6 @@
 //! `shaderproof init`: starts a project, or writes scenes for shaders. Never replaces a user's file.
 
+mod partner;
 mod starter;
 mod values;
 
@@ -10,7 +11,8 @@ use glam::{DVec2, DVec3};
 use super::shader_flags::ShaderFlags;
 use super::{Exit, Stop, print};
 use crate::emitter::reflection::Stage;
-use crate::emitter::{Compiler, Diagnostic, ProgramSource};
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Code, Compiler, Diagnostic, ProgramSource, StageSource};
 use crate::files;
 use crate::formats::toml::schema;
 use crate::picture::Picture;
@@ -44,16 +46,23 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let options = flags.over(project.as_ref())?.options;
     let mut scenes = Vec::new();
     for paths in programs(&args.shaders) {
-        for source in ProgramSource::from_files(&paths)?.every_variant(&options)? {
-            let program = compiler.compile(&source, &options)?;
+        for mut source in ProgramSource::from_files(&paths)?.every_variant(&options)? {
+            let (mut program, mut paths) = (compiler.compile(&source, &options)?, paths.clone());
+            if let (Some(text), ProgramSource::Stages { name, stages }) =
+                (partner::vertex_stage(&source, &program.reflection), &mut source)
+            {
+                let path = folder.join(files::safe_name(&format!("{name}.vert")));
+                stages.insert(
+                    0,
+                    StageSource::new(Stage::Vertex, Code::Glsl(vec![SourceFile::new(&path, &text).whole()])),
+                );
+                program = compiler.compile(&source, &options)?;
+                paths.insert(0, path.clone());
+                add_new(&mut scenes, path, text)?;
+            }
             let (name, text) = starter::scene(&folder, &paths, &source, &program, &flags, &options)?;
             let path = folder.join(files::safe_name(&format!("{name}.toml")));
-            if path.symlink_metadata().is_ok() || scenes.iter().any(|(earlier, _)| *earlier == path) {
-                return Err(Diagnostic::in_file(&files::shortened(&path), "there is already a scene of this name")
-                    .help("rename or delete it to write a new one")
-                    .into());
-            }
-            scenes.push((path, text));
+            add_new(&mut scenes, path, text)?;
         }
     }
 
@@ -71,6 +80,17 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         )?;
     }
     Ok(Exit::Passed)
+}
+
+/// Notes a file to write, unless its name is taken.
+fn add_new(planned: &mut Vec<(PathBuf, String)>, path: PathBuf, text: String) -> Result<(), Diagnostic> {
+    if path.symlink_metadata().is_ok() || planned.iter().any(|(earlier, _)| *earlier == path) {
+        let kind = if files::has_extension(&path, &["toml"]) { "scene" } else { "shader" };
+        return Err(Diagnostic::in_file(&files::shortened(&path), format!("there is already a {kind} of this name"))
+            .help("rename or delete it to write a new one"));
+    }
+    planned.push((path, text));
+    Ok(())
 }
 
 /// The files of each program. Two lone stages go together, and a lone stage finds its partner by stem.

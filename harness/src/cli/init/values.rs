@@ -12,10 +12,11 @@ pub(super) struct Values {
 
 impl Values {
     /// The next of a sequence that spreads evenly over a range, with more digits as it fills up.
+    /// Its step keeps neighbouring colours, which are three or four values apart, far from each other.
     fn float(&mut self, least: f64, width: f64) -> String {
         self.floats += 1;
         let digits = (self.floats * 3).ilog10() as usize + 2;
-        format!("{:.digits$}", least + width * (f64::from(self.floats) * 0.618_033_988_75).fract())
+        format!("{:.digits$}", least + width * (f64::from(self.floats) * std::f64::consts::SQRT_2).fract())
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> String {

@@ -203,6 +203,8 @@ impl Builder<'_> {
         read: impl FnOnce(&Path) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         let path = self.file.folder().join(name);
+        // Messages then name `common/a.frag`, not `scenes/../common/a.frag`.
+        let path = if name.starts_with("..") { crate::files::shortened(&path) } else { path };
         if let Err(error) = path.metadata() {
             return Err((span.error(format!("cannot read {}: {error}", path.display())))
                 .help("paths are relative to the scene file"));

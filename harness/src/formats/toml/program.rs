@@ -117,6 +117,13 @@ impl Builder<'_> {
         let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
         let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
         let mut source = ProgramSource::from_files(&paths).map_err(|error| error.at(&at))?;
+        if let ProgramSource::Stages { name, .. } = &mut source {
+            // Scenes often share a vertex stage, so its name would tell programs apart the least.
+            let is_fragment = |path: &&PathBuf| {
+                path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".frag"))
+            };
+            *name = paths.iter().find(is_fragment).and_then(|path| ProgramSource::stem(path)).unwrap_or(name.clone());
+        }
         let mut sprites = None;
         if let ProgramSource::Shader { file, program, variant: chosen } = &mut source {
             *chosen = name.map(str::to_owned);

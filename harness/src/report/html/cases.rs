@@ -6,7 +6,9 @@ use std::thread;
 
 use serde::Serialize;
 
-use super::{Entry, Page, Section, pixels, program_sections};
+use super::tables::{audit_table, program_sections};
+use super::{Entry, Page, Section, pixels};
+use crate::audit::{Audit, Coverage, Finding};
 use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
 use crate::files;
@@ -16,7 +18,7 @@ use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, St
 
 /// One output's pictures. Files are given from the output folder, with `/`.
 #[derive(Serialize)]
-pub(crate) struct Pictures {
+pub(super) struct Pictures {
     name: String,
     summary: String,
     golden_source: Option<String>,
@@ -30,7 +32,7 @@ pub(crate) struct Pictures {
 }
 
 /// The page of a run. Saves the pixel values of its failed pictures beside them.
-pub(crate) fn page_of(run: &RunResult) -> Page {
+pub(super) fn page_of(run: &RunResult) -> Page {
     let entries_of = |cases: &[CaseResult]| cases.iter().map(|case| entry(case, &run.out)).collect::<Vec<_>>();
     let entries = if run.cases.iter().filter(|case| !case.images.is_empty()).count() < 2 {
         entries_of(&run.cases)
@@ -43,8 +45,9 @@ pub(crate) fn page_of(run: &RunResult) -> Page {
             joined.flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         })
     };
+    let kind = if run.cases.iter().any(|case| case.audit.is_some()) { "audit" } else { "report" };
     Page {
-        title: if run.shard == Shard::WHOLE { "report".into() } else { format!("shard {}", run.shard) },
+        title: if run.shard == Shard::WHOLE { kind.into() } else { format!("{kind}, shard {}", run.shard) },
         devices: run.devices.iter().map(ToString::to_string).collect(),
         seconds: run.seconds,
         entries,
@@ -58,6 +61,13 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
     };
     diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
     diagnostics("Validation", case.messages.iter().map(validation).collect());
+    if let Some(Audit { programs, findings, coverage, .. }) = case.audit.as_deref() {
+        diagnostics("Warnings", findings.iter().filter(|finding| !finding.is_fault()).map(Finding::labelled).collect());
+        sections.extend(coverage.map(|Coverage { inputs, proved, waived, changes, swaps, .. }| Section::Note {
+            text: format!("Binding coverage: of {inputs} inputs, {proved} proved and {waived} waived, by {changes} changes and {swaps} swaps."),
+        }));
+        sections.extend(programs.iter().map(audit_table));
+    }
     if !case.images.is_empty() {
         let mut saved = SavedFolder::open(out, case.saved_name());
         sections.extend(case.images.iter().map(|image| Section::Pictures(pictures(image, &mut saved).into())));

@@ -6,19 +6,14 @@ mod cases;
 mod pixels;
 mod tables;
 
-use std::path::Path;
-
 use serde::Serialize;
-
-pub(crate) use cases::page_of;
-pub(crate) use tables::program_sections;
 
 use crate::emitter::Diagnostic;
 use crate::files;
-use crate::runner::Standing;
+use crate::runner::{RunResult, Standing};
 
 /// The report in an output folder.
-pub(crate) const PAGE_FILE: &str = "index.html";
+pub(super) const PAGE_FILE: &str = "index.html";
 
 /// Entries whose sections the page parses at once, when one of them is first shown.
 const CHUNK: usize = 100;
@@ -37,30 +32,30 @@ const SCRIPT: &str = concat!(
 );
 
 /// What a report shows.
-pub(crate) struct Page {
-    /// What was done, such as `run` or `audit`.
-    pub title: String,
-    pub devices: Vec<String>,
-    pub seconds: f64,
+struct Page {
+    /// What was done, such as `audit`.
+    title: String,
+    devices: Vec<String>,
+    seconds: f64,
     /// In any order of standing; the page puts failures first.
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
 }
 
 /// One line of the list, and what selecting it shows.
-pub(crate) struct Entry {
-    pub name: String,
-    pub standing: Standing,
+struct Entry {
+    name: String,
+    standing: Standing,
     /// Its status in one word.
-    pub label: String,
+    label: String,
     /// One line on why it did not simply pass, or on what was checked.
-    pub reason: String,
-    pub sections: Vec<Section>,
+    reason: String,
+    sections: Vec<Section>,
 }
 
 /// One block of an entry's details.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case", tag = "kind")]
-pub(crate) enum Section {
+enum Section {
     Note {
         text: String,
     },
@@ -68,7 +63,7 @@ pub(crate) enum Section {
         title: String,
         items: Vec<Diagnostic>,
     },
-    /// Leading spaces in a cell indent it.
+    /// Leading spaces in the first cell indent it, and a leading ✓, ✕ or ○ colours any other.
     Table {
         title: String,
         head: Vec<&'static str>,
@@ -103,10 +98,10 @@ fn rank(standing: Standing) -> (u8, &'static str) {
     }
 }
 
-/// Writes `out/index.html`.
-pub(crate) fn write_page(out: &Path, page: &Page) -> Result<(), Diagnostic> {
-    let path = out.join(PAGE_FILE);
-    let text = render(page).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
+/// Writes the page in the output folder of a run.
+pub(super) fn write(run: &RunResult) -> Result<(), Diagnostic> {
+    let path = run.out.join(PAGE_FILE);
+    let text = render(&cases::page_of(run)).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
     files::write(&path, text.as_bytes())
 }
 

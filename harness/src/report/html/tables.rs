@@ -1,6 +1,7 @@
-//! A program's reflection as tables.
+//! A program's reflection, and its audit, as tables.
 
 use super::Section;
+use crate::audit::{Part, ProgramAudit, Proof, Row};
 use crate::emitter::Reflection;
 use crate::emitter::reflection::{Member, Stage, Type, Variable};
 
@@ -8,7 +9,7 @@ use crate::emitter::reflection::{Member, Stage, Type, Variable};
 const MAX_ROWS: usize = 500;
 
 /// The binding table, the attributes and outputs, and the specialization constants.
-pub(crate) fn program_sections(reflection: &Reflection) -> Vec<Section> {
+pub(super) fn program_sections(reflection: &Reflection) -> Vec<Section> {
     let mut bindings = Vec::new();
     for resource in &reflection.resources {
         let sizes: String = resource.array.iter().map(|size| format!("[{size}]")).collect();
@@ -47,14 +48,42 @@ pub(crate) fn program_sections(reflection: &Reflection) -> Vec<Section> {
     ]
     .into_iter()
     .filter(|(.., rows)| !rows.is_empty())
-    .map(|(title, head, mut rows)| {
-        if rows.len() > MAX_ROWS {
-            rows.truncate(MAX_ROWS);
-            rows.push(vec!["(cut short)".into()]);
-        }
-        Section::Table { title: title.into(), head, rows }
-    })
+    .map(|(title, head, rows)| table(title.into(), head, rows))
     .collect()
+}
+
+/// What each part of an audit showed of each row.
+pub(super) fn audit_table(program: &ProgramAudit) -> Section {
+    let parts = [
+        (Part::Agreement, "Agreement"),
+        (Part::Validation, "Validation"),
+        (Part::Sentinel, "Sentinel"),
+        (Part::Coverage, "Coverage"),
+    ];
+    let parts: Vec<_> =
+        parts.into_iter().filter(|(part, _)| program.rows.iter().any(|row| row.proof(*part).is_some())).collect();
+    let proof = |proof: &Proof| match proof {
+        Proof::Proved(check) => format!("✓ {}", check.as_deref().unwrap_or_default()),
+        Proof::Waived(reason) => format!("○ waived: {reason}"),
+        Proof::NotRun(reason) => format!("○ not run: {reason}"),
+        Proof::Unproved => "✕ unproved".into(),
+        Proof::Failed => "✕ failed".into(),
+    };
+    let cells = |row: &Row| {
+        let stages = stage_list(&row.stages) + if row.used { "" } else { " (unused)" };
+        let proofs = parts.iter().map(|(part, _)| row.proof(*part).map(proof).unwrap_or_default());
+        [row.name.clone(), row.kind.clone(), row.place.clone(), stages].into_iter().chain(proofs).collect()
+    };
+    let head = ["Name", "Kind", "Where", "Stages"].into_iter().chain(parts.iter().map(|(_, title)| *title)).collect();
+    table(format!("Program {}", program.name), head, program.rows.iter().take(MAX_ROWS + 1).map(cells).collect())
+}
+
+fn table(title: String, head: Vec<&'static str>, mut rows: Vec<Vec<String>>) -> Section {
+    if rows.len() > MAX_ROWS {
+        rows.truncate(MAX_ROWS);
+        rows.push(vec!["(cut short)".into()]);
+    }
+    Section::Table { title, head, rows }
 }
 
 fn stage_list(stages: &[Stage]) -> String {

@@ -36,10 +36,12 @@ function renderSection(section, viewers) {
   }
 }
 
+const MARKS = { "✓": "passed", "✕": "failed", "○": "expected" };
+
 function renderRow(cells, count) {
   const depth = Math.max(cells[0].search(/\S/), 0);
   return element(depth ? "tr.inner" : "tr", {}, Array.from({ length: count }, (_, at) =>
-    element("td", { style: at === 0 ? `padding-left: ${14 + 16 * depth}px` : null }, cells[at])));
+    element("td", at === 0 ? { style: `padding-left: ${14 + 16 * depth}px` } : { class: MARKS[cells[at]?.[0]] }, cells[at])));
 }
 
 function renderDiagnostic({ severity, message, place, help, related }) {
