@@ -9,7 +9,7 @@ use super::result::{Finding, Part};
 use super::sheet::{Item, Sheet};
 use super::subject::{Side, Subject};
 use crate::emitter::Diagnostic;
-use crate::emitter::reflection::Stage;
+use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::SourceFile;
 use crate::harness::{Harness, Message, PipelineCache};
 use crate::plan::{BufferIndex, BufferPlan, Command, Op, Plan};
@@ -53,9 +53,8 @@ fn mentioned(subject: &Subject, sheet: &Sheet, text: &str) -> Vec<Item> {
     let mut items = Vec::new();
     for found in BINDING.captures_iter(text) {
         let (set, binding) = (number(found.get(1).or(found.get(2))), number(found.get(3)));
-        let is_there = |(own_set, own): (crate::emitter::reflection::Set, crate::emitter::reflection::Binding)| {
-            set.is_none_or(|set| set == own_set.0) && binding == Some(own.0)
-        };
+        let is_there =
+            |(own_set, own): (Set, Binding)| set.is_none_or(|set| set == own_set.0) && binding == Some(own.0);
         let there = subject.declared.iter().filter(|declared| declared.entry.at.is_some_and(is_there));
         items.extend(there.map(|declared| sheet.declared(declared, None)));
     }

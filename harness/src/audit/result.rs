@@ -28,6 +28,11 @@ impl Audit {
         self.findings.iter().filter(|finding| finding.is_fault())
     }
 
+    /// The findings that do not.
+    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.is_fault())
+    }
+
     /// Whether it ran on the device and found no fault.
     pub fn passed(&self) -> bool {
         self.skipped.is_none() && self.faults().next().is_none()
@@ -98,6 +103,37 @@ pub struct ProgramAudit {
     pub second_reader: Vec<Stage>,
     /// Its resources with their members, then its attributes, varyings, outputs and constants.
     pub rows: Vec<Row>,
+}
+
+impl ProgramAudit {
+    /// The headings of [`ProgramAudit::table`].
+    pub const HEADINGS: [&str; 5] = ["name", "kind", "where", "stages", "proved by"];
+
+    /// The text of each row that is in use or at fault.
+    pub fn table(&self) -> impl Iterator<Item = [String; 5]> {
+        let is_shown = |row: &&Row| row.used || row.proofs.iter().any(|(_, proof)| *proof == Proof::Failed);
+        let cells =
+            |row: &Row| [row.name.clone(), row.kind.clone(), row.place.clone(), listed(&row.stages), row.verdict()];
+        self.rows.iter().filter(is_shown).map(cells)
+    }
+
+    /// Its name, with the stages that had a second reader.
+    pub fn title(&self) -> String {
+        match listed(&self.second_reader) {
+            stages if stages.is_empty() => self.name.clone(),
+            stages => format!("{} (spirv-reflect also read: {stages})", self.name),
+        }
+    }
+
+    /// A line that names what the SPIR-V never refers to, if there is any.
+    pub fn unused(&self) -> Option<String> {
+        let names: Vec<_> = self.rows.iter().filter(|row| !row.used).map(|row| row.name.as_str()).collect();
+        (!names.is_empty()).then(|| format!("never read: {}", names.join(", ")))
+    }
+}
+
+fn listed(stages: &[Stage]) -> String {
+    stages.iter().map(|stage| stage.extension()).collect::<Vec<_>>().join(" ")
 }
 
 /// One resource, block member, attribute, varying, output or specialization constant.

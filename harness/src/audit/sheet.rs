@@ -86,8 +86,13 @@ impl Sheet {
             let name = if constant.name.is_empty() { place.clone() } else { constant.name.clone() };
             rows.insert(Key::Constant(index), row(&constant.stages, name, format!("constant {kind}"), place));
         }
-        let mut sheet =
-            Self { name: subject.name(), rows, findings: Vec::new(), second_reader: Vec::new(), is_past_limits: false };
+        let mut sheet = Self {
+            name: subject.name.clone(),
+            rows,
+            findings: Vec::new(),
+            second_reader: Vec::new(),
+            is_past_limits: false,
+        };
         for declared in subject.declared.iter().filter(|declared| declared.entry.resource.used) {
             let read = declared.entry.leaves.iter().enumerate().filter(|(_, leaf)| declared.reads(leaf));
             for leaf in read.map(|(index, _)| Some(index)).chain([None]) {

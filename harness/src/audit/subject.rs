@@ -6,10 +6,12 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::leaf::Leaf;
-use crate::emitter::reflection::{Binding, Dialect, PushConstants, Resource, ResourceKind, Set, Stage, Variable};
+use crate::emitter::reflection::{
+    Binding, Dialect, Location, Numeric, PushConstants, Resource, ResourceKind, Scalar, Set, Stage, Type, Variable,
+};
 use crate::emitter::spirv::{self, MembersUsed, StageReflection};
 use crate::emitter::{Diagnostic, Program, Reflection};
-use crate::plan::PipelinePlan;
+use crate::plan::{PipelinePlan, slots};
 
 /// A descriptor binding or a push-constant block.
 pub(super) struct Entry {
@@ -47,7 +49,12 @@ pub(super) struct Port {
 }
 
 pub(super) struct Subject {
+    pub name: String,
     pub program: Arc<Program>,
+    /// The program's reflection, with its attributes as Vulkan is to be given them.
+    claim: Reflection,
+    /// The attributes that are parts of one of doubles.
+    pub split: Vec<usize>,
     /// The reflection's resources, then its push constants.
     pub claimed: Vec<Entry>,
     /// What the SPIR-V alone says, in pipeline order.
@@ -189,10 +196,37 @@ fn pair_variables(actual: &[Variable], claimed: &[Variable]) -> Vec<Option<usize
     pair(&Vec::from_iter(actual), &Vec::from_iter(claimed), &keys)
 }
 
+/// Where doubles are fed as pairs of `uint`s, makes an attribute of each location. Gives their indices.
+fn split_doubles(claim: &mut Reflection) -> Vec<usize> {
+    let (is_split, mut split) = (claim.conventions.split_double_attributes, Vec::new());
+    for interface in claim.stages.iter_mut().filter(|interface| is_split && interface.stage == Stage::Vertex) {
+        for variable in std::mem::take(&mut interface.inputs) {
+            if !matches!(variable.ty.innermost(), Type::Numeric(Numeric { scalar: Scalar::F64, .. })) {
+                interface.inputs.push(variable);
+                continue;
+            }
+            for slot in slots(std::slice::from_ref(&variable)) {
+                for half in 0..slot.ty.locations_per_column() {
+                    let rows = (slot.ty.rows - 2 * half).min(2);
+                    let name = format!("{}.{}", slot.vector_name(), &"xyzw"[2 * half as usize..][..rows as usize]);
+                    let ty = Type::Numeric(Numeric::vector(Scalar::U32, 2 * rows));
+                    let location = Location(slot.location.0.saturating_add(half));
+                    split.push(interface.inputs.len());
+                    interface.inputs.push(Variable { name, ty, location, ..variable.clone() });
+                }
+            }
+        }
+    }
+    split
+}
+
 impl Subject {
     /// Reads the program's SPIR-V anew, and pairs that with its reflection.
     pub fn new(program: Arc<Program>) -> Result<Self, Diagnostic> {
-        let claim = &program.reflection;
+        let mut claim = program.reflection.clone();
+        let split = split_doubles(&mut claim);
+        let variant = claim.variant.as_ref().map(|variant| format!(" {variant}")).unwrap_or_default();
+        let name = format!("{}{variant}", claim.program);
         let read = program.modules.iter().map(|module| spirv::read(&module.spirv, module.stage, &module.entry_point));
         let stages: Vec<_> = read.collect::<Result<_, _>>()?;
         let pushed = claim.push_constants.iter().map(|push| Entry::of_push(push, true));
@@ -215,7 +249,7 @@ impl Subject {
             }
             for (side, actual) in [(Side::In(stage), &own.interface.inputs), (Side::Out(stage), &own.interface.outputs)]
             {
-                let variables = side.variables(claim);
+                let variables = side.variables(&claim);
                 for (variable, claimed) in actual.iter().zip(pair_variables(actual, variables)) {
                     let name = claimed.and_then(|index| named(&variables[index].name));
                     let variable = Variable { name: name.unwrap_or_else(|| variable.name.clone()), ..variable.clone() };
@@ -223,16 +257,11 @@ impl Subject {
                 }
             }
         }
-        Ok(Self { program, claimed, stages, declared, ports })
+        Ok(Self { name, program, claim, split, claimed, stages, declared, ports })
     }
 
     pub fn claim(&self) -> &Reflection {
-        &self.program.reflection
-    }
-
-    pub fn name(&self) -> String {
-        let Reflection { program, variant, .. } = self.claim();
-        variant.as_ref().map_or(program.clone(), |variant| format!("{program} {variant}"))
+        &self.claim
     }
 
     pub fn has(&self, stage: Stage) -> bool {

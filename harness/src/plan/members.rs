@@ -143,6 +143,16 @@ pub(crate) struct Slot<'a> {
     pub(crate) ty: Numeric,
 }
 
+impl Slot<'_> {
+    /// Its name, with the column if it is one of a matrix.
+    pub(crate) fn vector_name(&self) -> String {
+        match self.variable.ty.innermost() {
+            Type::Numeric(ty) if ty.is_matrix() => format!("{}[{}]", self.name, self.column),
+            _ => self.name.clone(),
+        }
+    }
+}
+
 /// The vectors of some variables, in declaration order.
 pub(crate) fn slots(variables: &[Variable]) -> impl Iterator<Item = Slot<'_>> {
     fn walk<'a>(variable: &'a Variable, name: String, ty: &Type, first: u32, slots: &mut Vec<Slot<'a>>) {

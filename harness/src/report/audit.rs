@@ -1,38 +1,27 @@
 //! The text of an audit: a table for each program, and the totals.
 
-use crate::audit::{Audit, Coverage, Part, ProgramAudit, Proof, Row};
+use crate::audit::{Audit, Coverage, Part, ProgramAudit, Proof};
 use crate::runner::CaseResult;
 use crate::runner::result::printable;
 
-fn table(program: &ProgramAudit) -> String {
-    let stages = |stages: &[crate::emitter::reflection::Stage]| {
-        stages.iter().map(|stage| stage.extension()).collect::<Vec<_>>().join(" ")
-    };
-    let is_shown = |row: &&Row| row.used || row.proofs.iter().any(|(_, proof)| *proof == Proof::Failed);
-    let cells = |row: &Row| [row.name.clone(), row.kind.clone(), row.place.clone(), stages(&row.stages), row.verdict()];
-    let header = ["name", "kind", "where", "stages", "proved by"].map(String::from);
-    let lines: Vec<_> = [header].into_iter().chain(program.rows.iter().filter(is_shown).map(cells)).collect();
-    let [a, b, c, d] =
-        [0, 1, 2, 3].map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(60));
+/// A longer cell pushes the rest of its own line aside, and no other.
+const MAX_COLUMN: usize = 60;
 
-    let mut text = format!("    program {}", program.name);
-    if !program.second_reader.is_empty() {
-        text += &format!(" (spirv-reflect also read: {})", stages(&program.second_reader));
-    }
-    for [name, kind, place, stages, verdict] in &lines {
-        text += &format!("\n      {name:a$}  {kind:b$}  {place:c$}  {stages:d$}  {verdict}");
-    }
-    let unused: Vec<_> = program.rows.iter().filter(|row| !row.used).map(|row| row.name.as_str()).collect();
-    if !unused.is_empty() {
-        text += &format!("\n      never read: {}", unused.join(", "));
-    }
-    text + "\n"
+fn table(program: &ProgramAudit) -> String {
+    let lines: Vec<_> = [ProgramAudit::HEADINGS.map(String::from)].into_iter().chain(program.table()).collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let [a, b, c, d] = [0, 1, 2, 3].map(|column| width(column).min(MAX_COLUMN));
+    let padded = lines.iter().map(|[name, kind, place, stages, verdict]| {
+        format!("{name:a$}  {kind:b$}  {place:c$}  {stages:d$}  {verdict}")
+    });
+    let body: String = padded.chain(program.unused()).map(|line| format!("      {line}\n")).collect();
+    format!("    program {}\n{body}", program.title())
 }
 
 /// What follows the line of a case and its faults: its warnings, and its tables.
 pub(crate) fn details(audit: &Audit, with_tables: bool) -> String {
-    let warnings = audit.findings.iter().filter(|finding| !finding.is_fault());
-    let warnings = warnings.map(|finding| format!("    {}\n", finding.labelled().to_string().replace('\n', "\n    ")));
+    let warnings =
+        audit.warnings().map(|finding| format!("    {}\n", finding.labelled().to_string().replace('\n', "\n    ")));
     let tables = audit.programs.iter().filter(|_| with_tables).map(table);
     printable(&warnings.chain(tables).collect::<String>())
 }

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod browser;
+mod audit;
 mod compare;
 mod compile;
 mod faults;

@@ -1,6 +1,7 @@
 //! Holds what the reflection claims against the SPIR-V of each stage.
 
 use super::{Difference, difference, same_shape};
+use crate::audit::leaf::Leaf;
 use crate::audit::result::{Part, Proof};
 use crate::audit::sheet::{Item, Key, Sheet, place_of};
 use crate::audit::subject::{Declared, Entry, Port, Subject};
@@ -115,7 +116,7 @@ fn entry(subject: &Subject, declared: &Declared, claimed: &Entry, sheet: &mut Sh
     }
 }
 
-fn is_sized(leaf: &crate::audit::leaf::Leaf) -> bool {
+fn is_sized(leaf: &Leaf) -> bool {
     leaf.arrays.iter().all(|array| array.length.is_some())
 }
 

@@ -11,7 +11,7 @@ use vk_sync::AccessType;
 use super::inputs::{Pass, Wire};
 use crate::audit::leaf::Leaf;
 use crate::audit::subject::Entry;
-use crate::emitter::reflection::{Location, Scalar, Variable};
+use crate::emitter::reflection::{Location, Numeric, Scalar, Variable};
 use crate::plan::{
     Bindings, BufferIndex, BufferPlan, Command, DescriptorPlan, DrawCall, Graphics, ImageIndex, Object, Op, Plan,
     clear_bits, slots,
@@ -20,29 +20,26 @@ use crate::scene::Aspect;
 use crate::texel::{Format, Number};
 
 /// The other values that an input is tried with, before it counts as unproved.
-pub(super) const ATTEMPTS: usize = 3;
+pub(super) const ATTEMPTS: usize = 4;
 
-/// Another value of the same sign and about the same size, which a loop or an index can bear.
+/// Another value of about the same size, which a loop or an index can bear; only the last attempt changes a sign.
 /// `position` keeps the components of a vector or matrix from all changing alike.
 fn other_number(number: Number, scalar: Scalar, attempt: usize, position: usize) -> Number {
-    let (value, whole, shift) = (number.to_f64(), number.to_int(), 0.2 + 0.03 * (position % 7) as f64);
-    match (scalar, attempt) {
-        (Scalar::Bool, _) => Number::Int((value == 0.0).into()),
-        _ if scalar.is_float() && !value.is_finite() => Number::Float(shift),
-        (_, 0) if scalar.is_float() => Number::Float(value * 0.5 + shift.copysign(value)),
-        (_, 1) if scalar.is_float() => Number::Float(value * 2.0 + (3.0 * shift).copysign(value)),
-        _ if scalar.is_float() => Number::Float(if value == 0.0 { -shift } else { value / 16.0 }),
-        _ if whole == 0 => Number::Int(attempt as i128 + 1),
-        (_, 0) => Number::Int(whole - whole.signum()),
-        (_, 1) => Number::Int(whole / 2),
-        _ => Number::Int(whole + whole.signum()),
+    let (value, whole) = (number.to_f64(), number.to_int());
+    let shift = [0.2, 0.37, 0.11, 0.29, 0.45f64][position % 5].copysign(value);
+    match scalar {
+        Scalar::Bool => Number::Int((value == 0.0).into()),
+        _ if !scalar.is_float() && whole == 0 => Number::Int(attempt as i128 + 1),
+        _ if !scalar.is_float() => Number::Int([whole - whole.signum(), whole / 2, 0, whole + whole.signum()][attempt]),
+        _ if !value.is_finite() => Number::Float(shift),
+        _ => Number::Float([value * 0.5 + shift, value * 2.0 + shift * 3.0, value / 16.0, -value - shift][attempt]),
     }
 }
 
 fn other_color(format: Format, attempt: usize) -> [f64; 4] {
     match format.is_integer() {
-        true => [[1.0; 4], [0.0; 4], [2.0; 4]][attempt],
-        false => [[0.8, 0.3, 0.6, 0.7], [0.1, 0.9, 0.2, 1.0], [0.0; 4]][attempt],
+        true => [[1.0, 0.0, 2.0, 3.0][attempt]; 4],
+        false => [[0.8, 0.3, 0.6, 0.7], [0.1, 0.9, 0.2, 1.0], [0.0; 4], [1.0; 4]][attempt],
     }
 }
 
@@ -116,7 +113,7 @@ pub(super) fn changed(plan: &Plan, pass: &Pass, wire: Wire, attempt: usize) -> O
                 Some(())
             })
         }
-        Wire::Attribute(variable) => call.change_attribute(variable, attempt),
+        Wire::Attribute(variable, is_split) => call.change_attribute(variable, is_split, attempt),
         Wire::Output(_) => None,
     })
 }
@@ -142,7 +139,7 @@ pub(super) fn swapped(plan: &Plan, pass: &Pass, a: Wire, b: Wire) -> Option<Plan
             ((layout[a].ty, layout[a].count) == (layout[b].ty, layout[b].count)).then_some(())?;
             call.bindings().map(|bindings| bindings.descriptors.swap(a, b))
         }
-        (Wire::Attribute(a), Wire::Attribute(b)) => call.rewire(a, b, |graphics, draw, [a, b]| {
+        (Wire::Attribute(a, _), Wire::Attribute(b, _)) => call.rewire(a, b, |graphics, draw, [a, b]| {
             let index = |location| graphics.attributes.iter().position(|attribute| attribute.location == location);
             let (first, second) = (index(a)?, index(b)?);
             graphics.attributes.swap(first, second);
@@ -294,7 +291,7 @@ impl Call<'_> {
                 },
                 false => Command::ClearDepthStencil {
                     image: new,
-                    depth: has(Aspect::Depth).then_some([1.0, 0.25, 0.0][attempt]),
+                    depth: has(Aspect::Depth).then_some([1.0, 0.25, 0.0, 0.75][attempt]),
                     stencil: has(Aspect::Stencil).then_some(attempt as u32),
                 },
             };
@@ -332,17 +329,20 @@ impl Call<'_> {
         Some(descriptor)
     }
 
-    fn change_attribute(&mut self, variable: &Variable, attempt: usize) -> Option<()> {
+    fn change_attribute(&mut self, variable: &Variable, is_split: bool, attempt: usize) -> Option<()> {
         let pipeline = self.bindings()?.pipeline;
         for slot in slots(std::slice::from_ref(variable)) {
             let attributes = &self.plan.pipelines[pipeline].graphics.as_ref()?.attributes;
             let index = attributes.iter().position(|attribute| attribute.location == slot.location)?;
             let (attribute, (old, offset)) = (attributes[index], self.draw()?.vertex_buffers[index]);
-            let first = (variable.component * 4 / slot.ty.scalar.size().max(4)) as usize;
+            let ty = if is_split { Numeric::vector(Scalar::F64, slot.ty.rows / 2) } else { slot.ty };
+            let format =
+                if is_split { Format::of(ty.scalar, attribute.format.size() as u32 / 8)? } else { attribute.format };
+            let first = (variable.component * 4 / ty.scalar.size().max(4)) as usize;
             let mut data = self.contents(old);
             let stride = if attribute.stride == 0 { usize::MAX } else { attribute.stride as usize };
             for start in (offset as usize..data.len()).step_by(stride) {
-                change_texel(attribute.format, first..first + slot.ty.rows as usize, attempt, &mut data[start..]);
+                change_texel(format, first..first + ty.rows as usize, attempt, &mut data[start..]);
             }
             self.draw()?.vertex_buffers[index].0 = self.add_buffer(old, data);
         }

@@ -49,7 +49,8 @@ pub(super) fn passes(scene: &Scene, plan: &Plan) -> Vec<Pass> {
 pub(super) enum Wire<'a> {
     Member(&'a Entry, &'a Leaf),
     Resource(&'a Entry),
-    Attribute(&'a Variable),
+    /// With whether it holds the bits of doubles.
+    Attribute(&'a Variable, bool),
     Output(&'a Variable),
 }
 
@@ -62,7 +63,9 @@ impl Wire<'_> {
                 let layout: Vec<_> = leaves.iter().map(Leaf::layout).collect();
                 format!("{} {:?} {} {layout:?}", resource.kind.noun(), resource.kind.image(), resource.count())
             }
-            Self::Attribute(variable) => format!("attribute {} {}", variable.ty, variable.component),
+            Self::Attribute(variable, is_split) => {
+                format!("attribute {} {} {is_split}", variable.ty, variable.component)
+            }
             Self::Output(variable) => format!("output {} {}", variable.ty, variable.component),
         }
     }
@@ -73,7 +76,7 @@ impl Wire<'_> {
             Self::Resource(entry) => {
                 !matches!(entry.resource.kind, ResourceKind::UniformBuffer(_) | ResourceKind::Sampler)
             }
-            Self::Member(..) | Self::Attribute(_) => true,
+            Self::Member(..) | Self::Attribute(..) => true,
             Self::Output(_) => false,
         }
     }
@@ -93,7 +96,9 @@ pub(super) fn wires<'a>(subject: &'a Subject, sheet: &Sheet) -> Vec<(Key, Wire<'
             };
             wire.filter(|_| seen.insert((entry.at, leaf.map(|leaf| leaf.first.offset)))).map(|wire| (key, wire))
         }
-        Key::Port(Side::In(Stage::Vertex), index) => Some((key, Wire::Attribute(&subject.claim().attributes()[index]))),
+        Key::Port(Side::In(Stage::Vertex), index) => {
+            Some((key, Wire::Attribute(&subject.claim().attributes()[index], subject.split.contains(&index))))
+        }
         Key::Port(Side::Out(Stage::Fragment), index) => {
             Some(&subject.claim().outputs()[index]).filter(|own| own.index == 0).map(|own| (key, Wire::Output(own)))
         }

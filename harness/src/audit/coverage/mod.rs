@@ -14,6 +14,7 @@ use super::sheet::{Item, Key, Sheet};
 use super::subject::Subject;
 use crate::check::golden::{Mismatch, compare, golden_picture};
 use crate::emitter::Diagnostic;
+use crate::emitter::reflection::Access;
 use crate::emitter::source::Spanned;
 use crate::harness::{Execution, Halt, Harness, PipelineCache};
 use crate::picture::{Picture, Stored};
@@ -113,11 +114,9 @@ fn covers(waiver: &Waiver, pass: &Pass, name: &str, wire: Wire) -> bool {
 fn advice(wire: Wire, name: &str) -> String {
     let what = match wire {
         Wire::Member(..) => "bind values that let it show, and check a pixel that depends on it",
-        Wire::Resource(entry) if entry.resource.kind.access() != crate::emitter::reflection::Access::Read => {
-            "check what the pass writes to it"
-        }
+        Wire::Resource(entry) if entry.resource.kind.access() != Access::Read => "check what the pass writes to it",
         Wire::Resource(_) => "bind values that let it show, and check a pixel that reads it",
-        Wire::Attribute(_) | Wire::Output(_) => "draw a mesh on which it shows, and check a pixel that depends on it",
+        Wire::Attribute(..) | Wire::Output(_) => "draw a mesh on which it shows, and check a pixel that depends on it",
     };
     format!("{what}; or say why not: `waive.\"{name}\" = \"REASON\"`")
 }

@@ -12,7 +12,7 @@ use crate::audit::leaf::{Leaf, RUN_TIME_ELEMENTS, sampled, stored};
 use crate::audit::subject::{Entry, Subject};
 use crate::emitter::Reflection;
 use crate::emitter::reflection::{
-    Binding, Conventions, Dialect, Dimension, ImageType, Member, Resource, ResourceKind, Scalar, Set, Stage,
+    Binding, Conventions, Dialect, Dimension, ImageType, Location, Member, Resource, ResourceKind, Scalar, Set, Stage,
     StageInterface, Type,
 };
 use crate::emitter::source::{SourceFile, Span};
@@ -181,7 +181,7 @@ impl Feed {
             reflection,
             // Its defaults stand in for the elements of arrays that get no value.
             scene: Scene::new(Style::GlScript),
-            span: SourceFile::new(subject.name(), "").whole(),
+            span: SourceFile::new(&subject.name, "").whole(),
             values: Values { last_small: 1, last: MAX_SMALL_VALUE, owners: HashMap::new() },
             binds,
             rounds,
@@ -332,7 +332,7 @@ impl Feed {
         let image =
             self.scene.add_image(self.span.with(Image { shape, layers, samples, ..Image::new(&name, format, [1, 1]) }));
         // Only a clear can fill a multisampled image.
-        let attachment = Attachment { location: crate::emitter::reflection::Location(0), image, mip: 0, resolve: None };
+        let attachment = Attachment { location: Location(0), image, mip: 0, resolve: None };
         let framebuffer =
             Framebuffer { name, size: [1, 1], colors: Colors::Located(vec![attachment]), depth_stencil: None };
         let framebuffer = self.scene.add_framebuffer(self.span.with(framebuffer));

@@ -14,15 +14,15 @@ use ash::vk::PrimitiveTopology as Topology;
 
 use super::result::{Part, Proof};
 use super::sheet::{Item, Key, Sheet};
-use super::subject::{Side, Subject};
-use crate::emitter::reflection::{Location, Scalar, Stage};
+use super::subject::{Port, Side, Subject};
+use crate::emitter::reflection::{Location, Numeric, Scalar, Stage};
 use crate::emitter::{Diagnostic, Module, Options, Program, ProgramSource, spirv};
 use crate::harness::{Capture, Halt, Harness, PipelineCache};
 use crate::picture::Picture;
 use crate::plan::{DeviceCaps, Plan, Slot, slots, wide_format};
 use crate::scene::{
-    Check, Colors, Data, Dispatch, Draw, Framebuffer, Image, ImageRef, PipelineState, Refusal, Shaders, Step, Target,
-    Tolerance,
+    BufferId, Check, Colors, Data, Dispatch, Draw, Framebuffer, Image, ImageRef, PipelineState, Refusal, Shaders, Step,
+    Target, Tolerance,
 };
 use crate::texel::Format;
 use feed::{Feed, Sent, component_name};
@@ -37,12 +37,7 @@ pub const MAX_SAMPLERS: usize = 12;
 
 /// The name of one component of an attribute, varying or output.
 fn slot_name(slot: &Slot, component: u32) -> String {
-    match slot.variable.ty.innermost() {
-        crate::emitter::reflection::Type::Numeric(ty) if ty.is_matrix() => {
-            format!("{}[{}][{component}]", slot.name, slot.column)
-        }
-        _ => component_name(&slot.name, slot.ty.rows, 1, component),
-    }
+    component_name(&slot.vector_name(), slot.ty.rows, 1, component)
 }
 
 /// A plan that makes the program's own pipeline from its reflection.
@@ -76,7 +71,7 @@ fn plan(
     modules: Vec<Module>,
     topology: Topology,
     width: u32,
-    results: Option<crate::scene::BufferId>,
+    results: Option<BufferId>,
     caps: &DeviceCaps,
 ) -> Result<Plan, Refusal> {
     let span = feed.span.clone();
@@ -149,7 +144,7 @@ pub(super) fn run(harness: &mut Harness, subject: &Subject, sheet: &mut Sheet) -
         (Key::Port(side @ Side::In(stage), index), proof) => {
             let input = subject.ports(side).find(|port| port.claimed == Some(index))?;
             let mut outputs = subject.ports(Side::Out(subject.before(stage)?));
-            let place = |port: &super::subject::Port| (port.variable.location, port.variable.component);
+            let place = |port: &Port| (port.variable.location, port.variable.component);
             Some((Sheet::port(outputs.find(|output| place(output) == place(input))?).key, proof.clone()))
         }
         _ => None,
@@ -220,7 +215,7 @@ fn mismatch(feed: &Feed, reading: &Reading, round: usize, word: u32) -> String {
     let bool_of_round = round.checked_sub(1).filter(|_| word == 1).map(|at| feed.rounds[at].0.as_str());
     let arrived = match (feed.values.owner(word).or(bool_of_round), expected) {
         (Some(owner), _) if owner == name => {
-            let ty = crate::emitter::reflection::Numeric::vector(*scalar, 1);
+            let ty = Numeric::vector(*scalar, 1);
             return format!("the {stage} stage reads `{name}` as {ty}, and its value arrived as another type");
         }
         (Some(owner), _) => format!("the value of `{owner}`"),
