@@ -55,6 +55,9 @@ pub struct Auditor<'a> {
     harness: &'a mut Harness,
     /// Whether scenes are held to binding coverage. It starts as true.
     pub coverage: bool,
+    /// Has `spirv-reflect` read each module too. It aborts unless it is built as the command is.
+    #[cfg(feature = "cli")]
+    pub(crate) has_second_reader: bool,
 }
 
 impl<'a> Auditor<'a> {
@@ -68,7 +71,12 @@ impl<'a> Auditor<'a> {
 
     /// For a harness whose layer has been shown to listen.
     pub(crate) fn trusting(harness: &'a mut Harness) -> Self {
-        Self { harness, coverage: true }
+        Self {
+            harness,
+            coverage: true,
+            #[cfg(feature = "cli")]
+            has_second_reader: false,
+        }
     }
 
     /// The harness in use.
@@ -148,7 +156,9 @@ impl<'a> Auditor<'a> {
             sheet.mark_rest(Part::Validation, &Proof::Proved(None));
         }
         #[cfg(feature = "cli")]
-        agreement::check_with_second_reader(subject, is_valid, sheet);
+        if self.has_second_reader && is_valid {
+            agreement::check_with_second_reader(subject, sheet);
+        }
         if sheet.is_past_limits {
             sheet.mark_rest(Part::Sentinel, &Proof::NotRun("the program is past a limit of the device".into()));
             return Ok(());

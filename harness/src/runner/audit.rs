@@ -39,6 +39,7 @@ pub(crate) struct AuditSettings {
 impl AuditSettings {
     pub fn run(&self, auditor: &mut Auditor, case: &Case, flags: &Flags, load: impl FnOnce() -> Loaded) -> Attempt {
         let started = Instant::now();
+        auditor.has_second_reader = true;
         let audit = match self.programs.get(&case.name) {
             Some(files) => match self.compile(auditor, files, flags) {
                 Ok(programs) => auditor.programs(programs),

@@ -19,11 +19,11 @@ const MAX_SETS: u32 = 64;
 const KNOWN_EXTENSIONS: [&str; 2] = ["SPV_KHR_shader_draw_parameters", "SPV_KHR_16bit_storage"];
 const HEADER_WORDS: usize = 5;
 
-/// `is_valid` says whether the validation layer has accepted the program's modules.
-pub(in crate::audit) fn check(subject: &Subject, is_valid: bool, sheet: &mut Sheet) {
+/// The validation layer must have accepted the program's modules.
+pub(in crate::audit) fn check(subject: &Subject, sheet: &mut Sheet) {
     for (module, own) in subject.program.modules.iter().zip(&subject.stages) {
         let declared: Vec<_> = subject.declared.iter().filter(|declared| declared.stage == module.stage).collect();
-        let words = (is_valid && is_plain(own, &declared)).then(|| declarations(&module.spirv)).flatten();
+        let words = is_plain(own, &declared).then(|| declarations(&module.spirv)).flatten();
         let reader = words.and_then(|words| ShaderModule::load_u32_data(&words).ok());
         if reader.is_some_and(|reader| compare(subject, own, &declared, &reader, sheet).is_ok()) {
             sheet.second_reader.push(module.stage);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::assembler::is_carried;
-use super::{MAX_BOOLS, MAX_SAMPLERS};
+use super::{MAX_BOOLS, MAX_READINGS, MAX_SAMPLERS};
 use crate::audit::leaf::{Leaf, RUN_TIME_ELEMENTS, sampled, stored};
 use crate::audit::subject::{Entry, Subject};
 use crate::emitter::Reflection;
@@ -25,6 +25,10 @@ use crate::texel::{Encoding, Format, Named, Number};
 
 /// Every format of a storage image holds the whole numbers up to this, or that many parts of 1.
 const MAX_SMALL_VALUE: u32 = 127;
+
+/// Members past this many values, or this many bytes into their block, get none.
+const MAX_SENT: usize = 4 * MAX_READINGS;
+const MAX_OFFSET: u64 = 16 << 20;
 
 /// Where a value was put, by indices into what the reflection claims.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -267,6 +271,9 @@ impl Feed {
     ) {
         let (own, memory) = (&entry.leaves[leaf], (entry.at, element));
         let (scalar, offsets) = (own.ty.scalar, own.offsets(&indices));
+        if self.sent.len() >= MAX_SENT || offsets.iter().any(|offset| *offset >= MAX_OFFSET) {
+            return;
+        }
         let mut numbers = vec![Number::Int(0); offsets.len()];
         for (component, offset) in (0..).zip(offsets) {
             let name = member_name(entry, element, own, &indices, component);
