@@ -194,10 +194,15 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStag
     let key = |port: &Port| (port.symbol.block().is_some(), port.name.clone());
     let by_name: HashMap<_, _> = outputs.iter().enumerate().map(|(index, port)| (key(port), index)).collect();
     let explicit = Occupied::explicit(outputs)?;
+    let mut located = HashMap::new();
+    for (output, location) in outputs.iter().filter_map(|port| Some((port, port.location?))) {
+        located
+            .extend(output.variables(location)?.into_iter().map(|found| ((found.location, found.component), found.ty)));
+    }
     let sources = inputs.iter_mut().map(|input| {
         let name = &input.symbol.name;
         if input.location.is_some_and(|location| explicit.0.contains_key(&(0, location))) {
-            return Ok(Source::SameLocation);
+            return check_same_types(input, &located).map(|()| Source::SameLocation);
         }
         let Some(&index) = by_name.get(&key(input)) else {
             if input.symbol.used && !input.is_explicit && !name.text.starts_with("gl_") {
@@ -208,7 +213,11 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStag
         };
         let output = &mut outputs[index];
         let is_invariant = |port: &Port| port.symbol.qualifiers.has("invariant");
-        if from.must_match_invariance && is_invariant(output) != is_invariant(input) && !name.text.starts_with("gl_") {
+        if from.must_match_invariance
+            && !from.all_invariant
+            && is_invariant(output) != is_invariant(input)
+            && !name.text.starts_with("gl_")
+        {
             let error = name.error(format!("`{}` is `invariant` in one stage and not in the other", input.name));
             return Err(error.note(&output.symbol.name.span(), "this is the other declaration"));
         }
@@ -221,6 +230,22 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStag
         Ok(Source::Output(index))
     });
     sources.collect()
+}
+
+/// An input that is matched by location must start where an output of its type does.
+fn check_same_types(input: &Port, outputs: &HashMap<(Location, u32), Type>) -> Result<(), Diagnostic> {
+    let is_alike = |a: &Type, b: &Type| match (a.innermost(), b.innermost()) {
+        (Type::Struct { .. }, Type::Struct { .. }) => a.locations() == b.locations(),
+        _ => a == b,
+    };
+    for Variable { name, ty, location, component, used, .. } in input.variables(input.location.unwrap_or(0))? {
+        if used && !outputs.get(&(location, component)).is_some_and(|output| is_alike(output, &ty)) {
+            let message =
+                format!("`{name}` is a `{ty}`, and the previous stage has no such output at location {location}");
+            return Err(input.symbol.name.error(message));
+        }
+    }
+    Ok(())
 }
 
 /// Where a declaration without a location goes.

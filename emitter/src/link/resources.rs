@@ -137,6 +137,31 @@ impl<'a> Merged<'a> {
     }
 }
 
+/// Each element of an array, and each field of a struct, takes one explicit uniform location.
+fn check_uniform_locations(loose: &[&Merged]) -> Result<(), Diagnostic> {
+    fn slots(ty: &Ty) -> u32 {
+        match ty {
+            Ty::Array(element, length) => slots(element).saturating_mul(length.count()),
+            Ty::Struct(definition) => {
+                definition.fields.iter().fold(0, |sum, field| slots(&field.ty).saturating_add(sum))
+            }
+            _ => 1,
+        }
+    }
+    let symbols = loose.iter().map(|entry| &entry.symbol);
+    let mut located: Vec<_> =
+        symbols.filter_map(|symbol| Some((symbol.qualifiers.value("location")?, symbol))).collect();
+    located.sort_by_key(|(location, _)| *location);
+    for ((first, earlier), (location, later)) in located.iter().zip(located.iter().skip(1)) {
+        if location - first < slots(&earlier.ty) {
+            let message =
+                format!("`{}` and `{}` both take uniform location {location}", later.name.text, earlier.name.text);
+            return Err(later.name.error(message).note(&earlier.name.span(), "this is the other one"));
+        }
+    }
+    Ok(())
+}
+
 fn batch_size(blocks: &[&Merged], batched: &mut Vec<String>) -> Result<u32, Diagnostic> {
     let mut least = None;
     for Merged { symbol, .. } in blocks {
@@ -186,6 +211,7 @@ impl<'a> Binder<'_, 'a> {
             member.initializer = symbol.value.as_ref().map(|value| value.values.to_vec());
             member.uniform_location = symbol.qualifiers.value("location");
         }
+        check_uniform_locations(loose)?;
         let used = symbols.iter().any(|symbol| symbol.used);
         let resource = self.resource(Resource::GLOBALS.to_owned(), ResourceKind::UniformBuffer(block), used);
         Ok((!fields.is_empty()).then_some((Rank::Globals, resource, Owner::Gathered(Storage::Uniform, fields))))

@@ -90,8 +90,12 @@ fn clip_distances(lowering: &mut Lowering) -> Vec<String> {
             let distance =
                 lowering.helper("_distance", "float $(vec4 plane, vec4 point) { return dot(plane, point); }");
             format!("{distance}({planes}[{index}], {vertex})")
+        } else if enabled >> index & 1 == 1 {
+            return None;
+        } else if lowering.distances_are_read {
+            format!("gl_ClipDistance[{index}] > 0.0 ? gl_ClipDistance[{index}] : 0.0")
         } else {
-            (enabled >> index & 1 == 0).then(|| "0.0".to_owned())?
+            "0.0".to_owned()
         };
         Some(format!("gl_ClipDistance[{index}] = {distance};"))
     });

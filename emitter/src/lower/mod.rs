@@ -57,6 +57,8 @@ struct Lowering<'l, 'a> {
     stage: Stage,
     /// Whether it is the last stage before the rasteriser.
     is_last: bool,
+    /// Whether the program's fragment stage reads `gl_ClipDistance`.
+    distances_are_read: bool,
     language: Language,
     options: &'l Options,
     out: Lowered<'a>,
@@ -95,7 +97,7 @@ pub(crate) fn prepare<'a>(
 ) -> Result<(), Diagnostic> {
     let last = last_vertex_stage(stages);
     for (index, stage) in stages.iter_mut().enumerate() {
-        sizes::infer(&mut stage.tree)?;
+        sizes::infer(stage.stage, &mut stage.tree)?;
         state::declare(store, stage, Some(index) == last, options.gl_state);
     }
     Ok(())
@@ -109,6 +111,8 @@ pub(crate) fn lower<'a>(
 ) -> Result<Vec<Lowered<'a>>, Diagnostic> {
     let last = last_vertex_stage(stages);
     let blocks = per_vertex::blocks(stages, options.gl_state);
+    let fragment = stages.iter().zip(&blocks).find(|(stage, _)| stage.stage == Stage::Fragment);
+    let distances_are_read = fragment.is_some_and(|(_, [inputs, _])| inputs.is_some_and(|inputs| inputs.clip > 0));
     let lowered = stages.iter().zip(blocks).enumerate().map(|(index, (source, per_vertex))| {
         let mut edits = Edits::default();
         let introduced = legacy_functions::rename(&source.tree, options.gl_state.depth_texture_mode, &mut edits);
@@ -118,6 +122,7 @@ pub(crate) fn lower<'a>(
             tree: &source.tree,
             stage: source.stage,
             is_last: Some(index) == last,
+            distances_are_read,
             language,
             options,
             out: Lowered {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::link::is_per_vertex;
+use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{ExprKind, Field, Length, Step, Struct, SymbolId, SymbolKind, Tree, Ty};
+use crate::syntax::{ExprKind, Field, Length, Step, Storage, Struct, SymbolId, SymbolKind, Tree, Ty};
 
 /// The built-in arrays that may have any index without a declared size, and the size that they then have.
 const BUILTIN_ARRAYS: [&str; 3] = ["gl_TexCoord", "gl_in_TexCoord", "gl_FragData"];
@@ -17,7 +19,7 @@ struct Needs<'a> {
     parts: BTreeMap<Option<&'a str>, Needs<'a>>,
 }
 
-pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
+pub(super) fn infer(stage: Stage, tree: &mut Tree) -> Result<(), Diagnostic> {
     let mut needed: BTreeMap<SymbolId, Needs> = BTreeMap::new();
     for expr in &tree.exprs {
         let ExprKind::Index { base, index } = expr.kind else { continue };
@@ -28,6 +30,10 @@ pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
         let length = tree[index].index().map_or(if is_builtin { BUILTIN_LENGTH } else { 0 }, |at| at.saturating_add(1));
         if is_builtin && length > BUILTIN_LENGTH {
             return Err(tree.error(expr, format!("`{}` has only {BUILTIN_LENGTH} elements", symbol.name.text)));
+        }
+        if tree[index].values.is_none() && !is_builtin && !is_sized_elsewhere(stage, tree, id, &steps) {
+            let error = tree.error(expr, "an array that is declared `[]` can have only constant indices");
+            return Err(error.help("give it a size"));
         }
         let steps = steps.into_iter().map(|step| if let Step::Field(name) = step { Some(name) } else { None });
         let root = match symbol.kind {
@@ -49,6 +55,22 @@ pub(super) fn infer(tree: &mut Tree) -> Result<(), Diagnostic> {
         symbol.ty = symbol.ty.innermost().clone().arrays(&lengths);
     }
     Ok(())
+}
+
+/// Whether the array that `steps` lead to gets its size from a later declaration, from the number of
+/// vertices or from its buffer.
+fn is_sized_elsewhere(stage: Stage, tree: &Tree, id: SymbolId, steps: &[Step]) -> bool {
+    let symbol = &tree[id];
+    let (block, member) = match (symbol.kind, steps) {
+        (SymbolKind::Member(block), []) => (&tree[block], symbol.name.text),
+        (SymbolKind::Block { .. }, [.., Step::Field(member)]) => (symbol, *member),
+        (_, []) if matches!(symbol.qualifiers.storage, Storage::In | Storage::Out) && is_per_vertex(stage, symbol) => {
+            return true;
+        }
+        _ => return steps.is_empty() && !matches!(symbol.ty, Ty::Array(_, Length::Open(_))),
+    };
+    let last = block.block().and_then(|block| block.fields.last());
+    block.qualifiers.storage == Storage::Buffer && last.is_some_and(|last| last.name.text == member)
 }
 
 fn grown<'a>(ty: &Ty<'a>, needs: &Needs<'a>) -> Ty<'a> {

@@ -198,8 +198,13 @@ impl Planner<'_> {
             };
             for (side, variables, most) in [("input", inputs, most_in), ("output", outputs, most_out)] {
                 let locations = variables.iter().map(|found| found.location.0 + found.ty.locations()).max();
-                let position = u32::from(*stage != Stage::Fragment);
-                let needed = 4 * (locations.unwrap_or(0) + position);
+                // Built-ins count too: the position, and the levels and coordinates of tessellation.
+                let built_ins = match stage {
+                    Stage::Fragment | Stage::Compute => 0,
+                    Stage::Vertex | Stage::Geometry => 4,
+                    Stage::TessellationControl | Stage::TessellationEvaluation => 10,
+                };
+                let needed = 4 * locations.unwrap_or(0) + built_ins;
                 self.within(span, &format!("{stage} {side} components"), needed, most)?;
             }
         }

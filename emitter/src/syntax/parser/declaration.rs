@@ -142,7 +142,10 @@ impl<'a> Parser<'a> {
         let storage = field.qualifiers.storage;
         let expr = self.constant_if(storage == Storage::Const, |parser| parser.initializer(&field.ty))?;
         let expr = &self.tree[expr];
-        field.ty = field.ty.sized_by(expr.ty.as_ref());
+        // What the initialiser's type does not tell us, it will tell glslang.
+        let settled = |length| if let Length::Open(_) = length { Length::Unknown } else { length };
+        let lengths: Vec<_> = field.ty.sized_by(expr.ty.as_ref()).lengths().into_iter().map(settled).collect();
+        field.ty = field.ty.innermost().clone().arrays(&lengths);
         let value = expr.constant().and_then(|constant| constant.convert_to(&field.ty));
         let name = field.name.text;
         match storage {

@@ -148,7 +148,14 @@ impl<'a> Parser<'a> {
             error.note(&earlier.name.span(), "this is the other declaration")
         };
         let ty = earlier.ty.merge(&symbol.ty).ok_or_else(differs)?;
-        if earlier.value.as_ref().zip(symbol.value.as_ref()).is_some_and(|(a, b)| a.values != b.values) {
+        let offsets = |symbol: &Symbol| {
+            symbol
+                .block()
+                .map(|block| block.fields.iter().map(|field| field.qualifiers.value("offset")).collect::<Vec<_>>())
+        };
+        let values_differ =
+            earlier.value.as_ref().zip(symbol.value.as_ref()).is_some_and(|(a, b)| a.values != b.values);
+        if values_differ || offsets(earlier) != offsets(&symbol) {
             return Err(differs());
         }
         earlier.ty = ty;

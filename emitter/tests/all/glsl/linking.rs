@@ -59,7 +59,7 @@ fn without_loose_uniforms_blocks_start_at_zero() {
 fn std140_and_std430_have_their_corner_cases() {
     let fields = "{ vec3 a; float b; float c[2]; mat2 d; S e; bool f; layout(row_major) mat2x3 g; dvec3 h; }";
     let text = format!(
-        "#version 450\nstruct S {{ float x; }};\nuniform U {fields} u;\nlayout(std430) buffer B {fields} b;\nvoid main() {{}}"
+        "#version 450\nlayout(local_size_x = 1) in; struct S {{ float x; }};\nuniform U {fields} u;\nlayout(std430) buffer B {fields} b;\nvoid main() {{}}"
     );
     let program = compile(&[(Compute, &text)]);
     let starts = |block| members(&program, block).iter().map(|member| member.offset).collect::<Vec<_>>();
@@ -162,6 +162,27 @@ fn the_units_of_a_stage_share_their_globals() {
     let text = super::emitted(&program, Fragment);
     assert_contains(text, "(g = g_, true)");
     assert_contains(text, "vec4(x.f, t, g, N_)");
+}
+
+#[test]
+fn what_opengl_would_not_link_is_not_given_a_guessed_meaning() {
+    for (stage, text, message) in [
+        (Compute, "void main() {}", "has no work group size"),
+        (Compute, "layout(local_size_x = 2) in; layout(local_size_y = 2) in; void main() {}", "size differs"),
+        (Vertex, "uniform float a[]; void main() { gl_PointSize = a[gl_VertexID]; }", "only constant indices"),
+        (
+            Vertex,
+            "layout(location = 1) uniform mat4 a[2]; layout(location = 2) uniform int b; void main() {}",
+            "`b` and `a` both take uniform location 2",
+        ),
+    ] {
+        assert_contains(&refusal(&[(stage, &format!("#version 430\n{text}"))]), message);
+    }
+    let error = refusal(&[
+        (Vertex, "#version 410\nlayout(location = 0) out vec4 a[2]; void main() {}"),
+        (Fragment, "#version 410\nlayout(location = 1) in vec4 b; out vec4 c; void main() { c = b; }"),
+    ]);
+    assert_contains(&error, "no such output at location 1");
 }
 
 #[test]

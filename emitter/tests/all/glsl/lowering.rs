@@ -57,6 +57,15 @@ fn old_scope_rules_hold() {
 }
 
 #[test]
+fn an_array_is_as_long_as_its_initialiser_or_else_its_highest_index() {
+    let text = fragment(
+        "#version 430\nfloat[3] three() { return float[](1, 2, 3); } float open[]; out vec4 c;
+        void main() { float made[] = three(); c = vec4(made[0], made[int(c.x)], made.length(), open[4] * open.length()); }",
+    );
+    assert_contains(&text, "made.length(), open[4] * 5)");
+}
+
+#[test]
 fn a_users_function_wins_and_leaves_the_other_overloads() {
     let text = fragment(
         "#version 100\nint max(int a, int b) { return a; } float round(float x) { return x; }

@@ -38,6 +38,7 @@ fn memory_qualifiers_and_atomics_survive() {
     let program = compile(&[(
         Compute,
         "#version 450
+        layout(local_size_x = 4) in;
         layout(std430) readonly restrict buffer In { uint x; };
         layout(std430) coherent buffer Sum { volatile uint total; };
         layout(r32ui) writeonly uniform uimage2D marks;
