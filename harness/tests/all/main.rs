@@ -1,8 +1,8 @@
 //! The integration tests, in one binary since linking is slow.
 
+mod audit;
 #[cfg(unix)]
 mod browser;
-mod audit;
 mod compare;
 mod compile;
 mod faults;
