@@ -40,8 +40,8 @@ pub(super) struct Args {
     /// Regular expressions, one a line, for cases that may need a retry; may be repeated
     #[arg(long, value_name = "FILE")]
     flakes: Vec<PathBuf>,
-    /// How often an unexpected failure runs again, to tell whether it is a flake
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    /// How often an unexpected failure runs again, to tell whether it is a flake; with --watch, the default is 0
+    #[arg(long, value_name = "N", default_value_t = 1, default_value_if("watch", "true", "0"))]
     retries: u32,
     #[command(flatten)]
     extras: Extras,

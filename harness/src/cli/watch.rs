@@ -49,6 +49,7 @@ pub(super) fn watch(
             }
             Err(_) => {}
         }
+        session.pool.warm_up();
         let Some(next) = session.watch.next(|| interrupt().load(Ordering::Relaxed)) else {
             session.pool.finish();
             return Err(Cut::Interrupted.into());

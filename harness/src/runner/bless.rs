@@ -44,8 +44,9 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope) -> Result<Vec<PathB
         return Err(Diagnostic::new(format!("it fails for more than its goldens: {objection}")));
     }
     if render.rejected {
-        return Err(Diagnostic::new("its picture was rejected in `shaderproof view`")
-            .help(format!("to think again, first: shaderproof run {}", files::shell_word(&case.path))));
+        return Err(
+            Diagnostic::new("its picture was rejected in `shaderproof view`").help("accept it there, or run it again")
+        );
     }
     let goldens = GoldenFolder::open(folder);
     let prepare = |candidate| Replacement::prepare(case, &render, candidate, &saved, &goldens, scope);

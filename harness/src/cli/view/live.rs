@@ -94,6 +94,7 @@ fn render_each_save(
             let _ = window.send_event(news);
         }
         last = Some(result);
+        pool.warm_up();
         while let Some(changes) = watch.next(|| interrupt().load(Ordering::Relaxed)) {
             if watch.is_affected(case, &changes) || watch.is_incomplete(case) {
                 continue 'renders;

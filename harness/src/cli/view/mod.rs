@@ -55,11 +55,13 @@ fn show(display: Display, view: &mut View, director: &mut dyn Director, executio
     }
 }
 
-/// The case's folder, if it still holds the render that was shown.
-fn still_saved(name: &str, out: &Path, shown: &Render) -> Result<SavedFolder, Diagnostic> {
-    let saved = SavedFolder::open(out, name);
-    match &saved.record.render {
-        Some(render) if render.pictures == shown.pictures => Ok(saved),
+/// Records whether the user rejects the render that was shown. Fails if that is no longer the saved one.
+fn decide(name: &str, out: &Path, shown: &Render, rejected: bool) -> Result<(), Diagnostic> {
+    let mut saved = SavedFolder::open(out, name);
+    match &mut saved.record.render {
+        Some(render) if render.pictures == shown.pictures => {
+            if std::mem::replace(&mut render.rejected, rejected) == rejected { Ok(()) } else { saved.commit() }
+        }
         _ => Err(Diagnostic::new("it has been run or accepted since this picture was drawn")),
     }
 }
@@ -67,7 +69,7 @@ fn still_saved(name: &str, out: &Path, shown: &Render) -> Result<SavedFolder, Di
 /// Makes goldens of the pictures on show, and says whether it did. The view is told why not.
 fn accept_shown(case: &Case, out: &Path, view: &mut View) -> bool {
     let Some(shown) = view.seen_render() else { return false };
-    let accepted = still_saved(&case.saved_name(), out, shown).and_then(|_| accept(case, out, &Scope::AsBefore));
+    let accepted = decide(&case.saved_name(), out, shown, false).and_then(|()| accept(case, out, &Scope::AsBefore));
     match &accepted {
         Ok(goldens) => {
             let lines = goldens.iter().map(|path| format!("wrote {}\n", files::shortened(path).display()));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{accept_shown, show, still_saved};
+use super::{accept_shown, decide, show};
 use crate::cli::session::Execution;
 use crate::cli::{Exit, Stop, print};
 use crate::files;
@@ -77,11 +77,7 @@ impl Review<'_> {
     /// Marks the saved pictures, so that a later `bless` refuses them.
     fn reject(&self, view: &mut View) -> bool {
         let result = &self.failures[self.at].0;
-        let marked = view.render().map_or(Ok(()), |shown| {
-            let mut saved = still_saved(result.saved_name(), self.out, shown)?;
-            saved.record.render.iter_mut().for_each(|render| render.rejected = true);
-            saved.commit()
-        });
+        let marked = view.render().map_or(Ok(()), |shown| decide(result.saved_name(), self.out, shown, true));
         match &marked {
             Ok(()) => drop(print(format!("rejected {}\n", result.name))),
             Err(error) => view.notice = error.message.clone(),

@@ -64,7 +64,10 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
     if let Some(Audit { programs, findings, coverage, .. }) = case.audit.as_deref() {
         diagnostics("Warnings", findings.iter().filter(|finding| !finding.is_fault()).map(Finding::labelled).collect());
         sections.extend(coverage.map(|Coverage { inputs, proved, waived, changes, swaps, .. }| Section::Note {
-            text: format!("Binding coverage: of {inputs} inputs, {proved} proved and {waived} waived, by {changes} changes and {swaps} swaps."),
+            text: format!(
+                "Binding coverage: of {inputs} inputs, {proved} proved and {waived} waived, over {} renders.",
+                changes + swaps
+            ),
         }));
         sections.extend(programs.iter().map(audit_table));
     }

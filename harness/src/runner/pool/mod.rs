@@ -152,8 +152,17 @@ impl Pool {
 
     /// Tells the workers to close their devices. Dropping the pool waits for that.
     pub fn finish(&mut self) {
-        let finish = line(&Request::Finish).unwrap_or_default();
-        self.workers.values_mut().for_each(|worker| worker.process.send(&finish));
+        self.tell_all(&Request::Finish);
+    }
+
+    /// Has idle workers start their compilers, which a run from the cache has not.
+    pub fn warm_up(&mut self) {
+        self.tell_all(&Request::WarmUp);
+    }
+
+    fn tell_all(&mut self, request: &Request) {
+        let line = line(request).unwrap_or_default();
+        self.workers.values_mut().for_each(|worker| worker.process.send(&line));
     }
 
     fn in_flight(&self) -> usize {

@@ -37,6 +37,8 @@ pub(super) enum Request {
     Start { settings: Settings, overlap: bool },
     /// Run a case. With `save`, replace its saved pictures.
     Run { case: Case, save: bool },
+    /// Start the compiler, since an edit will need it.
+    WarmUp,
     /// Close the device and exit.
     Finish,
 }

@@ -42,9 +42,14 @@ fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()>
     let Ok(Request::Start { settings, overlap }) = requests.recv() else { return Ok(()) };
     let Settings { config, flags, out, audit, keeps_pictures } = &settings;
     let compiler = Arc::new(config.compiler());
-    let mut jobs = requests.iter().map_while(|request| match request {
-        Request::Run { case, save } => Some((case, save)),
-        Request::Start { .. } | Request::Finish => None,
+    let mut jobs = std::iter::from_fn(|| {
+        loop {
+            match requests.recv().ok()? {
+                Request::Run { case, save } => return Some((case, save)),
+                Request::WarmUp => compiler.warm_up(450),
+                Request::Start { .. } | Request::Finish => return None,
+            }
+        }
     });
     let mut reply = |reply: &Reply| output.write_all(&line(reply)?).and_then(|()| output.flush());
 
