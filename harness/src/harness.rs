@@ -205,7 +205,7 @@ impl Harness {
         match self.via {
             None => Ok(programs),
             #[cfg(feature = "cross")]
-            Some(target) => crate::via::round_trip(target, scene, programs, &self.compiler),
+            Some(target) => crate::via::round_trip(target, scene, programs, &self.compiler, self.caps()),
             #[cfg(not(feature = "cross"))]
             Some(target) => Err(Refusal::Unsupported(Diagnostic::new(format!("{target} needs the `cross` feature")))),
         }

@@ -6,6 +6,7 @@ use shaderproof_emitter::reflection::{Dialect, ResourceKind};
 use shaderproof_emitter::target::{Exported, Target};
 use shaderproof_emitter::{Compiler, Diagnostic, Program};
 
+use crate::plan::{DeviceCaps, Plan};
 use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Style, Value};
 
 /// What the target cannot express is a skip. A translation that does not come back is a failure.
@@ -14,7 +15,10 @@ pub(crate) fn round_trip(
     scene: &Scene,
     programs: Vec<Option<Arc<Program>>>,
     compiler: &Compiler,
+    caps: &DeviceCaps,
 ) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    // A scene that is wrong as written fails as it would without a target.
+    Plan::new(scene, &programs, caps)?;
     for step in &scene.steps {
         let (id, binds, first_instance) = match &step.value {
             Step::Draw(draw) => (draw.program, &draw.binds, draw.first_instance),

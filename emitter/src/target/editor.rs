@@ -3,7 +3,7 @@
 //! It takes modules that [`spirv::read`] has accepted. Passes look operands up with
 //! [`Inst::get`], so that a module that is invalid in other ways stays an error further on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
@@ -210,6 +210,11 @@ impl Editor {
         id
     }
 
+    /// Every id that a function refers to.
+    pub fn ids_in_code(&self) -> HashSet<u32> {
+        self.code.iter().flat_map(|inst| inst.view().shape().ids).copied().collect()
+    }
+
     /// Passes each instruction of `code` to `step`, which appends what takes its place.
     pub fn rewrite(
         &mut self,
@@ -325,6 +330,11 @@ impl Editor {
         let mut all = self.decorations.get(&id)?.iter();
         all.find(|inst| inst.op == prefix.op && inst.words.starts_with(&prefix.words))
             .map(|inst| inst.get(prefix.words.len()))
+    }
+
+    /// Whether any id has a decoration.
+    pub fn uses(&self, decoration: Decoration) -> bool {
+        self.decorations.keys().any(|&id| self.decoration(id, None, decoration).is_some())
     }
 
     /// Sets a decoration, or with `None` removes it.

@@ -29,7 +29,8 @@ pub use cross::{StageText, Translation, essl::essl, hlsl::hlsl, msl::msl};
 pub use external::{EXTERNAL_TIMEOUT, ExternalCompiler, ExternalKind};
 #[cfg(feature = "cross")]
 pub use round_trip::Exported;
-pub use slots::{Descriptor, InterfaceSlot, Slot, Slots, UniformKind, UniformSlot};
+pub use slots::bgfx::{UniformKind, UniformSlot};
+pub use slots::{Descriptor, InterfaceSlot, Slot, Slots};
 
 /// An API with numbering of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

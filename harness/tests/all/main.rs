@@ -22,4 +22,6 @@ mod validation;
 #[cfg(unix)]
 mod watch;
 mod window;
+#[cfg(feature = "cross")]
+mod via;
 mod workers;

@@ -9,7 +9,7 @@ pub use package::{Package, Record, Renderer, varying_hash};
 use super::cross::{self, check_names_survive};
 use super::editor::Editor;
 use super::passes::{self, Gathering};
-use super::slots::BGFX_ATTRIBUTES;
+use super::slots::bgfx::BGFX_ATTRIBUTES;
 use super::{ClipY, Descriptor, Slot, Slots, Target, UniformSlot};
 use crate::reflection::{Access, Binding, Dimension, Reflection, ResourceKind, Set, Stage};
 use crate::{Diagnostic, Program, spirv};
@@ -149,8 +149,7 @@ fn value_record(uniform: &UniformSlot, offset: u32, renderer: Renderer) -> Recor
 /// The textures and storage resources that a stage uses. The others are removed, since bgfx
 /// builds its layout from the records.
 fn resource_records(editor: &mut Editor, reflection: &Reflection, slots: &Slots, renderer: Renderer) -> Vec<Record> {
-    let named: std::collections::HashSet<u32> =
-        editor.code.iter().flat_map(|inst| inst.view().shape().ids).copied().collect();
+    let named = editor.ids_in_code();
     let mut records = Vec::new();
     for global in editor.resources() {
         let descriptor = editor.descriptor(global);

@@ -4,11 +4,14 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::{Compiler, Module, targets};
 
-use super::{StageText, Translation, check_names_survive, last_vertex_stage, pieces, prepare, refusal};
-use crate::reflection::{Dimension, ResourceKind, Stage};
+use super::{
+    StageText, Translation, check_matrix_strides, check_names_survive, has_qualified_struct_varying, last_vertex_stage,
+    pieces, prepare, refusal,
+};
+use crate::reflection::{Dimension, Packing, ResourceKind, Stage};
 use crate::target::editor::Editor;
 use crate::target::passes::{self, Clip};
-use crate::target::{Slots, Target};
+use crate::target::{Slot, Slots, Target};
 use crate::{Diagnostic, Program};
 
 /// Translates to the first of ESSL 3.00, 3.10 and 3.20 that can hold the program. An error says
@@ -16,6 +19,7 @@ use crate::{Diagnostic, Program};
 pub fn essl(program: &Program) -> Result<Translation, Diagnostic> {
     let (slots, mut editors) = prepare(program, Target::Essl)?;
     passes::name_varyings_alike(&mut editors);
+    editors.iter_mut().for_each(passes::name_instances);
     let stages = essl_texts(program, &mut editors, &slots, Target::Essl)?;
     Ok(Translation { slots, stages })
 }
@@ -34,6 +38,7 @@ pub(in crate::target) fn essl_texts(
     let version = essl_version(program, editors);
     let stage = |editor: &mut Editor| {
         passes::zero_base_instance(editor)?;
+        passes::name_members_alike(editor, &program.reflection);
         let mut published = Vec::new();
         for global in editor.resources() {
             let numbered = global.class == StorageClass::PushConstant
@@ -43,12 +48,15 @@ pub(in crate::target) fn essl_texts(
             editor.rename(if editor.declaration(ty).op == Op::TypeStruct { ty } else { global.id }, None, name);
             editor.bind(global.id, 0, slot.buffer.or(slot.texture).or(slot.storage).unwrap_or(0));
             published.push(name);
+            // SPIRV-Cross would leave push constants with no stated layout.
+            if global.class == StorageClass::PushConstant {
+                passes::move_block(editor, global, StorageClass::Uniform)?;
+            }
         }
         let mut options = CompilerOptions::default();
         options.version = version;
         options.es_default_float_precision_highp = true;
         options.es_default_int_precision_highp = true;
-        options.emit_push_constant_as_uniform_buffer = true;
         options.support_nonzero_base_instance = false;
         options.enable_row_major_load_workaround = false;
         options.force_flattened_io_blocks = version != GlslVersion::Glsl320Es;
@@ -56,6 +64,7 @@ pub(in crate::target) fn essl_texts(
         let translated = Compiler::<targets::Glsl>::new(Module::from_words(&editor.finish()))
             .and_then(|compiler| compiler.compile(&options));
         let text = translated.map_err(|error| refusal(target, editor.stage, error))?.to_string();
+        check_matrix_strides(&program.reflection, target, |slot| stated_packing(&text, slot), slots)?;
         check_names_survive(&text, published, target)?;
         // OpenGL's point coordinate runs against its rows; Vulkan's runs with them.
         let flipped =
@@ -63,6 +72,13 @@ pub(in crate::target) fn essl_texts(
         Ok(StageText { stage: editor.stage, text: pieces(&text).map(flipped).collect() })
     };
     editors.iter_mut().map(stage).collect()
+}
+
+/// The layout that a block is declared with, if the text has the block.
+fn stated_packing(text: &str, slot: &Slot) -> Option<Packing> {
+    let name = format!(" {}", slot.identifier.as_ref()?);
+    let line = text.lines().find(|line| line.starts_with("layout(") && line.ends_with(&name))?;
+    Some(if line.contains("std430") { Packing::Std430 } else { Packing::Std140 })
 }
 
 fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
@@ -81,7 +97,10 @@ fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
     let layered_samples = |kind: &ResourceKind| {
         kind.image().is_some_and(|image| image.multisampled && image.arrayed || image.dimension == Dimension::Buffer)
     };
-    if capabilities.any(|name| NEW_IN_320.contains(&name.as_str())) || kinds.clone().any(layered_samples) {
+    // For earlier versions SPIRV-Cross drops `precise`, and the qualifiers of the structs that it flattens.
+    let qualified =
+        editors.iter().any(|editor| editor.uses(Decoration::NoContraction) || has_qualified_struct_varying(editor));
+    if qualified || capabilities.any(|name| NEW_IN_320.contains(&name.as_str())) || kinds.clone().any(layered_samples) {
         return GlslVersion::Glsl320Es;
     }
     let new_resource = kinds.any(|kind| {

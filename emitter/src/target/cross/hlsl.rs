@@ -8,11 +8,19 @@ use rspirv::spirv::Op;
 use spirv_cross2::compile::hlsl::{BindTarget, CompilerOptions, HlslShaderModel, RegisterBinding, ResourceBinding};
 use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
-use super::{StageText, Translation, model, pieces, prepare, refusal, to_direct3d_clip_space};
+use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare, refusal, to_direct3d_clip_space};
+use crate::reflection::Packing;
 use crate::target::editor::{Editor, Global};
 use crate::target::names::identifier;
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
+
+/// The structs in which SPIRV-Cross declares a stage's inputs and outputs.
+pub(in crate::target) const INPUTS: &str = "SPIRV_Cross_Input";
+pub(in crate::target) const OUTPUTS: &str = "SPIRV_Cross_Output";
+
+/// What shader model 5 has nothing for.
+const MISSING_BUILT_INS: [&str; 5] = ["PointSize", "PointCoord", "NumWorkgroups", "HelperInvocation", "SamplePosition"];
 
 /// Names the blocks that have no instance name, until their members are given back their own names.
 const BLOCK_MARK: &str = "shaderproofBlock";
@@ -26,11 +34,10 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
         return Err(Target::Hlsl.cannot_express(format_args!("`{}`, which shares a location", packed.label())));
     }
     let built_ins = program.modules.iter().flat_map(|module| &module.needs.built_ins);
-    if let Some(name) =
-        built_ins.into_iter().find(|name| ["PointSize", "PointCoord", "NumWorkgroups"].contains(&name.as_str()))
-    {
+    if let Some(name) = built_ins.into_iter().find(|name| MISSING_BUILT_INS.contains(&name.as_str())) {
         return Err(Target::Hlsl.cannot_express(format_args!("the built-in {name}")));
     }
+    check_matrix_strides(&program.reflection, Target::Hlsl, |slot| slot.buffer.and(Some(Packing::Std140)), &slots)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
     let stage = |editor: &mut Editor| {
         passes::zero_base_instance(editor)?;
@@ -97,7 +104,7 @@ fn without_block_marks(text: &str) -> String {
 }
 
 /// The lines of a struct that SPIRV-Cross wrote, and where they are.
-fn fields<'a>(text: &'a str, name: &str) -> Option<(Range<usize>, Lines<'a>)> {
+pub(in crate::target) fn fields<'a>(text: &'a str, name: &str) -> Option<(Range<usize>, Lines<'a>)> {
     let opening = format!("struct {name}\n{{\n");
     let start = text.find(&opening)? + opening.len();
     let range = start..start + text[start..].find("};")?;
@@ -107,9 +114,7 @@ fn fields<'a>(text: &'a str, name: &str) -> Option<(Range<usize>, Lines<'a>)> {
 /// Direct3D links stages by the order of their signatures, so the pixel shader must also declare
 /// the varyings that it does not read.
 fn with_every_varying(fragment: &str, vertex: &str) -> String {
-    let (Some((range, own)), Some((_, written))) =
-        (fields(fragment, "SPIRV_Cross_Input"), fields(vertex, "SPIRV_Cross_Output"))
-    else {
+    let (Some((range, own)), Some((_, written))) = (fields(fragment, INPUTS), fields(vertex, OUTPUTS)) else {
         return fragment.into();
     };
     let number = |line: &str| line.split_once(" : TEXCOORD")?.1.trim_end_matches(';').parse::<u32>().ok();

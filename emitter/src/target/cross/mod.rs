@@ -6,13 +6,14 @@ pub(super) mod msl;
 
 use std::collections::HashSet;
 
+use rspirv::spirv::{Decoration, Op, StorageClass};
 use spirv_cross2::SpirvCrossError;
 use spirv_cross2::spirv::ExecutionModel;
 
 use super::editor::Editor;
 use super::passes::{self, Clip};
-use super::{ClipY, Slots, Target};
-use crate::reflection::{Reflection, Stage};
+use super::{ClipY, Descriptor, Slot, Slots, Target};
+use crate::reflection::{Member, Packing, Reflection, Stage, Type};
 use crate::{Diagnostic, Program};
 
 /// One stage in another language.
@@ -39,11 +40,62 @@ pub(super) fn prepare(program: &Program, target: Target) -> Result<(Slots, Vec<E
     if let Some(module) = program.modules.iter().find(|module| target != Target::Essl && !plain(module.stage)) {
         return Err(target.cannot_express(format_args!("a {} stage", module.stage)));
     }
-    let doubles = program.modules.iter().any(|module| module.needs.capabilities.iter().any(|name| name == "Float64"));
-    if doubles && target != Target::Hlsl {
-        return Err(target.cannot_express("doubles"));
+    for capability in program.modules.iter().flat_map(|module| &module.needs.capabilities) {
+        let is_narrow = ["8", "16"].iter().any(|bits| capability.contains(bits));
+        match (capability.as_str(), target) {
+            ("Float64", Target::Hlsl) | ("Int64", Target::Msl) => {}
+            ("Float64", _) => return Err(target.cannot_express("doubles")),
+            ("Int64", _) => return Err(target.cannot_express("64-bit integers")),
+            ("StorageImageMultisample", _) => return Err(target.cannot_express("a multisampled storage image")),
+            _ if is_narrow && target != Target::Msl => return Err(target.cannot_express("8-bit and 16-bit types")),
+            _ => {}
+        }
     }
-    Ok((Slots::new(&program.reflection, target)?, program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?))
+    let mut editors: Vec<_> = program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?;
+    for (editor, previous) in editors.iter_mut().skip(1).zip(&program.reflection.stages) {
+        if let Some(input) = passes::remove_unwritten_inputs(editor, previous) {
+            return Err(target
+                .cannot_express(format_args!("the input {input}, which the {} stage does not write", previous.stage)));
+        }
+    }
+    Ok((Slots::new(&program.reflection, target)?, editors))
+}
+
+/// Requires that the matrices of each block lie as `packing` says that the target lays them out.
+/// SPIRV-Cross checks offsets and array strides, but not this.
+fn check_matrix_strides(
+    reflection: &Reflection,
+    target: Target,
+    packing: impl Fn(&Slot) -> Option<Packing>,
+    slots: &Slots,
+) -> Result<(), Diagnostic> {
+    fn misfit(members: &[Member], packing: Packing) -> Option<&Member> {
+        members.iter().find_map(|member| match (member.ty.innermost(), member.matrix) {
+            (Type::Struct { members, .. }, _) => misfit(members, packing),
+            (Type::Numeric(ty), Some(layout)) => {
+                (packing.numeric(*ty, layout.row_major).1 != Some(layout)).then_some(member)
+            }
+            _ => None,
+        })
+    }
+    let buffers = reflection
+        .resources
+        .iter()
+        .filter_map(|resource| Some((Some(Descriptor::of(resource)), resource.kind.block()?)));
+    let mut blocks = buffers.chain(reflection.push_constants.iter().map(|push| (None, &push.block)));
+    match blocks.find_map(|(descriptor, block)| misfit(&block.members, packing(slots.of(descriptor)?)?)) {
+        Some(member) => Err(target.cannot_express(format_args!("the stride of the matrix `{}`", member.name))),
+        None => Ok(()),
+    }
+}
+
+/// Whether a varying that is a struct or block says `flat` or the like as a whole.
+pub(super) fn has_qualified_struct_varying(editor: &Editor) -> bool {
+    let qualifiers = [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
+    editor.globals(&[StorageClass::Input, StorageClass::Output]).iter().any(|global| {
+        editor.declaration(editor.element(global.ty)).op == Op::TypeStruct
+            && qualifiers.iter().any(|&qualifier| editor.decoration(global.id, None, qualifier).is_some())
+    })
 }
 
 pub(super) fn last_vertex_stage(editors: &mut [Editor]) -> Option<&mut Editor> {
@@ -68,6 +120,10 @@ pub(super) fn to_direct3d_clip_space(
 
 fn refusal(target: Target, stage: Stage, error: SpirvCrossError) -> Diagnostic {
     let reason = match error {
+        // Its own words call every block a push constant.
+        SpirvCrossError::UnsupportedSpirv(reason) if reason.contains("GL_ARB_enhanced_layouts") => {
+            "a block's offsets are not those of std140, or in a storage buffer std430".into()
+        }
         SpirvCrossError::UnsupportedSpirv(reason) | SpirvCrossError::InvalidSpirv(reason) => reason,
         other => other.to_string(),
     };

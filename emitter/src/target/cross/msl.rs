@@ -5,8 +5,7 @@ use spirv_cross2::{Compiler, Module, targets};
 
 use super::{StageText, Translation, model, prepare, refusal, to_direct3d_clip_space};
 use crate::target::editor::Editor;
-use crate::target::names::identifier;
-use crate::target::{ClipY, Slots, Target};
+use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
 
 /// Translates to MSL 2.3. An error says what MSL cannot express.
@@ -14,13 +13,7 @@ pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> 
     let (slots, mut editors) = prepare(program, Target::Msl)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
     let stage = |editor: &mut Editor| {
-        for global in editor.resources() {
-            if editor.name(global.id, None).is_empty() {
-                let name =
-                    format!("{}Data", identifier(editor.name(editor.element(global.ty), None)).trim_start_matches('_'));
-                editor.rename(global.id, None, &name);
-            }
-        }
+        passes::name_instances(editor);
         Ok(StageText { stage: editor.stage, text: msl_text(editor, &slots, "main0", Target::Msl)? })
     };
     let stages = editors.iter_mut().map(stage).collect::<Result<_, Diagnostic>>()?;

@@ -234,9 +234,25 @@ impl Loader<'_> {
             (ty, if length == 4 { wide } else { editor.emit(Op::VectorShuffle, narrow, &shuffle) })
         };
         match editor.declaration(scalar) {
+            _ if self.uniform.boolean_rows.get(row.fixed as usize) == Some(&true) => as_boolean(editor, ty, floats),
             int if int.op == Op::TypeInt && int.get(2) == 0 => editor.emit(Op::ConvertFToU, ty, &[floats]),
             int if int.op == Op::TypeInt => editor.emit(Op::ConvertFToS, ty, &[floats]),
             _ => floats,
         }
     }
+}
+
+/// 1 where a float is not zero, and 0 where it is; `ty` is an integer scalar or vector.
+fn as_boolean(editor: &mut Editor, ty: u32, floats: u32) -> u32 {
+    let (declared, mut flags) = (editor.declaration(ty), editor.intern(Op::TypeBool, &[]));
+    let (scalar, length) = if declared.op == Op::TypeVector { (declared.get(1), declared.get(2)) } else { (ty, 1) };
+    let mut one = editor.intern(Op::Constant, &[scalar, 1]);
+    if length > 1 {
+        flags = editor.intern(Op::TypeVector, &[flags, length]);
+        one = editor.emit(Op::CompositeConstruct, ty, &vec![one; length as usize]);
+    }
+    let float_type = editor.vector_type(length);
+    let [no_floats, zero] = [float_type, ty].map(|ty| editor.intern(Op::ConstantNull, &[ty]));
+    let is_set = editor.emit(Op::FUnordNotEqual, flags, &[floats, no_floats]);
+    editor.emit(Op::Select, ty, &[is_set, one, zero])
 }

@@ -12,10 +12,11 @@ pub(super) use gather_uniforms::{Gathering, gather_uniforms};
 pub(super) use pad_structs::pad_structs;
 pub(super) use split_samplers::split_samplers;
 
-use super::editor::{Editor, Inst};
-use super::names::Names;
+use super::Descriptor;
+use super::editor::{Editor, Global, Inst};
+use super::names::{Names, identifier};
 use crate::Diagnostic;
-use crate::reflection::Stage;
+use crate::reflection::{Member, Reflection, Resource, Stage, StageInterface, Type, Variable};
 
 /// A change to the position that a stage writes.
 #[derive(Clone, Copy)]
@@ -130,4 +131,72 @@ pub(super) fn name_varyings_alike(stages: &mut [Editor]) -> Vec<Vec<String>> {
 fn member_count(editor: &Editor, ty: u32) -> u32 {
     let ty = editor.declaration(ty);
     if ty.op == Op::TypeStruct { ty.words.len() as u32 - 1 } else { 0 }
+}
+
+/// Gives each block that has no instance name one made from its own name.
+pub(super) fn name_instances(editor: &mut Editor) {
+    for global in editor.resources() {
+        let block = editor.name(editor.element(global.ty), None);
+        if editor.name(global.id, None).is_empty() && !block.is_empty() {
+            let name = format!("{}Data", identifier(block).trim_start_matches('_'));
+            editor.rename(global.id, None, &name);
+        }
+    }
+}
+
+/// Spells the members and structs of each block as the reflection does, since OpenGL links only
+/// blocks that are spelt alike, and each stage may have renamed them apart from its own names.
+pub(super) fn name_members_alike(editor: &mut Editor, reflection: &Reflection) {
+    fn rename(editor: &mut Editor, ty: u32, members: &[Member]) {
+        let mut names = Names::default();
+        for ((at, member), &inner) in
+            (0..member_count(editor, ty)).zip(members).zip(editor.declaration(ty).words.iter().skip(1))
+        {
+            editor.rename(ty, Some(at), &names.claim(&member.name));
+            if let Type::Struct { name, members } = member.ty.innermost() {
+                let inner = editor.element(inner);
+                editor.rename(inner, None, &format!("{}Layout", identifier(name)));
+                rename(editor, inner, members);
+            }
+        }
+    }
+    for global in editor.resources() {
+        let here = |resource: &&Resource| {
+            Some(Descriptor::of(resource)) == editor.descriptor(global) && resource.stages.contains(&editor.stage)
+        };
+        if let Some(block) = reflection.resources.iter().find(here).and_then(|resource| resource.kind.block()) {
+            rename(editor, editor.element(global.ty), &block.members);
+        }
+    }
+}
+
+/// Makes push constants a uniform block, or the reverse.
+pub(super) fn move_block(editor: &mut Editor, block: Global, class: StorageClass) -> Result<(), Diagnostic> {
+    editor.retype(block.id, class, block.ty);
+    let mut pointers = HashSet::from([block.id]);
+    editor.rewrite(|editor, mut inst| {
+        if inst.is_access_chain() && pointers.contains(&inst.get(2)) {
+            pointers.insert(inst.get(1));
+            inst.words[0] = editor.pointer_type(class, editor.declaration(inst.get(0)).get(2));
+        }
+        editor.code.push(inst);
+        Ok(())
+    })
+}
+
+/// Removes the inputs that the previous stage does not write, since only Vulkan links them.
+/// Gives the name of one that cannot go, because the code reads it.
+pub(super) fn remove_unwritten_inputs(editor: &mut Editor, previous: &StageInterface) -> Option<String> {
+    let named = editor.ids_in_code();
+    for (input, (location, _)) in editor.located(StorageClass::Input) {
+        let covers =
+            |output: &Variable| location.checked_sub(output.location.0).is_some_and(|at| at < output.ty.locations());
+        if !previous.outputs.iter().any(covers) {
+            if named.contains(&input.id) {
+                return Some(format!("`{}` at location {location}", editor.name(input.id, None)));
+            }
+            editor.remove_variable(input.id);
+        }
+    }
+    None
 }

@@ -9,7 +9,7 @@ use crate::reflection::{MatrixLayout, Member, Reflection, ResourceKind, Scalar, 
 use crate::target::bgfx::{FIRST_RESOURCE, OTHER_ATTRIBUTE, Package, Record, Renderer, SAMPLER_SHIFT};
 use crate::target::editor::{Editor, Global};
 use crate::target::passes::{self, Clip};
-use crate::target::slots::{BGFX_ATTRIBUTES, rows};
+use crate::target::slots::bgfx::{BGFX_ATTRIBUTES, rows};
 use crate::target::{Descriptor, Slots};
 use crate::{Diagnostic, spirv};
 
@@ -70,6 +70,8 @@ fn lay_out_blocks(packages: &[Package], slots: &Slots, reflection: &mut Reflecti
         let uniforms = slots.uniforms.iter().filter(|uniform| uniform.descriptor == descriptor);
         for (member, uniform) in block.members.iter_mut().zip(uniforms) {
             widen(member);
+            // Rows do not show which fields of a struct the code reads, so none has to be set.
+            member.initializer.get_or_insert_default();
             // A scene may set what no stage reads: that goes past the end.
             member.offset = offsets.get(&uniform.identifier).map_or(block.size, |&offset| offset.into());
             block.size = block.size.max(member.offset + uniform.bytes());

@@ -7,13 +7,11 @@
 mod bgfx;
 mod text;
 
-use std::collections::HashSet;
-
 use rspirv::spirv::{Decoration, StorageClass};
 
 use super::bgfx::{Renderer, packages};
 use super::editor::{Editor, Global};
-use super::{ClipY, Descriptor, Slots, Target, Translation, essl, hlsl};
+use super::{ClipY, Descriptor, Slots, Target, Translation, essl, hlsl, passes};
 use crate::reflection::{Dialect, Reflection};
 use crate::{Compiler, Diagnostic, Module, Program, spirv};
 
@@ -45,7 +43,13 @@ impl Exported {
             return unchecked("dual-source blending");
         }
         match target {
-            Target::Hlsl => hlsl(program, ClipY::SameRows).map(Self::Hlsl),
+            Target::Hlsl => {
+                let translation = hlsl(program, ClipY::SameRows)?;
+                match text::beyond_glslang(program, &translation)? {
+                    Some(what) => unchecked(&format!("{what}, which glslang's HLSL front end gets wrong,")),
+                    None => Ok(Self::Hlsl(translation)),
+                }
+            }
             Target::Essl => essl(program).map(Self::Essl),
             Target::Msl => unchecked("a picture"),
             Target::Bgfx if !reflection.push_constants.is_empty() => {
@@ -106,17 +110,8 @@ fn attach(
         editor.bind(global.id, descriptor.set.0, descriptor.binding.0);
         return Ok(());
     }
-    editor.retype(global.id, StorageClass::PushConstant, global.ty);
     for decoration in [Decoration::DescriptorSet, Decoration::Binding] {
         editor.decorate(global.id, None, decoration, None);
     }
-    let mut pointers = HashSet::from([global.id]);
-    editor.rewrite(|editor, mut inst| {
-        if inst.is_access_chain() && pointers.contains(&inst.get(2)) {
-            pointers.insert(inst.get(1));
-            inst.words[0] = editor.pointer_type(StorageClass::PushConstant, editor.declaration(inst.get(0)).get(2));
-        }
-        editor.code.push(inst);
-        Ok(())
-    })
+    passes::move_block(editor, global, StorageClass::PushConstant)
 }

@@ -1,11 +1,14 @@
 //! Compiles HLSL and ESSL back, and wires them up as Direct3D and OpenGL would.
 
+use std::collections::HashMap;
+
 use rspirv::spirv::{ImageFormat, Op};
 
 use super::{attach, unpublished};
-use crate::reflection::{Dialect, Reflection, Stage};
+use crate::reflection::{Dialect, Reflection, Resource, ResourceKind, Stage, Variable};
 use crate::source::{SourceFile, Span};
-use crate::target::cross::{last_vertex_stage, pieces};
+use crate::target::cross::hlsl::{INPUTS, OUTPUTS, fields};
+use crate::target::cross::{has_qualified_struct_varying, last_vertex_stage, pieces};
 use crate::target::editor::{Editor, Global};
 use crate::target::passes::{self, Clip};
 use crate::target::{Descriptor, InterfaceSlot, Slots, StageText, Translation};
@@ -32,11 +35,31 @@ fn compile(
     compiler.compile(&ProgramSource::Stages { stages: stages.into_iter().map(source).collect(), name }, options)
 }
 
+/// Something in valid HLSL that glslang refuses or miscompiles.
+pub(super) fn beyond_glslang(program: &Program, translation: &Translation) -> Result<Option<&'static str>, Diagnostic> {
+    for module in &program.modules {
+        if has_qualified_struct_varying(&Editor::new(module)?) {
+            return Ok(Some("a struct varying with an interpolation qualifier"));
+        }
+    }
+    let is_buffer_array =
+        |resource: &Resource| matches!(resource.kind, ResourceKind::StorageBuffer { .. }) && !resource.array.is_empty();
+    if program.reflection.resources.iter().any(is_buffer_array) {
+        return Ok(Some("an array of storage buffers"));
+    }
+    Ok(translation.stages.iter().flat_map(|stage| pieces(&stage.text)).find_map(|word| match word.as_bytes() {
+        [b'u', b'i', b'n', b't', b'2'..=b'4', b'x', b'2'..=b'4'] => Some("a whole matrix in a storage buffer"),
+        b"frexp" => Some("`frexp`"),
+        _ => word.starts_with("EvaluateAttribute").then_some("`interpolateAt`"),
+    }))
+}
+
 pub(super) fn from_hlsl(
     translation: &Translation,
     reflection: &Reflection,
     compiler: &Compiler,
 ) -> Result<Vec<Editor>, Diagnostic> {
+    check_linkage(&translation.stages)?;
     let slots = &translation.slots;
     let stages: Vec<_> =
         translation.stages.iter().map(|stage| for_glslang(stage, slots, reflection)).collect::<Result<_, _>>()?;
@@ -82,21 +105,16 @@ fn restore_image_format(
 /// spelt out for it. SPIRV-Cross writes one declaration to a line.
 fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Result<StageText, Diagnostic> {
     let mut text = String::new();
-    let mut in_inputs = false;
+    let (numbered_struct, slots, variables) = match source.stage {
+        Stage::Vertex => (INPUTS, &slots.attributes, reflection.attributes()),
+        _ => (OUTPUTS, &slots.outputs, reflection.outputs()),
+    };
+    let numbered_lines: HashMap<_, _> = signature(&source.text, numbered_struct).collect();
     for line in source.text.lines() {
-        if let Some(name) = line.strip_prefix("struct ") {
-            in_inputs = name == "SPIRV_Cross_Input";
+        if let Some(semantic) = numbered_lines.get(line) {
+            text += &format!("[[vk::location({})]]", published(semantic, slots, variables)?);
         }
         let words: Vec<&str> = pieces(line).collect();
-        if let [.., " : ", semantic, ";"] | [.., "] : ", semantic, ";"] = words[..] {
-            let location = match (source.stage, in_inputs) {
-                _ if semantic.starts_with("SV_") && !semantic.starts_with("SV_Target") => None,
-                (Stage::Vertex, true) => Some(published(semantic, &slots.attributes, reflection.attributes())?),
-                (Stage::Fragment, false) => Some(published(semantic, &slots.outputs, reflection.outputs())?),
-                _ => numbered(semantic).map(|(_, number)| number),
-            };
-            text.extend(location.map(|location| format!("[[vk::location({location})]]")));
-        }
         for (at, &word) in words.iter().enumerate() {
             let register = numbered(word).filter(|_| words[..at].ends_with(&["register", "("]));
             let class = |prefix: &str| (0..).zip(CLASSES).find(|(_, class)| prefix.starts_with(*class));
@@ -116,6 +134,25 @@ fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Re
     Ok(StageText { stage: source.stage, text })
 }
 
+/// The lines of a stage's input or output struct, each with its semantic; built-ins are left out.
+fn signature<'a>(text: &'a str, name: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    let lines = fields(text, name).into_iter().flat_map(|(_, lines)| lines);
+    let all = lines.filter_map(|line| Some((line, line.rsplit_once(" : ")?.1.trim_end_matches(';'))));
+    all.filter(|(_, semantic)| !semantic.starts_with("SV_") || semantic.starts_with("SV_Target"))
+}
+
+/// glslang numbers varyings in order, as Direct3D does; Direct3D also requires that their semantics match.
+fn check_linkage(stages: &[StageText]) -> Result<(), Diagnostic> {
+    let [vertex, fragment] = stages else { return Ok(()) };
+    let mut written = signature(&vertex.text, OUTPUTS).map(|(_, semantic)| semantic);
+    match signature(&fragment.text, INPUTS).find(|(_, semantic)| written.next() != Some(semantic)) {
+        Some((line, _)) => {
+            Err(Diagnostic::new(format!("the vertex shader has no output in the place of `{}`", line.trim())))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Splits `TEXCOORD3` into its name and number.
 fn numbered(word: &str) -> Option<(&str, u32)> {
     let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -123,12 +160,8 @@ fn numbered(word: &str) -> Option<(&str, u32)> {
 }
 
 /// The location that a semantic is published for; the columns of a matrix follow its first.
-fn published(
-    semantic: &str,
-    slots: &[InterfaceSlot],
-    variables: &[crate::reflection::Variable],
-) -> Result<u32, Diagnostic> {
-    let location = |(slot, variable): (&InterfaceSlot, &crate::reflection::Variable)| {
+fn published(semantic: &str, slots: &[InterfaceSlot], variables: &[Variable]) -> Result<u32, Diagnostic> {
+    let location = |(slot, variable): (&InterfaceSlot, &Variable)| {
         let ((name, number), (published_name, first)) = (numbered(semantic)?, numbered(&slot.semantic)?);
         let column = number.checked_sub(first).filter(|&column| column < variable.ty.locations())?;
         (name == published_name).then(|| slot.location.0 + column)
@@ -146,9 +179,12 @@ pub(super) fn from_essl(
 ) -> Result<Vec<Editor>, Diagnostic> {
     let clip_depth =
         if reflection.conventions.negative_one_to_one_depth { ClipDepth::Pipeline } else { ClipDepth::Remap };
+    let stages = translation
+        .stages
+        .iter()
+        .map(|StageText { stage, text }| StageText { stage: *stage, text: pieces(text).map(unreserved).collect() });
     let options = Options { dialect: Some(Dialect::Gl), clip_depth, ..Options::default() };
-    let program =
-        compile(reflection, translation.stages.clone(), ("essl", |text| Code::Glsl(vec![text])), compiler, &options)?;
+    let program = compile(reflection, stages, ("essl", |text| Code::Glsl(vec![text])), compiler, &options)?;
     let mut editors: Vec<_> = program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?;
     for editor in &mut editors {
         for global in editor.resources() {
@@ -156,7 +192,7 @@ pub(super) fn from_essl(
                 .find(|resource| Some(Descriptor::of(resource)) == editor.descriptor(global))
                 .ok_or_else(|| unpublished("a resource with no name", editor))?;
             let slot = (translation.slots.resources.iter())
-                .find(|slot| slot.identifier.as_ref() == Some(&linked.name))
+                .find(|slot| slot.identifier.as_deref().map(unreserved) == Some(&linked.name))
                 .filter(|slot| {
                     linked.unit.is_none_or(|unit| slot.buffer.or(slot.texture).or(slot.storage) == Some(unit))
                 })
@@ -165,4 +201,9 @@ pub(super) fn from_essl(
         }
     }
     Ok(editors)
+}
+
+/// The linker keeps the name `_Globals` for the block that it makes itself.
+fn unreserved(word: &str) -> &str {
+    if word == Resource::GLOBALS { "shaderproofGlobals" } else { word }
 }

@@ -134,3 +134,22 @@ fn a_register_that_was_not_published_does_not_come_back() {
     hlsl.stages[1].text = hlsl.stages[1].text.replace("register(t1)", "register(t5)");
     assert_contains(&Exported::Hlsl(hlsl).to_vulkan(&program, &COMPILER).unwrap_err().message, "register t5");
 }
+
+#[test]
+fn essl_keeps_the_meaning_that_older_versions_would_lose() {
+    let essl = |text: &str| {
+        target::essl(&compile(&[(Stage::Vertex, text)])).map(|translation| translation.stages[0].text.clone())
+    };
+    let precise =
+        essl("#version 400\nin vec4 a; void main() { precise vec4 b = a * a + a; gl_Position = b; }").unwrap();
+    assert_contains(&precise, "precise vec4");
+    let flat = essl("#version 330\nstruct S { vec4 v; }; flat out S s; void main() { s.v = vec4(1); }").unwrap();
+    assert_contains(&flat, "flat out S s;");
+    let pushed = |member| {
+        essl(&format!(
+            "#version 450\nlayout(push_constant) uniform P {{ {member} m; }}; void main() {{ gl_Position = m[1].xyxy; }}"
+        ))
+    };
+    assert_contains(&pushed("mat4").unwrap(), "layout(std140) uniform P");
+    assert_contains(&pushed("mat2").unwrap_err().message, "the stride of the matrix `m`");
+}

@@ -2,39 +2,19 @@
 //!
 //! The only place where those numbers are assigned. Reads a reflection and nothing else.
 
+pub(super) mod bgfx;
+
 use serde::Serialize;
+
+use bgfx::UniformSlot;
 
 use super::Target;
 use super::names::Names;
 use crate::Diagnostic;
-use crate::reflection::{
-    Binding, Block, Dimension, Location, Reflection, Resource, ResourceKind, Scalar, Set, Type, Variable,
-};
+use crate::reflection::{Binding, Dimension, Location, Reflection, Resource, ResourceKind, Set, Variable};
 
 /// bgfx's texture and storage stages.
 const BGFX_STAGES: u32 = 16;
-
-/// bgfx's vertex attributes: name, id in a package, and what a name for one tends to contain.
-pub(super) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 18] = [
-    ("a_position", 0x01, &["pos", "vertex"]),
-    ("a_normal", 0x02, &["norm"]),
-    ("a_bitangent", 0x04, &["bitan"]),
-    ("a_tangent", 0x03, &["tangent"]),
-    ("a_color0", 0x05, &["col"]),
-    ("a_color1", 0x06, &["col"]),
-    ("a_color2", 0x18, &["col"]),
-    ("a_color3", 0x19, &["col"]),
-    ("a_indices", 0x0E, &["indices", "joint"]),
-    ("a_weight", 0x0F, &["weight"]),
-    ("a_texcoord0", 0x10, &[""]),
-    ("a_texcoord1", 0x11, &[""]),
-    ("a_texcoord2", 0x12, &[""]),
-    ("a_texcoord3", 0x13, &[""]),
-    ("a_texcoord4", 0x14, &[""]),
-    ("a_texcoord5", 0x15, &[""]),
-    ("a_texcoord6", 0x16, &[""]),
-    ("a_texcoord7", 0x17, &[""]),
-];
 
 /// Likely names that MSL or newer GLSL reserves. A uniform or texture that has one gets `u_` before it.
 const RESERVED: &str = "kernel vertex fragment compute constant device bias level sampler assert buffer shared sample \
@@ -87,51 +67,6 @@ pub struct InterfaceSlot {
     pub location: Location,
     /// Such as `TEXCOORD0`, `SV_Target1`, `attribute(0)` or `a_position`.
     pub semantic: String,
-}
-
-/// The types that a bgfx uniform can have, with their codes in a package.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum UniformKind {
-    Vec4 = 2,
-    Mat3 = 3,
-    Mat4 = 4,
-}
-
-impl UniformKind {
-    /// Rows of 16 bytes in one element.
-    pub fn rows(self) -> u32 {
-        match self {
-            Self::Vec4 => 1,
-            Self::Mat3 => 3,
-            Self::Mat4 => 4,
-        }
-    }
-}
-
-/// The bgfx uniform that holds one member of a block.
-///
-/// Each scalar, vector and matrix column in the member takes one row of four floats, in order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct UniformSlot {
-    /// The block; `None` for the push constants.
-    pub descriptor: Option<Descriptor>,
-    /// The member's index in it.
-    pub member: u32,
-    /// The uniform's name.
-    pub identifier: String,
-    /// Its type.
-    pub kind: UniformKind,
-    /// Its number of elements.
-    pub count: u32,
-}
-
-impl UniformSlot {
-    /// The room that it takes in a uniform block.
-    pub fn bytes(&self) -> u32 {
-        16 * self.kind.rows() * self.count
-    }
 }
 
 /// The numbers and names of a program on one target.
@@ -201,7 +136,7 @@ impl Slots {
                 Target::Hlsl => format!("TEXCOORD{}", attribute.location),
                 Target::Msl => format!("attribute({})", attribute.location),
                 Target::Essl => format!("location = {}", attribute.location),
-                Target::Bgfx => bgfx_attribute(attribute, reflection.attributes(), &mut taken)?,
+                Target::Bgfx => bgfx::attribute_name(attribute, reflection.attributes(), &mut taken)?,
             };
             slots.attributes.push(slot(attribute, semantic));
         }
@@ -269,68 +204,8 @@ impl Numbering {
         }
         slots.push(slot);
     }
-
-    fn gather(&mut self, descriptor: Option<Descriptor>, block_name: &str, block: &Block) -> Result<(), Diagnostic> {
-        if self.slots.uniforms.last().is_some_and(|last| last.descriptor == descriptor) {
-            return Err(self
-                .target
-                .cannot_express(format_args!("`{block_name}`, which the stages declare differently")));
-        }
-        for (member, declared) in (0..).zip(&block.members) {
-            let name = if declared.name.is_empty() { format!("u_member{member}") } else { declared.name.clone() };
-            let kind = match declared.ty.innermost() {
-                Type::Numeric(ty) if (ty.columns, ty.rows) == (3, 3) => UniformKind::Mat3,
-                Type::Numeric(ty) if (ty.columns, ty.rows) == (4, 4) => UniformKind::Mat4,
-                _ => UniformKind::Vec4,
-            };
-            let count = rows(&declared.ty).map(|rows| rows / kind.rows()).filter(|&count| u8::try_from(count).is_ok());
-            let count = count.ok_or_else(|| {
-                self.target
-                    .cannot_express(format_args!("`{name}`: a uniform holds at most 255 elements of 32-bit components"))
-            })?;
-            self.slots.uniforms.push(UniformSlot {
-                descriptor,
-                member,
-                identifier: claim(&mut self.names, &name),
-                kind,
-                count,
-            });
-        }
-        Ok(())
-    }
 }
 
 fn claim(names: &mut Names, name: &str) -> String {
     if RESERVED.split(' ').any(|word| word == name) { names.claim(&format!("u_{name}")) } else { names.claim(name) }
-}
-
-/// The rows of four floats that a type takes in a bgfx uniform.
-pub(super) fn rows(ty: &Type) -> Option<u32> {
-    match ty {
-        Type::Numeric(ty) => {
-            matches!(ty.scalar, Scalar::F32 | Scalar::I32 | Scalar::U32 | Scalar::Bool).then_some(ty.columns)
-        }
-        Type::Array { element, length, .. } => rows(element)?.checked_mul((*length)?),
-        Type::Struct { members, .. } => members.iter().try_fold(0u32, |sum, member| sum.checked_add(rows(&member.ty)?)),
-    }
-}
-
-/// A name that is already bgfx's stays; any other gets the first free one that it suggests.
-fn bgfx_attribute(attribute: &Variable, all: &[Variable], taken: &mut Vec<&str>) -> Result<String, Diagnostic> {
-    if attribute.ty.locations() != 1 {
-        return Err(
-            Target::Bgfx.cannot_express(format_args!("`{}`, an attribute of several locations", attribute.label()))
-        );
-    }
-    if attribute.name.starts_with("i_data") || BGFX_ATTRIBUTES.iter().any(|(name, ..)| *name == attribute.name) {
-        return Ok(attribute.name.clone());
-    }
-    let lower = attribute.name.to_ascii_lowercase();
-    let free = |name: &str| !taken.contains(&name) && all.iter().all(|other| other.name != name);
-    let mut free = BGFX_ATTRIBUTES.iter().filter(|(name, ..)| free(name));
-    let suggested = free.clone().find(|(_, _, hints)| hints.iter().any(|hint| lower.contains(hint)));
-    let (name, ..) =
-        suggested.or_else(|| free.next()).ok_or_else(|| Target::Bgfx.cannot_express("more than 18 attributes"))?;
-    taken.push(name);
-    Ok((*name).into())
 }
