@@ -176,6 +176,9 @@ impl<'a> Auditor<'a> {
         let mut audit = Audit { programs: Vec::new(), findings: Vec::new(), coverage: None, skipped: None };
         let opened = compiled.iter().map(|program| program.clone().map(|program| self.open(program)).transpose());
         let mut programs: Vec<_> = opened.collect::<Result<_, _>>()?;
+        for (subject, _) in programs.iter_mut().flatten() {
+            subject.requirements.extend(scene.requirements.iter().map(|requirement| requirement.value.clone()));
+        }
         let mut is_valid = false;
         match plan {
             Ok(plan) => is_valid = self.run(scene, plan, goldens, &mut programs, &mut audit)?,

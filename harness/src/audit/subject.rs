@@ -5,13 +5,16 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use rspirv::spirv::Op;
+
 use super::leaf::Leaf;
 use crate::emitter::reflection::{
     Binding, Dialect, Location, Numeric, PushConstants, Resource, ResourceKind, Scalar, Set, Stage, Type, Variable,
 };
-use crate::emitter::spirv::{self, MembersUsed, StageReflection};
+use crate::emitter::spirv::{self, Instruction, MembersUsed, StageReflection};
 use crate::emitter::{Diagnostic, Program, Reflection};
 use crate::plan::{PipelinePlan, slots};
+use crate::scene::Requirement;
 
 /// A descriptor binding or a push-constant block.
 pub(super) struct Entry {
@@ -61,6 +64,8 @@ pub(super) struct Subject {
     pub stages: Vec<StageReflection>,
     pub declared: Vec<Declared>,
     pub ports: Vec<Port>,
+    /// What it needs of the device that its SPIR-V does not declare.
+    pub requirements: Vec<Requirement>,
 }
 
 impl Side {
@@ -257,7 +262,9 @@ impl Subject {
                 }
             }
         }
-        Ok(Self { name, program, claim, split, claimed, stages, declared, ports })
+        let is_scalar = program.modules.iter().any(|module| has_scalar_layout(&module.spirv));
+        let requirements = Vec::from_iter(is_scalar.then(|| Requirement::Feature("scalarBlockLayout".into())));
+        Ok(Self { name, program, claim, split, claimed, stages, declared, ports, requirements })
     }
 
     pub fn claim(&self) -> &Reflection {
@@ -287,12 +294,26 @@ impl Subject {
     /// The output of the stage before that has an input's name.
     pub fn namesake(&self, input: &Port) -> Option<&Port> {
         let name = input.variable.name.as_str();
-        // HLSL compilers put the direction before a semantic: `out.var.TEXCOORD0`.
-        let is_namesake = |output: &str| match output.strip_prefix("out").filter(|rest| rest.get(1..4) == Some("var")) {
-            Some(rest) if name.strip_prefix("in") == Some(rest) => true,
-            _ => output == name,
+        let side = Side::Out(self.before(input.side.stage())?);
+        let find = |is_namesake: &dyn Fn(&str) -> bool| {
+            self.ports(side).find(|output| !output.variable.name.is_empty() && is_namesake(&output.variable.name))
         };
-        let mut outputs = self.ports(Side::Out(self.before(input.side.stage())?));
-        outputs.find(|output| !name.is_empty() && is_namesake(&output.variable.name))
+        // In HLSL, DXC has `out.var.NORMAL` for `in.var.NORMAL`, and glslang `@entryPointOutput.n` for `input.n`.
+        let semantic = name.strip_prefix("in").filter(|rest| rest.get(1..4) == Some("var"));
+        let field = name.split_once('.').map(|(_, field)| field);
+        find(&|output| output == name).or_else(|| {
+            find(&|output| match semantic {
+                Some(_) => output.strip_prefix("out") == semantic,
+                None => Some(output.trim_start_matches("@entryPointOutput.")) == field,
+            })
+        })
     }
+}
+
+/// Whether a module says that its source had scalar layout, for which SPIR-V has no capability.
+fn has_scalar_layout(words: &[u32]) -> bool {
+    let is_extension = |own: &&Instruction| own.opcode == Op::SourceExtension as u16;
+    let instructions = spirv::instructions(words).unwrap_or_default();
+    let mut names = instructions.iter().filter(is_extension).map(|own| spirv::bytes_from_words(own.operands));
+    names.any(|name| name.starts_with(b"GL_EXT_scalar_block_layout\0"))
 }

@@ -196,6 +196,7 @@ impl Feed {
             bytes,
             sampler_values,
         };
+        feed.scene.requirements = subject.requirements.iter().map(|own| feed.span.with(own.clone())).collect();
         let mut order: Vec<_> = subject.claimed.iter().enumerate().collect();
         order.sort_by_key(|(_, entry)| (!entry.resource.used, entry.resource.kind == ResourceKind::Sampler));
         order.into_iter().for_each(|(index, entry)| feed.entry(subject, index, entry));

@@ -123,6 +123,21 @@ fn a_limit_of_the_device_is_a_fault_and_a_guaranteed_one_a_warning() {
 }
 
 #[test]
+fn hlsl_varyings_in_another_order_are_crossed() {
+    let sandbox = Sandbox::new();
+    let fields = ["float2 uv : TEXCOORD0;", "float2 far : TEXCOORD1;"];
+    let varyings =
+        |[a, b]: [usize; 2]| format!("struct V {{ float4 p : SV_Position; {} {} }};\n", fields[a], fields[b]);
+    let main = "V main(float4 p : POSITION) { V v; v.p = p; v.uv = p.xy; v.far = p.zw; return v; }";
+    sandbox.write("a.vert.hlsl", varyings([0, 1]) + main);
+    let main = "float4 main(V v) : SV_Target { return float4(v.uv, v.far); }";
+    sandbox.write("a.frag.hlsl", varyings([0, 1]) + main);
+    sandbox.expect(0, "audit .");
+    sandbox.write("a.frag.hlsl", varyings([1, 0]) + main);
+    assert_has(&sandbox.expect(1, "audit ."), "the value of `far.x` arrived in the place of `v.uv.x`");
+}
+
+#[test]
 fn nothing_to_audit_is_not_green() {
     let sandbox = Sandbox::new();
     sandbox.write("empty/notes.txt", "");

@@ -84,6 +84,14 @@ fn varyings_are_carried_through_all_five_stages() {
     assert_all_proved(&audit(&stages, |_| {}), 16);
 }
 
+#[test]
+fn scalar_layout_is_carried_where_the_source_asks_for_it() {
+    let text = "#extension GL_EXT_scalar_block_layout : require
+        layout(local_size_x = 1) in; layout(set = 0, binding = 0, scalar) uniform Tight { vec3 a; vec3 b; float c[3]; };
+        void main() {}";
+    assert_all_proved(&audit(&[(Stage::Compute, text)], |_| {}), 4);
+}
+
 const QUAD: (Stage, &str) = (Stage::Vertex, "void main() { gl_Position = vec4(0.0); }");
 
 fn members(program: &mut Program) -> &mut Vec<shaderproof::emitter::reflection::Member> {
