@@ -217,7 +217,8 @@ impl Script {
     }
 
     fn add_buffer(&mut self, buffer: Declared) -> Result<()> {
-        check_size(&buffer.span, buffer.size())?;
+        self.declared_bytes = self.declared_bytes.saturating_add(buffer.size());
+        check_size(&buffer.span, self.declared_bytes)?;
         self.buffers.add(buffer.name.clone(), buffer);
         Ok(())
     }

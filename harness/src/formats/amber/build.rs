@@ -74,6 +74,12 @@ fn add_default_attachments(script: &mut Script) {
         pipeline.colors.insert(Location(0), (buffer, 0));
         script.size_attachments(pipeline);
     }
+    // Amber sizes that buffer by compute pipelines too, which matters only if nothing else does.
+    if let (Some(&buffer), Some(pipeline)) = (script.buffers.names.get("framebuffer"), pipelines.last())
+        && script.buffers.items[buffer].count == 0
+    {
+        script.buffers.items[buffer].set_extent(pipeline.extent_at(0));
+    }
     script.pipelines.items = pipelines;
 }
 

@@ -6,7 +6,8 @@ use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Script;
 use crate::formats::script::{
-    AMBER_PIXEL_MARGIN, Corners, Result, Words, invalid, margins, position_stream, topology, value_margins,
+    AMBER_PIXEL_MARGIN, Corners, MAX_PUSH_BYTES, Result, Words, invalid, margins, position_stream, topology,
+    value_margins,
 };
 use crate::scene::{BufferId, BufferMetric, Comparison, Data, MAX_STEPS, Margin, Rect, Stream, ValueProbe};
 
@@ -66,7 +67,9 @@ impl Script {
         // A step that carries much counts as several, so that the limit also bounds memory.
         let weight = |command: &Spanned<Command>| match &command.value {
             Command::Draw(pipeline, _) | Command::Dispatch(pipeline, _) => {
-                1 + self.pipelines.items[*pipeline].binding_count() / 8
+                let pipeline = &self.pipelines.items[*pipeline];
+                let pushed = pipeline.push_constants.as_ref().map_or(0, |push| self.buffers.items[push.value].size());
+                1 + pipeline.binding_count() / 8 + pushed.min(MAX_PUSH_BYTES) as usize / 512
             }
             Command::Values(_, probe) if times > 1 => 1 + probe.expected.len() / 16,
             _ => 1,

@@ -98,6 +98,8 @@ struct Script {
     unrolled: usize,
     /// Bytes of data so far that no buffer's size accounts for.
     loose_bytes: u64,
+    /// The sizes that buffers so far were declared with.
+    declared_bytes: u64,
 }
 
 pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
@@ -113,6 +115,7 @@ pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
         commands: Vec::new(),
         unrolled: 0,
         loose_bytes: 0,
+        declared_bytes: 0,
     };
     let text = file.whole();
     let mut words = Words::new(&text, Literals::Amber);

@@ -151,7 +151,7 @@ impl Script {
         if !pipeline.stages.contains_key(&needed) {
             return invalid(&pipeline.span, format!("the pipeline has no {needed} shader"));
         }
-        self.count_steps(pipeline.binding_count(), &pipeline.span)?;
+        self.count_steps(1 + pipeline.binding_count() + self.options.virtual_files.len(), &pipeline.span)?;
         self.size_attachments(&pipeline);
         self.pipelines.add(pipeline.name.clone(), pipeline);
         Ok(())

@@ -22,7 +22,7 @@ pub use draw::MAX_UNIFORM_USES;
 
 use super::sections::Sections;
 use super::vertex_data::{self, VertexData};
-use crate::formats::script::{Literals, Result, Words, unsupported};
+use crate::formats::script::{Literals, Result, Words, check_size, unsupported};
 use crate::scene::{Clear, Margin, PipelineState, Scene, Step, Stream, Style};
 
 const COMPARISONS: [&str; 8] = ["never", "less", "equal", "lequal", "greater", "notequal", "gequal", "always"];
@@ -68,6 +68,11 @@ pub(super) fn parse(sections: &Sections) -> Result<Scene> {
     };
     test.set_default_attributes(&sections.preamble);
     sections.each_line("test", Literals::Loose, |words| test.command(words).map(|()| drop(words.skip_line())))?;
+    let mut bytes = test.textures.bytes;
+    for buffer in &test.scene.buffers {
+        bytes += buffer.size;
+        check_size(&buffer.span, bytes)?;
+    }
     test.programs.finish(&mut test.scene)?;
     Ok(test.scene)
 }

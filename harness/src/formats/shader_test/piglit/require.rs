@@ -65,6 +65,8 @@ impl Required {
             name if name.starts_with("GL_") => has_extension(name),
             name if name.starts_with("!GL_") => !has_extension(&name[1..]),
             name if name.starts_with("GL") => !words.skip_line().text().contains('<'),
+            // Such a test is made to exhaust a driver, and relies on the cap to stop it.
+            "rlimit" => false,
             "SPIRV" => !words.eat("ONLY"),
             // piglit passes over any other line, and tests keep prose here.
             _ => true,

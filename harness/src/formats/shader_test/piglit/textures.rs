@@ -30,7 +30,8 @@ pub(super) struct Textures {
     image_units: BTreeMap<u8, Bind>,
     /// The unit of the last texture made, which `texparameter` applies to.
     active: u8,
-    bytes: u64,
+    /// The size of all textures so far.
+    pub bytes: u64,
 }
 
 fn unit_bind(kind: UnitKind, unit: u8, view: TextureView, span: &Span) -> Bind {
