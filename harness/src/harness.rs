@@ -150,7 +150,8 @@ impl Execution {
     }
 }
 
-/// A device and a compiler, kept for any number of scenes.
+/// A device and a compiler, kept for any number of scenes. Clones share both, and may run on other threads.
+#[derive(Clone)]
 pub struct Harness {
     compiler: Arc<Compiler>,
     via: Option<Target>,

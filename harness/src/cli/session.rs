@@ -84,9 +84,12 @@ pub(crate) struct Execution {
     /// A device's index or part of its name [default: the first discrete one, then integrated, then CPU]
     #[arg(long, value_name = "NAME|INDEX", env = "SHADERPROOF_DEVICE")]
     device: Option<String>,
-    /// Worker processes [default: one a core for a CPU device, and at most 4 for a GPU]
+    /// Worker processes [default: one a core for a CPU device, and 2 for a GPU]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Cases that each worker runs at once [default: half the cores for a GPU without --jobs, and otherwise 1]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     /// How long one case may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
@@ -138,6 +141,7 @@ impl Execution {
                 keeps_pictures: self.keeps_pictures,
             },
             self.jobs,
+            self.threads,
             self.verbose,
         )
     }

@@ -56,7 +56,7 @@ pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequ
 
 pub(crate) struct Device {
     pub(crate) raw: ash::Device,
-    pub(crate) queue: vk::Queue,
+    queue: Mutex<vk::Queue>,
     pub(crate) queue_family: u32,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     debug_utils: Option<ext::debug_utils::Device>,
@@ -101,7 +101,7 @@ impl Device {
         })?;
         Ok(Self {
             // SAFETY: the device was made with this one queue.
-            queue: unsafe { raw.get_device_queue(physical.queue_family, 0) },
+            queue: Mutex::new(unsafe { raw.get_device_queue(physical.queue_family, 0) }),
             queue_family: physical.queue_family,
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             debug_utils: instance.layer.is_some().then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
@@ -113,6 +113,11 @@ impl Device {
 
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
         self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The queue, which one thread may use at a time.
+    pub(super) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn is_hung(&self) -> bool {
@@ -136,12 +141,12 @@ impl Device {
         timeout: Duration,
     ) -> Result<(), GpuError> {
         let (commands, nanoseconds) = ([commands], timeout.as_nanos().try_into().unwrap_or(u64::MAX));
-        // SAFETY: both handles are this device's, and only the owner of the `Gpu` uses the queue.
+        // SAFETY: both handles are this device's, and the queue is locked while it is used.
         // If the wait fails, `hung` keeps alive all that the commands use.
         unsafe {
             self.raw.end_command_buffer(commands[0]).map_err(called("vkEndCommandBuffer"))?;
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
-            self.raw.queue_submit(self.queue, &[submit], fence).map_err(called("vkQueueSubmit"))?;
+            self.raw.queue_submit(*self.queue(), &[submit], fence).map_err(called("vkQueueSubmit"))?;
             if let Err(result) = self.raw.wait_for_fences(&[fence], true, nanoseconds) {
                 self.hung.store(true, Ordering::Relaxed);
                 return Err(if result == vk::Result::TIMEOUT {

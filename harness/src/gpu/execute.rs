@@ -1,6 +1,6 @@
 //! A physical device, the logical devices made for it, and the running of a plan.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use shaderproof_emitter::source::Span;
@@ -9,7 +9,7 @@ use super::device::{self, Device};
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::pipeline::PipelineCache;
 use super::record::Recorder;
-use super::validation::{Message, Validation};
+use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps};
 use crate::plan::{DeviceCaps, DeviceRequest, Plan, PlannedCheck};
 
@@ -17,23 +17,24 @@ use crate::plan::{DeviceCaps, DeviceRequest, Plan, PlannedCheck};
 const KEPT_DEVICES: usize = 6;
 
 /// A logical device that later cases may use again.
+#[derive(Clone)]
 struct Kept {
     enabled: DeviceRequest,
-    /// The requests that led to it.
-    requests: Vec<DeviceRequest>,
     /// What the layer said as it was made. Each case that uses it hears this, so order does not matter.
     messages: Vec<Message>,
     device: Arc<Device>,
 }
 
-/// The executor.
+/// The executor. Clones share their logical devices, and may run plans on several threads at once.
+#[derive(Clone)]
 pub struct Gpu {
-    /// The most recently used is last.
-    devices: Vec<Kept>,
+    /// Each with the requests that led to it. The most recently used is last.
+    devices: Arc<Mutex<Vec<(Vec<DeviceRequest>, Kept)>>>,
     pub(crate) physical: Physical,
     pub(crate) instance: Arc<Instance>,
     caps: DeviceCaps,
     timeout: Duration,
+    /// What the layer says of its own settings for every device, which is no case's doing.
     settings_messages: Vec<Message>,
 }
 
@@ -51,16 +52,14 @@ impl Gpu {
         let physical = physicals.swap_remove(instance::choose(&infos, wanted)?);
         let caps = caps::query(&instance, physical.raw)?;
         let mut gpu = Self {
-            devices: Vec::new(),
+            devices: Arc::default(),
             physical,
             instance: Arc::new(instance),
             caps,
             timeout,
             settings_messages: Vec::new(),
         };
-        gpu.keep(&DeviceRequest::default())?;
-        // What the layer says of its own settings is no case's doing.
-        gpu.settings_messages = std::mem::take(&mut gpu.devices[0].messages);
+        gpu.settings_messages = gpu.keep(&DeviceRequest::default())?.messages;
         Ok(gpu)
     }
 
@@ -75,33 +74,35 @@ impl Gpu {
     }
 
     /// The logical device for a request.
-    pub(crate) fn device(&mut self, request: &DeviceRequest) -> Result<Arc<Device>, GpuError> {
-        Ok(Arc::clone(&self.keep(request)?.device))
+    pub(crate) fn device(&self, request: &DeviceRequest) -> Result<Arc<Device>, GpuError> {
+        Ok(self.keep(request)?.device)
     }
 
-    fn keep(&mut self, request: &DeviceRequest) -> Result<&Kept, GpuError> {
-        self.devices.retain(|kept| !kept.device.is_hung());
-        let kept = match self.devices.iter().position(|kept| kept.requests.contains(request)) {
-            Some(index) => self.devices.remove(index),
+    fn keep(&self, request: &DeviceRequest) -> Result<Kept, GpuError> {
+        Inbox::enlist();
+        let mut devices = self.devices.lock().unwrap_or_else(PoisonError::into_inner);
+        devices.retain(|(_, kept)| !kept.device.is_hung());
+        let (requests, kept) = match devices.iter().position(|(requests, _)| requests.contains(request)) {
+            Some(index) => devices.remove(index),
             None => {
                 let enabled = device::complete(request, &self.caps);
-                let mut kept = match self.devices.iter().position(|kept| kept.enabled == enabled) {
-                    Some(index) => self.devices.remove(index),
+                let (mut requests, kept) = match devices.iter().position(|(_, kept)| kept.enabled == enabled) {
+                    Some(index) => devices.remove(index),
                     None => {
                         let device = Arc::new(Device::new(&self.instance, &self.physical, &enabled)?);
                         let mut messages = Vec::new();
                         self.instance.inbox.deliver(None, &[], &mut messages);
-                        messages.retain(|message| self.settings_messages.iter().all(|known| known.id != message.id));
-                        Kept { enabled, requests: Vec::new(), messages, device }
+                        (Vec::new(), Kept { enabled, messages, device })
                     }
                 };
-                kept.requests.push(request.clone());
-                kept
+                requests.push(request.clone());
+                (requests, kept)
             }
         };
-        self.devices.drain(..self.devices.len().saturating_sub(KEPT_DEVICES - 1));
-        self.devices.push(kept);
-        Ok(&self.devices[self.devices.len() - 1])
+        devices.push((requests, kept.clone()));
+        let excess = devices.len().saturating_sub(KEPT_DEVICES);
+        devices.drain(..excess);
+        Ok(kept)
     }
 
     /// Runs a plan. `judge` gets the checks of each read with the bytes of its sources, and
@@ -121,9 +122,9 @@ impl Gpu {
         }
         let heard =
             |message: &Message| Message { allowed: plan.allowed_messages.contains(&message.id), ..message.clone() };
-        messages.extend(kept.messages.iter().map(heard));
-        let device = Arc::clone(&kept.device);
-        let result = self.run_on(&device, plan, pipelines, judge, messages);
+        let is_news = |message: &&Message| self.settings_messages.iter().all(|known| known.id != message.id);
+        messages.extend(kept.messages.iter().filter(is_news).map(heard));
+        let result = self.run_on(&kept.device, plan, pipelines, judge, messages);
         self.instance.inbox.deliver(None, &plan.allowed_messages, messages);
         result
     }
@@ -177,10 +178,11 @@ mod tests {
                 harness.execute(&formats::load(path.as_ref(), &ProjectDefaults::default()).unwrap()).unwrap();
             assert!(execution.failures.is_empty() && execution.checks > 0);
         }
-        let gpu = &mut harness.gpu;
-        assert!(gpu.devices.iter().all(|kept| kept.device.allocator().generate_report().allocations.is_empty()));
+        let gpu = &harness.gpu;
+        let mut devices = gpu.devices.lock().unwrap();
+        assert!(devices.iter().all(|(_, kept)| kept.device.allocator().generate_report().allocations.is_empty()));
         // The layer reports each object that outlives its device.
-        gpu.devices.clear();
+        devices.clear();
         let mut messages = Vec::new();
         gpu.instance.inbox.deliver(None, &[], &mut messages);
         assert_eq!(messages, []);

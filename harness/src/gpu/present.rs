@@ -206,7 +206,7 @@ impl Presenter {
         let (swapchains, indices) = ([self.swapchain], [index]);
         let info = vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the image was acquired above, and the work that put it in the present layout has finished.
-        unsafe { self.calls.queue_present(self.device.queue, &info) }.map(drop).map_err(called("vkQueuePresentKHR"))
+        unsafe { self.calls.queue_present(*self.device.queue(), &info) }.map(drop).map_err(called("vkQueuePresentKHR"))
     }
 
     /// Destroys the swapchain, if there is one.

@@ -1,8 +1,10 @@
 //! Sets up the validation layer so that it hides nothing, and collects what it says.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
+use std::thread::{self, ThreadId};
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
@@ -76,15 +78,27 @@ impl Message {
 /// Messages that have arrived and are not yet tied to a step.
 #[derive(Default)]
 pub(super) struct Inbox {
-    messages: Mutex<Vec<Message>>,
+    /// Each with the thread whose call drew it. One from a thread of the layer's own goes to whoever asks next.
+    messages: Mutex<Vec<(Option<ThreadId>, Message)>>,
     /// While set, the layer fails a call that draws an error, instead of passing it to the driver.
     pub refuses_errors: AtomicBool,
 }
 
+thread_local! {
+    /// Whether this thread collects the messages that its calls draw.
+    static COLLECTS: Cell<bool> = const { Cell::new(false) };
+}
+
 impl Inbox {
-    /// Moves what has arrived to `messages`, as the doing of the step at `span`.
+    /// Keeps this thread's messages for it from now on.
+    pub(super) fn enlist() {
+        COLLECTS.set(true);
+    }
+
+    /// Moves what has arrived for this thread to `messages`, as the doing of the step at `span`.
     pub(super) fn deliver(&self, span: Option<&Span>, allowed: &[String], messages: &mut Vec<Message>) {
-        for message in self.messages.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        let mut arrived = self.messages.lock().unwrap_or_else(PoisonError::into_inner);
+        for (_, message) in arrived.extract_if(.., |(caller, _)| caller.is_none_or(|id| id == thread::current().id())) {
             let message = Message { allowed: allowed.contains(&message.id), place: span.map(Span::place), ..message };
             if !messages.iter().any(|seen| seen.id == message.id && seen.place == message.place) {
                 messages.push(message);
@@ -110,7 +124,8 @@ pub(super) unsafe extern "system" fn receive(
     };
     let is_error = severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR);
     let message = Message { id, text, is_error, allowed: false, place: None };
-    inbox.messages.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    let caller = COLLECTS.get().then(|| thread::current().id());
+    inbox.messages.lock().unwrap_or_else(PoisonError::into_inner).push((caller, message));
     (is_error && inbox.refuses_errors.load(Ordering::Relaxed)).into()
 }
 

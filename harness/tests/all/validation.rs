@@ -83,6 +83,18 @@ fn thirty_cases_in_one_process_with_the_same_error_all_fail() {
 }
 
 #[test]
+fn cases_on_several_threads_keep_their_own_messages() {
+    let sandbox = Sandbox::project();
+    for number in 0..REPEATS {
+        sandbox.write(&format!("scenes/{number}-invalid.shader_test"), INVALID);
+        sandbox.probe_scene(&format!("{number}-valid"), true);
+    }
+    assert_has(&sandbox.expect(1, "run --jobs 1 --threads 4 --retries 0"), "30 passed, 30 failed");
+    let failures = sandbox.read("shaderproof-out/failures.csv");
+    assert_eq!(failures.matches("-invalid.shader_test,Fail").count(), REPEATS, "{failures}");
+}
+
+#[test]
 fn bless_refuses_a_scene_that_fails_validation_even_if_it_was_drawn_without() {
     let sandbox = Sandbox::project();
     sandbox.write(

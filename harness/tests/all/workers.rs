@@ -31,21 +31,23 @@ fn wait_for_death(process: Pid) {
     eventually("the worker's end", || stat(process).is_none_or(|fields| fields[0] == "Z"));
 }
 
-impl Stalled {
-    fn start(flags: &str) -> Self {
-        let sandbox = Sandbox::project();
-        ["a", "y", "z"].iter().for_each(|name| sandbox.probe_scene(name, true));
-        let shader = "#version 330\nout vec4 color;\nvoid main() {
+fn project_with_a_slow_scene() -> Sandbox {
+    let sandbox = Sandbox::project();
+    ["a", "y", "z"].iter().for_each(|name| sandbox.probe_scene(name, true));
+    let shader = "#version 330\nout vec4 color;\nvoid main() {
             color = gl_FragCoord;
             for (int i = 0; i < 60000; i++) color = sin(color.yzwx);
         }";
-        sandbox.write("scenes/slow.frag", shader);
-        sandbox.write(
-            "scenes/slow.toml",
-            "size = [2048, 2048]\n[[pass]]\nshader = ['quad.vert', 'slow.frag']\nmesh = 'quad'",
-        );
-        sandbox.write("flakes.txt", "slow");
+    sandbox.write("scenes/slow.frag", shader);
+    sandbox
+        .write("scenes/slow.toml", "size = [2048, 2048]\n[[pass]]\nshader = ['quad.vert', 'slow.frag']\nmesh = 'quad'");
+    sandbox.write("flakes.txt", "slow");
+    sandbox
+}
 
+impl Stalled {
+    fn start(flags: &str) -> Self {
+        let sandbox = project_with_a_slow_scene();
         let mut command = sandbox.command(&format!("run --device llvmpipe --jobs 1 {flags}"));
         let mut runner = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut output = BufReader::new(runner.stdout.take().unwrap());
@@ -102,6 +104,13 @@ fn a_hung_worker_costs_one_case() {
     let mut run = Stalled::start("--timeout 10");
     kill(run.worker, Signal::SIGSTOP).unwrap();
     run.ends(1, ["a,Pass", "slow,Timeout", "y,Pass", "z,Pass"]);
+}
+
+#[test]
+fn a_hang_among_threads_costs_only_the_case_that_hangs_alone() {
+    let sandbox = project_with_a_slow_scene();
+    sandbox.expect(1, "run --device llvmpipe --jobs 1 --threads 3 --timeout 8");
+    assert_eq!(sandbox.statuses(OUT), ["a,Pass", "slow,Timeout", "y,Pass", "z,Pass"]);
 }
 
 #[test]

@@ -25,10 +25,11 @@ pub(crate) use serve::serve;
 use super::attempt::{Attempt, Ending, timed_out};
 use super::{Case, CaseResult, Status};
 use crate::emitter::Diagnostic;
-use crate::gpu::DeviceInfo;
+use crate::gpu::{DeviceInfo, Validation};
 
-/// The default number of workers on a GPU, where each one's start is slow and they share one queue.
-const GPU_WORKERS: usize = 4;
+/// The default number of workers on a GPU. Processes start there one after another, a fifth of a second
+/// each, so the cores go to threads within them.
+const GPU_WORKERS: usize = 2;
 /// How long a device may take to start, unless the timeout is longer.
 const START_UP: Duration = Duration::from_secs(60);
 /// How long workers get to close their devices. Drivers write their shader caches then.
@@ -55,22 +56,24 @@ pub(crate) enum Cut {
 
 struct Worker {
     process: Process,
-    /// What it has been sent. The first is running.
+    /// What it has been sent. The first `threads` are running.
     jobs: VecDeque<Job>,
-    /// When it started, or its running job did.
+    threads: usize,
+    /// When it started, or last finished a job or was given one while idle.
     since: Instant,
     /// When it was first seen to be late.
     late: Option<Instant>,
     ready: bool,
     overlap: bool,
-    /// Its running job was in flight when a device was lost.
-    suspect: bool,
+    /// The cases that it had in flight when a device was lost.
+    suspects: Vec<usize>,
 }
 
 /// Workers that stay alive from one [`Pool::run`] to the next.
 pub(crate) struct Pool {
     settings: Settings,
     jobs: Option<NonZeroUsize>,
+    threads: Option<NonZeroUsize>,
     cores: usize,
     echo: bool,
     workers: BTreeMap<u64, Worker>,
@@ -86,11 +89,11 @@ fn not_utf8(case: &Case) -> Diagnostic {
 }
 
 impl Pool {
-    /// Starts nothing yet. `jobs` defaults by the kind of device; `echo` shows all that drivers print.
-    pub fn new(settings: Settings, jobs: Option<NonZeroUsize>, echo: bool) -> Self {
+    /// Starts nothing yet. `jobs` and `threads` default by the kind of device; `echo` shows all that drivers print.
+    pub fn new(settings: Settings, jobs: Option<NonZeroUsize>, threads: Option<NonZeroUsize>, echo: bool) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let (workers, news) = (BTreeMap::new(), mpsc::channel());
-        Self { settings, jobs, cores, echo, workers, spawned: 0, news, device: None, failed_starts: 0 }
+        Self { settings, jobs, threads, cores, echo, workers, spawned: 0, news, device: None, failed_starts: 0 }
     }
 
     /// Has each case audited, instead of run.
@@ -166,7 +169,7 @@ impl Pool {
     }
 
     fn in_flight(&self) -> usize {
-        self.workers.values().filter(|worker| !worker.jobs.is_empty()).count()
+        self.workers.values().map(Worker::running).sum()
     }
 
     fn limit(&self) -> usize {
@@ -176,8 +179,9 @@ impl Pool {
 
     fn hand_out(&mut self, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
         loop {
-            let least_busy = self.workers.iter().min_by_key(|(_, worker)| worker.jobs.len());
-            let least_busy = least_busy.map(|(&number, worker)| (number, worker.jobs.len()));
+            // Jobs for each of its threads.
+            let loads = self.workers.iter().map(|(&number, worker)| (number, worker.jobs.len() / worker.threads));
+            let least_busy = loads.min_by_key(|(_, load)| *load);
             let (job, number) = match least_busy {
                 _ if schedule.waiting() == 0 && self.in_flight() == 0 => {
                     // Any worker's device may have been lost with the others'.
@@ -186,12 +190,13 @@ impl Pool {
                 Some((number, 0)) => (schedule.next_shared(), Some(number)),
                 _ if self.workers.len() < self.limit() => (schedule.next_shared(), None),
                 // The last few cases wait for whichever worker is free first.
-                Some((number, 1)) if schedule.waiting() >= self.workers.len() => (schedule.next_shared(), Some(number)),
+                Some((number, 1)) if schedule.waiting() >= self.in_flight() => (schedule.next_shared(), Some(number)),
                 _ => (None, None),
             };
             let Some(job) = job else { return Ok(()) };
             let case = &batch.cases[job.case];
-            let Ok(request) = line(&Request::Run { case: case.clone(), save: batch.save && job.retry == 0 }) else {
+            let request = Request::Run { index: job.case, case: case.clone(), save: batch.save && job.retry == 0 };
+            let Ok(request) = line(&request) else {
                 let result = CaseResult::because(&case.name, Status::Fail, not_utf8(case));
                 schedule.record(job, Attempt { result, ending: Ending::Refused }, false);
                 continue;
@@ -211,13 +216,21 @@ impl Pool {
     fn spawn(&mut self) -> std::io::Result<u64> {
         // A death at start-up could be the first case's doing, so the next worker keeps the two apart.
         let overlap = self.failed_starts == 0;
-        let start = line(&Request::Start { settings: self.settings.clone(), overlap })?;
+        // The audit has the layer refuse calls, and GPU-assisted checks report from the layer's own
+        // thread. Neither can tell one case from another within a process.
+        let can_share = self.settings.audit.is_none()
+            && matches!(self.settings.config.validation, Validation::On | Validation::Off);
+        let asked = if can_share { self.threads.map(NonZeroUsize::get).or(self.jobs.map(|_| 1)) } else { Some(1) };
+        let (threads, cpu_threads) = (asked.unwrap_or(self.cores.div_ceil(GPU_WORKERS)), asked.unwrap_or(1));
+        let start = line(&Request::Start { settings: self.settings.clone(), overlap, threads, cpu_threads })?;
         self.spawned += 1;
         let mut process = Process::spawn(self.spawned, self.news.0.clone(), self.echo)?;
         process.send(&start);
         let (jobs, since) = (VecDeque::new(), Instant::now());
-        self.workers
-            .insert(self.spawned, Worker { process, jobs, since, late: None, ready: false, overlap, suspect: false });
+        self.workers.insert(
+            self.spawned,
+            Worker { process, jobs, threads: 1, since, late: None, ready: false, overlap, suspects: Vec::new() },
+        );
         Ok(self.spawned)
     }
 
@@ -225,25 +238,34 @@ impl Pool {
         let others_in_flight = self.in_flight() > 1;
         let Some(worker) = self.workers.get_mut(&number) else { return Ok(()) };
         match reply {
-            Some(Reply::Ready(device)) => {
-                worker.ready = true;
+            Some(Reply::Ready(device, threads)) => {
+                (worker.ready, worker.threads) = (true, threads.max(1));
                 worker.restart_clock();
                 self.failed_starts = 0;
                 self.device.get_or_insert(device);
             }
             Some(Reply::CannotStart(reason)) => return Err(reason),
-            Some(Reply::Done(mut attempt)) => {
-                let Some(job) = worker.jobs.pop_front() else { return Ok(()) };
+            Some(Reply::Done(index, mut attempt)) => {
+                let (has_company, position) =
+                    (worker.running() > 1, worker.jobs.iter().position(|job| job.case == index));
+                let Some(job) = position.and_then(|position| worker.jobs.remove(position)) else { return Ok(()) };
                 worker.restart_clock();
+                let is_fatal = matches!(attempt.ending, Ending::DeviceLost | Ending::Aborted);
                 let lost_in_company = attempt.ending == Ending::DeviceLost && others_in_flight;
-                let suspect = std::mem::take(&mut worker.suspect) || lost_in_company;
-                if matches!(attempt.ending, Ending::DeviceLost | Ending::Aborted) {
+                let suspect = worker.take_suspicion(job) || lost_in_company || (is_fatal && has_company);
+                if is_fatal {
                     attempt.result.driver_output = worker.process.end().1;
+                    worker
+                        .jobs
+                        .drain(..worker.jobs.len().min(worker.threads - 1))
+                        .for_each(|job| schedule.isolate(job));
                     worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
                     self.workers.remove(&number);
                 }
                 if lost_in_company {
-                    self.workers.values_mut().for_each(|other| other.suspect |= other.ready && !other.jobs.is_empty());
+                    for other in self.workers.values_mut().filter(|other| other.ready) {
+                        other.suspects = other.jobs.iter().take(other.threads).map(|job| job.case).collect();
+                    }
                 }
                 schedule.record(job, *attempt, suspect);
             }
@@ -265,7 +287,7 @@ impl Pool {
         late.into_iter().try_for_each(|number| self.bury(number, Status::Timeout, batch, schedule))
     }
 
-    /// Removes a worker that died or hung, and gives its running case this status.
+    /// Removes a worker that died or hung, and gives its running case this status. Several run again, each alone.
     fn bury(
         &mut self,
         number: u64,
@@ -275,9 +297,10 @@ impl Pool {
     ) -> Result<(), String> {
         let Some(mut worker) = self.workers.remove(&number) else { return Ok(()) };
         let (how, driver_output) = worker.process.end();
-        let running = if worker.ready { worker.jobs.pop_front() } else { None };
+        let running: Vec<_> = worker.jobs.drain(..if worker.ready { worker.running() } else { 0 }).collect();
         worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
-        if let Some(job) = running {
+        let has_company = running.len() > 1;
+        for job in running {
             let problem = if status == Status::Timeout {
                 timed_out()
             } else {
@@ -285,9 +308,14 @@ impl Pool {
             };
             let seconds = worker.since.elapsed().as_millis() as f64 / 1000.0;
             let result = CaseResult::because(&batch.cases[job.case].name, status, problem);
-            let result = CaseResult { seconds, driver_output, ..result };
-            schedule.record(job, Attempt { result, ending: Ending::Aborted }, worker.suspect);
-        } else if !worker.ready {
+            let result = CaseResult { seconds, driver_output: driver_output.clone(), ..result };
+            schedule.record(
+                job,
+                Attempt { result, ending: Ending::Aborted },
+                worker.take_suspicion(job) || has_company,
+            );
+        }
+        if !worker.ready {
             self.failed_starts += 1;
             if !worker.overlap {
                 let what = if status == Status::Timeout { "hung".into() } else { format!("crashed ({how})") };
@@ -299,6 +327,14 @@ impl Pool {
 }
 
 impl Worker {
+    fn running(&self) -> usize {
+        self.jobs.len().min(self.threads)
+    }
+
+    fn take_suspicion(&mut self, job: Job) -> bool {
+        self.suspects.extract_if(.., |case| *case == job.case).count() > 0
+    }
+
     fn restart_clock(&mut self) {
         (self.since, self.late) = (Instant::now(), None);
     }

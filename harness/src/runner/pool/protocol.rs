@@ -34,9 +34,10 @@ pub(crate) struct Settings {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     /// Start the device. With `overlap`, read and compile the first case meanwhile.
-    Start { settings: Settings, overlap: bool },
-    /// Run a case. With `save`, replace its saved pictures.
-    Run { case: Case, save: bool },
+    /// It runs `threads` cases at once, except that on a CPU device `cpu_threads` counts.
+    Start { settings: Settings, overlap: bool, threads: usize, cpu_threads: usize },
+    /// Run a case, which the reply names by `index`. With `save`, replace its saved pictures.
+    Run { index: usize, case: Case, save: bool },
     /// Start the compiler, since an edit will need it.
     WarmUp,
     /// Close the device and exit.
@@ -45,9 +46,10 @@ pub(super) enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Reply {
-    Ready(DeviceInfo),
+    /// The device, and how many cases will run at once.
+    Ready(DeviceInfo, usize),
     CannotStart(String),
-    Done(Box<Attempt>),
+    Done(usize, Box<Attempt>),
 }
 
 /// A message as its line. It fails only for a path that is not UTF-8.

@@ -85,7 +85,12 @@ impl<'a> Schedule<'a> {
         if job.alone { &mut self.alone } else { &mut self.shared }.push_front(job);
     }
 
-    /// Takes the outcome of a job. A `suspect` one was in flight with others when the device was lost.
+    /// Has a job run again, with nothing else in flight.
+    pub fn isolate(&mut self, job: Job) {
+        self.alone.push_back(Job { alone: true, ..job });
+    }
+
+    /// Takes the outcome of a job. A `suspect` one was in flight with others when the device or its worker was lost.
     pub fn record(&mut self, job: Job, Attempt { mut result, ending }: Attempt, suspect: bool) {
         let expectations = self.batch.expectations;
         result.baseline = expectations.listed(&result.name);
@@ -94,11 +99,10 @@ impl<'a> Schedule<'a> {
             result.file = self.batch.cases[job.case].path.to_str().map(Into::into);
         }
         if suspect {
-            if ending == Ending::DeviceLost {
+            if matches!(ending, Ending::DeviceLost | Ending::Aborted) {
                 self.witnesses.insert(job.case, result);
             }
-            self.alone.push_back(Job { alone: true, ..job });
-            return;
+            return self.isolate(job);
         }
         self.blamed |= job.alone && matches!(ending, Ending::DeviceLost | Ending::Aborted);
         if result.verdict == Verdict::Unexpected && job.retry < self.retries(&result, ending) {

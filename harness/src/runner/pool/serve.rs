@@ -1,9 +1,10 @@
 //! The life of a worker process: one device and one compiler, and case after case.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::protocol::{CASE_MARK, Reply, Request, Settings, line, worker_end};
 use crate::audit::Auditor;
@@ -18,7 +19,7 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// Serves the runner that started this process, until it says to finish.
 pub(crate) fn serve() -> io::Result<()> {
-    let (input, mut output) = worker_end()?;
+    let (input, output) = worker_end()?;
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
         for request in BufReader::new(input).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
@@ -26,9 +27,16 @@ pub(crate) fn serve() -> io::Result<()> {
         }
         die();
     });
-    let work = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&requests, &mut output))?;
-    // A panic has printed its message, and the driver may be in no state to shut down.
-    work.join().unwrap_or_else(|_| std::process::abort())
+    thread::scope(|scope| spawn(scope, move || work(requests, output))?.join().unwrap_or_else(|_| die()))
+}
+
+/// A panic ends the process: it has printed its message, and the driver may be in no state to shut down.
+fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> io::Result<ScopedJoinHandle<'scope, T>> {
+    let guarded = || panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| std::process::abort());
+    thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, guarded)
 }
 
 /// Ends the process once the runner is gone. A plain exit would wait for a hung driver's threads.
@@ -38,63 +46,85 @@ fn die() -> ! {
     std::process::abort()
 }
 
-fn work(requests: &Receiver<Request>, output: &mut impl Write) -> io::Result<()> {
-    let Ok(Request::Start { settings, overlap }) = requests.recv() else { return Ok(()) };
-    let Settings { config, flags, out, audit, keeps_pictures } = &settings;
-    let compiler = Arc::new(config.compiler());
-    let mut jobs = std::iter::from_fn(|| {
-        loop {
-            match requests.recv().ok()? {
-                Request::Run { case, save } => return Some((case, save)),
-                Request::WarmUp => compiler.warm_up(450),
-                Request::Start { .. } | Request::Finish => return None,
-            }
-        }
-    });
-    let mut reply = |reply: &Reply| output.write_all(&line(reply)?).and_then(|()| output.flush());
+/// A case to run: its index, itself, and whether to save its pictures.
+type Task = (usize, Case, bool);
 
-    let first = if overlap { jobs.next() } else { None };
-    let (harness, mut early) = thread::scope(|scope| -> io::Result<_> {
-        let (settings, compiler) = (&settings, &compiler);
-        let spawn = |case| {
-            thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, move || prepare(case, settings, compiler))
+/// What the threads of a worker share.
+struct Desk<W> {
+    settings: Settings,
+    /// `None` once the runner has said to finish.
+    requests: Mutex<Option<Receiver<Request>>>,
+    output: Mutex<W>,
+}
+
+fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()> {
+    let Ok(Request::Start { settings, overlap, threads, cpu_threads }) = requests.recv() else { return Ok(()) };
+    let compiler = &Arc::new(settings.config.compiler());
+    let desk = &Desk { settings, requests: Mutex::new(Some(requests)), output: Mutex::new(output) };
+    let first = if overlap { desk.next() } else { None };
+    thread::scope(|scope| {
+        let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &desk.settings, compiler), task));
+        let early = first.map(prepare).transpose()?;
+        let mut harness = match start(&desk.settings, compiler) {
+            Ok(harness) => harness,
+            Err(error) => return desk.reply(&Reply::CannotStart(error)),
         };
-        let early = first.as_ref().map(|(case, _)| spawn(case)).transpose()?;
-        let harness = start(settings, compiler);
-        reply(&match &harness {
-            Ok(harness) => Reply::Ready(harness.device().clone()),
-            Err(error) => Reply::CannotStart(error.clone()),
-        })?;
-        Ok((harness, early.map(|thread| thread.join().unwrap_or_else(|_| std::process::abort()))))
-    })?;
-    let Ok(mut harness) = harness else { return Ok(()) };
-    harness.keeps_pictures = *keeps_pictures;
-
-    for (case, save) in first.into_iter().chain(jobs) {
-        if early.is_none() {
-            let _ = io::stderr().write_all(&[CASE_MARK]);
+        harness.keeps_pictures = desk.settings.keeps_pictures;
+        let threads = if harness.device().is_cpu() { cpu_threads } else { threads };
+        desk.reply(&Reply::Ready(harness.device().clone(), threads))?;
+        for mut harness in vec![harness.clone(); threads.saturating_sub(1)] {
+            spawn(scope, move || desk.serve(&mut harness).unwrap_or_else(|_| die()))?;
         }
-        let early = early.take();
+        if let Some((loaded, task)) = early.map(|thread| thread.join().unwrap_or_else(|_| die())) {
+            desk.run(&mut harness, task, Some(loaded))?;
+        }
+        desk.serve(&mut harness)
+    })
+}
+
+impl<W: Write> Desk<W> {
+    fn next(&self) -> Option<Task> {
+        let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Ok(Request::Run { index, case, save }) = requests.as_ref()?.recv() {
+            return Some((index, case, save));
+        }
+        *requests = None;
+        None
+    }
+
+    fn reply(&self, reply: &Reply) -> io::Result<()> {
+        let (line, mut output) = (line(reply)?, self.output.lock().unwrap_or_else(PoisonError::into_inner));
+        output.write_all(&line).and_then(|()| output.flush())
+    }
+
+    fn serve(&self, harness: &mut Harness) -> io::Result<()> {
+        while let Some(task) = self.next() {
+            let _ = io::stderr().write_all(&[CASE_MARK]);
+            self.run(harness, task, None)?;
+        }
+        Ok(())
+    }
+
+    fn run(&self, harness: &mut Harness, (index, case, save): Task, early: Option<Loaded>) -> io::Result<()> {
+        let Settings { flags, out, audit, .. } = &self.settings;
         let loaded = || early.unwrap_or_else(|| load(&case, flags));
         let attempt = match audit {
-            Some(audit) => audit.run(&mut Auditor::trusting(&mut harness), &case, flags, loaded),
-            None => loaded().run(&mut harness, &case, save.then_some(out)),
+            Some(audit) => audit.run(&mut Auditor::trusting(harness), &case, flags, loaded),
+            None => loaded().run(harness, &case, save.then_some(out)),
         };
         let ending = attempt.ending;
-        match reply(&Reply::Done(Box::new(attempt))) {
+        match self.reply(&Reply::Done(index, Box::new(attempt))) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 let result = CaseResult::because(&case.name, Status::Fail, super::not_utf8(&case));
-                reply(&Reply::Done(Box::new(Attempt { result, ending })))?;
+                self.reply(&Reply::Done(index, Box::new(Attempt { result, ending })))?;
             }
             sent => sent?,
         }
         if matches!(ending, Ending::DeviceLost | Ending::Aborted) {
             die();
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn start(settings: &Settings, compiler: &Arc<Compiler>) -> Result<Harness, String> {
