@@ -47,6 +47,9 @@ spec:
             - |
               shard=$((JOB_COMPLETION_INDEX + 1))
               run="$RESULTS/$JOB_UID"
+              if [ -n "${COMPILE:-}" ]; then
+                exec shaderproof compile $COMPILE --shard "$shard/$SHARDS" -o "$run/compiled"
+              fi
               status=0
               shaderproof run --device llvmpipe --shard "$shard/$SHARDS" --out "$run/shard-$shard" || status=$?
               # Failed cases and an empty shard are for the merged run to judge.
@@ -58,6 +61,8 @@ spec:
               shaderproof report "$run"/shard-* --out "$run/merged" --junit "$run/merged/junit.xml"
           env:
             - { name: SHARDS, value: "4" }
+            # Such as "shaders --emit spirv,dxil": the shards then compile into /results/JOB-UID/compiled.
+            - { name: COMPILE, value: "" }
             - { name: RESULTS, value: /results }
             - { name: XDG_CACHE_HOME, value: /tmp/cache }
             - name: JOB_UID

@@ -1,6 +1,7 @@
 //! The identity of a program: hashes of everything, includes aside, that decides what it compiles to.
 
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,9 @@ pub(super) type Digest = [u8; 32];
 /// Stands for the build of this compiler, glslang included: the running program's size and time.
 static COMPILER: LazyLock<Digest> = LazyLock::new(|| {
     let program = std::env::current_exe().and_then(|path| path.metadata()).ok();
-    let stamp = program.map(|program| (program.len(), program.modified().ok()));
+    // A program that cannot be found, as after an upgrade in mid-run, shares entries with no other.
+    let stamp =
+        program.map_or_else(|| (0, Some(SystemTime::now())), |program| (program.len(), program.modified().ok()));
     digest(&(env!("CARGO_PKG_VERSION"), shaderc::get_spirv_version(), stamp))
 });
 

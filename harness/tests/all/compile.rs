@@ -211,3 +211,17 @@ fn sign_writes_a_checksum_that_then_verifies() {
     assert_has(&sandbox.expect(0, "sign --verify a.dxil"), "not validation");
     assert_eq!(sandbox.read("b.dxil"), "DXBC");
 }
+
+#[cfg(feature = "cross")]
+#[test]
+fn invalid_spirv_is_an_error_for_another_target_and_not_a_crash() {
+    let sandbox = with_program();
+    sandbox.expect(0, "compile shaders");
+    assert_has(&sandbox.expect(0, "compile lit.frag.spv --emit hlsl"), "SV_Target0");
+    // The last instructions are a store, a return and the function's end: store to an id that is not there.
+    let mut module = fs::read(sandbox.path("lit.frag.spv")).unwrap();
+    let pointer = module.len() - 16;
+    module[pointer..pointer + 4].copy_from_slice(&0x7000_0000u32.to_le_bytes());
+    sandbox.write("lit.frag.spv", module);
+    assert_has(&sandbox.expect(1, "compile lit.frag.spv --emit hlsl"), "lit.frag.spv: error");
+}

@@ -19,9 +19,9 @@ mod support;
 mod toml;
 mod tutorial;
 mod validation;
+#[cfg(feature = "cross")]
+mod via;
 #[cfg(unix)]
 mod watch;
 mod window;
-#[cfg(feature = "cross")]
-mod via;
 mod workers;

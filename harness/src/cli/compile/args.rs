@@ -82,6 +82,9 @@ pub struct Args {
     /// Neither read nor write the cache
     #[arg(long)]
     pub(super) no_cache: bool,
+    /// This is the child process that tries a translation first
+    #[arg(long, hide = true)]
+    pub(super) rehearsal: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -4,6 +4,7 @@ mod args;
 mod depfile;
 mod emit;
 mod inputs;
+mod rehearsal;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -93,6 +94,7 @@ impl Build<'_> {
     fn unit(&self, unit: &Unit, report: &mut Report) -> Result<(), Diagnostic> {
         let source = ProgramSource::from_files(&unit.files)?;
         let options = self.args.options(&unit.files[0])?;
+        rehearsal::check(self.args, &unit.files, &source)?;
         report.inputs.extend_from_slice(&unit.files);
         for variant in self.variants(&source, &options)? {
             if let Err(mut error) = self.program(unit, &variant, &options, report) {
