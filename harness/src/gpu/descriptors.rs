@@ -143,7 +143,7 @@ impl Recorder<'_> {
         if let Some((_, known)) = self.samplers.iter().find(|(known, _)| *known == state) {
             return Ok(*known);
         }
-        let info = vk::SamplerCreateInfo::default()
+        let mut info = vk::SamplerCreateInfo::default()
             .mag_filter(state.mag_filter)
             .min_filter(state.min_filter)
             .mipmap_mode(state.mipmap_mode)
@@ -159,6 +159,11 @@ impl Recorder<'_> {
             .compare_enable(state.compare.is_some())
             .compare_op(state.compare.unwrap_or_default())
             .unnormalized_coordinates(state.unnormalized);
+        let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default();
+        if let Some(float32) = state.custom_border {
+            custom.custom_border_color = vk::ClearColorValue { float32 };
+            info = info.border_color(vk::BorderColor::FLOAT_CUSTOM_EXT).push_next(&mut custom);
+        }
         let raw = self.arena.sampler(&info)?;
         self.samplers.push((state, raw));
         Ok(raw)

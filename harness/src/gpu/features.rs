@@ -159,6 +159,8 @@ groups! {
         shader_early_and_late_fragment_tests;
     PhysicalDeviceShaderExpectAssumeFeaturesKHR, "VK_KHR_shader_expect_assume", None => shader_expect_assume;
     PhysicalDeviceShaderFloatControls2FeaturesKHR, "VK_KHR_shader_float_controls2", None => shader_float_controls2;
+    PhysicalDeviceCustomBorderColorFeaturesEXT, "VK_EXT_custom_border_color", None =>
+        custom_border_colors custom_border_color_without_format;
     PhysicalDeviceShaderImageAtomicInt64FeaturesEXT, "VK_EXT_shader_image_atomic_int64", None => shader_image_int64_atomics;
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, "VK_KHR_shader_maximal_reconvergence", None =>
         shader_maximal_reconvergence;

@@ -223,6 +223,14 @@ impl Planner<'_> {
                 }
                 _ => (false, "shaderSampledImageArrayDynamicIndexing"),
             };
+            // No capability gives away an atomic exchange of floats, which OpenGL has in core.
+            let format = resource.kind.image().and_then(|image| image.format.as_deref());
+            if is_storage
+                && self.scene.style != Style::VulkanScript
+                && format.is_some_and(|name| name.eq_ignore_ascii_case("R32_SFLOAT"))
+            {
+                self.enable("shaderImageFloat32Atomics");
+            }
             if !resource.array.is_empty() {
                 self.enable(indexing);
             }
@@ -350,6 +358,10 @@ impl Planner<'_> {
                 anisotropy as u32,
                 self.caps.limits.max_sampler_anisotropy as u32,
             )?;
+        }
+        if state.custom_border.is_some() {
+            self.require_feature(span, "customBorderColors")?;
+            self.require_feature(span, "customBorderColorWithoutFormat")?;
         }
         if state.address.contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE) {
             self.require(&span.with(Requirement::DeviceExtension("VK_KHR_sampler_mirror_clamp_to_edge".into())))?;

@@ -32,7 +32,9 @@ fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot]) -> 
             Input::Name { name, column, optional } => {
                 let found = slots
                     .iter()
-                    .find(|slot| (slot.name == *name || slot.variable.name == *name) && slot.column == *column);
+                    .find(|slot| (slot.name == *name || slot.variable.name == *name) && slot.column == *column)
+                    // piglit also counts the elements of an array as columns.
+                    .or_else(|| slots.iter().filter(|slot| slot.variable.name == *name).nth(*column as usize));
                 if found.is_none() && !optional {
                     let message = format!("the program `{}` has no attribute `{name}`", reflection.program);
                     let column = (*column > 0).then(|| format!(" with a column {column}")).unwrap_or_default();

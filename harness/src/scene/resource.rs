@@ -134,6 +134,8 @@ pub struct SamplerState {
     pub mipmap_mode: vk::SamplerMipmapMode,
     pub address: [vk::SamplerAddressMode; 3],
     pub border: vk::BorderColor,
+    /// Takes the place of `border`, through `VK_EXT_custom_border_color`.
+    pub custom_border: Option<[f32; 4]>,
     pub lod_bias: f32,
     pub min_lod: f32,
     pub max_lod: f32,
@@ -151,6 +153,7 @@ impl Default for SamplerState {
             mipmap_mode: vk::SamplerMipmapMode::NEAREST,
             address: [vk::SamplerAddressMode::CLAMP_TO_EDGE; 3],
             border: vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
+            custom_border: None,
             lod_bias: 0.0,
             min_lod: 0.0,
             max_lod: vk::LOD_CLAMP_NONE,

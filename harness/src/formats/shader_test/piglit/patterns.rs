@@ -170,7 +170,9 @@ impl Pattern {
         let colors = colors(words, if four_colors { 4 } else { 2 })?;
         let order = if four_colors { [0, 1, 2, 3] } else { [0, 1, 1, 0] };
         let paint = move |_, [x, y, _]: [u32; 3]| colors[order[(x / square[0] % 2 + y / square[1] % 2 * 2) as usize]];
-        Ok(Self::new(unit, [size[0], size[1]]).painted(paint))
+        let address = [vk::SamplerAddressMode::CLAMP_TO_BORDER; 3];
+        let sampler = SamplerState { address, custom_border: Some([1.0, 0.0, 0.0, 1.0]), ..SamplerState::default() };
+        Ok(Self { sampler, ..Self::new(unit, [size[0], size[1]]) }.painted(paint))
     }
 
     fn integers(mut self, words: &mut Words) -> Result<Self> {

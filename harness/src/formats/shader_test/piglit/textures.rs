@@ -148,6 +148,7 @@ impl Textures {
             "wrap_s" => sampler.address[0] = words.named("wrap mode")?,
             "wrap_t" => sampler.address[1] = words.named("wrap mode")?,
             "wrap_r" => sampler.address[2] = words.named("wrap mode")?,
+            "border_color" => sampler.custom_border = Some(words.several(Words::float)?),
             "lod_bias" => sampler.lod_bias = words.float()?,
             "base_level" => texture.base_level = words.integer()?,
             "max_level" => texture.max_level = words.integer()?,
