@@ -1,12 +1,17 @@
 //! Evaluates GLSL's built-in functions on constant arguments.
 
-use super::{Constant, balance, common_type};
+use super::{Constant, balance, binary, common_type};
 use crate::reflection::{Numeric, Scalar};
 use crate::syntax::Ty;
 
 type Formula = fn(&[f64]) -> f64;
 
 pub(crate) fn call<'a>(name: &str, arguments: &[Constant<'a>]) -> Option<Constant<'a>> {
+    // Step by step, since the rounding of the quotient decides on which side of a jump it lands.
+    if let ("mod", [x, y]) = (name, arguments) {
+        let x = Constant::numeric(floating(x.ty.numeric()?), x.values.iter().copied())?;
+        return binary("-", &x, &binary("*", y, &call("floor", &[binary("/", &x, y)?])?)?);
+    }
     if let Some(formula) = float_formula(name, arguments.len()) {
         return match arguments {
             [a, b, choice] if name == "mix" && choice.ty.numeric()?.scalar == Scalar::Bool => {
@@ -67,7 +72,6 @@ fn float_formula(name: &str, arity: usize) -> Option<Formula> {
         ("trunc", 1) => |x| x[0].trunc(),
         ("round" | "roundEven", 1) => |x| x[0].round_ties_even(),
         ("fract", 1) => |x| x[0] - x[0].floor(),
-        ("mod", 2) => |x| x[0] - x[1] * (x[0] / x[1]).floor(),
         ("mix", 3) => |x| x[0] * (1.0 - x[2]) + x[1] * x[2],
         ("step", 2) => |x| f64::from(x[1] >= x[0]),
         ("smoothstep", 3) => |x| {
@@ -225,8 +229,10 @@ fn packing<'a>(name: &str, arguments: &[Constant]) -> Option<Constant<'a>> {
     let shifts = (0..32).step_by(width);
     if name.starts_with("pack") {
         let field = |value: f64| match format {
-            "Unorm2x16" | "Unorm4x8" => Some((value.clamp(0.0, 1.0) * unsigned).round_ties_even() as u32),
-            "Snorm2x16" | "Snorm4x8" => Some((value.clamp(-1.0, 1.0) * signed).round_ties_even() as i32 as u32 & mask),
+            "Unorm2x16" | "Unorm4x8" => Some((value.clamp(0.0, 1.0) as f32 * unsigned as f32).round_ties_even() as u32),
+            "Snorm2x16" | "Snorm4x8" => {
+                Some((value.clamp(-1.0, 1.0) as f32 * signed as f32).round_ties_even() as i32 as u32 & mask)
+            }
             "Half2x16" => Some(half::f16::from_f64(value).to_bits().into()),
             _ => None,
         };

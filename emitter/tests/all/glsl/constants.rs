@@ -23,6 +23,8 @@ fn initialisers_are_evaluated() {
         ("vec2 u = mix(vec2(1, 2), vec2(3, 4), bvec2(true, false)) + clamp(vec2(-1, 9), 0.0, 1.0)", &[3.0, 3.0]),
         ("ivec2 u = ivec2(bitfieldExtract(0xf0, 4, 4), findMSB(-2))", &[-1.0, 0.0]),
         ("uint u = packUnorm2x16(vec2(1, 0)) + packHalf2x16(vec2(0, 1))", &[1_006_698_495.0]),
+        ("uint u = packUnorm4x8(vec4(0.9, 0, 0, 0))", &[230.0]),
+        ("vec2 u = mod(vec2(1, -0.25), 0.1 * vec2(1, 10))", &[0.0, 0.75]),
         ("float u[] = float[](1, TABLE[1].b[TABLE.length() - 1], true ? 2 : 3.0)", &[1.0, 6.0, 2.0]),
         ("S u[2] = TABLE", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
     ];
