@@ -131,6 +131,22 @@ fn every_kind_of_target_shows_its_exact_values() {
 }
 
 #[test]
+fn a_golden_without_alpha_is_opaque() {
+    let sandbox = Sandbox::new();
+    let colors = image::RgbImage::from_fn(32, 32, |x, y| [8 * x, 8 * y, x * y].map(|level| level as u8).into());
+    let mut frame = image::DynamicImage::from(colors.clone()).into_rgba8();
+    frame[(20, 9)].0[3] = 0;
+    colors.save(sandbox.path("golden.png")).and(frame.save(sandbox.path("frame.png"))).unwrap();
+    sandbox.expect(1, "compare golden.png frame.png");
+    let mut browser = open(&sandbox);
+    browser.until("document.querySelector('.readout td')");
+    assert_eq!(browser.texts(".readout .golden small"), ["160", "72", "180", "255"]);
+    assert_eq!(browser.texts(".readout .actual small"), ["160", "72", "180", "0"]);
+    assert_eq!(browser.texts("[aria-label=Channel] [aria-pressed=true]"), ["A"]);
+    browser.assert_quiet();
+}
+
+#[test]
 fn an_audit_shows_what_proved_each_binding() {
     let sandbox = Sandbox::project();
     sandbox.probe_scene("gradient", true);

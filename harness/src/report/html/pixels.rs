@@ -7,7 +7,6 @@ use std::fs;
 use std::io::Cursor;
 use std::path::Path;
 
-use ash::vk;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -43,20 +42,16 @@ fn texels(actual: &Path, golden: Option<&Path>) -> Option<[String; 2]> {
     Some([repacked(&actual)?, golden.and_then(|golden| repacked(&golden)).unwrap_or_else(absent)])
 }
 
-/// Most files are PNGs whose rows are their texels already, and need no decoding here.
+/// Most files are PNGs whose rows are their texels already, but for a missing alpha, and need no decoding here.
 /// The inner value is `None` for such a file that is too large.
 fn as_it_stands(path: &Path) -> Option<Option<String>> {
     let bytes = fs::read(path).ok()?;
     let reader = png::Decoder::new(Cursor::new(&bytes)).read_info().ok()?;
     let info = reader.info();
-    let format = match info.color_type {
-        png::ColorType::Rgb => Format::new(vk::Format::R8G8B8_UNORM),
-        png::ColorType::Rgba => Format::RGBA8,
-        _ => return None,
-    };
+    let (format, is_color) = (Format::RGBA8, matches!(info.color_type, png::ColorType::Rgb | png::ColorType::Rgba));
     let mut tags = info.uncompressed_latin1_text.iter().filter(|chunk| chunk.keyword == FORMAT_KEY);
     let is_plain = info.bit_depth == png::BitDepth::Eight && !info.interlaced && info.trns.is_none();
-    (is_plain && tags.all(|tag| tag.text == format.to_string()))
+    (is_color && is_plain && tags.all(|tag| tag.text == format.to_string()))
         .then(|| is_shown(info.width, info.height).then(|| argument(info.width, info.height, format, &bytes)))
 }
 

@@ -37,7 +37,13 @@ async function pngRows(base64) {
       rows[at] = filtered[at + y + 1] + prediction(filter, left, up, corner);
     }
   }
-  return rows;
+  return step === 3 ? withAlpha(rows) : rows;
+}
+
+function withAlpha(colours) {
+  const texels = new Uint8Array(colours.length / 3 * 4).fill(255);
+  for (let from = 0, to = 0; from < colours.length; from++, to += from % 3 ? 1 : 2) texels[to] = colours[from];
+  return texels;
 }
 
 function prediction(filter, left, up, corner) {
