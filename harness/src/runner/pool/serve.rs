@@ -52,6 +52,7 @@ type Task = (usize, Case, bool);
 /// What the threads of a worker share.
 struct Desk<W> {
     settings: Settings,
+    compiler: Arc<Compiler>,
     /// `None` once the runner has said to finish.
     requests: Mutex<Option<Receiver<Request>>>,
     output: Mutex<W>,
@@ -60,7 +61,12 @@ struct Desk<W> {
 fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()> {
     let Ok(Request::Start { settings, overlap, threads, cpu_threads }) = requests.recv() else { return Ok(()) };
     let compiler = &Arc::new(settings.config.compiler());
-    let desk = &Desk { settings, requests: Mutex::new(Some(requests)), output: Mutex::new(output) };
+    let desk = &Desk {
+        settings,
+        compiler: Arc::clone(compiler),
+        requests: Mutex::new(Some(requests)),
+        output: Mutex::new(output),
+    };
     let first = if overlap { desk.next() } else { None };
     thread::scope(|scope| {
         let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &desk.settings, compiler), task));
@@ -85,8 +91,12 @@ fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()
 impl<W: Write> Desk<W> {
     fn next(&self) -> Option<Task> {
         let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Ok(Request::Run { index, case, save }) = requests.as_ref()?.recv() {
-            return Some((index, case, save));
+        loop {
+            match requests.as_ref()?.recv() {
+                Ok(Request::Run { index, case, save }) => return Some((index, case, save)),
+                Ok(Request::WarmUp) => self.compiler.warm_up(450),
+                Ok(Request::Start { .. } | Request::Finish) | Err(_) => break,
+            }
         }
         *requests = None;
         None
