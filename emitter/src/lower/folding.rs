@@ -10,7 +10,10 @@ use crate::syntax::{Expr, ExprKind, Kind, Role, Tree};
 const UNFOLDED: &str = "
     sinh cosh tanh asinh acosh atanh outerProduct transpose determinant inverse matrixCompMult fma ldexp
     floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat
-    bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB
+    bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB";
+
+/// Not folded by glslang either, and folded wrongly by Mesa 22: so these are folded everywhere.
+const PACKING: &str = "
     packUnorm2x16 packSnorm2x16 packHalf2x16 packUnorm4x8 packSnorm4x8 packDouble2x32
     unpackUnorm2x16 unpackSnorm2x16 unpackHalf2x16 unpackUnorm4x8 unpackSnorm4x8 unpackDouble2x32";
 
@@ -37,6 +40,7 @@ fn must_fold(tree: &Tree, expr: &Expr, scalar: Scalar, values: &[f64]) -> bool {
     let is_overflowing_literal = expr.range.len() == 1 && first.kind == Kind::Number && values[0].is_infinite();
     let is_operation = matches!(expr.kind, ExprKind::Call(_) | ExprKind::Other);
     is_overflowing_literal
+        || calls(PACKING)
         || (expr.must_be_constant && calls(UNFOLDED))
         || (expr.is_rounded && is_operation && (!scalar.is_float() || calls(DISCONTINUOUS)))
 }

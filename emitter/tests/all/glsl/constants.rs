@@ -50,6 +50,8 @@ fn what_glslang_cannot_fold_is_folded_for_it() {
     let text = "#version 150\nconst float D = determinant(mat2(3.0, 0.0, 0.0, 2.0));\n\
                 void main() { float a[int(D)]; a[5] = 1.0; }";
     assert_contains(&super::fragment(text), "const float D = float(6.0);");
+    let text = "#version 420\nout uint o; void main() { o = packSnorm4x8(vec4(-1, 0, 0, 0)); }";
+    assert_contains(&super::fragment(text), "o = uint(129u);");
 }
 
 #[test]
