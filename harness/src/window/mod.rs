@@ -50,7 +50,11 @@ impl Display {
         // winit panics when one of the libraries that it loads is missing.
         match std::panic::catch_unwind(|| EventLoop::with_user_event().build()) {
             Ok(Ok(events)) => Ok(Self(events)),
-            Ok(Err(error)) => Err(format!("the display cannot be opened: {error}\n{advice}")),
+            Ok(Err(error)) => {
+                // winit starts its messages with a place in its own source.
+                let text = error.to_string();
+                Err(format!("the display cannot be opened: {}. {advice}", text.rsplit(": ").next().unwrap_or_default()))
+            }
             Err(_) => Err("the display cannot be opened. On Debian or Ubuntu: apt install libxkbcommon-x11-0".into()),
         }
     }

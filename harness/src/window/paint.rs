@@ -21,7 +21,7 @@ const GREEN: Color = [76, 200, 138, 255];
 const AMBER: Color = [229, 176, 75, 255];
 const NAN: Color = [255, 0, 255, 255];
 
-const KEYS: &str = "o output  space flip  c channel  e/E exposure  s stretch  +/-/0 zoom  q quit";
+const KEYS: &str = "o output  space flip  c channel  e/E exposure  s stretch  +/- zoom  q quit";
 
 /// A line of text, in runs of one colour.
 type Line = Vec<(String, Color)>;
