@@ -11,7 +11,7 @@ use super::session::Progress;
 use super::{Exit, Stop};
 use crate::formats::toml::fraction;
 use crate::report::Extras;
-use crate::runner::pairs::pairs;
+use crate::runner::pairs::{Comparer, pairs};
 use crate::runner::pool::Event;
 use crate::runner::{RunResult, default_out};
 use crate::scene::{Margin, Tolerance};
@@ -65,8 +65,9 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
         for sender in vec![sender; jobs.min(pairs.len())] {
             let (pairs, next, out) = (&pairs, &next, &out);
             scope.spawn(move || {
+                let mut comparer = Comparer::new(tolerance, out, pairs.len() < jobs);
                 while let Some(pair) = pairs.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    let _ = sender.send(pair.judge(tolerance, out, pairs.len() < jobs));
+                    let _ = sender.send(comparer.judge(pair));
                 }
             });
         }

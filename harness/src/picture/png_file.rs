@@ -133,7 +133,7 @@ pub(super) fn unpack(plain: &Picture, format: Format) -> Option<Picture> {
     Some(Picture { format, texels, ..*plain })
 }
 
-pub(super) fn decode(file: impl BufRead + Seek) -> Result<Stored, Fault> {
+pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<Stored, Fault> {
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(Transformations::EXPAND);
     decoder.set_ignore_iccp_chunk(true);
@@ -143,7 +143,14 @@ pub(super) fn decode(file: impl BufRead + Seek) -> Result<Stored, Fault> {
     check_size(width as usize, height as usize, format.size())?;
 
     let mut reader = decoder.read_info()?;
-    let mut texels = vec![0; width as usize * height as usize * format.size()];
+    match width as usize * height as usize * format.size() {
+        // Zeroed pages cost nothing until they are used, so neither does a header with no pixels behind it.
+        size if size > texels.capacity() => texels = vec![0; size],
+        size => {
+            texels.clear();
+            texels.resize(size, 0);
+        }
+    }
     let length = reader.output_buffer_size().ok_or("it is too large")?;
     let color = reader.next_frame(&mut texels[..length])?.color_type;
     widen_to_rgba(&mut texels, width as usize, color, format == RGBA16);

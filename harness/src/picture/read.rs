@@ -26,11 +26,16 @@ pub(super) enum Samples {
 
 impl Stored {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        Self::read_into(path, Vec::new())
+    }
+
+    /// Decodes into the memory of `spare`. Fresh pages cost a third as much as decoding a PNG.
+    pub fn read_into(path: &Path, spare: Vec<u8>) -> Result<Self, Diagnostic> {
         let attempt = || -> Result<_, Fault> {
             if !path.metadata()?.is_file() {
                 return Err("it is not a regular file".into());
             }
-            decode(BufReader::with_capacity(1 << 16, File::open(path)?))
+            decode(BufReader::with_capacity(1 << 16, File::open(path)?), spare)
         };
         attempt().map_err(|error| Diagnostic::in_file(path, format!("cannot read the picture: {error}")))
     }
@@ -73,9 +78,9 @@ impl Stored {
     }
 }
 
-fn decode(mut file: impl BufRead + Seek) -> Result<Stored, Fault> {
+fn decode(mut file: impl BufRead + Seek, spare: Vec<u8>) -> Result<Stored, Fault> {
     match file.fill_buf()? {
-        [0x89, b'P', b'N', b'G', ..] => png_file::decode(file),
+        [0x89, b'P', b'N', b'G', ..] => png_file::decode(file, spare),
         [0x76, 0x2f, 0x31, 0x01, ..] => exr_file::decode(file),
         [0xff, 0xd8, 0xff, ..] => {
             let decoder = JpegDecoder::new(file)?;

@@ -65,56 +65,71 @@ fn pictures_in(folder: &Path, others: &[&Path]) -> Result<BTreeSet<PathBuf>, Dia
     Ok(names)
 }
 
-impl Pair {
-    /// Compares the two, and saves them in `out` if they differ. A `spare_core` decodes one of them.
-    pub fn judge(&self, tolerance: Tolerance, out: &Path, spare_core: bool) -> CaseResult {
+/// Judges pair after pair on one thread.
+pub(crate) struct Comparer<'a> {
+    tolerance: Tolerance,
+    out: &'a Path,
+    /// Whether a second thread may decode one file of each pair.
+    has_spare_core: bool,
+    /// The memory of the last pair, for the next.
+    spare: Vec<Vec<u8>>,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(tolerance: Tolerance, out: &'a Path, has_spare_core: bool) -> Self {
+        Self { tolerance, out, has_spare_core, spare: Vec::new() }
+    }
+
+    /// Compares the two, and saves them in the output folder if they differ.
+    pub fn judge(&mut self, pair: &Pair) -> CaseResult {
         let started = Instant::now();
-        let mut saved = SavedFolder::fresh(out, &self.name);
-        let mut result = CaseResult::new(&self.name, Status::Fail);
-        match self.mismatch(tolerance, spare_core, &mut saved, &mut result).and(saved.commit()) {
-            Ok(()) if result.images.is_empty() => result = CaseResult::new(&self.name, Status::Pass),
-            Ok(()) => result.accept = Some(copy_command(&self.actual, &self.golden)),
-            Err(error) => result.problems.push(error),
-        }
-        let file = Some(self.actual.clone()).filter(|path| path.to_str().is_some() && result.status != Status::Pass);
+        let mut saved = SavedFolder::fresh(self.out, &pair.name);
+        let result = match self.mismatch(pair, &mut saved).and_then(|image| saved.commit().map(|()| image)) {
+            Ok(None) => CaseResult::new(&pair.name, Status::Pass),
+            Ok(Some(image)) => {
+                let accept = Some(copy_command(&pair.actual, &pair.golden));
+                CaseResult { images: vec![image], accept, ..CaseResult::new(&pair.name, Status::Fail) }
+            }
+            Err(error) => CaseResult::because(&pair.name, Status::Fail, error),
+        };
+        let file = Some(pair.actual.clone()).filter(|path| path.to_str().is_some() && result.status != Status::Pass);
         CaseResult { checks: 1, seconds: started.elapsed().as_millis() as f64 / 1000.0, file, ..result }
     }
 
-    fn mismatch(
-        &self,
-        tolerance: Tolerance,
-        spare_core: bool,
-        saved: &mut SavedFolder,
-        result: &mut CaseResult,
-    ) -> Result<(), Diagnostic> {
-        let pictures = if self.golden.symlink_metadata().is_ok() { Some(self.read(spare_core)?) } else { None };
-        let mismatch = match &pictures {
-            Some((golden, actual)) => compare(golden.as_ref().unwrap_or(actual), actual, tolerance),
-            None => Some(Mismatch::Missing),
-        };
-        if mismatch.is_some() {
-            let source = Some(self.golden.clone()).filter(|path| path.to_str().is_some());
-            result.images = vec![ImageResult::new(PICTURE, mismatch, source)];
-            let image = &mut result.images[0];
-            image.actual = Some(saved.put_copy(PICTURE, "actual", &self.actual)?);
-            if let Some((golden, actual)) = &pictures {
-                saved.put_golden(image, golden.as_ref().unwrap_or(actual), actual, tolerance)?;
-            }
+    fn mismatch(&mut self, pair: &Pair, saved: &mut SavedFolder) -> Result<Option<ImageResult>, Diagnostic> {
+        let pictures = if pair.golden.symlink_metadata().is_ok() { Some(self.read(pair)?) } else { None };
+        let both = pictures.as_ref().map(|(golden, actual)| (golden.as_ref().unwrap_or(actual), actual));
+        let mismatch = both.map_or(Some(Mismatch::Missing), |(golden, actual)| compare(golden, actual, self.tolerance));
+        let source = Some(pair.golden.clone()).filter(|path| path.to_str().is_some());
+        let mut image = mismatch.map(|mismatch| ImageResult::new(PICTURE, Some(mismatch), source));
+        if let Some(image) = &mut image {
+            image.actual = Some(saved.put_copy(PICTURE, "actual", &pair.actual)?);
+            both.map_or(Ok(()), |(golden, actual)| saved.put_golden(image, golden, actual, self.tolerance))?;
         }
-        Ok(())
+        if let Some((golden, actual)) = pictures {
+            self.spare.extend(golden.into_iter().chain([actual]).map(|picture| picture.texels));
+        }
+        Ok(image)
     }
 
     /// The two in one format, where the files allow it. The golden is `None` if the files are the same.
-    fn read(&self, spare_core: bool) -> Result<(Option<Picture>, Picture), Diagnostic> {
-        if are_identical(&self.golden, &self.actual) {
+    fn read(&mut self, pair: &Pair) -> Result<(Option<Picture>, Picture), Diagnostic> {
+        let for_actual = self.spare.pop().unwrap_or_default();
+        if are_identical(&pair.golden, &pair.actual) {
             // It must still be a picture, and one without NaN.
-            return Ok((None, Picture::read(&self.actual)?));
+            return Ok((None, Stored::read_into(&pair.actual, for_actual)?.into_picture()));
         }
-        let (golden, actual) = thread::scope(|scope| {
-            let golden = spare_core.then(|| scope.spawn(|| Stored::read(&self.golden)));
-            let actual = Stored::read(&self.actual);
-            (golden.and_then(|thread| thread.join().ok()).unwrap_or_else(|| Stored::read(&self.golden)), actual)
-        });
+        let for_golden = self.spare.pop().unwrap_or_default();
+        let read_golden = || Stored::read_into(&pair.golden, for_golden);
+        let read_actual = || Stored::read_into(&pair.actual, for_actual);
+        let (actual, golden) = if self.has_spare_core {
+            thread::scope(|scope| {
+                let golden = scope.spawn(read_golden);
+                (read_actual(), golden.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
+        } else {
+            (read_actual(), read_golden())
+        };
         let (golden, actual) = (golden?, actual?);
         // The file that knows more lends its format to the other.
         let knowledge = |file: &Stored| (file.format().is_some(), file.is_shallow_png());
