@@ -181,6 +181,15 @@ fn a_closed_pipe_or_an_unwritable_report_leaves_a_true_exit_code() {
 }
 
 #[test]
+fn no_case_is_lost_when_a_worker_retires() {
+    let sandbox = Sandbox::new();
+    (0..2010).for_each(|number| {
+        sandbox.write(&format!("{number}.shader_test"), "[require]\nVK_NO_such_extension\n[test]\nclear\n")
+    });
+    assert!(sandbox.expect(4, "run . --jobs 1").ends_with("0 passed, 0 failed, 2010 skipped\n"));
+}
+
+#[test]
 fn two_runs_at_once_leave_whole_files() {
     let sandbox = Sandbox::project();
     (0..4).for_each(|number| sandbox.gradient_scene(&format!("s{number}"), 0.5, ""));

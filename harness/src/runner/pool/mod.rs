@@ -30,6 +30,8 @@ use crate::gpu::{DeviceInfo, Validation};
 /// The default number of workers on a GPU. Processes start there one after another, a fifth of a second
 /// each, so the cores go to threads within them.
 const GPU_WORKERS: usize = 2;
+/// A worker is replaced after so many cases, which bounds what a driver or layer can leak.
+const CASES_PER_WORKER: u32 = 2000;
 /// How long a device may take to start, unless the timeout is longer.
 const START_UP: Duration = Duration::from_secs(60);
 /// How long workers get to close their devices. Drivers write their shader caches then.
@@ -59,6 +61,8 @@ struct Worker {
     /// What it has been sent. The first `threads` are running.
     jobs: VecDeque<Job>,
     threads: usize,
+    /// How many more jobs it may be sent.
+    allowance: u32,
     /// When it started, or last finished a job or was given one while idle.
     since: Instant,
     /// When it was first seen to be late.
@@ -180,7 +184,8 @@ impl Pool {
     fn hand_out(&mut self, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
         loop {
             // Jobs for each of its threads.
-            let loads = self.workers.iter().map(|(&number, worker)| (number, worker.jobs.len() / worker.threads));
+            let open = self.workers.iter().filter(|(_, worker)| worker.allowance > 0);
+            let loads = open.map(|(&number, worker)| (number, worker.jobs.len() / worker.threads));
             let least_busy = loads.min_by_key(|(_, load)| *load);
             let (job, number) = match least_busy {
                 _ if schedule.waiting() == 0 && self.in_flight() == 0 => {
@@ -207,6 +212,7 @@ impl Pool {
                 if worker.jobs.is_empty() {
                     worker.restart_clock();
                 }
+                worker.allowance -= 1;
                 worker.jobs.push_back(job);
                 worker.process.send(&request);
             }
@@ -226,11 +232,10 @@ impl Pool {
         self.spawned += 1;
         let mut process = Process::spawn(self.spawned, self.news.0.clone(), self.echo)?;
         process.send(&start);
-        let (jobs, since) = (VecDeque::new(), Instant::now());
-        self.workers.insert(
-            self.spawned,
-            Worker { process, jobs, threads: 1, since, late: None, ready: false, overlap, suspects: Vec::new() },
-        );
+        let (jobs, suspects, since, allowance) = (VecDeque::new(), Vec::new(), Instant::now(), CASES_PER_WORKER);
+        let worker =
+            Worker { process, jobs, threads: 1, allowance, since, late: None, ready: false, overlap, suspects };
+        self.workers.insert(self.spawned, worker);
         Ok(self.spawned)
     }
 
@@ -260,6 +265,10 @@ impl Pool {
                         .drain(..worker.jobs.len().min(worker.threads - 1))
                         .for_each(|job| schedule.isolate(job));
                     worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
+                    self.workers.remove(&number);
+                } else if worker.allowance == 0 && worker.jobs.is_empty() {
+                    worker.process.send(&line(&Request::Finish).unwrap_or_default());
+                    worker.process.wait_until(Instant::now() + SHUT_DOWN);
                     self.workers.remove(&number);
                 }
                 if lost_in_company {
