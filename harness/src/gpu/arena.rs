@@ -75,19 +75,14 @@ impl Arena {
         fence(FenceCreateInfo) -> Fence: "vkCreateFence", create_fence, destroy_fence;
     }
 
-    /// A command buffer that is recording.
-    pub(crate) fn commands(&mut self) -> Result<vk::CommandBuffer, GpuError> {
+    /// A command pool and its one buffer.
+    pub(super) fn command_buffer(&mut self) -> Result<(vk::CommandPool, vk::CommandBuffer), GpuError> {
         let pool =
             self.command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(self.device.queue_family))?;
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
-        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the pool is new, and frees its buffer when it is destroyed.
-        unsafe {
-            let commands =
-                self.device.raw.allocate_command_buffers(&info).map_err(called("vkAllocateCommandBuffers"))?[0];
-            self.device.raw.begin_command_buffer(commands, &begin).map_err(called("vkBeginCommandBuffer"))?;
-            Ok(commands)
-        }
+        let buffers = unsafe { self.device.raw.allocate_command_buffers(&info) };
+        Ok((pool, buffers.map_err(called("vkAllocateCommandBuffers"))?[0]))
     }
 
     /// A buffer that holds the plan's data. All of it is written, as memory is reused between cases.

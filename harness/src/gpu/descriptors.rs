@@ -4,14 +4,14 @@ use ash::vk;
 use vk_sync::AccessType;
 
 use super::record::Recorder;
-use super::{GpuError, barriers, called};
+use super::{GpuError, barriers};
 use crate::plan::{Bindings, DescriptorPlan, LayoutBinding, View};
 use crate::scene::SamplerState;
 
 impl Recorder<'_> {
     pub(super) fn bind(&mut self, bindings: &Bindings) -> Result<(), GpuError> {
         let (plan, pipeline) = (&self.plan.pipelines[bindings.pipeline], &self.pipelines[bindings.pipeline]);
-        let sets = self.allocate_sets(&plan.bindings, &pipeline.set_layouts)?;
+        let sets = self.supplies.descriptor_sets(&plan.bindings, &pipeline.set_layouts, &mut self.batch)?;
         let mut dynamic_offsets = Vec::new();
         for (binding, descriptors) in plan.bindings.iter().zip(&bindings.descriptors) {
             for (element, descriptor) in (0..).zip(descriptors) {
@@ -47,26 +47,6 @@ impl Recorder<'_> {
             }
         }
         Ok(())
-    }
-
-    fn allocate_sets(
-        &mut self,
-        bindings: &[LayoutBinding],
-        layouts: &[vk::DescriptorSetLayout],
-    ) -> Result<Vec<vk::DescriptorSet>, GpuError> {
-        if layouts.is_empty() {
-            return Ok(Vec::new());
-        }
-        let sizes: Vec<_> = bindings
-            .iter()
-            .map(|binding| vk::DescriptorPoolSize { ty: binding.ty, descriptor_count: binding.count })
-            .collect();
-        let pool = self.batch.descriptor_pool(
-            &vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes),
-        )?;
-        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(layouts);
-        // SAFETY: the pool is new, and frees its sets when it is destroyed.
-        unsafe { self.device.allocate_descriptor_sets(&info) }.map_err(called("vkAllocateDescriptorSets"))
     }
 
     fn write(

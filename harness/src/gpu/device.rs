@@ -133,6 +133,13 @@ impl Device {
         }
     }
 
+    /// Starts recording a command buffer that is new or reset.
+    pub(super) fn begin(&self, commands: vk::CommandBuffer) -> Result<(), GpuError> {
+        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the buffer is this device's, and in its initial state.
+        unsafe { self.raw.begin_command_buffer(commands, &begin) }.map_err(called("vkBeginCommandBuffer"))
+    }
+
     /// Ends a command buffer, runs it and waits for it. `fence` is unsignalled, before and after.
     pub(crate) fn submit(
         &self,

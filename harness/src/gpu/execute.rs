@@ -9,6 +9,7 @@ use super::device::{self, Device};
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::pipeline::PipelineCache;
 use super::record::Recorder;
+use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps};
 use crate::plan::{DeviceCaps, DeviceRequest, Plan, PlannedCheck};
@@ -23,6 +24,8 @@ struct Kept {
     /// What the layer said as it was made. Each case that uses it hears this, so order does not matter.
     messages: Vec<Message>,
     device: Arc<Device>,
+    /// Supplies that no plan is using.
+    spares: Arc<Mutex<Vec<Supplies>>>,
 }
 
 /// The executor. Clones share their logical devices, and may run plans on several threads at once.
@@ -92,7 +95,7 @@ impl Gpu {
                         let device = Arc::new(Device::new(&self.instance, &self.physical, &enabled)?);
                         let mut messages = Vec::new();
                         self.instance.inbox.deliver(None, &[], &mut messages);
-                        (Vec::new(), Kept { enabled, messages, device })
+                        (Vec::new(), Kept { enabled, messages, device, spares: Arc::default() })
                     }
                 };
                 requests.push(request.clone());
@@ -124,14 +127,14 @@ impl Gpu {
             |message: &Message| Message { allowed: plan.allowed_messages.contains(&message.id), ..message.clone() };
         let is_news = |message: &&Message| self.settings_messages.iter().all(|known| known.id != message.id);
         messages.extend(kept.messages.iter().filter(is_news).map(heard));
-        let result = self.run_on(&kept.device, plan, pipelines, judge, messages);
+        let result = self.run_on(&kept, plan, pipelines, judge, messages);
         self.instance.inbox.deliver(None, &plan.allowed_messages, messages);
         result
     }
 
     fn run_on(
         &self,
-        device: &Arc<Device>,
+        Kept { device, spares, .. }: &Kept,
         plan: &Plan,
         cache: &mut PipelineCache,
         judge: &mut dyn FnMut(&[PlannedCheck], &[&[u8]]),
@@ -150,7 +153,10 @@ impl Gpu {
             deliver(span, messages);
             pipelines.push(made?);
         }
-        let mut recorder = Recorder::new(device, plan, &pipelines)?;
+        let spares = || spares.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = spares().pop();
+        let mut supplies = spare.map_or_else(|| Supplies::new(device), Ok)?;
+        let mut recorder = Recorder::new(device, plan, &pipelines, &mut supplies)?;
         deliver(None, messages);
         for op in &plan.ops {
             recorder.record(op)?;
@@ -160,7 +166,11 @@ impl Gpu {
                 deliver(None, messages);
             }
         }
-        recorder.flush(self.timeout, judge)
+        recorder.flush(self.timeout, judge)?;
+        drop(recorder);
+        // After an error they may be half recorded, and are dropped instead.
+        spares().push(supplies);
+        Ok(())
     }
 }
 

@@ -18,6 +18,7 @@ mod pipeline;
 #[cfg(feature = "window")]
 mod present;
 mod record;
+mod supplies;
 mod validation;
 
 use ash::vk;

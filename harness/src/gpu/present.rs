@@ -168,7 +168,8 @@ impl Presenter {
         let mut arena = Arena::new(&self.device);
         let usage = vk::BufferUsageFlags::TRANSFER_SRC;
         let frame = arena.buffer(&BufferPlan { name: "frame".into(), size: data.len() as u64, data, usage })?;
-        let (fence, commands) = (arena.fence(&vk::FenceCreateInfo::default())?, arena.commands()?);
+        let (fence, (_, commands)) = (arena.fence(&vk::FenceCreateInfo::default())?, arena.command_buffer()?);
+        self.device.begin(commands)?;
         // SAFETY: the swapchain is current and the fence new. Once it is waited for, the image is ours.
         let index = unsafe {
             let (index, _) = (self.calls)

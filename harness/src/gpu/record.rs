@@ -12,6 +12,7 @@ use super::arena::{Arena, Mapped};
 use super::barriers::{self, Barriers};
 use super::device::Device;
 use super::pipeline::{Pipeline, create_render_pass};
+use super::supplies::Supplies;
 use crate::plan::{
     Command, DrawCall, Graphics, ImageIndex, Level, Object, Op, Plan, PlannedCheck, Source, View, aspect_flags,
 };
@@ -34,7 +35,7 @@ pub(super) struct Recorder<'a> {
     pub(super) images: Vec<vk::Image>,
     pub(super) views: HashMap<View, vk::ImageView>,
     pub(super) samplers: Vec<(SamplerState, vk::Sampler)>,
-    fence: vk::Fence,
+    pub(super) supplies: &'a mut Supplies,
     barriers: Barriers,
     /// The draw that began the open render pass.
     open_pass: Option<&'a DrawCall>,
@@ -44,19 +45,24 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub(super) fn new(device: &'a Arc<Device>, plan: &'a Plan, pipelines: &'a [Pipeline]) -> Result<Self, GpuError> {
+    pub(super) fn new(
+        device: &'a Arc<Device>,
+        plan: &'a Plan,
+        pipelines: &'a [Pipeline],
+        supplies: &'a mut Supplies,
+    ) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
         Ok(Self {
             plan,
             pipelines,
             device: &device.raw,
-            commands: vk::CommandBuffer::null(),
+            commands: supplies.commands,
             batch: Arena::new(device),
             buffers: plan.buffers.iter().map(|buffer| arena.buffer(buffer)).collect::<Result<_, _>>()?,
             images: plan.images.iter().map(|image| arena.image(image)).collect::<Result<_, _>>()?,
             views: HashMap::new(),
             samplers: Vec::new(),
-            fence: arena.fence(&vk::FenceCreateInfo::default())?,
+            supplies,
             arena,
             barriers: Barriers::default(),
             open_pass: None,
@@ -81,7 +87,8 @@ impl<'a> Recorder<'a> {
         }
         self.end_pass();
         barriers::release_to_host(self.device, self.commands);
-        self.arena.device.submit(self.commands, self.fence, timeout)?;
+        self.arena.device.submit(self.commands, self.supplies.fence, timeout)?;
+        self.supplies.reset()?;
         for (checks, buffers) in self.reads.drain(..) {
             // SAFETY: `batch` keeps the memory mapped. The finished submission wrote all of it,
             // and made that visible to the host.
@@ -94,7 +101,7 @@ impl<'a> Recorder<'a> {
 
     pub(super) fn record(&mut self, op: &'a Op) -> Result<(), GpuError> {
         if self.batch_ops == 0 {
-            self.commands = self.batch.commands()?;
+            self.arena.device.begin(self.commands)?;
         }
         self.batch_ops += 1;
         self.synchronize(op);
