@@ -21,9 +21,11 @@ mod shard;
 #[cfg(feature = "cli")]
 pub(crate) mod watch;
 
+pub(crate) use discover::default_out;
+#[cfg(feature = "cli")]
+pub(crate) use discover::discover_with;
 #[cfg(feature = "cli")]
 pub(crate) use discover::searched_folders;
 pub use discover::{Case, discover};
-pub(crate) use discover::{default_out, discover_with};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};
 pub use shard::Shard;
