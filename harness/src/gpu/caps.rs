@@ -27,6 +27,21 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         // SAFETY: as above, and the format is one of Vulkan 1.0.
         caps.formats.push(unsafe { raw.get_physical_device_format_properties(physical, format) });
     }
+    for format in Format::all() {
+        let (ty, tiling, usage) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL, vk::ImageUsageFlags::TRANSFER_DST);
+        // SAFETY: as above.
+        let found = unsafe {
+            raw.get_physical_device_image_format_properties(
+                physical,
+                format.vk(),
+                ty,
+                tiling,
+                usage,
+                vk::ImageCreateFlags::empty(),
+            )
+        };
+        caps.sample_counts.extend(found.map(|found| (format, found.sample_counts)));
+    }
 
     let api_version = caps.api_version.min(API_VERSION);
     let groups: Vec<_> =

@@ -1,6 +1,6 @@
 //! What a device offers, and what a plan asks of it, as plain values.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use ash::vk;
 
@@ -25,6 +25,8 @@ pub struct DeviceCaps {
     pub limits: vk::PhysicalDeviceLimits,
     /// The properties of each format, by its raw value.
     pub formats: Vec<vk::FormatProperties>,
+    /// The sample counts of each format that has 2D images, whatever their usage.
+    pub sample_counts: HashMap<Format, vk::SampleCountFlags>,
     /// Let Vulkan scripts use texture formats and sample counts that the device does not list, as
     /// Amber does. That is invalid Vulkan, so it is set only with validation off.
     pub tries_unlisted_textures: bool,

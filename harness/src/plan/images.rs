@@ -241,6 +241,10 @@ impl Planner<'_> {
         if is_checked && !counts.contains(vk::SampleCountFlags::from_raw(samples)) {
             return Err(lacks(span, format!("{role} with {samples} samples")));
         }
+        let of_format = self.caps.sample_counts.get(&format).copied().unwrap_or(any);
+        if is_checked && samples > 1 && !of_format.contains(vk::SampleCountFlags::from_raw(samples)) {
+            return Err(lacks(span, format!("{format} images with {samples} samples")));
+        }
         plan.usage |= usage;
         if usage == Usage::STORAGE && samples > 1 {
             self.require_feature(span, "shaderStorageImageMultisample")?;
