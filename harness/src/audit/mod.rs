@@ -160,7 +160,7 @@ impl<'a> Auditor<'a> {
             agreement::check_with_second_reader(subject, sheet);
         }
         if sheet.is_past_limits {
-            sheet.mark_rest(Part::Sentinel, &Proof::NotRun("the program is past a limit of the device".into()));
+            sheet.mark_rest(Part::Sentinel, &Proof::NotRun("the program is past a limit".into()));
             return Ok(());
         }
         sentinel::run(self.harness, subject, sheet)

@@ -12,6 +12,9 @@ use super::targets::wide_format;
 use super::{Accesses, DescriptorPlan, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
 use crate::scene::{BufferView, Descriptor, ProgramId, Style, UnitKind};
 
+/// The highest binding number. Drivers take memory for every number below the highest, and may crash.
+pub const MAX_BINDING: u32 = 65_535;
+
 /// The descriptor type of a resource, unless a script makes it dynamic.
 pub fn descriptor_type(kind: &ResourceKind) -> Ty {
     match kind {
@@ -111,6 +114,10 @@ impl Planner<'_> {
         let mut declared: Vec<_> =
             reflection.resources.iter().enumerate().filter(|(_, at)| (at.set, at.binding) == (set, binding)).collect();
         declared.sort_by_key(|(_, resource)| !resource.used);
+        if binding.0 > MAX_BINDING {
+            let name = declared.first().map(|(_, resource)| format!(" of `{}`", resource.label())).unwrap_or_default();
+            return Err(span.error(format!("the binding {binding}{name} is past the limit of {MAX_BINDING}")).into());
+        }
         let own = declared.first().map(|(_, resource)| descriptor_type(&resource.kind));
         let used = || declared.iter().map(|(_, resource)| *resource).filter(|resource| resource.used);
         let is_dynamic = given

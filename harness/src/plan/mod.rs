@@ -28,8 +28,8 @@ use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 pub use caps::{DeviceCaps, DeviceRequest, feature_key};
-pub use descriptors::descriptor_type;
 pub(crate) use descriptors::serves;
+pub use descriptors::{MAX_BINDING, descriptor_type};
 pub(crate) use images::{clear_bits, flip_rows};
 pub(crate) use members::{Part, Slot, slots};
 pub use model::*;

@@ -5,7 +5,7 @@ use ash::vk;
 use crate::audit::sheet::{Key, Sheet};
 use crate::audit::subject::{Side, Subject};
 use crate::emitter::reflection::{ResourceKind, Stage};
-use crate::plan::{descriptor_type, per_stage_limits};
+use crate::plan::{MAX_BINDING, descriptor_type, per_stage_limits};
 
 /// From the table "Required Limits" of Vulkan 1.0.
 fn guaranteed() -> vk::PhysicalDeviceLimits {
@@ -51,6 +51,11 @@ pub(in crate::audit) fn locations(side: Side, limits: &vk::PhysicalDeviceLimits)
 }
 
 pub(super) fn check(subject: &Subject, device: &vk::PhysicalDeviceLimits, sheet: &mut Sheet) {
+    for (index, entry) in subject.claimed.iter().enumerate().filter(|(_, own)| own.resource.binding.0 > MAX_BINDING) {
+        let (item, binding) = (sheet.item(Key::Entry(index, None)), entry.resource.binding);
+        sheet.is_past_limits = true;
+        sheet.fault(&[&item], format!("the binding {binding} of `{}` is past the limit of {MAX_BINDING}", item.name));
+    }
     let guaranteed = guaranteed();
     let mut need = |key: Key, needed: u32, what: &str, limit: &dyn Fn(&vk::PhysicalDeviceLimits) -> u32| {
         let (item, most, least) = (sheet.item(key), limit(device), limit(&guaranteed));

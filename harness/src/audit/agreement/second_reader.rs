@@ -64,8 +64,8 @@ fn declarations(words: &[u32]) -> Option<Vec<u32>> {
             Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix => true,
             Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeArray | Op::TypeRuntimeArray => true,
             Op::TypeStruct | Op::TypeFunction => true,
-            Op::TypePointer => *instruction.operands.get(1)? <= StorageClass::Image as u32 || return None,
-            Op::SpecConstantOp | Op::DecorationGroup | Op::TypeForwardPointer => return None,
+            Op::TypePointer if *instruction.operands.get(1)? <= StorageClass::Image as u32 => true,
+            Op::TypePointer | Op::SpecConstantOp | Op::DecorationGroup | Op::TypeForwardPointer => return None,
             _ => false,
         };
         kept.extend(keep.then_some(instruction));

@@ -6,6 +6,7 @@ mod assembler;
 mod feed;
 mod probe;
 mod resources;
+mod stage;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,7 +27,8 @@ use crate::scene::{
 };
 use crate::texel::Format;
 use feed::{Feed, Sent, component_name};
-use probe::{Probe, ROWS, Reading};
+use probe::{Probe, Reading};
+use stage::ROWS;
 
 /// The most scalars that the sentinel run reads in one program. The rest show as not run.
 pub const MAX_READINGS: usize = 4096;

@@ -7,7 +7,8 @@ use rspirv::spirv::{Decoration, ImageOperands, Op, StorageClass};
 
 use super::assembler::{Assembler, Id, Variable, has_carried, is_carried};
 use super::feed::{Spot, count_of, descriptor_name, format_of, member_name, scale_of};
-use super::probe::{Probe, StageProbe};
+use super::probe::Probe;
+use super::stage::StageProbe;
 use crate::audit::leaf::{Leaf, sampled};
 use crate::audit::subject::{Declared, Entry};
 use crate::emitter::reflection::{

@@ -73,6 +73,10 @@ fn stripped_spirv_is_held_to_a_claimed_layout_and_named_by_it() {
     assert_has(&text, "`uGlow` has binding 5 in the reflection, and 2 in the fragment SPIR-V");
     assert_has(&sandbox.read("a.xml"), "<failure");
 
+    claim["resources"][2]["binding"] = u32::MAX.into();
+    sandbox.write("claim.json", claim.to_string());
+    assert_has(&sandbox.expect(1, "audit frag.spv --reflection claim.json"), "of `uGlow` is past the limit of 65535");
+
     sandbox.write("claim.json", "{\"version\": 1,\n\"program\": 3}");
     assert_has(
         &sandbox.expect(1, "audit frag.spv --reflection claim.json"),
