@@ -8,11 +8,11 @@ use shaderproof_emitter::source::Span;
 use super::device::{self, Device};
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::pipeline::PipelineCache;
-use super::record::Recorder;
+use super::record::{Judge, Recorder};
 use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps};
-use crate::plan::{DeviceCaps, DeviceRequest, Plan, PlannedCheck};
+use crate::plan::{DeviceCaps, DeviceRequest, Plan};
 
 /// Logical devices kept, each for one set of features.
 const KEPT_DEVICES: usize = 6;
@@ -28,11 +28,14 @@ struct Kept {
     spares: Arc<Mutex<Vec<Supplies>>>,
 }
 
+/// A kept device, after the requests that led to it.
+type Requested = (Vec<DeviceRequest>, Kept);
+
 /// The executor. Clones share their logical devices, and may run plans on several threads at once.
 #[derive(Clone)]
 pub struct Gpu {
-    /// Each with the requests that led to it. The most recently used is last.
-    devices: Arc<Mutex<Vec<(Vec<DeviceRequest>, Kept)>>>,
+    /// The most recently used is last.
+    devices: Arc<Mutex<Vec<Requested>>>,
     pub(crate) physical: Physical,
     pub(crate) instance: Arc<Instance>,
     caps: DeviceCaps,
@@ -108,13 +111,12 @@ impl Gpu {
         Ok(kept)
     }
 
-    /// Runs a plan. `judge` gets the checks of each read with the bytes of its sources, and
-    /// `messages` what the validation layer says, even if the run then fails.
+    /// Runs a plan. `messages` gets what the validation layer says, even if the run then fails.
     pub(crate) fn run(
         &mut self,
         plan: &Plan,
         pipelines: &mut PipelineCache,
-        judge: &mut dyn FnMut(&[PlannedCheck], &[&[u8]]),
+        judge: Judge<'_>,
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
         let kept = self.keep(&plan.device)?;
@@ -137,7 +139,7 @@ impl Gpu {
         Kept { device, spares, .. }: &Kept,
         plan: &Plan,
         cache: &mut PipelineCache,
-        judge: &mut dyn FnMut(&[PlannedCheck], &[&[u8]]),
+        judge: Judge<'_>,
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
         let deliver =

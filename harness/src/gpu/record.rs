@@ -23,6 +23,9 @@ use crate::scene::{Aspect, SamplerState};
 const BATCH_BYTES: usize = 64 << 20;
 const BATCH_OPS: usize = 4096;
 
+/// Takes the checks of one read, and the bytes of its sources.
+pub(crate) type Judge<'a> = &'a mut dyn FnMut(&[PlannedCheck], &[&[u8]]);
+
 pub(super) struct Recorder<'a> {
     pub(super) plan: &'a Plan,
     pub(super) pipelines: &'a [Pipeline],
@@ -77,11 +80,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Runs what is recorded, then calls `judge` for each read.
-    pub(super) fn flush(
-        &mut self,
-        timeout: Duration,
-        judge: &mut dyn FnMut(&[PlannedCheck], &[&[u8]]),
-    ) -> Result<(), GpuError> {
+    pub(super) fn flush(&mut self, timeout: Duration, judge: Judge<'_>) -> Result<(), GpuError> {
         if self.batch_ops == 0 {
             return Ok(());
         }

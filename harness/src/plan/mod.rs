@@ -14,6 +14,7 @@ mod members;
 mod model;
 mod names;
 mod needs;
+mod spirv_environment;
 mod targets;
 mod textures;
 mod vertices;

@@ -13,6 +13,8 @@ use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
 use crate::scene::{Draw, Input, Stream, Style};
 use crate::texel::Format;
 
+/// Attributes, and the buffer and offset of each.
+type VertexInput = (Vec<Attribute>, Vec<(BufferIndex, u64)>);
 type Feeds<'a> = BTreeMap<Location, (&'a Span, &'a Stream)>;
 
 /// What an attribute with no data reads in OpenGL.
@@ -37,7 +39,7 @@ fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot]) -> 
                     .or_else(|| slots.iter().filter(|slot| slot.variable.name == *name).nth(*column as usize));
                 if found.is_none() && !optional {
                     let message = format!("the program `{}` has no attribute `{name}`", reflection.program);
-                    let column = (*column > 0).then(|| format!(" with a column {column}")).unwrap_or_default();
+                    let column = if *column > 0 { format!(" with a column {column}") } else { String::new() };
                     return Err(input
                         .span
                         .error(message + &column)
@@ -96,7 +98,7 @@ impl Planner<'_> {
         draw: &Draw,
         reflection: &Reflection,
         accesses: &mut Accesses,
-    ) -> Result<(Vec<Attribute>, Vec<(BufferIndex, u64)>)> {
+    ) -> Result<VertexInput> {
         let slots: Vec<_> = slots(reflection.attributes()).collect();
         let mut feeds = mapped_feeds(draw, reflection, &slots)?;
         feed_in_order(span, draw, &slots, &mut feeds)?;
