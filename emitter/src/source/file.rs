@@ -36,7 +36,7 @@ pub struct SourceFile {
 impl SourceFile {
     /// Wraps text that is already in memory. `path` names it in messages and anchors its includes.
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         Arc::new(Self { path: path.into(), text, line_starts: OnceLock::new() })
     }
 

@@ -56,10 +56,14 @@ pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
             .help("a case is a .toml, .amber, .vkscript or .shader_test file")
     })?;
     let file = SourceFile::read(path)?;
-    match syntax {
-        Syntax::Toml => Ok(toml::parse(&file, &project.options)?),
-        Syntax::Amber if shader_test::starts_with_section(&file) => shader_test::parse_vkscript(&file),
-        Syntax::Amber => amber::parse(&file),
-        Syntax::ShaderTest => shader_test::parse(&file),
+    let scene = match syntax {
+        Syntax::Toml => toml::parse(&file, &project.options)?,
+        Syntax::Amber if shader_test::starts_with_section(&file) => shader_test::parse_vkscript(&file)?,
+        Syntax::Amber => amber::parse(&file)?,
+        Syntax::ShaderTest => shader_test::parse(&file)?,
+    };
+    if scene.programs.is_empty() && scene.steps.is_empty() {
+        return Err(file.line(1).error("the script compiles nothing and runs nothing").into());
     }
+    Ok(scene)
 }

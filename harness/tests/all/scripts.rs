@@ -37,8 +37,22 @@ fn each_script_passes_however_it_was_saved() {
         sandbox.write(&format!("cases/{name}"), text);
         let untidy = text.replace("  ", "\t").replace("# wrong", "# è ✓").trim_end().replace('\n', "\r\n");
         sandbox.write(&format!("cases/sauvé ailleurs/{}", name.to_uppercase()), format!("\u{feff}{untidy}"));
+        sandbox.write(&format!("cases/old mac/{name}"), text.replace('\n', "\r"));
     }
-    assert_has(&sandbox.expect(0, "run cases"), &format!("{} passed, 0 failed, 0 skipped", 2 * scripts.len()));
+    assert_has(&sandbox.expect(0, "run cases"), &format!("{} passed, 0 failed, 0 skipped", 3 * scripts.len()));
+}
+
+#[test]
+fn a_script_that_does_nothing_does_not_pass() {
+    let sandbox = Sandbox::new();
+    for (name, text) in
+        [("a.amber", ""), ("b.amber", "#!amber\n"), ("c.vkscript", "# all\n"), ("d.shader_test", "[test]\n")]
+    {
+        sandbox.write(name, text);
+    }
+    let output = sandbox.expect(1, "run .");
+    assert_has(&output, "0 passed, 4 failed");
+    assert_eq!(output.matches(":1: error: the script compiles nothing and runs nothing").count(), 4, "{output}");
 }
 
 #[test]
