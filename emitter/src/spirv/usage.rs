@@ -3,7 +3,7 @@
 //! It errs one way only: a pointer that goes where it cannot be followed, such as into a call,
 //! counts as read and written in full.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rspirv::spirv::{Op, StorageClass};
 
@@ -14,15 +14,21 @@ use crate::Diagnostic;
 
 /// The members of a block that code refers to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MembersUsed(BTreeSet<Vec<u32>>);
+pub struct MembersUsed(BTreeMap<Vec<u32>, BTreeSet<Vec<u32>>>);
 
 impl MembersUsed {
     /// Whether the code refers to a member, to a part of it or to a struct around it.
     ///
     /// `path` holds a member index for the block and for each nested struct; arrays add no step.
     pub fn contains(&self, path: &[u32]) -> bool {
-        (0..path.len()).any(|length| self.0.contains(&path[..length]))
-            || self.0.range(path.to_vec()..).next().is_some_and(|used| used.starts_with(path))
+        (0..path.len()).any(|length| self.0.contains_key(&path[..length]))
+            || self.0.range(path.to_vec()..).next().is_some_and(|(used, _)| used.starts_with(path))
+    }
+
+    /// The array indices with which the code refers to a member or to a struct around it, outermost
+    /// first. Each list ends before the first index that is not a constant.
+    pub fn indices(&self, path: &[u32]) -> impl Iterator<Item = &[u32]> {
+        (0..=path.len()).filter_map(|length| self.0.get(&path[..length])).flatten().map(Vec::as_slice)
     }
 }
 
@@ -41,6 +47,8 @@ struct Reference {
     /// The type that it points to, while that is known.
     ty: Option<u32>,
     members: Vec<u32>,
+    /// Its array indices, with `None` for one that is not a constant.
+    indices: Vec<Option<u32>>,
 }
 
 /// The variables that are statically used, by id.
@@ -52,7 +60,16 @@ impl Usage {
         let mut references: HashMap<u32, Reference> = (index.globals.iter())
             .map(|global| {
                 let opaque = global.class == StorageClass::UniformConstant;
-                (global.id, Reference { variable: global.id, opaque, ty: Some(global.ty), members: Vec::new() })
+                (
+                    global.id,
+                    Reference {
+                        variable: global.id,
+                        opaque,
+                        ty: Some(global.ty),
+                        members: Vec::new(),
+                        indices: Vec::new(),
+                    },
+                )
             })
             .collect();
         let mut uses: HashMap<u32, Use> = HashMap::new();
@@ -73,7 +90,8 @@ impl Usage {
             for (position, reference) in ids.iter().enumerate().filter_map(|(at, id)| Some((at, references.get(id)?))) {
                 let used = uses.entry(reference.variable).or_default();
                 used.written |= !only_reads(op, position);
-                used.members.0.insert(reference.members.clone());
+                let indices = reference.indices.iter().map_while(|index| *index).collect();
+                used.members.0.entry(reference.members.clone()).or_default().insert(indices);
             }
         }
         Ok(Self(uses))
@@ -113,6 +131,10 @@ fn derive(index: &Index<'_>, op: Op, base: &Reference, steps: &[u32]) -> Option<
                 let Some(ty) = reference.ty.take().and_then(|ty| index.definition(ty).ok()) else { break };
                 if ty.op() != Op::TypeStruct {
                     reference.ty = ty.operands.get(1).copied();
+                    if ty.op() == Op::TypeArray && reference.indices.len() < MAX_TYPE_DEPTH {
+                        let is_constant = index.definition(step).is_ok_and(|step| step.op() == Op::Constant);
+                        reference.indices.push(index.integer(step).filter(|_| is_constant).map(|value| value as u32));
+                    }
                 } else if let Some(member) = index.integer(step).filter(|_| reference.members.len() < MAX_TYPE_DEPTH) {
                     reference.members.push(member as u32);
                     reference.ty = ty.rest(1).get(member as usize).copied();

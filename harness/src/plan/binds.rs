@@ -7,7 +7,7 @@ use shaderproof_emitter::reflection::{
     Binding, Block, Dialect, Numeric, Reflection, Resource, Scalar, Set, Stage, Type,
 };
 use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Diagnostic, Program, spirv};
+use shaderproof_emitter::{Diagnostic, Program};
 
 use super::members::Part;
 use super::names::{Holder, Names, Referent};
@@ -20,8 +20,8 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 #[derive(Default)]
 pub(super) struct Packed {
     pub(super) bytes: Vec<u8>,
-    /// The routes of the members that were set. The empty route is all of them.
-    set: BTreeSet<Vec<u32>>,
+    /// The routes of the members that were set, each with the array indices at which. Empty means all.
+    pub(super) set: BTreeMap<Vec<u32>, BTreeSet<Vec<u32>>>,
 }
 
 /// What was bound to one descriptor binding.
@@ -56,7 +56,7 @@ impl Packed {
     /// A block's zeros and initialisers.
     pub(super) fn initial(block: &Block) -> Self {
         let mut packed =
-            Self { bytes: vec![0; u64::from(block.size).min(MAX_RESOURCE_BYTES) as usize], set: BTreeSet::new() };
+            Self { bytes: vec![0; u64::from(block.size).min(MAX_RESOURCE_BYTES) as usize], set: BTreeMap::new() };
         for (index, member) in block.members.iter().enumerate() {
             if let Some(values) = &member.initializer {
                 let numbers: Vec<_> = values.iter().map(|&value| Number::Float(value)).collect();
@@ -73,11 +73,12 @@ impl Packed {
         {
             number.write(*scalar, &mut self.bytes, *offset as usize);
         }
-        self.set.insert(part.route.clone());
+        self.set.entry(part.route.clone()).or_default().insert(part.indices.clone());
     }
 
-    fn has_set(&self, route: &[u32]) -> bool {
-        (0..=route.len()).any(|length| self.set.contains(&route[..length]))
+    /// Bytes that are laid out already, and so set every member.
+    fn whole(bytes: &[u8]) -> Self {
+        Self { bytes: bytes.to_vec(), set: BTreeMap::from([(Vec::new(), BTreeSet::from([Vec::new()]))]) }
     }
 }
 
@@ -129,7 +130,7 @@ impl<'a> Binder<'a, '_> {
                     .extend(descriptors.iter().map(|each| span.with(each)));
             }
             (BindTarget::PushConstants, Value::Bytes(bytes)) => {
-                self.inputs.push_constants = Packed { bytes: bytes.clone(), set: BTreeSet::from([Vec::new()]) };
+                self.inputs.push_constants = Packed::whole(bytes);
             }
             (&BindTarget::Constant(stage, id), Value::Bytes(bytes)) => {
                 drop(self.inputs.constants.insert((stage, id), bytes.clone()))
@@ -189,9 +190,7 @@ impl<'a> Binder<'a, '_> {
             (Value::Numbers(units), None) if self.style == Style::GlScript => {
                 given.units.extend((first..).zip(units.iter().map(|unit| unit.to_int() as u32)));
             }
-            (Value::Bytes(bytes), Some(_)) => {
-                drop(given.blocks.insert(first, Packed { bytes: bytes.clone(), set: BTreeSet::from([Vec::new()]) }))
-            }
+            (Value::Bytes(bytes), Some(_)) => drop(given.blocks.insert(first, Packed::whole(bytes))),
             (Value::Numbers(numbers), Some(block)) if count == 1 => {
                 let mut rest = numbers.as_slice();
                 for member in 0..block.members.len() {
@@ -263,70 +262,5 @@ impl<'a> Binder<'a, '_> {
         };
         packed.store(part, &fields, numbers);
         Ok(())
-    }
-
-    /// Fails if the code reads a uniform or push constant that nothing sets.
-    pub(super) fn require_all_set(&self, span: &Span) -> Result<()> {
-        let reflection = self.reflection();
-        let mut unset = Vec::new();
-        let mut find_unset = |holder: Holder, prefix: Option<String>, packed: Option<&Packed>| {
-            let members = holder.block(reflection).map_or(&[][..], |block| &block.members);
-            for (index, member) in members.iter().enumerate().filter(|(_, member)| member.initializer.is_none()) {
-                let name = prefix.iter().map(|prefix| format!("{prefix}.")).collect::<String>() + &member.name;
-                let leaves = Part::member(members, index).leaves(&name).into_iter();
-                unset.extend(
-                    leaves
-                        .filter(|(_, leaf)| !packed.is_some_and(|packed| packed.has_set(&leaf.route)))
-                        .map(|leaf| (holder, leaf)),
-                );
-            }
-        };
-        for (index, resource) in reflection.resources.iter().enumerate() {
-            let given = self.inputs.bindings.get(&(resource.set, resource.binding));
-            let is_uniform = matches!(resource.kind, shaderproof_emitter::reflection::ResourceKind::UniformBuffer(_));
-            for element in (0..resource.count()).take_while(|_| resource.used && is_uniform) {
-                if !given.is_some_and(|given| given.descriptors.contains_key(&element)) {
-                    let prefix = resource.instance.as_ref().map(|_| resource.element_name(element));
-                    find_unset(
-                        Holder::Resource(index, element),
-                        prefix,
-                        given.and_then(|given| given.blocks.get(&element)),
-                    );
-                }
-            }
-        }
-        for (index, push) in reflection.push_constants.iter().enumerate() {
-            find_unset(Holder::Push(index), push.instance.clone(), Some(&self.inputs.push_constants));
-        }
-        if unset.is_empty() {
-            return Ok(());
-        }
-        // Only now is it worth asking the SPIR-V which members it reads.
-        let stages: Vec<_> = self
-            .program
-            .modules
-            .iter()
-            .flat_map(|module| spirv::read(&module.spirv, module.stage, &module.entry_point))
-            .collect();
-        let is_read = |holder: Holder, route: &[u32]| match holder {
-            Holder::Resource(index, _) => {
-                let Resource { set, binding, .. } = reflection.resources[index];
-                let mut uses = stages.iter().flat_map(|stage| stage.resources.iter().zip(&stage.resource_members));
-                uses.any(|(resource, members)| {
-                    (resource.set, resource.binding) == (set, binding) && members.contains(route)
-                })
-            }
-            Holder::Push(index) => {
-                (stages.iter().filter(|stage| reflection.push_constants[index].stages.contains(&stage.interface.stage)))
-                    .any(|stage| stage.push_constant_members.iter().any(|members| members.contains(route)))
-            }
-        };
-        unset.retain(|(holder, (_, leaf))| is_read(*holder, &leaf.route));
-        let Some((_, (first, leaf))) = unset.first() else { return Ok(()) };
-        let names: Vec<_> = unset.iter().take(12).map(|(_, (name, _))| format!("`{name}`")).collect();
-        let more = if unset.len() > names.len() { " and more" } else { "" };
-        Err(span
-            .error(format!("the program `{}` reads {}{more}, which nothing sets", reflection.program, names.join(", ")))
-            .help(format!("give `bind.\"{first}\"` a {}", leaf.ty)))
     }
 }

@@ -14,22 +14,36 @@ pub(crate) struct Part<'a> {
     matrix: Option<MatrixLayout>,
     /// The member index at each level of structs; arrays add no step.
     pub(crate) route: Vec<u32>,
+    /// The index at each level of arrays.
+    pub(crate) indices: Vec<u32>,
 }
 
 impl<'a> Part<'a> {
     /// Member `index` of a block.
     pub(crate) fn member(members: &'a [Member], index: usize) -> Self {
         let member = &members[index];
-        Self { ty: &member.ty, offset: member.offset.into(), matrix: member.matrix, route: vec![index as u32] }
+        Self {
+            ty: &member.ty,
+            offset: member.offset.into(),
+            matrix: member.matrix,
+            route: vec![index as u32],
+            indices: Vec::new(),
+        }
     }
 
     fn field(&self, members: &'a [Member], index: usize) -> Self {
         let field = Self::member(members, index);
-        Self { offset: self.offset + field.offset, route: [self.route.as_slice(), &field.route].concat(), ..field }
+        Self {
+            offset: self.offset + field.offset,
+            route: [self.route.as_slice(), &field.route].concat(),
+            indices: self.indices.clone(),
+            ..field
+        }
     }
 
     fn element(&self, element: &'a Type, stride: u32, index: u32) -> Self {
-        Self { ty: element, offset: self.offset.saturating_add(u64::from(index) * u64::from(stride)), ..self.clone() }
+        let offset = self.offset.saturating_add(u64::from(index) * u64::from(stride));
+        Self { ty: element, offset, indices: [self.indices.as_slice(), &[index]].concat(), ..self.clone() }
     }
 
     /// Follows the rest of a path, such as `[1].power`. An error says what is wrong with it.

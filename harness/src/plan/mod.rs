@@ -17,6 +17,7 @@ mod needs;
 mod spirv_environment;
 mod targets;
 mod textures;
+mod unset;
 mod vertices;
 
 use std::collections::HashMap;

@@ -1,10 +1,12 @@
 //! Finds what a name or path in a scene refers to in a program.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use shaderproof_emitter::Diagnostic;
 use shaderproof_emitter::reflection::{Block, Reflection, Resource};
 use shaderproof_emitter::source::Span;
+use shaderproof_emitter::spirv::StageReflection;
 
 use super::members::Part;
 use crate::scene::Style;
@@ -48,11 +50,13 @@ pub(crate) struct Names<'a> {
     exact: HashMap<String, Vec<Referent<'a>>>,
     /// Members of blocks that have an instance name, without it.
     short: HashMap<String, Vec<Referent<'a>>>,
+    /// What the SPIR-V of each stage refers to, read when a step first leaves something unset.
+    pub(super) stages: OnceLock<Vec<StageReflection>>,
 }
 
 impl<'a> Names<'a> {
     pub(crate) fn new(reflection: &'a Reflection, style: Style) -> Self {
-        let mut names = Self { reflection, exact: HashMap::new(), short: HashMap::new() };
+        let mut names = Self { reflection, exact: HashMap::new(), short: HashMap::new(), stages: OnceLock::new() };
         for (index, resource) in reflection.resources.iter().enumerate() {
             let own: Vec<_> =
                 [Some(&resource.name), resource.instance.as_ref()].into_iter().flatten().cloned().collect();

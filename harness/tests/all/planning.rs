@@ -94,7 +94,8 @@ fn only_what_the_shader_reads_must_be_set() {
 
     for (binds, fault) in [
         (LIT_BINDS.replace("bind.count = 1\n", ""), "reads `count`, which nothing sets"),
-        (LIT_BINDS.replace("[1].power", "[1].unread"), "reads `lights[0].power`"),
+        (LIT_BINDS.replace("[1].power", "[1].unread"), "reads `lights[1].power`"),
+        (LIT_BINDS.replace("[1].power", "[0].power"), "reads `lights[1].power`, which"),
         (LIT_BINDS.replace("count", "cuont"), "did you mean `count`?"),
         (LIT_BINDS.replace("power", "powr"), "did you mean `power`?"),
         (LIT_BINDS.replace("[1].power", "[2].power"), "index 2 is past the end of Light[2]"),
