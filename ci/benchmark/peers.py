@@ -58,12 +58,14 @@ def corpus(bench):
     if not folder.is_dir():
         return print(f"{folder} is absent")
 
-    def has_its_data(path):
-        return all((path.parent / name).exists() for name in re.findall(r"FILE (?:TEXT|BINARY) (\S+)", path.read_text()))
+    def both_can_run(path):
+        text = path.read_text()
+        has_its_data = all((path.parent / name).exists() for name in re.findall(r"FILE (?:TEXT|BINARY) (\S+)", text))
+        return has_its_data and "--graphics-robust-access" not in text
 
     with open(folder / "verdicts.tsv") as table:
         listed = [(folder / file, target) for file, verdict, _, target in csv.reader(table, delimiter="\t") if verdict == "pass"]
-    cases = [(path, target) for path, target in listed if path.suffix != ".shader_test" and has_its_data(path)]
+    cases = [(path, target) for path, target in listed if path.suffix != ".shader_test" and both_can_run(path)]
     jobs = [
         Job([*RUNNERS["Amber"], "-t", target, *part])
         for target in sorted({target for _, target in cases})
@@ -74,7 +76,7 @@ def corpus(bench):
     names = "|".join(re.escape(str(path.relative_to(folder))) for path in set(folder.rglob("*.*")) - {path for path, _ in cases})
     skips = inputs.write(bench.folder / "skips.txt", f"^({names})$\n")
     ratio_header()
-    for validation, codes, prints in [("on", (0, 1), " passed"), ("off", (0,), " passed, 0 failed")]:
+    for validation, codes, prints in [("on", (0, 1), " passed"), ("off", (0,), f"{len(cases)} passed, 0 failed")]:
         job = bench.ours("run", folder, "--skips", skips, "--validation", validation, "--retries", 0, codes=codes, prints=prints)
         ratio_row(f"The corpus's {len(cases)} passing Amber scripts, cold, validation {validation}", bench.time([job], runs=1), theirs, 2.5)
 
@@ -84,7 +86,10 @@ def piglit(bench):
     runner = next(Path("/usr/lib").glob("*/piglit/bin/shader_runner"), None)
     if not listed.exists() or not runner:
         return print(f"{listed} or Debian's piglit is absent")
-    root, names = runner.parent.parent, listed.read_text().split()
+    # Both tools leave out the tests that a baseline lists, so that all the rest must pass.
+    baselines = (Path(__file__).parent.parent / "baselines").glob("piglit-*.csv")
+    known = {line.split(",")[0] for path in baselines for line in path.read_text().splitlines()}
+    root, names = runner.parent.parent, [name for name in listed.read_text().split() if name not in known]
     for name in names:
         inputs.write(bench.folder / "piglit" / name, (root / name).read_text())
     jobs = [
@@ -92,8 +97,7 @@ def piglit(bench):
         for suffix, is_es in [("", False), ("_gles3", True)]
         for part in split([name for name in names if ("glsl-es-" in name) == is_es], CORES)
     ]
-    # The driver itself fails a few; ci/conformance holds each verdict to its baseline.
-    ours = bench.time([bench.ours("run", "piglit", "--retries", 0, codes=(0, 1), prints=" failed, 0 skipped")], runs=1)
+    ours = bench.time([bench.run_cases("piglit", passed=len(names))], runs=1)
     ratio_header()
     ratio_row(f"{len(names)} generated piglit tests, cold", ours, {"shader_runner": bench.time(jobs, runs=1)}, 1)
 
