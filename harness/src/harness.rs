@@ -13,8 +13,8 @@ use shaderproof_emitter::target::Target;
 use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Program};
 
 use crate::check::probe;
-use crate::gpu::Gpu;
-pub use crate::gpu::{DeviceInfo, GpuError, Message, PipelineCache, SetupError, Survey, Validation, list_devices};
+pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
+use crate::gpu::{Gpu, PipelineCache};
 use crate::picture::Picture;
 use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test};
 use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
@@ -182,7 +182,7 @@ impl Harness {
     }
 
     /// What the device offers.
-    pub fn caps(&self) -> &DeviceCaps {
+    pub(crate) fn caps(&self) -> &DeviceCaps {
         self.gpu.caps()
     }
 
@@ -200,7 +200,7 @@ impl Harness {
     }
 
     /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
-    pub fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    pub(crate) fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
         Plan::check_requirements(scene, self.caps())?;
         let programs = compile_programs(&self.compiler, scene, Some(self.caps()))?;
         match self.via {
@@ -213,7 +213,7 @@ impl Harness {
     }
 
     /// Runs a plan and judges its probes. `pipelines` may be kept between plans, to reuse what they share.
-    pub fn run_plan(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Execution, Halt> {
+    pub(crate) fn run_plan(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Execution, Halt> {
         let programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
         let mut execution = Execution {
             programs,

@@ -1,7 +1,18 @@
-//! A Vulkan renderer test harness.
+//! A Vulkan renderer test harness: run scenes and scripts, compare goldens and audit bindings from a Rust test.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Run scene and script files | [`assert_scenes`], or a [`Tester`] to choose the device and read [`results`] |
+//! | Check a picture from your own renderer | [`assert_golden`], [`check_golden`] |
+//! | Build a scene in code, or load one and change it | [`scene`], [`formats`], then [`Tester::run_scene`] |
+//! | Get a scene's pictures | [`harness::Harness::execute`] |
+//! | Prove that bindings are wired right | [`audit`] |
+//! | Compile shaders | [`emitter`] |
+
+#![warn(unnameable_types)]
 
 pub mod audit;
-pub mod check;
+mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -9,13 +20,16 @@ mod files;
 pub mod formats;
 mod gpu;
 pub mod harness;
-pub mod picture;
-pub mod plan;
-pub mod project;
+mod picture;
+mod plan;
+mod project;
 #[cfg(feature = "cli")]
 mod report;
-pub mod runner;
+mod runner;
 pub mod scene;
+#[cfg(test)]
+#[path = "../tests/all/scratch.rs"]
+mod scratch;
 mod testing;
 pub mod texel;
 #[cfg(feature = "cross")]
@@ -24,8 +38,14 @@ mod via;
 mod window;
 
 pub use harness::Config;
-pub use picture::Picture;
+pub use picture::{MAX_PICTURE_SIDE, Picture};
 pub use scene::{Scene, Tolerance};
 pub use shaderproof_emitter as emitter;
 pub use testing::{Error, Tester, assert_golden, assert_scenes, check_golden};
 pub use texel::Format;
+
+/// What became of a run and of its cases. `shaderproof run --json` writes the same data.
+pub mod results {
+    pub use crate::check::golden::{Difference, Mismatch};
+    pub use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing, Status, Verdict};
+}

@@ -11,7 +11,8 @@ use super::subject::{Side, Subject};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::SourceFile;
-use crate::harness::{Harness, Message, PipelineCache};
+use crate::gpu::PipelineCache;
+use crate::harness::{Harness, Message};
 use crate::plan::{BufferIndex, BufferPlan, Command, Op, Plan};
 
 /// Provokes one core and one synchronization error, and says which of them the layer missed.

@@ -25,6 +25,8 @@ mod coverage;
 mod layer;
 mod leaf;
 mod result;
+#[cfg(test)]
+mod seeded_tests;
 mod sentinel;
 mod sheet;
 mod subject;
@@ -38,7 +40,8 @@ pub use sentinel::{MAX_BOOLS, MAX_READINGS, MAX_SAMPLERS};
 
 use crate::emitter::reflection::{ResourceKind, Stage};
 use crate::emitter::{Diagnostic, Program};
-use crate::harness::{Halt, Harness, Message, PipelineCache};
+use crate::gpu::PipelineCache;
+use crate::harness::{Halt, Harness, Message};
 use crate::plan::{Command, Plan};
 use crate::scene::{Refusal, Scene};
 use coverage::{Goldens, Programs, Trials};
@@ -110,17 +113,6 @@ impl<'a> Auditor<'a> {
     pub fn scene(&mut self, scene: &Scene, goldens: Option<&Path>) -> Result<Audit, Halt> {
         let programs = self.harness.compile(scene)?;
         self.audit(scene, &programs, Plan::new(scene, &programs, self.harness.caps()).as_ref(), goldens)
-    }
-
-    /// As [`Auditor::scene`], for a scene that the caller has compiled and planned.
-    pub fn planned(
-        &mut self,
-        scene: &Scene,
-        programs: &[Option<Arc<Program>>],
-        plan: &Plan,
-        goldens: Option<&Path>,
-    ) -> Result<Audit, Halt> {
-        self.audit(scene, programs, Ok(plan), goldens)
     }
 
     fn open(&self, program: Arc<Program>) -> Result<(Subject, Sheet), Refusal> {

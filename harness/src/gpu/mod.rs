@@ -6,6 +6,8 @@
 //! of a scene are valid is the validation layer's to say, and a worker's to survive.
 
 mod arena;
+#[cfg(test)]
+mod barrier_tests;
 mod barriers;
 mod caps;
 mod descriptors;
@@ -24,7 +26,7 @@ mod validation;
 use ash::vk;
 
 pub use execute::Gpu;
-pub use instance::{DeviceInfo, SetupError, Survey, list_devices};
+pub use instance::{DeviceInfo, SetupError, list_devices};
 pub use pipeline::PipelineCache;
 #[cfg(feature = "window")]
 pub(crate) use present::{Presented, Presenter};

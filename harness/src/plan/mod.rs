@@ -16,6 +16,8 @@ mod names;
 mod needs;
 mod spirv_environment;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod textures;
 mod unset;
 mod vertices;

@@ -4,7 +4,7 @@ use std::panic::catch_unwind;
 
 use image::{Rgb, RgbImage};
 use shaderproof::formats::toml::parse_str;
-use shaderproof::runner::{RunResult, Status};
+use shaderproof::results::{RunResult, Status};
 use shaderproof::{Config, Format, Picture, Tester, Tolerance, assert_golden, assert_scenes, check_golden};
 
 use crate::support::{Sandbox, assert_has, exited};

@@ -7,12 +7,12 @@ mod compare;
 mod compile;
 mod faults;
 mod goldens;
-mod planning;
 mod porting;
 #[cfg(unix)]
 mod report;
 mod runner;
 mod scene_keys;
+mod scratch;
 mod scripts;
 mod starting;
 mod support;

@@ -1,28 +1,11 @@
 //! A scratch folder in which to run the `shaderproof` command.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-/// A temporary folder, which is the current one for the commands that it runs.
-pub struct Sandbox(tempfile::TempDir);
+pub use crate::scratch::{Sandbox, assert_has};
 
 impl Sandbox {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// Writes a file, and the folders above it.
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
@@ -49,11 +32,6 @@ pub fn exited(code: i32, output: Output) -> String {
     let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     assert_eq!(output.status.code(), Some(code), "{text}");
     text
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "`{part}` is not in:\n{text}");
 }
 
 /// A pixel's colour is `uColor` with its position mixed in, so that a flip or a swap shows.

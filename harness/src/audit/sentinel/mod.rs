@@ -18,7 +18,8 @@ use super::sheet::{Item, Key, Sheet};
 use super::subject::{Port, Side, Subject};
 use crate::emitter::reflection::{Location, Numeric, Scalar, Stage};
 use crate::emitter::{Diagnostic, Module, Options, Program, ProgramSource, spirv};
-use crate::harness::{Capture, Halt, Harness, PipelineCache};
+use crate::gpu::PipelineCache;
+use crate::harness::{Capture, Halt, Harness};
 use crate::picture::Picture;
 use crate::plan::{DeviceCaps, Plan, Slot, slots, wide_format};
 use crate::scene::{

@@ -2,7 +2,6 @@
 
 mod command;
 mod coverage;
-mod seeded;
 mod sentinel;
 
 use shaderproof::Config;

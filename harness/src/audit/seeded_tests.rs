@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use ash::vk;
-use rspirv::spirv::{Decoration, Op};
-use shaderproof::audit::{Audit, Auditor, Part};
-use shaderproof::emitter::reflection::{
+use crate::audit::{Audit, Auditor, Part};
+use crate::emitter::reflection::{
     Binding, Dimension, Location, Member, Numeric, Resource, ResourceKind, Scalar, Set, Stage, Type, Variable,
 };
-use shaderproof::emitter::source::SourceFile;
-use shaderproof::emitter::{Program, Reflection, spirv};
-use shaderproof::formats::toml::parse_str;
-use shaderproof::harness::{Harness, Message, PipelineCache};
-use shaderproof::plan::{Command, DrawCall, Plan};
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Program, Reflection, spirv};
+use crate::formats::toml::parse_str;
+use crate::gpu::PipelineCache;
+use crate::harness::{Config, Harness, Message};
+use crate::plan::{Command, DrawCall, Plan};
+use ash::vk;
+use rspirv::spirv::{Decoration, Op};
 
-use super::{faults, harness};
-use crate::support::Sandbox;
+use crate::scratch::Sandbox;
 
 const VERTEX: &str = "#version 450
 layout(location = 0) in vec2 aPos;
@@ -170,7 +170,7 @@ fn seeds() -> Vec<(&'static str, &'static str, Seed)> {
             "Material",
             Json(|it| {
                 let kind = &mut resource(it, "Material").kind;
-                let access = shaderproof::emitter::reflection::Access::Read;
+                let access = crate::emitter::reflection::Access::Read;
                 *kind = ResourceKind::StorageBuffer { block: kind.block().unwrap().clone(), access };
             }),
         ),
@@ -267,7 +267,7 @@ fn measure(harness: &mut Harness, seed: Option<&Seed>) -> (Audit, bool) {
         sandbox.write(&format!("lit.{extension}"), text);
     }
     let mut scene = parse_str(sandbox.path("lit.toml"), SCENE).unwrap();
-    scene.programs[0].value.options.dialect = Some(shaderproof::emitter::reflection::Dialect::Vulkan);
+    scene.programs[0].value.options.dialect = Some(crate::emitter::reflection::Dialect::Vulkan);
     let mut program = Program::clone(&harness.compile(&scene).unwrap()[0].take().unwrap());
     match seed {
         Some(Seed::Spirv(edit)) => edit(&mut program),
@@ -296,7 +296,7 @@ fn measure(harness: &mut Harness, seed: Option<&Seed>) -> (Audit, bool) {
         edit(&mut plan);
     }
     let audit =
-        Auditor::new(harness).unwrap().planned(&scene, &programs, &plan, Some(&sandbox.path("goldens"))).unwrap();
+        Auditor::new(harness).unwrap().audit(&scene, &programs, Ok(&plan), Some(&sandbox.path("goldens"))).unwrap();
     let is_heard = is_refused(&audit)
         || harness.run_plan(&plan, &mut PipelineCache::default()).unwrap().messages.iter().any(Message::fails);
     (audit, is_heard)
@@ -304,9 +304,9 @@ fn measure(harness: &mut Harness, seed: Option<&Seed>) -> (Audit, bool) {
 
 #[test]
 fn each_seeded_fault_is_named_by_the_parts_that_the_docs_list() {
-    let mut harness = harness();
+    let mut harness = Harness::new(&Config { cache: None, ..Config::default() }).unwrap();
     let (sound, is_heard) = measure(&mut harness, None);
-    assert!(sound.passed() && !is_heard, "{}", faults(&sound));
+    assert!(sound.passed() && !is_heard, "{:#?}", sound.findings);
     assert_eq!(sound.coverage.map(|totals| (totals.inputs, totals.proved)), Some((14, 14)));
 
     let is_documented = harness.device().layer.as_deref().is_some_and(|layer| layer.contains(DOCUMENTED_LAYER));
@@ -317,7 +317,7 @@ fn each_seeded_fault_is_named_by_the_parts_that_the_docs_list() {
         let names =
             |part| audit.faults().any(|fault| fault.part == part && fault.variables.iter().any(|own| own == name));
         let named = [Part::Agreement, Part::Sentinel, Part::Coverage, Part::Validation].map(names);
-        assert!(named[..3].contains(&true), "{fault}: nothing names `{name}` in\n{}", faults(&audit));
+        assert!(named[..3].contains(&true), "{fault}: nothing names `{name}` in {:#?}", audit.findings);
         let edited = match seed {
             Seed::Source(..) => "source",
             Seed::Spirv(_) => "SPIR-V",

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use shaderproof::formats::{self, ProjectDefaults};
-use shaderproof::harness::{Harness, PipelineCache};
-use shaderproof::plan::{Command, Plan};
-use shaderproof::scene::Refusal;
-use shaderproof::{Config, Format, Picture, Scene};
+use crate::formats::{self, ProjectDefaults};
+use crate::gpu::PipelineCache;
+use crate::harness::Harness;
+use crate::plan::{Command, Plan};
+use crate::scene::Refusal;
+use crate::{Config, Format, Picture, Scene};
 
-use crate::support::{Sandbox, assert_has};
+use crate::scratch::{Sandbox, assert_has};
 
 const GL_VERTEX: &str = "#version 330
 in vec2 aPosition; in vec2 aUv; out vec2 vUv;
@@ -115,7 +116,7 @@ fn a_skip_names_what_the_device_lacks() {
     let bench = Bench::new();
     let scene = bench.lit(&format!("{LIT_BINDS}depth_clamp = true"));
     let programs = bench.harness.compile(&scene).unwrap();
-    let reason = |change: &dyn Fn(&mut shaderproof::plan::DeviceCaps)| {
+    let reason = |change: &dyn Fn(&mut crate::plan::DeviceCaps)| {
         let mut caps = bench.harness.caps().clone();
         change(&mut caps);
         match Plan::new(&scene, &programs, &caps) {

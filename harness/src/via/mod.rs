@@ -1,5 +1,8 @@
 //! Swaps a scene's programs for what their HLSL, ESSL or bgfx form compiles back to.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use shaderproof_emitter::reflection::{Dialect, ResourceKind};
