@@ -8,6 +8,9 @@ mod cache;
 mod compiler;
 mod files;
 mod front;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod link;
 mod lower;
 mod program;

@@ -18,6 +18,9 @@ mod check;
 pub mod cli;
 mod files;
 pub mod formats;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gpu;
 pub mod harness;
 mod picture;

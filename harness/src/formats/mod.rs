@@ -6,6 +6,7 @@ mod shader_test;
 pub mod toml;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Diagnostic, Options};
@@ -51,16 +52,22 @@ pub fn is_case(path: &Path) -> bool {
 
 /// Reads the case at `path`, in the format that its extension names.
 pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
-    let syntax = syntax_of(path).ok_or_else(|| {
-        Diagnostic::in_file(path, "this is not a scene or script")
-            .help("a case is a .toml, .amber, .vkscript or .shader_test file")
-    })?;
-    let file = SourceFile::read(path)?;
-    let scene = match syntax {
-        Syntax::Toml => toml::parse(&file, &project.options)?,
-        Syntax::Amber if shader_test::starts_with_section(&file) => shader_test::parse_vkscript(&file)?,
-        Syntax::Amber => amber::parse(&file)?,
-        Syntax::ShaderTest => shader_test::parse(&file)?,
+    syntax_of(path).ok_or_else(|| not_a_case(path))?;
+    parse(&SourceFile::read(path)?, project)
+}
+
+fn not_a_case(path: &Path) -> Diagnostic {
+    Diagnostic::in_file(path, "this is not a scene or script")
+        .help("a case is a .toml, .amber, .vkscript or .shader_test file")
+}
+
+/// As [`load`], for text that has been read.
+pub(crate) fn parse(file: &Arc<SourceFile>, project: &ProjectDefaults) -> Result<Scene, Refusal> {
+    let scene = match syntax_of(file.path()).ok_or_else(|| not_a_case(file.path()))? {
+        Syntax::Toml => toml::parse(file, &project.options)?,
+        Syntax::Amber if shader_test::starts_with_section(file) => shader_test::parse_vkscript(file)?,
+        Syntax::Amber => amber::parse(file)?,
+        Syntax::ShaderTest => shader_test::parse(file)?,
     };
     if scene.programs.is_empty() && scene.steps.is_empty() {
         return Err(file.line(1).error("the script compiles nothing and runs nothing").into());

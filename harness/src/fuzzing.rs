@@ -1,0 +1,69 @@
+//! What `fuzz/` calls: the parsers and the planner. A device is opened for its capabilities, and runs nothing.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Program, ProgramSource};
+use crate::harness::{Config, Harness, Validation};
+use crate::plan::Plan;
+use crate::runner::Status;
+use crate::runner::expectations::Expectations;
+use crate::scene::{Refusal, Scene};
+
+/// Parses and plans cases.
+pub struct Planner {
+    harness: Harness,
+    /// The programs of each scene so far, by [`key`].
+    compiled: HashMap<String, Option<Vec<Option<Arc<Program>>>>>,
+}
+
+impl Planner {
+    /// glslang is slow beside the parsers, so only the first scenes, which are the seeds, are compiled.
+    const MAX_COMPILED: usize = 1000;
+
+    /// Opens the default device.
+    pub fn open() -> Self {
+        let config = Config { validation: Validation::Off, cache: None, ..Config::default() };
+        Self { harness: Harness::new(&config).expect("a Vulkan device"), compiled: HashMap::new() }
+    }
+
+    /// Parses a case, and plans it if its programs are known.
+    pub fn plan(&mut self, file: &Arc<SourceFile>) -> Result<(), Refusal> {
+        let scene = crate::formats::parse(file, &Default::default())?;
+        Plan::check_requirements(&scene, self.harness.caps())?;
+        let key = key(&scene);
+        if self.compiled.len() < Self::MAX_COMPILED && !self.compiled.contains_key(&key) {
+            self.compiled.insert(key.clone(), self.harness.compile(&scene).ok());
+        }
+        match self.compiled.get(&key) {
+            Some(Some(programs)) => Plan::new(&scene, programs, self.harness.caps()).map(drop),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What tells the programs of one scene from those of another.
+fn key(scene: &Scene) -> String {
+    let keys = scene.programs.iter().map(|shaders| {
+        let source = match &shaders.source {
+            ProgramSource::Stages { stages, .. } => {
+                let stages = stages.iter().map(|it| (it.stage, &it.entry_point, it.code.span().map(|it| it.text())));
+                format!("{:?}", stages.collect::<Vec<_>>())
+            }
+            other => format!("{other:?}"),
+        };
+        format!("{source}{:?}{}", shaders.options, shaders.must_not_compile)
+    });
+    keys.collect()
+}
+
+/// Reads a file as a baseline, as a list of patterns and as a result file.
+pub fn read_lists(path: &Path) {
+    let patterns = [path.to_owned()];
+    for expectations in [Expectations::read(Some(path), &[], &[]), Expectations::read(None, &patterns, &[])] {
+        let _ = expectations.map(|it| (it.verdict("a/b.toml", Status::Fail), it.exclusion("a/b.toml").is_some()));
+    }
+    let _ = crate::report::json::read(path);
+}
