@@ -21,8 +21,11 @@ pub mod formats;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod goldens;
 mod gpu;
 pub mod harness;
+#[cfg(feature = "cli")]
+mod parallel;
 mod picture;
 mod plan;
 mod project;

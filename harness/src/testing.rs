@@ -14,7 +14,9 @@ use crate::picture::Picture;
 use crate::project::{Flags, Project};
 use crate::runner::attempt::{self, Ending, Loaded};
 use crate::runner::saved::{SavedFolder, copy_command};
-use crate::runner::{Case, CaseResult, ImageResult, RunResult, Standing, Status, default_out, discover};
+use crate::runner::{
+    Case, CaseResult, ImageResult, RunResult, Standing, Status, default_out, default_out_of, discover,
+};
 use crate::scene::{Scene, Tolerance};
 
 /// Why cases could not be run at all.
@@ -75,8 +77,7 @@ impl Tester {
     }
 
     fn run_cases(&mut self, cases: &[Case], load: impl Fn(&Case) -> Loaded) -> Result<RunResult, Error> {
-        let out =
-            self.out.clone().unwrap_or_else(|| default_out(cases.first().map_or(Path::new(""), |case| &case.path)));
+        let out = self.out.clone().unwrap_or_else(|| default_out_of(cases));
         let (started, mut device, mut results) = (Instant::now(), None, Vec::new());
         for case in cases {
             let mut harness = self.harness.take().map_or_else(|| Harness::new(&self.config), Ok)?;

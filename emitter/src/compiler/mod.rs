@@ -66,6 +66,15 @@ impl Compiler {
         self.through_cache(source, options, false).map(|(program, _)| program)
     }
 
+    /// The text of `--emit dump`. That of a `.shader` file covers all of its programs and variants.
+    pub fn dump(&self, source: &ProgramSource, options: &Options) -> Result<String, Diagnostic> {
+        let lines = match source {
+            ProgramSource::Shader { file, .. } => shader::dump_file(file, options)?,
+            _ => shader::dump_reflection(&self.compile(source, options)?.reflection),
+        };
+        Ok(lines.join("\n") + "\n")
+    }
+
     /// As [`Compiler::compile`], and says what changed since the last such call for these files.
     ///
     /// The reason is `None` if the cache answered.

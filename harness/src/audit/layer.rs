@@ -84,10 +84,7 @@ fn mentioned(subject: &Subject, sheet: &Sheet, text: &str) -> Vec<Item> {
 fn diagnostic(message: &Message, items: &[Item]) -> Diagnostic {
     let names: Vec<_> = items.iter().map(|item| format!("`{}`", item.name)).collect();
     let about = if names.is_empty() { String::new() } else { format!(", about {}", names.join(" and ")) };
-    let allowed = if message.allowed { " (the scene allows it)" } else { "" };
-    let mut diagnostic = Diagnostic::new(format!("{}{about}{allowed}\n{}", message.id, message.text));
-    diagnostic.place = message.place.clone().map(Box::new);
-    if message.fails() { diagnostic } else { diagnostic.warning() }
+    message.diagnostic(&format!("{}{about}", message.id))
 }
 
 /// Reports a message that one program drew.

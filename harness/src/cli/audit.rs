@@ -1,20 +1,19 @@
 //! `shaderproof audit`.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::session::{Execution, Progress, interrupt};
-use super::{Exit, Stop};
+use super::{Exit, Stop, programs};
 use crate::emitter::ProgramSource;
-use crate::emitter::reflection::Stage;
 use crate::project::{Flags, Project};
 use crate::report::{self, Extras};
 use crate::runner::attempt::load;
 use crate::runner::audit::{AuditSettings, CoverageOf};
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::{Batch, Event};
-use crate::runner::{Case, RunResult, Standing, default_out, discover, discover_with};
+use crate::runner::{Case, RunResult, Standing, default_out_of, discover, discover_with, keep_named};
 use crate::{files, formats};
 
 #[derive(clap::Args)]
@@ -52,9 +51,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
             return Err(Exit::Usage.because("--reflection goes with the files of one program, and with no scene"));
         }
     }
-    let out = (args.out.clone())
-        .unwrap_or_else(|| default_out(cases.first().map_or(Path::new(""), |case| &case.path)).join("audit"));
-    cases.retain(|case| args.filter.is_empty() || args.filter.iter().any(|text| case.name.contains(text)));
+    let out = (args.out.clone()).unwrap_or_else(|| default_out_of(&cases).join("audit"));
+    keep_named(&mut cases, &args.filter);
 
     let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage };
     let mut pool = args.execution.pool(&out).auditing(audit);
@@ -96,10 +94,7 @@ fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop>
         let used: HashSet<_> = scenes.flat_map(|scene| scene.files).map(|file| files::absolute(&file)).collect();
         shaders.retain(|case| is_given(case) || !used.contains(&files::absolute(&case.path)));
     }
-    let mut groups = ProgramSource::group_files(shaders.iter().map(|case| case.path.clone()));
-    if groups.len() > 1 && are_one_program(&groups) {
-        groups = vec![groups.concat()];
-    }
+    let groups = programs::group(shaders.iter().map(|case| case.path.clone()));
     let by_path: BTreeMap<_, _> = shaders.iter().map(|case| (&case.path, case)).collect();
     let mut programs = Programs::new();
     for files in groups {
@@ -111,13 +106,4 @@ fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop>
         programs.insert(name, files);
     }
     Ok((cases, programs))
-}
-
-/// Whether lone files, such as `vert.spv` and `frag.spv`, are the different stages of one pipeline.
-fn are_one_program(groups: &[Vec<PathBuf>]) -> bool {
-    let mut seen = BTreeSet::from([Stage::Compute]);
-    groups.iter().all(|files| match ProgramSource::from_files(files) {
-        Ok(ProgramSource::Stages { stages, .. }) => stages.iter().all(|source| seen.insert(source.stage)),
-        _ => false,
-    }) && seen.contains(&Stage::Vertex)
 }

@@ -8,6 +8,7 @@ mod compare;
 mod compile;
 mod doctor;
 mod init;
+mod programs;
 mod report;
 mod run;
 mod session;

@@ -19,7 +19,7 @@ use crate::report::terminal::Look;
 use crate::report::{self, Extras};
 use crate::runner::bless::goldens_without_scene;
 use crate::runner::pool::{Cut, Event, Pool, Settings};
-use crate::runner::{Case, CaseResult, RunResult, Standing, default_out, discover};
+use crate::runner::{Case, CaseResult, RunResult, Standing, default_out_of, discover, keep_named};
 
 /// Which cases, and where their results go.
 #[derive(Clone, clap::Args)]
@@ -39,9 +39,8 @@ impl Selection {
     /// The cases, in order of name, and the output folder.
     pub fn resolve(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
         let mut cases = discover(&self.paths).map_err(|error| Exit::Usage.with(error))?;
-        let out =
-            self.out.clone().unwrap_or_else(|| default_out(cases.first().map_or(Path::new(""), |case| &case.path)));
-        cases.retain(|case| self.filter.is_empty() || self.filter.iter().any(|text| case.name.contains(text)));
+        let out = self.out.clone().unwrap_or_else(|| default_out_of(&cases));
+        keep_named(&mut cases, &self.filter);
         Ok((cases, out))
     }
 

@@ -106,6 +106,7 @@ impl fmt::Display for DeviceInfo {
 
 /// What this machine offers.
 #[derive(Clone, Debug)]
+#[cfg(feature = "cli")]
 pub struct Survey {
     /// Its devices.
     pub devices: Vec<DeviceInfo>,
@@ -116,6 +117,7 @@ pub struct Survey {
 }
 
 /// Lists the devices and the validation layer.
+#[cfg(feature = "cli")]
 pub fn list_devices() -> Result<Survey, SetupError> {
     let instance = match Instance::new(Validation::On, &[]) {
         Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,

@@ -26,7 +26,9 @@ mod validation;
 use ash::vk;
 
 pub use execute::Gpu;
-pub use instance::{DeviceInfo, SetupError, list_devices};
+#[cfg(feature = "cli")]
+pub use instance::list_devices;
+pub use instance::{DeviceInfo, SetupError};
 pub use pipeline::PipelineCache;
 #[cfg(feature = "window")]
 pub(crate) use present::{Presented, Presenter};

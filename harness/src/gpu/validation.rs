@@ -8,7 +8,7 @@ use std::thread::{self, ThreadId};
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
-use shaderproof_emitter::source::{Place, Span};
+use shaderproof_emitter::source::{Diagnostic, Place, Span};
 
 pub(super) const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -67,6 +67,14 @@ impl Message {
     /// Whether it fails the scene.
     pub fn fails(&self) -> bool {
         self.is_error && !self.allowed
+    }
+
+    /// Its text under a heading, at its step. That is an error only if it fails the scene.
+    pub(crate) fn diagnostic(&self, heading: &str) -> Diagnostic {
+        let allowed = if self.allowed { " (the scene allows it)" } else { "" };
+        let mut diagnostic = Diagnostic::new(format!("{heading}{allowed}\n{}", self.text));
+        diagnostic.place = self.place.clone().map(Box::new);
+        if self.fails() { diagnostic } else { diagnostic.warning() }
     }
 
     /// Whether it is the layer's warning that it does not know an extension, which has no id of its own.

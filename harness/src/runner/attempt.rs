@@ -9,11 +9,11 @@ use std::time::{Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::Case;
-use super::goldens::GoldenFolder;
 use super::result::{CaseResult, ImageResult, ProgramResult, Status};
 use super::saved::{Candidate, Render, SavedFolder, actual_file};
 use crate::check::golden::{Mismatch, compare, golden_picture};
 use crate::emitter::{Diagnostic, Program};
+use crate::goldens::GoldenFolder;
 use crate::harness::{Capture, Execution, Halt, Harness};
 use crate::picture::{Picture, Stored};
 use crate::project::{Flags, SETTINGS_FILE};

@@ -16,7 +16,7 @@ const OTHER_TOML: [&str; 7] =
 
 /// A scene or script file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Case {
+pub(crate) struct Case {
     /// Its path from the project root, or else from the folder given, with `/`.
     pub name: String,
     /// The file.
@@ -40,7 +40,7 @@ impl Case {
 /// Every case at or below `paths`, in order of name. With no path, those in the current project's `scenes/`.
 ///
 /// A search passes over hidden files, build folders and the TOML files of Cargo and the like.
-pub fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
+pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
     discover_with(paths, &formats::is_case)
 }
 
@@ -156,4 +156,15 @@ pub(super) fn golden_folder(project: &Project, scene: &Path) -> Option<PathBuf> 
 pub(crate) fn default_out(path: &Path) -> PathBuf {
     let project = Project::find(path).or_else(|| Project::find(Path::new("")));
     files::shortened(&project.map(|project| project.root).unwrap_or_default().join(OUT_FOLDER))
+}
+
+/// Where the results of `cases` go by default: with those of the first.
+pub(crate) fn default_out_of(cases: &[Case]) -> PathBuf {
+    default_out(cases.first().map_or(Path::new(""), |case| &case.path))
+}
+
+/// Keeps the cases whose name contains one of `texts`, or all if there are none.
+#[cfg(feature = "cli")]
+pub(crate) fn keep_named(cases: &mut Vec<Case>, texts: &[String]) {
+    cases.retain(|case| texts.is_empty() || texts.iter().any(|text| case.name.contains(text)));
 }

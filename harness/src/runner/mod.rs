@@ -10,7 +10,6 @@ pub(crate) mod bless;
 mod discover;
 #[cfg(feature = "cli")]
 pub(crate) mod expectations;
-pub(crate) mod goldens;
 #[cfg(feature = "cli")]
 pub(crate) mod pairs;
 #[cfg(feature = "cli")]
@@ -21,11 +20,8 @@ mod shard;
 #[cfg(feature = "cli")]
 pub(crate) mod watch;
 
-pub(crate) use discover::default_out;
+pub(crate) use discover::{Case, default_out, default_out_of, discover};
 #[cfg(feature = "cli")]
-pub(crate) use discover::discover_with;
-#[cfg(feature = "cli")]
-pub(crate) use discover::searched_folders;
-pub use discover::{Case, discover};
+pub(crate) use discover::{discover_with, keep_named, searched_folders};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};
 pub use shard::Shard;

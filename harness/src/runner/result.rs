@@ -221,11 +221,8 @@ impl CaseResult {
     pub fn details(&self, out: &Path) -> String {
         let mut lines: Vec<String> = self.surprise().into_iter().collect();
         lines.extend(self.problems.iter().map(ToString::to_string));
-        for message in self.messages.iter().filter(|message| !message.allowed) {
-            let mut diagnostic = Diagnostic::new(format!("validation: {}\n{}", message.id, message.text));
-            diagnostic.place = message.place.clone().map(Box::new);
-            lines.push(if message.is_error { diagnostic } else { diagnostic.warning() }.to_string());
-        }
+        let messages = self.messages.iter().filter(|message| !message.allowed);
+        lines.extend(messages.map(|message| message.diagnostic(&format!("validation: {}", message.id)).to_string()));
         for image in &self.images {
             let title = image.mismatch.as_ref().map(|mismatch| format!("{}: {mismatch}", image.name));
             lines.extend(title.map(|title| title.replace('\n', "\n  ")));

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::default_out;
-use super::goldens::file_stem;
 use super::result::ImageResult;
 use crate::check::golden::{Mismatch, diff_png};
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::goldens::file_stem;
 use crate::picture::{Effort, Picture};
 use crate::scene::Tolerance;
 

@@ -140,7 +140,7 @@ impl Watch {
     /// Whether a case is new, or one of its files or goldens is among `changes`.
     pub fn is_affected(&self, case: &Case, changes: &Changes) -> bool {
         let Some(Inputs { files, goldens, .. }) = self.cases.get(&case.name) else { return true };
-        let is_golden = |path: &PathBuf| path.parent() == goldens.as_deref() && super::goldens::is_golden(path);
+        let is_golden = |path: &PathBuf| path.parent() == goldens.as_deref() && crate::goldens::is_golden(path);
         changes.overflowed
             || changes.paths.iter().any(is_golden)
             || files.iter().chain(goldens).any(|file| file.ancestors().any(|above| changes.paths.contains(above)))

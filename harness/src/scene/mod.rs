@@ -21,8 +21,10 @@ pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, 
 pub use draw::{
     Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Input, Rect, Stream, Target, Vertices,
 };
-pub use resource::{Aspect, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape};
+pub use resource::{Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape};
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
+
+pub use crate::texel::Aspect;
 
 /// The most steps in a scene, with repeats unrolled.
 pub const MAX_STEPS: usize = 200_000;

@@ -6,7 +6,7 @@ use ash::vk;
 use shaderproof_emitter::source::Spanned;
 
 use super::{BufferId, FramebufferId, ImageId};
-use crate::texel::Format;
+use crate::texel::{Aspect, Format};
 
 /// A buffer. Its usage follows from the steps that use it.
 #[derive(Clone, Debug)]
@@ -89,15 +89,6 @@ pub enum ImageRef {
         /// The output's name; `None` if there is only one.
         name: Option<Spanned<String>>,
     },
-}
-
-/// A part of a texel that is copied on its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Aspect {
-    Color,
-    Depth,
-    Stencil,
 }
 
 /// One level of one aspect of an image.

@@ -9,9 +9,17 @@ use serde::{Deserialize, Serialize};
 use shaderproof_emitter::reflection::Scalar;
 
 use super::{Named, Number};
-use crate::scene::Aspect;
 
 const LAST: usize = vk::Format::D32_SFLOAT_S8_UINT.as_raw() as usize;
+
+/// A part of a texel that is copied on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Aspect {
+    Color,
+    Depth,
+    Stencil,
+}
 
 /// How the bits of a channel stand for its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

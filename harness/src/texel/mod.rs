@@ -4,6 +4,6 @@ mod format;
 mod names;
 mod number;
 
-pub use format::{Channel, Encoding, Format, linear_to_srgb, srgb_to_linear};
+pub use format::{Aspect, Channel, Encoding, Format, linear_to_srgb, srgb_to_linear};
 pub use names::Named;
 pub use number::Number;

@@ -7,6 +7,7 @@ mod compare;
 mod compile;
 mod faults;
 mod goldens;
+mod layers;
 mod porting;
 #[cfg(unix)]
 mod report;

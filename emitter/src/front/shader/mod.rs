@@ -25,7 +25,7 @@ use crate::reflection::Stage;
 use crate::source::{Diagnostic, SourceFile};
 use crate::syntax::{Includes, Language, Origin, Store, Token};
 use crate::translate::{AssembledStage, Translated, translate_assembled};
-use crate::{Compiler, Options, ProgramSource};
+use crate::{Options, ProgramSource, Reflection};
 
 /// What a `.shader` file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,30 +88,26 @@ impl ProgramSource {
     }
 }
 
-impl Compiler {
-    /// The text of `--emit dump`. That of a `.shader` file covers all of its programs and variants.
-    pub fn dump(&self, source: &ProgramSource, options: &Options) -> Result<String, Diagnostic> {
-        let mut lines = Vec::new();
-        if let ProgramSource::Shader { file, .. } = source {
-            let (store, includes) = (Store::default(), &mut Includes::new(options));
-            let file = File::read(&store, file, options, includes)?;
-            for name in file.outline.programs() {
-                let stages = file.assemble(name, includes)?;
-                let variants =
-                    file.outline.all_variants().map(|variant| file.translate(name, &stages, variant, includes));
-                let variants: Vec<_> = variants.collect::<Result<_, _>>()?;
-                file.check_units(|name| variants.iter().any(|variant| has_sampler(variant, name)))?;
-                lines.extend(dump::program(&variants[0].reflection));
-                lines.extend(variants.iter().flat_map(|variant| dump::variant(&variant.reflection, &variant.declared)));
-            }
-        } else {
-            let reflection = self.compile(source, options)?.reflection;
-            let located_attributes = reflection.attributes().iter().map(|attribute| attribute.name.clone()).collect();
-            lines.extend(dump::program(&reflection));
-            lines.extend(dump::variant(&reflection, &Declared { located_attributes, ..Declared::default() }));
-        }
-        Ok(lines.join("\n") + "\n")
+/// The lines of `--emit dump` for all the programs and variants of a file.
+pub(crate) fn dump_file(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<String>, Diagnostic> {
+    let (store, includes, mut lines) = (Store::default(), &mut Includes::new(options), Vec::new());
+    let file = File::read(&store, file, options, includes)?;
+    for name in file.outline.programs() {
+        let stages = file.assemble(name, includes)?;
+        let variants = file.outline.all_variants().map(|variant| file.translate(name, &stages, variant, includes));
+        let variants: Vec<_> = variants.collect::<Result<_, _>>()?;
+        file.check_units(|name| variants.iter().any(|variant| has_sampler(variant, name)))?;
+        lines.extend(dump::program(&variants[0].reflection));
+        lines.extend(variants.iter().flat_map(|variant| dump::variant(&variant.reflection, &variant.declared)));
     }
+    Ok(lines)
+}
+
+/// The same lines for a program in any other language.
+pub(crate) fn dump_reflection(reflection: &Reflection) -> Vec<String> {
+    let located_attributes = reflection.attributes().iter().map(|attribute| attribute.name.clone()).collect();
+    let declared = Declared { located_attributes, ..Declared::default() };
+    dump::program(reflection).into_iter().chain(dump::variant(reflection, &declared)).collect()
 }
 
 /// Translates one variant of one program of a file.

@@ -7,10 +7,9 @@ mod inputs;
 mod rehearsal;
 
 use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::{fs, panic, thread};
 
 pub use args::Args;
 use emit::{Emitter, Output};
@@ -18,10 +17,7 @@ use inputs::Unit;
 
 use super::{Exit, Stop, complain, print};
 use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource, ShaderOutline};
-use crate::files;
-
-/// glslang recurses over expressions; this is what a main thread usually has.
-const STACK_BYTES: usize = 8 << 20;
+use crate::{files, parallel};
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let mut units = inputs::find(&args.paths, args.output.as_deref())?;
@@ -40,15 +36,14 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         real_sources: OnceLock::new(),
         written: Mutex::default(),
     };
-    let reports =
-        in_parallel(&units, args.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from), |unit| {
-            let mut report = Report::default();
-            if let Err(error) = build.unit(unit, &mut report) {
-                report.fail(&error);
-            }
-            report
-        })?;
-    conclude(&args, &reports)
+    let reports = parallel::map(&units, args.jobs.map_or_else(parallel::cores, usize::from), |unit| {
+        let mut report = Report::default();
+        if let Err(error) = build.unit(unit, &mut report) {
+            report.fail(&error);
+        }
+        report
+    });
+    conclude(&args, &reports.map_err(|error| Exit::Setup.with(error))?)
 }
 
 /// What came of one set of files.
@@ -190,26 +185,6 @@ impl Build<'_> {
         }
         files::write(path, bytes)
     }
-}
-
-/// Results come in the order of `items`, whatever the number of threads.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Result<Vec<R>, Stop> {
-    let next = AtomicUsize::new(0);
-    let drain = || {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claimed.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
-    };
-    thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain);
-        let workers: Result<Vec<_>, _> = (0..threads.min(items.len())).map(spawn).collect();
-        let workers = workers.map_err(|error| Exit::Setup.because(format!("cannot start a thread: {error}")))?;
-        let mut results: Vec<_> = workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
-            .collect();
-        results.sort_by_key(|(at, _)| *at);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
-    })
 }
 
 fn conclude(args: &Args, reports: &[Report]) -> Result<Exit, Stop> {

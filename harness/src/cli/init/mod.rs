@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use glam::{DVec2, DVec3};
 
 use super::shader_flags::ShaderFlags;
-use super::{Exit, Stop, print};
+use super::{Exit, Stop, print, programs};
 use crate::emitter::reflection::Stage;
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Code, Compiler, Diagnostic, ProgramSource, StageSource};
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let (flags, compiler) = (args.flags.flags(), Compiler::new());
     let options = flags.over(project.as_ref())?.options;
     let mut scenes = Vec::new();
-    for paths in programs(&args.shaders) {
+    for paths in with_partners(&args.shaders) {
         for mut source in ProgramSource::from_files(&paths)?.every_variant(&options)? {
             let (mut program, mut paths) = (compiler.compile(&source, &options)?, paths.clone());
             if let (Some(text), ProgramSource::Stages { name, stages }) =
@@ -93,19 +93,8 @@ fn add_new(planned: &mut Vec<(PathBuf, String)>, path: PathBuf, text: String) ->
     Ok(())
 }
 
-/// The files of each program. Two lone stages go together, and a lone stage finds its partner by stem.
-fn programs(paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
-    let graphics_stages = |path: &PathBuf| match ProgramSource::from_files(&[path]) {
-        Ok(ProgramSource::Stages { stages, .. }) if stages.len() == 1 && stages[0].stage != Stage::Compute => {
-            Some(stages[0].stage)
-        }
-        _ => None,
-    };
-    let stages: Option<Vec<_>> = paths.iter().map(graphics_stages).collect();
-    if stages.is_some_and(|stages| stages.len() > 1 && (1..stages.len()).all(|at| !stages[..at].contains(&stages[at])))
-    {
-        return vec![paths.to_vec()];
-    }
+/// The files of each program. A lone stage finds its partner by stem.
+fn with_partners(paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
     let with_siblings = |group: Vec<PathBuf>| {
         let [lone] = &group[..] else { return group };
         let folder = lone.parent().unwrap_or(Path::new(""));
@@ -117,8 +106,7 @@ fn programs(paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
             .map(|entry| folder.join(entry.file_name()));
         ProgramSource::group_files(siblings).into_iter().find(|found| found.contains(lone)).unwrap_or(group)
     };
-    let mut programs: Vec<_> =
-        ProgramSource::group_files(paths.iter().cloned()).into_iter().map(with_siblings).collect();
+    let mut programs: Vec<_> = programs::group(paths.iter().cloned()).into_iter().map(with_siblings).collect();
     programs.dedup();
     programs
 }

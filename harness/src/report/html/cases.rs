@@ -1,8 +1,6 @@
 //! Says what the page shows of each case of a run.
 
-use std::num::NonZeroUsize;
 use std::path::Path;
-use std::thread;
 
 use serde::Serialize;
 
@@ -11,10 +9,9 @@ use super::{Entry, Page, Section, pixels};
 use crate::audit::{Audit, Coverage, Finding};
 use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
-use crate::files;
-use crate::gpu::Message;
 use crate::runner::saved::{SavedFolder, linked_file};
 use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing};
+use crate::{files, parallel};
 
 /// One output's pictures. Files are given from the output folder, with `/`.
 #[derive(Serialize)]
@@ -32,26 +29,19 @@ pub(super) struct Pictures {
 }
 
 /// The page of a run. Saves the pixel values of its failed pictures beside them.
-pub(super) fn page_of(run: &RunResult) -> Page {
-    let entries_of = |cases: &[CaseResult]| cases.iter().map(|case| entry(case, &run.out)).collect::<Vec<_>>();
-    let entries = if run.cases.iter().filter(|case| !case.images.is_empty()).count() < 2 {
-        entries_of(&run.cases)
-    } else {
-        let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        thread::scope(|scope| {
-            let shares = run.cases.chunks(run.cases.len().div_ceil(threads));
-            let threads: Vec<_> = shares.map(|cases| scope.spawn(move || entries_of(cases))).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            joined.flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-        })
+pub(super) fn page_of(run: &RunResult) -> Result<Page, Diagnostic> {
+    let entry = |case: &CaseResult| entry(case, &run.out);
+    let entries = match run.cases.iter().filter(|case| !case.images.is_empty()).count() {
+        0 | 1 => run.cases.iter().map(entry).collect(),
+        pictured => parallel::map(&run.cases, parallel::cores().min(pictured), entry)?,
     };
     let kind = if run.cases.iter().any(|case| case.audit.is_some()) { "audit" } else { "report" };
-    Page {
+    Ok(Page {
         title: if run.shard == Shard::WHOLE { kind.into() } else { format!("{kind}, shard {}", run.shard) },
         devices: run.devices.iter().map(ToString::to_string).collect(),
         seconds: run.seconds,
         entries,
-    }
+    })
 }
 
 fn entry(case: &CaseResult, out: &Path) -> Entry {
@@ -60,7 +50,7 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
         sections.extend((!items.is_empty()).then(|| Section::Diagnostics { title: title.into(), items }));
     };
     diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
-    diagnostics("Validation", case.messages.iter().map(validation).collect());
+    diagnostics("Validation", case.messages.iter().map(|message| message.diagnostic(&message.id)).collect());
     if let Some(Audit { programs, findings, coverage, .. }) = case.audit.as_deref() {
         diagnostics("Warnings", findings.iter().filter(|finding| !finding.is_fault()).map(Finding::labelled).collect());
         sections.extend(coverage.map(|Coverage { inputs, proved, waived, changes, swaps, .. }| Section::Note {
@@ -92,13 +82,6 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
         reason => reason,
     };
     Entry { name: case.name.clone(), standing: case.standing(), label: case.label().into(), reason, sections }
-}
-
-fn validation(message: &Message) -> Diagnostic {
-    let allowed = if message.allowed { " (the scene allows it)" } else { "" };
-    let mut diagnostic = Diagnostic::new(format!("{}{allowed}\n{}", message.id, message.text));
-    diagnostic.place = message.place.clone().map(Box::new);
-    if message.fails() { diagnostic } else { diagnostic.warning() }
 }
 
 fn pictures(image: &ImageResult, saved: &mut SavedFolder) -> Pictures {

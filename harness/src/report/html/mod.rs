@@ -101,7 +101,7 @@ fn rank(standing: Standing) -> (u8, &'static str) {
 /// Writes the page in the output folder of a run.
 pub(super) fn write(run: &RunResult) -> Result<(), Diagnostic> {
     let path = run.out.join(PAGE_FILE);
-    let text = render(&cases::page_of(run)).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
+    let text = render(&cases::page_of(run)?).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
     files::write(&path, text.as_bytes())
 }
 
