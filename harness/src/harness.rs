@@ -1,7 +1,7 @@
 //! Takes a scene through the compiler, the planner, the executor and its probes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -113,6 +113,15 @@ impl Execution {
     /// The most failed probes that are reported for one scene.
     pub const MAX_FAILURES: usize = 20;
 
+    /// Fails it if it judged nothing and has nothing to compare, as when its fragment stage has no output.
+    pub(crate) fn require_a_check(&mut self, scene: &Path) {
+        if self.checks + self.captures.len() + self.failures.len() == 0 {
+            let error =
+                Diagnostic::in_file(scene, "the scene checks nothing: no output has a golden or an expectation");
+            self.failures.push(ProbeFailure { diagnostic: error, picture: None });
+        }
+    }
+
     fn judge(&mut self, checks: &[PlannedCheck], sources: &[&[u8]]) {
         let (mut pictured, mut kept) = (Vec::new(), BTreeSet::new());
         for PlannedCheck { span, subject, test } in checks {
@@ -154,7 +163,7 @@ impl Execution {
 #[derive(Clone)]
 pub struct Harness {
     compiler: Arc<Compiler>,
-    via: Option<Target>,
+    pub(crate) via: Option<Target>,
     pub(crate) gpu: Gpu,
     /// Whether pictures are wanted even of checks that hold.
     pub(crate) keeps_pictures: bool,

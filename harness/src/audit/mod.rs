@@ -1,24 +1,7 @@
 //! The binding audit: proves that every binding and output is wired right, or names the one that is not.
 //!
 //! Its four [`Part`]s fill in one table for each program. It reads goldens, and writes no file.
-//!
-//! ```no_run
-//! use shaderproof::audit::Auditor;
-//! use shaderproof::emitter::{Options, ProgramSource};
-//! use shaderproof::harness::{Config, Harness};
-//!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let mut harness = Harness::new(&Config::default())?;
-//! let source = ProgramSource::from_files(&["lit.vert", "lit.frag"])?;
-//! let program = harness.compiler().compile(&source, &Options::default())?;
-//! let audit = Auditor::new(&mut harness)?.programs([program])?;
-//! for fault in audit.faults() {
-//!     eprintln!("{}", fault.labelled());
-//! }
-//! assert!(audit.passed());
-//! # Ok(())
-//! # }
-//! ```
+//! Start from [`Auditor`].
 
 mod agreement;
 mod coverage;
@@ -54,6 +37,16 @@ use subject::Subject;
 pub struct DeafLayer(String);
 
 /// Audits scenes and programs on a harness.
+///
+/// ```no_run
+/// use shaderproof::{Config, audit::Auditor, formats, harness::Harness};
+///
+/// let scene = formats::load("scenes/hello.toml".as_ref(), &Default::default())?;
+/// let mut harness = Harness::new(&Config::default())?;
+/// let audit = Auditor::new(&mut harness)?.scene(&scene, Some("golden-images/hello".as_ref()))?;
+/// assert!(audit.passed(), "{:?}", audit.findings);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Auditor<'a> {
     harness: &'a mut Harness,
     /// Whether scenes are held to binding coverage. It starts as true.
@@ -91,7 +84,7 @@ impl<'a> Auditor<'a> {
     ///
     /// To check SPIR-V against the layout that an engine claims, put that in [`Program::reflection`].
     pub fn programs(&mut self, programs: impl IntoIterator<Item = Program>) -> Result<Audit, Halt> {
-        let mut audit = Audit { programs: Vec::new(), findings: Vec::new(), coverage: None, skipped: None };
+        let mut audit = Audit::empty();
         for program in programs {
             let (subject, mut sheet) = self.open(Arc::new(program))?;
             let mut is_valid = false;
@@ -105,6 +98,9 @@ impl<'a> Auditor<'a> {
             }
             self.probe(&subject, &mut sheet, is_valid)?;
             audit.add(&subject, sheet);
+        }
+        if audit.programs.is_empty() {
+            audit.skipped = Some(Diagnostic::new("there is no program to audit"));
         }
         Ok(audit)
     }
@@ -165,7 +161,7 @@ impl<'a> Auditor<'a> {
         plan: Result<&Plan, &Refusal>,
         goldens: Option<&Path>,
     ) -> Result<Audit, Halt> {
-        let mut audit = Audit { programs: Vec::new(), findings: Vec::new(), coverage: None, skipped: None };
+        let mut audit = Audit::empty();
         let opened = compiled.iter().map(|program| program.clone().map(|program| self.open(program)).transpose());
         let mut programs: Vec<_> = opened.collect::<Result<_, _>>()?;
         for (subject, _) in programs.iter_mut().flatten() {
@@ -255,6 +251,10 @@ fn report(messages: &[Message], plan: &Plan, programs: &mut Programs, audit: &mu
 }
 
 impl Audit {
+    fn empty() -> Self {
+        Self { programs: Vec::new(), findings: Vec::new(), coverage: None, skipped: None }
+    }
+
     fn add(&mut self, subject: &Subject, sheet: Sheet) {
         let (table, findings) = sheet.finish(subject);
         self.programs.push(table);

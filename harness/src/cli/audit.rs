@@ -54,7 +54,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let out = (args.out.clone()).unwrap_or_else(|| default_out_of(&cases).join("audit"));
     keep_named(&mut cases, &args.filter);
 
-    let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage };
+    report::withdraw(&out, &args.extras);
+    let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage, follows_run: false };
     let mut pool = args.execution.pool(&out).auditing(audit);
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose).with_every_case();
     let batch = Batch { cases: &cases, expectations: &Expectations::default(), retries: 0, save: false };

@@ -7,7 +7,8 @@ use super::session::{Execution, Progress, Selection, interrupt};
 use super::watch::watch;
 use super::{Exit, Stop, print};
 use crate::emitter::target::Target;
-use crate::report::Extras;
+use crate::report::{self, Extras};
+use crate::runner::audit::AuditSettings;
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::Batch;
 use crate::runner::result::suite_hash;
@@ -31,6 +32,9 @@ pub(super) struct Args {
     /// Translate each program to this target and back before drawing it
     #[arg(long, value_name = "TARGET")]
     via: Option<Via>,
+    /// Audit each case as well: its faults fail the case, and the report has its tables
+    #[arg(long, conflicts_with_all = ["watch", "via"])]
+    audit: bool,
     /// Lines of `name,Fail|Crash|Timeout|Skip`; any other status then fails the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -71,11 +75,15 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         return if cases.is_empty() { Err(args.selection.nothing_matched()) } else { Ok(Exit::Passed) };
     }
 
+    report::withdraw(&out, &args.extras);
     let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries, save: true };
     if args.watch && !cases.is_empty() {
         return watch(&args.selection, &args.execution, &args.extras, batch, &out);
     }
     let mut pool = args.execution.pool(&out);
+    if args.audit {
+        pool = pool.auditing(AuditSettings::AFTER_RUN);
+    }
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose);
     let (results, cut) = pool.run(batch, interrupt(), |event| progress.show(event));
     // The workers shut down while the reports are written.

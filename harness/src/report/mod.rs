@@ -30,6 +30,16 @@ pub(crate) struct Extras {
     json: Option<PathBuf>,
 }
 
+/// Removes the result files that a run is about to replace, so that a run that is killed leaves no old verdict.
+pub(crate) fn withdraw(out: &Path, extras: &Extras) {
+    for path in [&out.join(RESULTS_FILE)].into_iter().chain(&extras.junit).chain(&extras.json) {
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            // If it cannot be removed it cannot be replaced either, which fails the run.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
 /// Writes every report of a run, even after one of them fails.
 pub(crate) fn write(run: &RunResult, extras: &Extras) -> Result<(), Diagnostic> {
     let results = run.out.join(RESULTS_FILE);

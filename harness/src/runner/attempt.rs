@@ -17,7 +17,7 @@ use crate::goldens::GoldenFolder;
 use crate::harness::{Capture, Execution, Halt, Harness};
 use crate::picture::{Picture, Stored};
 use crate::project::{Flags, SETTINGS_FILE};
-use crate::scene::{Refusal, Scene, Tolerance};
+use crate::scene::{Refusal, Scene, Style, Tolerance};
 use crate::{files, formats};
 
 /// The most validation messages, and programs, that a result keeps.
@@ -73,6 +73,9 @@ impl Loaded {
         let (mut result, ending) = match scene.and_then(|scene| harness.execute(scene)) {
             Ok(mut execution) => {
                 inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
+                if self.scene.as_ref().is_ok_and(|scene| scene.style == Style::Scene) {
+                    execution.require_a_check(&case.path);
+                }
                 let judge = Judge { case, harness, inputs: &inputs, read_at: self.read_at };
                 let kept = execution.probed.take().map(|probed| (execution.captures.clone(), probed));
                 let mut result = judge.execution(execution, saved.as_mut());
@@ -230,7 +233,8 @@ impl Judge<'_> {
             });
         }
         let device = self.harness.device();
-        saved.record.render = (!pictures.is_empty()).then(|| Render {
+        // A golden never comes from a translation.
+        saved.record.render = (!pictures.is_empty() && self.harness.via.is_none()).then(|| Render {
             device: device.name.clone(),
             validated: device.layer.is_some(),
             objection: result.has_faults().then(|| result.reason()),

@@ -8,12 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::{Attempt, Ending, Loaded, halted};
 use super::{Case, CaseResult, Status};
-use crate::audit::{Audit, Auditor, Finding};
+use crate::audit::{Audit, Auditor, Finding, Part};
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Diagnostic, Program, ProgramSource, Reflection};
 use crate::harness::Halt;
 use crate::project::{Flags, Project};
 use crate::scene::{Refusal, Style};
+
+/// `spirv-reflect` aborts on any module if it has debug assertions. A debug build is known to have spared it
+/// those only under the checkout's `.cargo/config.toml`.
+const SPIRV_REFLECT_WORKS: bool = !cfg!(debug_assertions) || option_env!("SPIRV_REFLECT_HAS_NO_ASSERTIONS").is_some();
 
 /// Which cases are held to binding coverage.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -34,12 +38,39 @@ pub(crate) struct AuditSettings {
     /// The reflection that the program is held to, instead of its own.
     pub reflection: Option<PathBuf>,
     pub coverage: CoverageOf,
+    /// Each case is run first, and the audit adds to that result.
+    pub follows_run: bool,
 }
 
 impl AuditSettings {
+    /// Those of `run --audit`.
+    pub const AFTER_RUN: Self =
+        Self { programs: BTreeMap::new(), reflection: None, coverage: CoverageOf::Scenes, follows_run: true };
+
+    /// Adds the audit of a case to the result of running it.
+    pub fn add_to(&self, mut ran: Attempt, auditor: &mut Auditor, case: &Case, loaded: Loaded) -> Attempt {
+        if ran.ending != Ending::Finished {
+            return ran;
+        }
+        let Attempt { result: audited, ending } = self.run(auditor, case, &Flags::default(), || loaded);
+        let result = &mut ran.result;
+        match (result.status, &audited.audit) {
+            // What the run has told already is not told again.
+            (Status::Fail, Some(audit)) => {
+                let is_news = |fault: &&Finding| fault.part != Part::Validation && !fault.variables.is_empty();
+                result.problems.extend(audit.faults().filter(is_news).map(|fault| placed(fault, case)));
+            }
+            (Status::Fail, None) => result.problems.extend(audited.problems),
+            _ => (result.status, result.problems) = (audited.status, audited.problems),
+        }
+        result.audit = audited.audit;
+        result.seconds = ((result.seconds + audited.seconds) * 1000.0).round() / 1000.0;
+        Attempt { ending, ..ran }
+    }
+
     pub fn run(&self, auditor: &mut Auditor, case: &Case, flags: &Flags, load: impl FnOnce() -> Loaded) -> Attempt {
         let started = Instant::now();
-        auditor.has_second_reader = true;
+        auditor.has_second_reader = SPIRV_REFLECT_WORKS;
         let audit = match self.programs.get(&case.name) {
             Some(files) => match self.compile(auditor, files, flags) {
                 Ok(programs) => auditor.programs(programs),
@@ -78,9 +109,12 @@ impl AuditSettings {
     }
 }
 
+fn placed(finding: &Finding, case: &Case) -> Diagnostic {
+    finding.labelled().about(&case.path)
+}
+
 fn result(case: &Case, audit: Audit) -> CaseResult {
-    let place = |finding: &Finding| finding.labelled().about(&case.path);
-    let mut problems: Vec<_> = audit.faults().map(place).collect();
+    let mut problems: Vec<_> = audit.faults().map(|fault| placed(fault, case)).collect();
     let status = match &audit.skipped {
         _ if !problems.is_empty() => Status::Fail,
         Some(_) => Status::Skip,

@@ -1,6 +1,7 @@
 //! Finds the cases below some paths, and names them. Opens no case file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -115,10 +116,17 @@ fn search(
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) => entry.into_path(),
             Err(error) if error.loop_ancestor().is_some() => continue,
-            // A broken link fails when it runs, if it is named like a case.
-            Err(error) => match error.path() {
-                Some(path) if path.is_symlink() && !path.exists() => path.into(),
-                _ => return Err(Diagnostic::new(format!("cannot search for cases: {error}"))),
+            Err(error) => match error.path().filter(|path| path.is_symlink() && !path.exists()) {
+                // Such as an editor's lock.
+                Some(link) if is_hidden(link.file_name().unwrap_or_default()) => continue,
+                Some(link) if link.extension().is_none() => {
+                    let error =
+                        Diagnostic::in_file(link, "this link leads nowhere, and may stand for a folder of cases");
+                    return Err(error.help("mend it or remove it"));
+                }
+                // It fails when it runs, if it is named like a case.
+                Some(link) => link.into(),
+                None => return Err(Diagnostic::new(format!("cannot search for cases: {error}"))),
             },
         };
         if is_case(&path) {
@@ -135,7 +143,11 @@ fn is_searched(entry: &DirEntry) -> bool {
         true => [GOLDENS_FOLDER, OUT_FOLDER].contains(&&*name) || entry.path().join("CACHEDIR.TAG").exists(),
         false => OTHER_TOML.contains(&&*name),
     };
-    entry.depth() == 0 || !(name.starts_with('.') || is_foreign())
+    entry.depth() == 0 || !(is_hidden(entry.file_name()) || is_foreign())
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 /// Where `golden-images/` would go: beside the nearest `scenes/`, or else in the folder given.

@@ -5,6 +5,7 @@ mod audit;
 mod browser;
 mod compare;
 mod compile;
+mod false_passes;
 mod faults;
 mod goldens;
 mod layers;

@@ -69,6 +69,19 @@ impl Sandbox {
         self.write(&path, format!("golden = false\n{}", self.read(&path)));
     }
 
+    /// Writes `scenes/slow.toml`, which lavapipe takes minutes over.
+    pub fn slow_scene(&self) {
+        let shader = "#version 330\nout vec4 color;\nvoid main() {
+            color = gl_FragCoord;
+            for (int i = 0; i < 60000; i++) color = sin(color.yzwx);
+        }";
+        self.write("scenes/slow.frag", shader);
+        self.write(
+            "scenes/slow.toml",
+            "size = [2048, 2048]\n[[pass]]\nshader = ['quad.vert', 'slow.frag']\nmesh = 'quad'",
+        );
+    }
+
     /// `name,status` of each case in the results.csv of an output folder, without `scenes/` and `.toml`.
     pub fn statuses(&self, out: &str) -> Vec<String> {
         let table = self.read(&format!("{out}/results.csv")).replace("scenes/", "").replace(".toml", "");

@@ -135,6 +135,23 @@ fn the_window_shows_each_save_and_accepts_it() {
 }
 
 #[test]
+fn a_save_ends_a_render_that_hangs() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("a", true);
+    sandbox.slow_scene();
+    let (quick, slow) = (sandbox.read("scenes/a.toml"), sandbox.read("scenes/slow.toml"));
+    let mut desktop = Desktop::new(&sandbox);
+    let view = desktop.open("view scenes/a.toml --timeout 1000");
+    view.until("Pass    scenes/a.toml");
+    sandbox.save("scenes/a.toml", slow);
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    sandbox.save("scenes/a.toml", quick);
+    assert!(view.until("scenes/a.toml").starts_with("Pass "));
+    desktop.keys("q");
+    view.ends(0);
+}
+
+#[test]
 fn a_review_accepts_only_what_was_seen_and_is_not_stale() {
     let sandbox = Sandbox::project();
     let names = ["a", "b", "c"];

@@ -34,13 +34,7 @@ fn wait_for_death(process: Pid) {
 fn project_with_a_slow_scene() -> Sandbox {
     let sandbox = Sandbox::project();
     ["a", "y", "z"].iter().for_each(|name| sandbox.probe_scene(name, true));
-    let shader = "#version 330\nout vec4 color;\nvoid main() {
-            color = gl_FragCoord;
-            for (int i = 0; i < 60000; i++) color = sin(color.yzwx);
-        }";
-    sandbox.write("scenes/slow.frag", shader);
-    sandbox
-        .write("scenes/slow.toml", "size = [2048, 2048]\n[[pass]]\nshader = ['quad.vert', 'slow.frag']\nmesh = 'quad'");
+    sandbox.slow_scene();
     sandbox.write("flakes.txt", "slow");
     sandbox
 }

@@ -185,35 +185,22 @@ impl Trials<'_> {
 
     fn pass(&mut self, pass: &Pass, subject: &Subject, sheet: &mut Sheet, tally: &mut Tally) -> Result<(), Halt> {
         let wires = inputs::wires(subject, sheet);
-        let mut proofs: HashMap<Key, Proof> = HashMap::new();
-        let mut settle =
-            |sheet: &mut Sheet, tally: &mut Tally, tried: &[(Key, Wire)], outcome: Result<String, Diagnostic>| {
-                let items: Vec<Item> = tried.iter().map(|(key, _)| sheet.item(*key)).collect();
-                let need = if outcome.is_ok() { Use::Needless } else { Use::Needed };
-                let reasons: Vec<_> =
-                    tried.iter().zip(&items).map(|((_, wire), item)| tally.waiver(pass, item, *wire, need)).collect();
-                if let Some(error) = outcome.as_ref().err().filter(|_| reasons.iter().all(Option::is_none)) {
-                    sheet.report(Part::Coverage, &Vec::from_iter(&items), error.clone());
-                }
-                for ((key, _), reason) in tried.iter().zip(&reasons) {
-                    let proof = match (&outcome, reason) {
-                        (Ok(check), _) => Proof::Proved(Some(check.clone())),
-                        (Err(_), Some(reason)) => Proof::Waived(reason.clone()),
-                        (Err(_), None) if reasons.iter().any(Option::is_some) => continue,
-                        (Err(_), None) => Proof::Unproved,
-                    };
-                    let known = proofs.entry(*key).or_insert(proof.clone());
-                    if !matches!(proof, Proof::Proved(_)) && proof > *known {
-                        *known = proof;
-                    }
-                }
-            };
+        let mut ledger = Ledger { pass, sheet, tally, proofs: HashMap::new() };
+        let inert = self.change_each(&wires, &mut ledger)?;
+        let started = Instant::now();
+        self.swap_each(pairs(&wires).filter(|[a, b]| !(inert.contains(&a.0) && inert.contains(&b.0))), &mut ledger)?;
+        ledger.tally.totals.swap_seconds += started.elapsed().as_secs_f64();
+        ledger.close(&wires);
+        Ok(())
+    }
 
-        let mut inert = Vec::new();
+    /// Changes each input until a check notices, and gives those that none does.
+    fn change_each(&mut self, wires: &[(Key, Wire)], ledger: &mut Ledger) -> Result<Vec<Key>, Halt> {
+        let (pass, mut inert) = (ledger.pass, Vec::new());
         for &(key, wire) in wires.iter().filter(|(_, wire)| wire.is_input()) {
-            let (name, mut verdict) = (sheet.item(key).name, Verdict::Passed);
+            let (name, mut verdict) = (ledger.sheet.item(key).name, Verdict::Passed);
             for attempt in 0..ATTEMPTS {
-                tally.totals.changes += 1;
+                ledger.tally.totals.changes += 1;
                 verdict = self.judge(edit::changed(self.plan, pass, wire, attempt))?;
                 if matches!(verdict, Verdict::Noticed(_)) {
                     break;
@@ -225,22 +212,25 @@ impl Trials<'_> {
                 Verdict::Void(reason) => Err(format!("`{name}` is unproved, as it cannot be changed: {reason}")),
             };
             inert.extend(outcome.is_err().then_some(key));
-            tally.names.push(name.clone());
-            settle(
-                sheet,
-                tally,
-                &[(key, wire)],
-                outcome.map_err(|message| pass.span.error(message).help(advice(wire, &name))),
-            );
+            ledger
+                .settle(&[(key, wire)], outcome.map_err(|message| pass.span.error(message).help(advice(wire, &name))));
+            ledger.tally.names.push(name);
         }
+        Ok(inert)
+    }
 
-        let started = Instant::now();
-        for both @ [a, b] in pairs(&wires).filter(|[a, b]| !(inert.contains(&a.0) && inert.contains(&b.0))) {
-            tally.totals.swaps += 1;
-            if tally.totals.swaps > MAX_SWAPS {
+    fn swap_each<'w>(
+        &mut self,
+        pairs: impl Iterator<Item = [(Key, Wire<'w>); 2]>,
+        ledger: &mut Ledger,
+    ) -> Result<(), Halt> {
+        let pass = ledger.pass;
+        for both @ [a, b] in pairs {
+            ledger.tally.totals.swaps += 1;
+            if ledger.tally.totals.swaps > MAX_SWAPS {
                 break;
             }
-            let (first, second) = (sheet.item(a.0).name, sheet.item(b.0).name);
+            let (first, second) = (ledger.sheet.item(a.0).name, ledger.sheet.item(b.0).name);
             let outcome = match self.judge(edit::swapped(self.plan, pass, a.1, b.1))? {
                 Verdict::Noticed(check) => Ok(check),
                 Verdict::Passed => {
@@ -253,20 +243,57 @@ impl Trials<'_> {
             let help = format!(
                 "give them different values, in roles that differ; or say why not: `waive.\"{second}\" = \"REASON\"`"
             );
-            settle(sheet, tally, &both, outcome.map_err(|message| pass.span.error(message).help(help)));
-        }
-        tally.totals.swap_seconds += started.elapsed().as_secs_f64();
-
-        for (key, wire) in wires {
-            let Some(proof) = proofs.remove(&key) else { continue };
-            if wire.is_input() {
-                tally.totals.inputs += 1;
-                tally.totals.proved += usize::from(matches!(proof, Proof::Proved(_)));
-                tally.totals.waived += usize::from(matches!(proof, Proof::Waived(_)));
-            }
-            sheet.mark(key, Part::Coverage, proof);
+            ledger.settle(&both, outcome.map_err(|message| pass.span.error(message).help(help)));
         }
         Ok(())
+    }
+}
+
+/// What the trials of one pass have shown so far.
+struct Ledger<'a, 'scene> {
+    pass: &'a Pass,
+    sheet: &'a mut Sheet,
+    tally: &'a mut Tally<'scene>,
+    /// The worst of each wire's trials.
+    proofs: HashMap<Key, Proof>,
+}
+
+impl Ledger<'_, '_> {
+    /// Notes a trial of one wire or two: the check that noticed it, or the fault unless a waiver covers it.
+    fn settle(&mut self, tried: &[(Key, Wire)], outcome: Result<String, Diagnostic>) {
+        let items: Vec<Item> = tried.iter().map(|(key, _)| self.sheet.item(*key)).collect();
+        let need = if outcome.is_ok() { Use::Needless } else { Use::Needed };
+        let reasons: Vec<_> =
+            tried.iter().zip(&items).map(|((_, wire), item)| self.tally.waiver(self.pass, item, *wire, need)).collect();
+        if let Some(error) = outcome.as_ref().err().filter(|_| reasons.iter().all(Option::is_none)) {
+            self.sheet.report(Part::Coverage, &Vec::from_iter(&items), error.clone());
+        }
+        for ((key, _), reason) in tried.iter().zip(&reasons) {
+            let proof = match (&outcome, reason) {
+                (Ok(check), _) => Proof::Proved(Some(check.clone())),
+                (Err(_), Some(reason)) => Proof::Waived(reason.clone()),
+                (Err(_), None) if reasons.iter().any(Option::is_some) => continue,
+                (Err(_), None) => Proof::Unproved,
+            };
+            let known = self.proofs.entry(*key).or_insert(proof.clone());
+            if !matches!(proof, Proof::Proved(_)) && proof > *known {
+                *known = proof;
+            }
+        }
+    }
+
+    /// Enters the proofs in the sheet and the totals.
+    fn close(mut self, wires: &[(Key, Wire)]) {
+        let totals = &mut self.tally.totals;
+        for &(key, wire) in wires {
+            let Some(proof) = self.proofs.remove(&key) else { continue };
+            if wire.is_input() {
+                totals.inputs += 1;
+                totals.proved += usize::from(matches!(proof, Proof::Proved(_)));
+                totals.waived += usize::from(matches!(proof, Proof::Waived(_)));
+            }
+            self.sheet.mark(key, Part::Coverage, proof);
+        }
     }
 }
 

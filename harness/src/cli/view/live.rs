@@ -5,22 +5,28 @@
 
 use std::path::Path;
 use std::slice;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use winit::event_loop::EventLoopProxy;
 
 use super::{accept_shown, show};
 use crate::cli::session::{Execution, interrupt};
 use crate::cli::{Exit, Stop};
+use crate::emitter::Diagnostic;
 use crate::files;
 use crate::report::terminal::Look;
 use crate::runner::expectations::Expectations;
-use crate::runner::pool::{Batch, Cut, Event};
+use crate::runner::pool::{Batch, Event};
 use crate::runner::watch::{Watch, is_same_refusal};
 use crate::runner::{Case, CaseResult, Status, discover};
 use crate::window::{Director, Display, News, Shot, View};
+
+const TICK: Duration = Duration::from_millis(20);
+/// After a second, starting a new worker is likely to be quicker than waiting for this one.
+const SLOW_TICKS: u32 = 50;
 
 struct Live<'a> {
     case: &'a Case,
@@ -75,14 +81,18 @@ fn render_each_save(
     let mut last: Option<CaseResult> = None;
     'renders: loop {
         let (started, mut text) = (SystemTime::now(), String::new());
-        let (mut results, cut) = pool.run(batch, interrupt(), |event| match event {
-            Event::Device(device) if last.is_none() => text += &format!("device: {device}\n"),
-            Event::Device(_) | Event::Finished(_) => {}
-        });
-        let result = match (results.pop(), cut) {
-            (_, Some(cut @ Cut::CannotStart(_))) => return Err(cut.into()),
-            (Some(result), None) => result,
-            _ => break,
+        let drawn = unless_saved_again(&mut watch, case, started, |abandon| {
+            pool.run(batch, abandon, |event| match event {
+                Event::Device(device) if last.is_none() => text += &format!("device: {device}\n"),
+                Event::Device(_) | Event::Finished(_) => {}
+            })
+        })?;
+        let result = match drawn.map(|(mut results, cut)| (results.pop(), cut)) {
+            _ if is_interrupted() => break,
+            None => continue,
+            Some((_, Some(cut))) => return Err(cut.into()),
+            Some((Some(result), None)) => result,
+            Some((None, None)) => break,
         };
         watch.follow(case, &result, started)?;
         if !last.as_ref().is_some_and(|last| is_same_refusal(last, &result)) {
@@ -95,7 +105,7 @@ fn render_each_save(
         }
         last = Some(result);
         pool.warm_up();
-        while let Some(changes) = watch.next(|| interrupt().load(Ordering::Relaxed)) {
+        while let Some(changes) = watch.next(is_interrupted) {
             if watch.is_affected(case, &changes) || watch.is_incomplete(case) {
                 continue 'renders;
             }
@@ -104,4 +114,39 @@ fn render_each_save(
     }
     pool.finish();
     Ok(last.map_or(Status::Missing, |last| last.status))
+}
+
+fn is_interrupted() -> bool {
+    interrupt().load(Ordering::Relaxed)
+}
+
+/// Gives what `draw` gives, or `None` if it was slow and a save made it useless. Its flag tells it to give up.
+fn unless_saved_again<T>(
+    watch: &mut Watch,
+    case: &Case,
+    started: SystemTime,
+    draw: impl FnOnce(&AtomicBool) -> T,
+) -> Result<Option<T>, Diagnostic> {
+    let (abandon, (drawing, ended)) = (&AtomicBool::new(false), mpsc::channel::<()>());
+    let mut wait_for_save = move || {
+        let is_over = |wait| is_interrupted() || ended.recv_timeout(wait) != Err(RecvTimeoutError::Timeout);
+        if (0..SLOW_TICKS).any(|_| is_over(TICK)) {
+            return Ok(false);
+        }
+        watch.follow(case, &CaseResult::new(&case.name, Status::Missing), started)?;
+        let mut saves =
+            std::iter::from_fn(|| watch.next(|| is_over(Duration::ZERO)).map(|new| watch.is_affected(case, &new)));
+        Ok(saves.any(|is_affected| is_affected))
+    };
+    thread::scope(|scope| {
+        let lookout = scope.spawn(move || {
+            let is_saved = wait_for_save();
+            abandon.store(true, Ordering::Relaxed);
+            is_saved
+        });
+        let drawn = draw(abandon);
+        drop(drawing);
+        let is_saved = lookout.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        is_saved.map(|is_saved| (!is_saved).then_some(drawn))
+    })
 }

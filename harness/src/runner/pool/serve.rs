@@ -119,6 +119,11 @@ impl<W: Write> Desk<W> {
         let Settings { flags, out, audit, .. } = &self.settings;
         let loaded = || early.unwrap_or_else(|| load(&case, flags));
         let attempt = match audit {
+            Some(audit) if audit.follows_run => {
+                let loaded = loaded();
+                let attempt = loaded.run(harness, &case, save.then_some(out));
+                audit.add_to(attempt, &mut Auditor::trusting(harness), &case, loaded)
+            }
             Some(audit) => audit.run(&mut Auditor::trusting(harness), &case, flags, loaded),
             None => loaded().run(harness, &case, save.then_some(out)),
         };

@@ -148,3 +148,29 @@ fn nothing_to_audit_is_not_green() {
     sandbox.expect(4, "audit empty");
     sandbox.expect(2, "audit missing.spv");
 }
+
+#[test]
+fn run_with_audit_gives_one_verdict_and_one_report() {
+    let sandbox = Sandbox::project();
+    let shader = "#version 330\nuniform vec4 uInk, uPaper;\nout vec4 color;\n\
+        void main() { color = mix(uPaper, uInk, gl_FragCoord.x / 256.0); }";
+    let pass = "[[pass]]\nshader = ['quad.vert', 'mix.frag']\nmesh = 'quad'";
+    let scene =
+        |ink, paper| sandbox.write("scenes/a.toml", format!("{pass}\nbind.uInk = '{ink}'\nbind.uPaper = '{paper}'"));
+    sandbox.write("scenes/mix.frag", shader);
+    scene("#204080ff", "#f0e0c0ff");
+    sandbox.expect(0, "bless");
+    sandbox.expect(0, "run --audit");
+    assert_has(&sandbox.read("shaderproof-out/index.html"), "of 3 inputs, 3 proved");
+
+    scene("#f0e0c0ff", "#204080ff");
+    let text = sandbox.expect(1, "run --audit");
+    ["are crossed", "pixels differ", "to accept"].iter().for_each(|part| assert_has(&text, part));
+    assert!(!text.contains("does not pass"), "{text}");
+
+    scene("#204080ff", "#204080ff");
+    sandbox.expect(1, "run");
+    sandbox.expect(0, "bless");
+    sandbox.expect(0, "run");
+    assert_has(&sandbox.expect(1, "run --audit"), "the scene passes if they trade places");
+}

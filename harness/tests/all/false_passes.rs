@@ -1,0 +1,66 @@
+//! Ways in which a run could end green with nothing shown.
+
+use shaderproof::audit::Auditor;
+use shaderproof::harness::Harness;
+use shaderproof::scene::Style;
+use shaderproof::{Config, Scene, Tester};
+
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn a_scene_whose_outputs_are_absent_or_unchecked_fails() {
+    let sandbox = Sandbox::project();
+    sandbox.write("scenes/mute.frag", "#version 330\nvoid main() {}");
+    sandbox.write("scenes/mute.toml", "[[pass]]\nshader = ['quad.vert', 'mute.frag']\nmesh = 'quad'");
+    sandbox.write("scenes/depth.toml", "[[pass]]\nshader = 'quad.vert'\nmesh = 'quad'\ndepth = true");
+    sandbox.gradient_scene("unchecked", 0.5, "target.color.golden = false");
+    for (command, summary) in [("run", "0 passed, 3 failed"), ("bless", "3 refused")] {
+        let text = sandbox.expect(1, command);
+        assert_has(&text, summary);
+        assert_has(&text, "the scene checks nothing");
+    }
+}
+
+#[test]
+fn the_library_passes_no_empty_scene_or_audit() {
+    let (sandbox, config) = (Sandbox::new(), Config { cache: None, ..Config::default() });
+    let mut tester = Tester::new(config.clone()).unwrap().saving_to(sandbox.path("out"));
+    assert!(!tester.run_scene(&Scene::new(Style::Scene), sandbox.path("goldens")).unwrap().passed());
+    let mut harness = Harness::new(&config).unwrap();
+    assert!(!Auditor::new(&mut harness).unwrap().programs([]).unwrap().passed());
+}
+
+#[test]
+#[cfg(feature = "cross")]
+fn a_picture_drawn_from_a_translation_is_not_accepted() {
+    let sandbox = Sandbox::project();
+    sandbox.gradient_scene("a", 0.5, "");
+    assert!(!sandbox.expect(1, "run --via hlsl").contains("to accept"));
+    // It names the device only if it has to draw.
+    assert_has(&sandbox.expect(0, "bless"), "device: ");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_run_that_is_killed_leaves_no_older_verdict() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("a", true);
+    sandbox.expect(0, "run --junit junit.xml --json all.json");
+    sandbox.slow_scene();
+    let run = crate::support::Running::start(sandbox.command("run --junit junit.xml --json all.json"));
+    run.until("device: ");
+    drop(run);
+    assert_has(&sandbox.expect(1, "report"), "results.json: error: cannot read it");
+    assert!(!sandbox.path("junit.xml").exists() && !sandbox.path("all.json").exists());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_broken_link_to_a_folder_is_an_error_and_an_editors_lock_is_none() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("a", true);
+    std::os::unix::fs::symlink("someone.1234", sandbox.path("scenes/.#a.toml")).unwrap();
+    assert_eq!(sandbox.expect(0, "run --list"), "scenes/a.toml\n");
+    std::os::unix::fs::symlink("../suite", sandbox.path("scenes/more")).unwrap();
+    assert_has(&sandbox.expect(2, "run"), "more: error: this link leads nowhere");
+}
