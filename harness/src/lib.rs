@@ -55,3 +55,11 @@ pub mod results {
     pub use crate::check::golden::{Difference, Mismatch};
     pub use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing, Status, Verdict};
 }
+
+/// The manual's Rust examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/audit.md")]
+#[doc = include_str!("../../docs/compile.md")]
+#[cfg_attr(feature = "cross", doc = include_str!("../../docs/targets.md"))]
+mod manual {}

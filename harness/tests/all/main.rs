@@ -9,6 +9,7 @@ mod false_passes;
 mod faults;
 mod goldens;
 mod layers;
+mod manual;
 mod porting;
 #[cfg(unix)]
 mod report;
@@ -17,6 +18,7 @@ mod scene_keys;
 mod scratch;
 mod scripts;
 mod starting;
+mod stored;
 mod support;
 mod toml;
 mod tutorial;

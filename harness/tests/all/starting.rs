@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::manual::Page;
 use crate::support::{Sandbox, assert_has};
 
 /// A sandbox with a copy of the reference shaders and data in `scenes/`, and no scene.
@@ -16,14 +17,6 @@ fn with_reference_shaders() -> Sandbox {
     }
     sandbox.write("shaderproof.toml", "");
     sandbox
-}
-
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let page = page.replace('\r', "");
-    let found: Vec<_> =
-        page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
-    assert!(!found.is_empty());
-    found
 }
 
 #[track_caller]
@@ -109,14 +102,15 @@ fn spirv_without_names_is_bound_by_number() {
 fn the_manuals_scenes_and_shaders_draw() {
     let sandbox = with_reference_shaders();
     let mut count = 0;
-    for (index, scene) in blocks(include_str!("../../../docs/scenes.md"), "toml").iter().enumerate() {
+    for (index, scene) in Page::read("docs/scenes.md").blocks("toml").iter().enumerate() {
         sandbox.write(&format!("scenes/example-{index}.toml"), scene);
         count += 1;
     }
-    let shaders = blocks(include_str!("../../../docs/shader-language.md"), "glsl");
-    sandbox.write("water.shader", &shaders[0]);
-    sandbox.write("sprite.shader", &shaders[1]);
-    sandbox.write("lit.sem", &blocks(include_str!("../../../docs/semantic-functions.md"), "hlsl")[0]);
+    let language = Page::read("docs/shader-language.md");
+    let shaders = language.blocks("glsl");
+    sandbox.write("water.shader", shaders[0]);
+    sandbox.write("sprite.shader", shaders[1]);
+    sandbox.write("lit.sem", Page::read("docs/semantic-functions.md").blocks("hlsl")[0]);
     sandbox.expect(0, "init water.shader sprite.shader lit.sem");
     bless_and_pass(&sandbox, count + 5);
 

@@ -1,5 +1,6 @@
 //! Follows docs/tutorial.md: writes its files, applies its edits, runs its commands and checks their output.
 
+use crate::manual::Page;
 use crate::support::{Sandbox, exited};
 
 /// Requires `output` to be as `shown`, where `...` stands for any text.
@@ -12,10 +13,8 @@ fn assert_like(output: &str, shown: &str) {
 
 #[test]
 fn the_tutorial_does_as_it_says() {
-    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/tutorial.md")).unwrap();
-    let (sandbox, mut commands) = (Sandbox::new(), 0);
-    for block in page.replace('\r', "").split("```").skip(1).step_by(2) {
-        let (info, body) = block.split_once('\n').unwrap();
+    let (page, sandbox, mut commands) = (Page::read("docs/tutorial.md"), Sandbox::new(), 0);
+    for (info, body) in page.fences() {
         match info.split_once(' ') {
             Some(("diff", file)) => {
                 let (old, new) = body.trim_end().split_once("\n+").unwrap();
@@ -34,5 +33,8 @@ fn the_tutorial_does_as_it_says() {
             }
         }
     }
-    assert_eq!(commands, page.matches("\n$ ").count());
+    assert_eq!(
+        commands,
+        page.fences().flat_map(|(_, body)| body.lines()).filter(|line| line.starts_with("$ ")).count()
+    );
 }
