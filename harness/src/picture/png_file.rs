@@ -146,10 +146,8 @@ pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<S
     match width as usize * height as usize * format.size() {
         // Zeroed pages cost nothing until they are used, so neither does a header with no pixels behind it.
         size if size > texels.capacity() => texels = vec![0; size],
-        size => {
-            texels.clear();
-            texels.resize(size, 0);
-        }
+        // What they held is overwritten, or the file is refused.
+        size => texels.resize(size, 0),
     }
     let length = reader.output_buffer_size().ok_or("it is too large")?;
     let color = reader.next_frame(&mut texels[..length])?.color_type;

@@ -1,5 +1,7 @@
 //! The runner's handle on one worker process.
 
+use std::env;
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -14,6 +16,10 @@ pub(crate) const WORKER_COMMAND: &str = "worker";
 
 /// How much of what a driver prints during one case is kept, counted from its end.
 const MAX_DRIVER_OUTPUT: usize = 16 << 10;
+
+/// Drivers, the layer and glslang make millions of small allocations. With these settings glibc
+/// grows its heaps in large steps and on huge pages, and not by a system call and a fault a page.
+const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:";
 
 /// How long a killed worker may take to go. One that is stuck in the kernel is left behind.
 const DEATH: Duration = Duration::from_secs(2);
@@ -34,7 +40,11 @@ impl Process {
     /// With `echo`, all that it prints also goes to our standard error.
     pub fn spawn(number: u64, news: Sender<News>, echo: bool) -> io::Result<Self> {
         let (noise, noise_end) = io::pipe()?;
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(env::current_exe()?);
+        // Of two values glibc takes the later, which is the user's.
+        let mut tunables = OsString::from(MALLOC_TUNABLES);
+        tunables.push(env::var_os("GLIBC_TUNABLES").unwrap_or_default());
+        command.env("GLIBC_TUNABLES", tunables);
         let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
         let (listening, silent) = mpsc::channel();
         let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };
