@@ -129,7 +129,13 @@ impl<'a> Auditor<'a> {
         if !sheet.has_faults() && is_whole {
             plan.pipelines.iter().for_each(|pipeline| agreement::check_pipeline(subject, pipeline, sheet));
         }
-        let messages = self.harness.gpu.inspect(plan, is_whole);
+        let messages = match self.harness.gpu.inspect(plan, is_whole) {
+            Ok(messages) => messages,
+            Err(error) => {
+                sheet.report(Part::Validation, &[], Diagnostic::new(format!("its pipeline cannot be made: {error}")));
+                return false;
+            }
+        };
         messages.iter().for_each(|message| layer::report(subject, sheet, &Message { place: None, ..message.clone() }));
         self.accepts(&messages)
     }
@@ -204,7 +210,7 @@ impl<'a> Auditor<'a> {
         }
         // What disagrees may do anything on the device, so it is not run.
         if programs.iter().flatten().any(|(_, sheet)| sheet.has_faults()) {
-            report(&self.harness.gpu.inspect(plan, true), plan, programs, audit);
+            report(&self.harness.gpu.inspect(plan, true).unwrap_or_default(), plan, programs, audit);
             return Ok(false);
         }
         let pipelines = &mut PipelineCache::default();

@@ -10,7 +10,7 @@ use std::time::Instant;
 use super::session::Progress;
 use super::{Exit, Stop};
 use crate::formats::toml::fraction;
-use crate::report::Extras;
+use crate::report::{self, Extras};
 use crate::runner::pairs::{Comparer, pairs};
 use crate::runner::pool::Event;
 use crate::runner::{RunResult, default_out};
@@ -59,6 +59,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let tolerance = Tolerance { margin, pixels: args.pixels, flip: args.flip };
     let jobs = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
 
+    report::withdraw(&out, &args.extras);
     let mut progress = Progress::new(pairs.len(), &out, false);
     let (next, (sender, finished)) = (AtomicUsize::new(0), mpsc::channel());
     let results = thread::scope(|scope| {

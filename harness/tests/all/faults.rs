@@ -48,6 +48,18 @@ fn a_lost_device_or_a_lack_of_memory_costs_one_case_with_any_number_of_workers()
 }
 
 #[test]
+fn an_audit_whose_pipeline_cannot_be_made_fails() {
+    let sandbox = faulty(&[]);
+    sandbox.write(
+        "a.comp",
+        "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { float v; };\nvoid main() { v = 1.0; }",
+    );
+    let mut audit = sandbox.command("audit a.comp");
+    exited(0, audit.env("LD_LIBRARY_PATH", sandbox.path("loader")).output().unwrap());
+    assert_has(&exited(1, audit.env("REFUSE_PIPELINES", "1").output().unwrap()), "its pipeline cannot be made");
+}
+
+#[test]
 fn a_driver_that_crashes_at_its_start_exits_3_and_blames_no_case() {
     let sandbox = faulty(&[("a", 1), ("b", 1)]);
     assert_has(&exited(3, run(&sandbox, 2).env("CRASH_AT_START", "1").output().unwrap()), "no start today");

@@ -26,8 +26,11 @@ static int submit(void *queue, uint32_t count, const void *batches, uint64_t fen
     return fault ? fault : real_submit(queue, count, batches, fence);
 }
 
+static int refuse(void) { return OUT_OF_DEVICE_MEMORY; }
+
 static void *get_device_function(void *device, const char *name) {
     void *real = device_function(device, name);
+    if (getenv("REFUSE_PIPELINES") && !strcmp(name, "vkCreateComputePipelines")) return refuse;
     if (!strcmp(name, "vkCmdDispatch")) return real_dispatch = real, dispatch;
     if (!strcmp(name, "vkQueueSubmit")) return real_submit = real, submit;
     return real;

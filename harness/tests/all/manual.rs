@@ -63,7 +63,7 @@ fn links_and_named_files_exist() {
     let mut broken = Vec::new();
     for page in Page::all() {
         let prose = page.prose();
-        let links = found(r"\]\(([^)`]+)\)", &Regex::new("`[^`]*`").unwrap().replace_all(&prose, ""));
+        let links = found(r"\]\(([^)`]+)\)", &prose.split('`').step_by(2).collect::<String>());
         for link in links.iter().filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };

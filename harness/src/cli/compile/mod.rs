@@ -5,6 +5,8 @@ mod depfile;
 mod emit;
 mod inputs;
 mod rehearsal;
+#[cfg(feature = "cross")]
+mod translate;
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -12,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use args::Args;
-use emit::{Emitter, Output};
+use emit::Output;
 use inputs::Unit;
 
 use super::{Exit, Stop, complain, print};
@@ -29,7 +31,8 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
     let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
     let build = Build {
-        emitter: Emitter::new(&args, &compiler)?,
+        #[cfg(feature = "cross")]
+        translator: translate::Translator::new(&args, &compiler)?,
         args: &args,
         compiler: &compiler,
         sources,
@@ -77,7 +80,8 @@ impl Report {
 struct Build<'a> {
     args: &'a Args,
     compiler: &'a Compiler,
-    emitter: Emitter<'a>,
+    #[cfg(feature = "cross")]
+    translator: translate::Translator<'a>,
     /// All input files, which no output may replace, and their real paths once those are needed.
     sources: Vec<PathBuf>,
     real_sources: OnceLock<HashSet<PathBuf>>,
@@ -140,7 +144,10 @@ impl Build<'_> {
             });
         }
         for &emit in self.args.emit.iter().filter(|_| !self.args.spirv_check) {
-            for output in self.emitter.outputs(emit, &name, &program, &mut |message| report.say(message))? {
+            let outputs = emit::of_program(emit, &name, &program)?.into_iter();
+            #[cfg(feature = "cross")]
+            let outputs = outputs.chain(self.translator.outputs(emit, &name, &program, &mut |text| report.say(text))?);
+            for output in outputs {
                 self.deliver(output, unit, report)?;
             }
         }

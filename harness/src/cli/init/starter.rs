@@ -47,31 +47,12 @@ pub(super) fn scene(
         return Err(Diagnostic::in_file(&paths[0], "a scene needs a vertex and a fragment stage, or a compute stage")
             .help("name both files: `shaderproof init a.vert b.frag`"));
     }
-    let listed =
-        |paths: &[PathBuf]| toml::Value::from(paths.iter().map(|path| relative(folder, path)).collect::<Vec<_>>());
-    let mut name = paths
-        .iter()
-        .max_by_key(|path| path.to_string_lossy().contains(".frag"))
-        .and_then(|path| ProgramSource::stem(path))
-        .unwrap_or_default();
-    let mut starter = Starter { pass: vec![format!("shader = {}", listed(paths))], ..Starter::default() };
-    let mut is_canvas = false;
-    match source {
-        ProgramSource::Shader { file, program, variant } => {
-            is_canvas = ShaderOutline::read(file, options)?.is_canvas;
-            name.extend(program.iter().chain(variant).map(|part| format!("-{part}")));
-            starter.pass.extend(variant.iter().map(|variant| format!("variant = {}", quoted(variant))));
-            starter.pass.extend(program.iter().map(|_| format!("batch = {SPRITES}")));
-        }
-        ProgramSource::Stages { .. } if reflection.dialect == Dialect::Gl => {
-            starter.pass.push("dialect = \"gl\"".into())
-        }
-        ProgramSource::Stages { .. } => starter.pass.push("dialect = \"vulkan\"".into()),
-        ProgramSource::Semantic { .. } => {}
-    }
-    starter.pass.extend(flags.defines.iter().map(|(name, body)| format!("defines.{} = {}", key(name), quoted(body))));
-    starter.pass.extend((!flags.include_dirs.is_empty()).then(|| format!("include = {}", listed(&flags.include_dirs))));
-
+    let is_canvas = match source {
+        ProgramSource::Shader { file, .. } => ShaderOutline::read(file, options)?.is_canvas,
+        _ => false,
+    };
+    let mut starter =
+        Starter { pass: program_keys(folder, paths, source, reflection.dialect, flags), ..Starter::default() };
     if has(Stage::Compute) {
         starter.pass.push("dispatch = [1, 1, 1]".into());
     } else {
@@ -93,7 +74,42 @@ pub(super) fn scene(
             format!("it has more than the limit of {MAX_BINDS} inputs to list"),
         ));
     }
-    Ok((name, starter.text()))
+    Ok((scene_name(paths, source), starter.text()))
+}
+
+/// The stem of the fragment shader, with any twin and variant.
+fn scene_name(paths: &[PathBuf], source: &ProgramSource) -> String {
+    let namesake = paths.iter().max_by_key(|path| path.to_string_lossy().contains(".frag"));
+    let mut name = namesake.and_then(|path| ProgramSource::stem(path)).unwrap_or_default();
+    if let ProgramSource::Shader { program, variant, .. } = source {
+        name.extend(program.iter().chain(variant).map(|part| format!("-{part}")));
+    }
+    name
+}
+
+/// The lines of a pass that say which program it is, and how to compile it.
+fn program_keys(
+    folder: &Path,
+    paths: &[PathBuf],
+    source: &ProgramSource,
+    dialect: Dialect,
+    flags: &Flags,
+) -> Vec<String> {
+    let listed =
+        |paths: &[PathBuf]| toml::Value::from(paths.iter().map(|path| relative(folder, path)).collect::<Vec<_>>());
+    let mut keys = vec![format!("shader = {}", listed(paths))];
+    match source {
+        ProgramSource::Shader { program, variant, .. } => {
+            keys.extend(variant.iter().map(|variant| format!("variant = {}", quoted(variant))));
+            keys.extend(program.iter().map(|_| format!("batch = {SPRITES}")));
+        }
+        ProgramSource::Stages { .. } if dialect == Dialect::Gl => keys.push("dialect = \"gl\"".into()),
+        ProgramSource::Stages { .. } => keys.push("dialect = \"vulkan\"".into()),
+        ProgramSource::Semantic { .. } => {}
+    }
+    keys.extend(flags.defines.iter().map(|(name, body)| format!("defines.{} = {}", key(name), quoted(body))));
+    keys.extend((!flags.include_dirs.is_empty()).then(|| format!("include = {}", listed(&flags.include_dirs))));
+    keys
 }
 
 impl Starter {

@@ -1,0 +1,81 @@
+//! The outputs for other targets, which go through SPIRV-Cross and, for Direct3D's binaries, the user's compiler.
+
+use super::args::{Args, Emit};
+use super::emit::Output;
+use super::inputs::Name;
+use crate::cli::{Exit, Stop};
+use crate::emitter::target::{self, ClipY, ExternalCompiler, ExternalKind};
+use crate::emitter::{Compiler, Diagnostic, Program};
+
+pub(super) struct Translator<'a> {
+    args: &'a Args,
+    compiler: &'a Compiler,
+    external: Vec<(Emit, ExternalCompiler)>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(args: &'a Args, compiler: &'a Compiler) -> Result<Self, Stop> {
+        let tools =
+            [(Emit::Dxil, ExternalKind::Dxc, "--dxc", &args.dxc), (Emit::Dxbc, ExternalKind::Fxc, "--fxc", &args.fxc)];
+        let mut external = Vec::new();
+        for (emit, kind, flag, command) in tools.into_iter().filter(|(emit, ..)| args.emit.contains(emit)) {
+            // A path is taken whole, so that its spaces and backslashes need no quoting.
+            let words = if std::path::Path::new(command).is_file() {
+                Some(vec![command.clone()])
+            } else {
+                shlex::split(command)
+            };
+            let words = words.ok_or_else(|| Exit::Usage.because(format!("the quotes in {flag} do not match")))?;
+            let help = format!("install Microsoft's compiler, and give its command with {flag}");
+            external
+                .push((emit, ExternalCompiler::new(kind, &words).map_err(|error| Exit::Setup.with(error.help(help)))?));
+        }
+        Ok(Self { args, compiler, external })
+    }
+
+    /// Gives nothing for a kind that is no translation. `say` takes explanations.
+    pub fn outputs(
+        &self,
+        emit: Emit,
+        name: &Name,
+        program: &Program,
+        say: &mut dyn FnMut(String),
+    ) -> Result<Vec<Output>, Diagnostic> {
+        let clip_y = if self.args.keep_y { ClipY::Keep } else { ClipY::SameRows };
+        let (translation, extension) = match emit {
+            Emit::Msl => (target::msl(program, clip_y)?, "metal"),
+            Emit::Essl => (target::essl(program)?, "essl"),
+            Emit::Dxil => (target::hlsl(program, clip_y)?, "dxil"),
+            Emit::Dxbc => (target::hlsl(program, clip_y)?, "dxbc"),
+            Emit::Hlsl => (target::hlsl(program, clip_y)?, "hlsl"),
+            Emit::Bgfx => return bgfx_packages(name, program, clip_y),
+            _ => return Ok(Vec::new()),
+        };
+        let mut outputs = Vec::new();
+        for stage in translation.stages {
+            let name = name.of_stage(stage.stage, extension);
+            outputs.push(match self.external.iter().find(|(kind, _)| *kind == emit) {
+                None => Output::code(name, stage.text),
+                Some((_, tool)) => {
+                    let (bytes, ran) = tool.compile(self.compiler, stage.stage, &stage.text)?;
+                    if ran && self.args.explain {
+                        say(format!("{name}: rebuilt, because the cache has nothing for this HLSL from this compiler"));
+                    }
+                    Output::binary(name, bytes)
+                }
+            });
+        }
+        Ok(outputs)
+    }
+}
+
+fn bgfx_packages(name: &Name, program: &Program, clip_y: ClipY) -> Result<Vec<Output>, Diagnostic> {
+    let mut outputs = Vec::new();
+    for renderer in target::bgfx::Renderer::ALL {
+        for package in target::bgfx::packages(program, renderer, clip_y)? {
+            let name = name.of_stage(package.stage, &format!("{}.bin", renderer.name()));
+            outputs.push(Output::binary(name, package.to_bytes()));
+        }
+    }
+    Ok(outputs)
+}
