@@ -16,9 +16,10 @@ use crate::check::probe;
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::picture::Picture;
-use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test};
+use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test, Unlisted};
 use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
 use crate::texel::Format;
+use crate::trial;
 
 /// How a [`Harness`] runs scenes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +113,8 @@ pub struct Execution {
 impl Execution {
     /// The most failed probes that are reported for one scene.
     pub const MAX_FAILURES: usize = 20;
+    /// Once their pictures take this much, further failures come without one.
+    const MAX_FAILURE_BYTES: usize = 256 << 20;
 
     /// Fails it if it judged nothing and has nothing to compare, as when its fragment stage has no output.
     pub(crate) fn require_a_check(&mut self, scene: &Path) {
@@ -140,7 +143,7 @@ impl Execution {
                 (Test::Values { fields, comparison, expected }, _) => {
                     probe::values(bytes, fields, comparison, expected)
                 }
-                (Test::Alike(other, metric), _) => probe::alike(bytes, sources[other.source], metric)
+                (Test::Alike(other, metric), _) => probe::alike(subject.raster, bytes, sources[other.source], metric)
                     .map_err(|fault| format!("is not like `{}`: {fault}", other.name)),
             };
             self.checks += 1;
@@ -150,7 +153,10 @@ impl Execution {
                 probed.extend(picture().map(|picture| (subject.name.clone(), picture)));
             }
             if let (Err(fault), true) = (verdict, self.failures.len() < Self::MAX_FAILURES) {
-                let picture = if pictured.contains(&subject.source) { None } else { picture() };
+                let held =
+                    self.failures.iter().flat_map(|failure| &failure.picture).map(|picture| picture.texels.len());
+                let has_room = held.sum::<usize>() < Self::MAX_FAILURE_BYTES;
+                let picture = if has_room && !pictured.contains(&subject.source) { picture() } else { None };
                 pictured.push(subject.source);
                 self.failures
                     .push(ProbeFailure { diagnostic: span.error(format!("`{}` {fault}", subject.name)), picture });
@@ -204,8 +210,23 @@ impl Harness {
     pub fn execute(&mut self, scene: &Scene) -> Result<Execution, Halt> {
         let programs = self.compile(scene)?;
         let plan = Plan::new(scene, &programs, self.caps())?;
+        plan.unlisted.iter().try_for_each(|unlisted| self.try_unlisted(unlisted))?;
         let execution = self.run_plan(&plan, &mut PipelineCache::default())?;
         Ok(Execution { programs: programs.into_iter().flatten().collect(), ..execution })
+    }
+
+    /// Skips the scene unless the device handles what it does not list.
+    fn try_unlisted(&mut self, Spanned { value: unlisted, span }: &Spanned<Unlisted>) -> Result<(), Halt> {
+        let (trial, caps) = (trial::scene(span, *unlisted), self.caps());
+        let plan =
+            compile_programs(&self.compiler, &trial, None).and_then(|programs| Plan::new(&trial, &programs, caps));
+        match plan.ok().map(|plan| self.run_plan(&plan, &mut PipelineCache::default())).transpose()? {
+            Some(Execution { checks: 1, failures, .. }) if failures.is_empty() => Ok(()),
+            _ => {
+                Err(Refusal::Unsupported(span.error(format!("the device lacks {unlisted}, and fails a trial of them")))
+                    .into())
+            }
+        }
     }
 
     /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
@@ -235,7 +256,7 @@ impl Harness {
         let mut messages = Vec::new();
         match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
             Ok(()) => {}
-            Err(error @ GpuError::LayerTooOld(_)) => {
+            Err(error @ (GpuError::LayerTooOld(_) | GpuError::Lacks(_))) => {
                 return Err(Refusal::Unsupported(Diagnostic::new(error.to_string())).into());
             }
             Err(GpuError::TimedOut) => return Err(Halt::TimedOut),

@@ -38,6 +38,7 @@ pub mod scene;
 mod scratch;
 mod testing;
 pub mod texel;
+mod trial;
 #[cfg(feature = "cross")]
 mod via;
 #[cfg(feature = "window")]

@@ -7,6 +7,7 @@ mod index;
 mod interface;
 mod merge;
 mod resources;
+mod sizes;
 mod types;
 mod usage;
 mod version;
@@ -72,15 +73,19 @@ pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageRefle
     let (resources, resource_members) = reader.resources()?.into_iter().unzip();
     let (push_constants, push_constant_members) = reader.push_constants()?.into_iter().unzip();
     let (interface, built_ins) = reader.interface(entry)?;
-    let execution_modes = (index.all(&[Op::ExecutionMode, Op::ExecutionModeId]))
+    let modes: Vec<_> = (index.all(&[Op::ExecutionMode, Op::ExecutionModeId]))
         .filter(|mode| mode.operands.first() == Some(&entry.function))
-        .filter_map(|mode| ExecutionMode::from_u32(*mode.operands.get(1)?));
+        .filter_map(|mode| Some((ExecutionMode::from_u32(*mode.operands.get(1)?)?, mode.rest(2))))
+        .collect();
     let needs = ModuleNeeds {
         version: index.version,
         capabilities: names(index.capabilities()),
         extensions: index.extensions(),
-        execution_modes: names(execution_modes),
+        execution_modes: names(modes.iter().map(|(mode, _)| mode)),
         built_ins: names(built_ins.into_iter().filter_map(BuiltIn::from_u32)),
+        mode_operands: modes.iter().filter_map(|(mode, rest)| Some((format!("{mode:?}"), *rest.first()?))).collect(),
+        workgroup_size: if stage == Stage::Compute { reader.workgroup_size(&modes) } else { Vec::new() },
+        shared_bytes: reader.shared_bytes(),
     };
     Ok(StageReflection {
         interface,

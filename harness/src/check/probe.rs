@@ -114,7 +114,14 @@ pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Compar
     Ok(())
 }
 
-pub(crate) fn alike(a: &[u8], b: &[u8], metric: &BufferMetric) -> Verdict {
+/// `raster` is that of `a`, if it is an image.
+pub(crate) fn alike(raster: Option<Raster>, a: &[u8], b: &[u8], metric: &BufferMetric) -> Verdict {
+    if raster.is_some_and(|raster| raster.format.vk() == ash::vk::Format::X8_D24_UNORM_PACK32) {
+        // A copy of 24-bit depth leaves each fourth byte undefined.
+        let depth =
+            |bytes: &[u8]| Vec::from_iter((1..).zip(bytes).map(|(at, &byte)| if at % 4 == 0 { 0 } else { byte }));
+        return alike(None, &depth(a), &depth(b), metric);
+    }
     if a.len() != b.len() {
         return Err(format!("they have {} and {} bytes", a.len(), b.len()));
     }
@@ -172,4 +179,37 @@ fn histogram_distance(a: &[u8], b: &[u8]) -> f64 {
         carried.map(i64::abs).sum::<i64>() as f64 / (BINS * (a.len() / 4).max(1)) as f64
     };
     (0..4).map(of_channel).fold(0.0, f64::max)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::texel::{Format, Named};
+
+    fn raster(format: &str) -> Raster {
+        Raster { format: Format::from_name(format).unwrap(), width: 1, height: 1, layer_height: 1, bottom_up: false }
+    }
+
+    #[test]
+    fn the_spare_byte_of_24_bit_depth_is_not_compared() {
+        let depth = Some(raster("X8_D24_UNORM_PACK32"));
+        assert_eq!(alike(depth, &[1, 2, 3, 4], &[1, 2, 3, 9], &BufferMetric::Equal), Ok(()));
+        assert!(alike(depth, &[1, 2, 3, 4], &[1, 2, 9, 4], &BufferMetric::Equal).is_err());
+        assert!(alike(None, &[1, 2, 3, 4], &[1, 2, 3, 9], &BufferMetric::Equal).is_err());
+    }
+
+    #[test]
+    fn a_nan_meets_no_margin_and_no_bound() {
+        let (nan, wide) = (f32::NAN.to_le_bytes(), Margin { absolute: f64::MAX, relative: 1.0 });
+        let rect = Rect { x: 0, y: 0, width: 1, height: 1 };
+        assert!(
+            pixels(raster("R32_SFLOAT"), &nan, rect, true, [Some(0.0), None, None, None], [wide; 4], false).is_err()
+        );
+        use Comparison::*;
+        for comparison in [Equal, Less, LessOrEqual, Greater, GreaterOrEqual, Near(vec![wide])] {
+            assert!(values(&nan, &[(Scalar::F32, 0)], &comparison, &[Number::Float(0.0)]).is_err(), "{comparison:?}");
+        }
+        let rmse = BufferMetric::Rmse { fields: vec![(Scalar::F32, 0)], stride: 4, limit: f64::MAX };
+        assert!(alike(None, &nan, &[0; 4], &rmse).is_err());
+    }
 }

@@ -122,24 +122,8 @@ impl Arena {
         Ok(Mapped { raw, size: size as usize, memory })
     }
 
-    pub(super) fn image(&mut self, ImagePlan { image, usage, .. }: &ImagePlan) -> Result<vk::Image, GpuError> {
-        let [width, height, depth] = image.extent;
-        let (ty, flags) = match image.shape {
-            Shape::D1 => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
-            Shape::D2 => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
-            Shape::D3 => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
-            Shape::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
-        };
-        let info = vk::ImageCreateInfo::default()
-            .flags(flags)
-            .image_type(ty)
-            .format(image.format.vk())
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(image.mips)
-            .array_layers(image.layers)
-            .samples(vk::SampleCountFlags::from_raw(image.samples))
-            .usage(*usage);
-        let raw = self.bare_image(&info)?;
+    pub(super) fn image(&mut self, plan @ ImagePlan { image, .. }: &ImagePlan) -> Result<vk::Image, GpuError> {
+        let raw = self.bare_image(&image_info(plan))?;
         self.device.name(raw, &image.name);
         // SAFETY: the image is new.
         let requirements = unsafe { self.device.raw.get_image_memory_requirements(raw) };
@@ -170,6 +154,25 @@ impl Arena {
         self.destructors.insert(index, Box::new(move |device| drop(device.allocator().free(allocation))));
         Ok(place)
     }
+}
+
+pub(super) fn image_info(ImagePlan { image, usage, .. }: &ImagePlan) -> vk::ImageCreateInfo<'static> {
+    let [width, height, depth] = image.extent;
+    let (ty, flags) = match image.shape {
+        Shape::D1 => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
+        Shape::D2 => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+        Shape::D3 => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
+        Shape::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
+    };
+    vk::ImageCreateInfo::default()
+        .flags(flags)
+        .image_type(ty)
+        .format(image.format.vk())
+        .extent(vk::Extent3D { width, height, depth })
+        .mip_levels(image.mips)
+        .array_layers(image.layers)
+        .samples(vk::SampleCountFlags::from_raw(image.samples))
+        .usage(*usage)
 }
 
 impl Drop for Arena {

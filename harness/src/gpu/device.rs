@@ -11,27 +11,34 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::features::{self, GROUPS};
-use super::instance::{API_VERSION, Instance, Physical};
+use super::instance::{Instance, Physical};
 use super::{GpuError, called};
-use crate::plan::{DeviceCaps, DeviceRequest, feature_key};
+use crate::plan::{DeviceCaps, DeviceRequest, NEWEST_VULKAN, PORTABILITY_SUBSET, feature_key};
 
 /// Enabled wherever they exist. None changes what a pipeline does unless the pipeline asks.
 const EXECUTOR_FEATURES: [&str; 3] = ["independentBlend", "depthClipControl", "provokingVertexLast"];
-/// A device that lists this extension must have it enabled.
-const PORTABILITY: &str = "VK_KHR_portability_subset";
+/// Extensions, each with one that it depends on and the minor version of Vulkan that has that in core.
+const DEPENDENCIES: [(&str, &str, u32); 5] = [
+    ("VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls", 2),
+    ("VK_KHR_shader_float_controls2", "VK_KHR_shader_float_controls", 2),
+    ("VK_KHR_shader_quad_control", "VK_KHR_vulkan_memory_model", 2),
+    ("VK_KHR_shader_quad_control", "VK_KHR_shader_maximal_reconvergence", u32::MAX),
+    ("VK_EXT_shader_atomic_float2", "VK_EXT_shader_atomic_float", u32::MAX),
+];
 /// Small blocks keep a worker small; a larger resource gets its own allocation.
 const MEMORY_BLOCK: u64 = 32 << 20;
 
 /// Spells out a request, so that requests for the same device compare equal. An extension
 /// brings its features, and a feature its extension unless that is core.
 pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequest {
-    let mut full = request.clone();
+    let (mut full, version) = (request.clone(), caps.api_version.min(NEWEST_VULKAN));
     full.features.extend(EXECUTOR_FEATURES.map(feature_key));
-    full.extensions.extend(caps.extensions.get(PORTABILITY).cloned());
+    // A device that lists it must have it enabled.
+    full.extensions.extend(caps.extensions.get(PORTABILITY_SUBSET).cloned());
     for group in GROUPS {
         if full.extensions.remove(group.extension) {
             full.features.extend(group.members().map(|(key, _)| key));
-            full.extensions.extend((!group.is_core(caps.api_version.min(API_VERSION))).then(|| group.extension.into()));
+            full.extensions.extend((!group.is_core(version)).then(|| group.extension.into()));
         }
     }
     // Vulkan wants the second of each pair wherever the first is enabled.
@@ -46,9 +53,14 @@ pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequ
         }
     }
     full.features.retain(|feature| caps.features.contains(feature));
-    for group in GROUPS.iter().filter(|group| !group.is_core(caps.api_version.min(API_VERSION))) {
+    for group in GROUPS.iter().filter(|group| !group.is_core(version)) {
         if group.members().any(|(key, _)| full.features.contains(&key)) {
             full.extensions.insert(group.extension.into());
+        }
+    }
+    for (extension, base, core) in DEPENDENCIES {
+        if full.extensions.contains(extension) && vk::api_version_minor(version) < core {
+            full.extensions.insert(base.into());
         }
     }
     full
@@ -153,7 +165,10 @@ impl Device {
         unsafe {
             self.raw.end_command_buffer(commands[0]).map_err(called("vkEndCommandBuffer"))?;
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
-            self.raw.queue_submit(*self.queue(), &[submit], fence).map_err(called("vkQueueSubmit"))?;
+            if let Err(result) = self.raw.queue_submit(*self.queue(), &[submit], fence) {
+                self.hung.fetch_or(result == vk::Result::ERROR_DEVICE_LOST, Ordering::Relaxed);
+                return Err(GpuError::Call("vkQueueSubmit", result));
+            }
             if let Err(result) = self.raw.wait_for_fences(&[fence], true, nanoseconds) {
                 self.hung.store(true, Ordering::Relaxed);
                 return Err(if result == vk::Result::TIMEOUT {
@@ -179,5 +194,20 @@ impl Drop for Device {
             ManuallyDrop::drop(&mut self.allocator);
             self.raw.destroy_device(None);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_extension_brings_those_that_it_depends_on() {
+        let request = DeviceRequest { extensions: ["VK_KHR_spirv_1_4".into()].into(), ..DeviceRequest::default() };
+        let extensions = |api_version| {
+            Vec::from_iter(complete(&request, &DeviceCaps { api_version, ..DeviceCaps::default() }).extensions)
+        };
+        assert_eq!(extensions(vk::API_VERSION_1_1), ["VK_KHR_shader_float_controls", "VK_KHR_spirv_1_4"]);
+        assert_eq!(extensions(vk::API_VERSION_1_2), ["VK_KHR_spirv_1_4"]);
     }
 }

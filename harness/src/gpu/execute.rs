@@ -119,6 +119,10 @@ impl Gpu {
         judge: Judge<'_>,
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
+        let mut listed = plan.images.iter().filter(|image| !image.unlisted);
+        if let Some(lacked) = listed.find_map(|image| caps::lacked_for(&self.instance, self.physical.raw, image)) {
+            return Err(GpuError::Lacks(lacked));
+        }
         let kept = self.keep(&plan.device)?;
         if let Some(extension) =
             kept.enabled.extensions.iter().find(|name| kept.messages.iter().any(|message| message.disowns(name)))

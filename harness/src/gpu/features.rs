@@ -154,6 +154,11 @@ groups! {
         shader_buffer_float64_atomic_add shader_shared_float32_atomics shader_shared_float32_atomic_add
         shader_shared_float64_atomics shader_shared_float64_atomic_add shader_image_float32_atomics
         shader_image_float32_atomic_add;
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT, "VK_EXT_shader_atomic_float2", None =>
+        shader_buffer_float16_atomics shader_buffer_float16_atomic_add shader_buffer_float16_atomic_min_max
+        shader_buffer_float32_atomic_min_max shader_buffer_float64_atomic_min_max shader_shared_float16_atomics
+        shader_shared_float16_atomic_add shader_shared_float16_atomic_min_max shader_shared_float32_atomic_min_max
+        shader_shared_float64_atomic_min_max shader_image_float32_atomic_min_max;
     PhysicalDeviceShaderClockFeaturesKHR, "VK_KHR_shader_clock", None => shader_subgroup_clock shader_device_clock;
     PhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD, "VK_AMD_shader_early_and_late_fragment_tests", None =>
         shader_early_and_late_fragment_tests;

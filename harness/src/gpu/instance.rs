@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::validation::{self, Inbox, LAYER, Validation};
 use super::{GpuError, called};
-
-/// The newest Vulkan whose features shaderproof knows.
-pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
+use crate::plan::NEWEST_VULKAN;
 
 /// Why this machine cannot run scenes.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -182,7 +180,7 @@ impl Instance {
         };
 
         let mut extensions: Vec<_> = extra.iter().map(|name| name.as_ptr()).collect();
-        let application = vk::ApplicationInfo::default().application_name(c"shaderproof").api_version(API_VERSION);
+        let application = vk::ApplicationInfo::default().application_name(c"shaderproof").api_version(NEWEST_VULKAN);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if offered.iter().any(|offered| offered.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME)) {
             extensions.push(khr::portability_enumeration::NAME.as_ptr());

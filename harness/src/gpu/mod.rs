@@ -14,6 +14,7 @@ mod descriptors;
 mod device;
 mod execute;
 mod features;
+mod graphics;
 mod inspect;
 mod instance;
 mod pipeline;
@@ -49,6 +50,9 @@ pub enum GpuError {
     /// The validation layer is older than an extension, and would find false faults.
     #[error("the validation layer does not know {0}; use a newer one, or pass --validation off")]
     LayerTooOld(String),
+    /// The device cannot make one of the plan's images.
+    #[error("the device lacks {0}")]
+    Lacks(String),
     /// Submitted work did not finish in time.
     #[error("the device did not finish in time")]
     TimedOut,

@@ -11,7 +11,8 @@ use super::GpuError;
 use super::arena::{Arena, Mapped};
 use super::barriers::{self, Barriers};
 use super::device::Device;
-use super::pipeline::{Pipeline, create_render_pass};
+use super::graphics::create_render_pass;
+use super::pipeline::Pipeline;
 use super::supplies::Supplies;
 use crate::plan::{
     Command, DrawCall, Graphics, ImageIndex, Level, Object, Op, Plan, PlannedCheck, Source, View, aspect_flags,

@@ -14,6 +14,8 @@ pub(super) struct Buffers {
     made: HashMap<BufferId, BufferIndex>,
     /// Buffers that nothing writes, by usage and contents.
     constants: HashMap<(vk::BufferUsageFlags, Arc<Vec<u8>>), BufferIndex>,
+    /// Buffers that copies of images pass through, by size.
+    stagings: HashMap<u64, BufferIndex>,
     /// The program, resource and offset that each buffer was last bound as.
     pub(super) bound_as: HashMap<BufferId, (ProgramId, usize, u64)>,
 }
@@ -49,6 +51,17 @@ impl Planner<'_> {
     ) -> BufferIndex {
         self.plan.buffers.push(BufferPlan { name: name.into(), size, data: data.into(), usage });
         BufferIndex(self.plan.buffers.len() - 1)
+    }
+
+    /// A buffer to copy into and then out of, shared by all copies of one size.
+    pub(super) fn staging(&mut self, size: u64) -> BufferIndex {
+        if let Some(known) = self.buffers.stagings.get(&size) {
+            return *known;
+        }
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
+        let index = self.scratch("copy", size, Vec::new(), usage);
+        self.buffers.stagings.insert(size, index);
+        index
     }
 
     /// A buffer that nothing writes, shared by all that need the same bytes.

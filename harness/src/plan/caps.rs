@@ -6,6 +6,12 @@ use ash::vk;
 
 use crate::texel::Format;
 
+/// The newest Vulkan whose features shaderproof knows, and so the one that it asks for.
+pub(crate) const NEWEST_VULKAN: u32 = vk::API_VERSION_1_3;
+
+/// A device that lists this extension offers less than Vulkan demands, as MoltenVK does.
+pub(crate) const PORTABILITY_SUBSET: &str = "VK_KHR_portability_subset";
+
 /// What a device offers. Features and properties go by [`feature_key`].
 #[derive(Clone, Debug, Default)]
 pub struct DeviceCaps {
@@ -15,7 +21,7 @@ pub struct DeviceCaps {
     pub features: BTreeSet<String>,
     /// Every feature that shaderproof can enable.
     pub known_features: BTreeSet<String>,
-    /// Its true float-control properties.
+    /// Its true properties, of those that shaders and state may depend on.
     pub properties: BTreeSet<String>,
     /// Its extensions.
     pub extensions: BTreeSet<String>,
@@ -27,8 +33,14 @@ pub struct DeviceCaps {
     pub formats: Vec<vk::FormatProperties>,
     /// The sample counts of each format that has 2D images, whatever their usage.
     pub sample_counts: HashMap<Format, vk::SampleCountFlags>,
-    /// Let Vulkan scripts use texture formats and sample counts that the device does not list, as
-    /// Amber does. That is invalid Vulkan, so it is set only with validation off.
+    /// The bytes of its largest device-local heap.
+    pub image_memory: u64,
+    /// The most colour attachments of a pipeline that has an advanced blend operation.
+    pub advanced_blend_targets: u32,
+    /// In the portability subset, what each vertex stride is a multiple of. Elsewhere 0.
+    pub stride_alignment: u32,
+    /// Let Vulkan scripts use what is [`Unlisted`](super::Unlisted), as Amber does.
+    /// That is invalid Vulkan, so it is set only with validation off.
     pub tries_unlisted_textures: bool,
     /// Its subgroup operations.
     pub subgroup_operations: vk::SubgroupFeatureFlags,
@@ -44,6 +56,11 @@ impl DeviceCaps {
     /// Whether it has a feature, named as Vulkan names it.
     pub fn has_feature(&self, name: &str) -> bool {
         self.features.contains(&feature_key(name))
+    }
+
+    /// Whether it has only the [`PORTABILITY_SUBSET`].
+    pub fn is_subset(&self) -> bool {
+        self.extensions.contains(PORTABILITY_SUBSET)
     }
 
     /// What it can do with a format.

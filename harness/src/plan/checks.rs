@@ -1,11 +1,13 @@
 //! Plans what to read back for each expectation. Neighbouring ones share one read.
 
+use shaderproof_emitter::reflection::{Numeric, Scalar};
 use shaderproof_emitter::source::Span;
 
 use super::images::LogicalId;
 use super::names::{Holder, Referent};
 use super::{Accesses, Command, PlannedCheck, Planner, Raster, Readback, Result, Source, Test};
 use crate::scene::{Check, Data, ImageId, ImageRef, Margin, PixelProbe, Rect, Style, ValueProbe, ValuesAt};
+use crate::texel::Number;
 
 impl Planner<'_> {
     pub(super) fn check(&mut self, span: &Span, check: &Check) -> Result<()> {
@@ -20,7 +22,11 @@ impl Planner<'_> {
                 self.read(span, &[a, b], Some(false), |_, read| Ok(Test::Alike(read[1].clone(), metric.clone())))
             }
             Check::Golden(name, plane, tolerance) => {
-                self.read(span, &[&Data::Image(plane.clone())], None, |_, _| Ok(Test::Golden(name.clone(), *tolerance)))
+                self.read(span, &[&Data::Image(plane.clone())], None, |planner, read| {
+                    // The picture is kept until the scene ends.
+                    planner.tally.host_bytes += read[0].raster.map_or(0, Raster::bytes);
+                    Ok(Test::Golden(name.clone(), *tolerance))
+                })
             }
             Check::Outputs(framebuffer) => {
                 for output in self.outputs.get(framebuffer).cloned().into_iter().flatten() {
@@ -110,6 +116,9 @@ impl Planner<'_> {
             );
             return Err(span.error(message).into());
         }
+        if width == 0 || height == 0 || probe.expected.iter().all(Option::is_none) {
+            return Err(span.error(format!("this checks nothing: it covers {width}x{height} pixels")).into());
+        }
         let margins = probe.margins.unwrap_or([Margin::for_format(raster.format); 4]);
         Ok(Test::Pixels {
             rect: probe.rect,
@@ -143,6 +152,16 @@ impl Planner<'_> {
         if fields.len() != probe.expected.len() {
             return Err(span
                 .error(format!("{} values are expected where there are {}", probe.expected.len(), fields.len()))
+                .into());
+        }
+        if fields.is_empty() {
+            return Err(span.error("this checks nothing: it expects no value").into());
+        }
+        // Rounded to its type, such a value would equal an infinity.
+        let overflows = |((scalar, _), value): &(&(Scalar, u64), &Number)| scalar.is_float() && !value.fits(*scalar);
+        if let Some(((scalar, _), value)) = fields.iter().zip(&probe.expected).find(overflows) {
+            return Err(span
+                .error(format!("{value} is expected, which a {} cannot hold", Numeric::vector(*scalar, 1)))
                 .into());
         }
         Ok(Test::Values { fields, comparison: probe.comparison.clone(), expected: probe.expected.clone() })

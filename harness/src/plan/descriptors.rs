@@ -86,20 +86,29 @@ impl Planner<'_> {
         span: &Span,
         program: ProgramId,
         reflection: &Reflection,
+        colors: u32,
         inputs: &mut Inputs,
         accesses: &mut Accesses,
     ) -> Result<Sets> {
         let declared = reflection.resources.iter().map(|resource| (resource.set, resource.binding));
-        let (mut layouts, mut contents) = Sets::default();
+        let mut sites = Vec::new();
         for at in declared.chain(inputs.bindings.keys().copied()).collect::<BTreeSet<_>>() {
-            let mut given = inputs.bindings.remove(&at).unwrap_or_default();
-            let site = self.site(span, program, reflection, at, &given)?;
-            let elements =
-                (0..site.layout.count).map(|element| self.element(span, &site, element, &mut given, inputs, accesses));
-            contents.push(elements.collect::<Result<_>>()?);
-            layouts.push(site.layout);
+            let given = inputs.bindings.remove(&at).unwrap_or_default();
+            sites.push((self.site(span, program, reflection, at, &given)?, given));
         }
-        self.require_for_layout(span, &layouts)?;
+        let layouts: Vec<_> = sites.iter().map(|(site, _)| site.layout).collect();
+        self.require_for_layout(span, &layouts, colors)?;
+        let mut contents = Vec::new();
+        for (site, mut given) in sites {
+            let mut elements = Vec::new();
+            for element in 0..site.layout.count {
+                elements.push(self.element(span, &site, element, &mut given, inputs, accesses)?);
+                self.tally.host_bytes += size_of::<DescriptorPlan>() as u64;
+                self.require_memory(span)?;
+            }
+            contents.push(elements);
+        }
+        self.require_for_separate_samplers(span, &layouts, &contents)?;
         Ok((layouts, contents))
     }
 
@@ -185,7 +194,9 @@ impl Planner<'_> {
         if let Some(descriptor) = descriptor {
             return self.descriptor(site, element, descriptor, accesses).map(Some);
         }
-        let Some(resource) = resource.filter(|resource| resource.used || packed.is_some()) else { return Ok(None) };
+        let Some(resource) = resource.filter(|resource| resource.used || packed.is_some()) else {
+            return self.unread(span, site, accesses);
+        };
         let has_default = match self.scene.style {
             Style::GlScript => true,
             // Which members of a uniform block may be left out has been checked already.
@@ -268,29 +279,14 @@ impl Planner<'_> {
             (Descriptor::Buffer(view), Ty::UNIFORM_BUFFER | Ty::STORAGE_BUFFER) => {
                 self.buffer_descriptor(span, site, view, accesses)
             }
-            (&Descriptor::TexelBuffer(buffer, format), ty @ (Ty::UNIFORM_TEXEL_BUFFER | Ty::STORAGE_TEXEL_BUFFER)) => {
-                let (usage, feature) = match ty {
-                    Ty::UNIFORM_TEXEL_BUFFER => {
-                        (vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER, vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER)
-                    }
-                    _ => (vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER, vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER),
-                };
-                if !self.tries_unlisted_textures() && !self.caps.format(format).buffer_features.contains(feature) {
-                    return Err(lacks(span, format!("{format} texel buffers")));
-                }
-                let buffer = self.buffer(buffer, usage)?;
-                match ty {
-                    Ty::UNIFORM_TEXEL_BUFFER => accesses
-                        .push((Object::Buffer(buffer), AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer)),
-                    _ => site.touch_storage(Object::Buffer(buffer), accesses),
-                }
-                Ok(DescriptorPlan::TexelBuffer(buffer, format))
+            (&Descriptor::TexelBuffer(buffer, format), Ty::UNIFORM_TEXEL_BUFFER | Ty::STORAGE_TEXEL_BUFFER) => {
+                self.texel_buffer(span, site, element, buffer, format, accesses)
             }
             (Descriptor::Texture(view), Ty::COMBINED_IMAGE_SAMPLER | Ty::SAMPLED_IMAGE | Ty::STORAGE_IMAGE) => {
                 self.texture(span, site, element, self.find_image(span, &view.image)?, view, accesses)
             }
             (Descriptor::Sampler(state), Ty::SAMPLER) => {
-                Ok(DescriptorPlan::Sampler(self.require_for_sampler(span, *state)?))
+                self.require_for_sampler(span, state).map(|()| DescriptorPlan::Sampler(*state))
             }
             (other, ty) => {
                 let given = match other {
@@ -327,6 +323,9 @@ impl Planner<'_> {
         let range =
             view.range.unwrap_or(if is_uniform { rest.min(limits.max_uniform_buffer_range.into()) } else { rest });
         let block = site.declared.first().and_then(|(index, resource)| Some((*index, resource.kind.block()?)));
+        if let Some((_, block)) = block.filter(|_| site.resources().any(|resource| resource.used)) {
+            self.buffer_range(span, site, block.size.into())?;
+        }
         let least = block.filter(|_| self.scene.style == Style::Scene).map_or(1, |(_, block)| block.size.max(1).into());
         if range > rest || range < least {
             let needed = start.saturating_add(range.max(least));
@@ -348,7 +347,7 @@ impl Planner<'_> {
             Ty::UNIFORM_BUFFER => ("bytes in a uniform block", self.caps.limits.max_uniform_buffer_range),
             _ => ("bytes in a storage block", self.caps.limits.max_storage_buffer_range),
         };
-        self.within(span, what, range.try_into().unwrap_or(u32::MAX), most)?;
+        self.within(span, what, range, most.into())?;
         Ok(range)
     }
 }

@@ -3,27 +3,13 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Conventions, Dialect, Reflection, RenderMode, Stage};
+use shaderproof_emitter::reflection::{Conventions, Dialect, Stage};
 use shaderproof_emitter::source::Span;
-use vk_sync::AccessType;
 
 use super::binds::{Binder, Inputs};
 use super::targets::Attachments;
-use super::{
-    Accesses, Bindings, Command, DrawCall, Graphics, Object, PipelinePlan, Planner, ProgramCode, Result, lacks,
-    stage_flags,
-};
-use crate::scene::{Bind, Blend, Dispatch, Draw, PipelineState, ProgramId, Rect, Style};
-
-/// Of several render modes, the first of these decides the blending.
-const BLEND_PRECEDENCE: [RenderMode; 6] = [
-    RenderMode::BlendAdd,
-    RenderMode::BlendMul,
-    RenderMode::BlendPremulAlpha,
-    RenderMode::BlendSub,
-    RenderMode::BlendMix,
-    RenderMode::Unshaded,
-];
+use super::{Accesses, Bindings, Command, DrawCall, Graphics, PipelinePlan, Planner, ProgramCode, Result, stage_flags};
+use crate::scene::{Bind, Dispatch, Draw, PipelineState, ProgramId, Rect, Style};
 
 impl<'a> Planner<'a> {
     pub(super) fn dispatch(&mut self, span: &Span, dispatch: &'a Dispatch) -> Result<()> {
@@ -56,10 +42,11 @@ impl<'a> Planner<'a> {
         }
         let mut accesses = Accesses::new();
         let attachments = self.attachments(span, draw.framebuffer, reflection, &mut accesses)?;
-        let (attributes, vertex_buffers) = self.vertex_input(span, draw, reflection, &mut accesses)?;
-        let indices = self.indices(span, draw, &mut accesses)?;
+        let (indices, vertices) = self.indices(span, draw, &mut accesses)?;
+        let (attributes, vertex_buffers) = self.vertex_input(span, draw, vertices, reflection, &mut accesses)?;
         let size = self.scene.framebuffers[draw.framebuffer.0].size;
         let (viewport, scissor) = self.area(draw, size, reflection.conventions.bottom_up);
+        self.require_for_viewport(span, &viewport)?;
 
         let mut conventions = reflection.conventions;
         conventions.last_provoking_vertex &= !draw.state.first_provoking_vertex;
@@ -114,57 +101,6 @@ impl<'a> Planner<'a> {
         (viewport, vk::Rect2D { offset: vk::Offset2D { x: x as i32, y: y as i32 }, extent })
     }
 
-    fn indices(
-        &mut self,
-        span: &Span,
-        draw: &Draw,
-        accesses: &mut Accesses,
-    ) -> Result<Option<(super::BufferIndex, vk::IndexType, i32)>> {
-        let Some(indices) = draw.indices else { return Ok(None) };
-        let size = match indices.ty {
-            vk::IndexType::UINT32 => 4,
-            vk::IndexType::UINT16 => 2,
-            _ => self.require_feature(span, "indexTypeUint8").map(|()| 1)?,
-        };
-        let (needed, held) =
-            (u64::from(draw.first) + u64::from(draw.count), self.scene.buffers[indices.buffer.0].size / size);
-        if needed > held {
-            return Err(span.error(format!("the draw needs {needed} indices, and there are {held}")).into());
-        }
-        let buffer = self.buffer(indices.buffer, vk::BufferUsageFlags::INDEX_BUFFER)?;
-        accesses.push((Object::Buffer(buffer), AccessType::IndexBuffer));
-        Ok(Some((buffer, indices.ty, indices.vertex_offset)))
-    }
-
-    fn blends(
-        &self,
-        span: &Span,
-        state: &PipelineState,
-        reflection: &Reflection,
-        attachments: &Attachments,
-    ) -> Result<Vec<(Blend, vk::ColorComponentFlags)>> {
-        let mode = BLEND_PRECEDENCE.into_iter().find(|mode| reflection.render_modes.contains(mode));
-        let blend = state.blend.or(mode.map(Blend::from)).filter(|blend| blend.enable);
-        let each = |(color, written): (&Option<(crate::texel::Format, bool)>, &vk::ColorComponentFlags)| {
-            let blend = match (color, blend) {
-                (Some((format, _)), Some(blend)) if !format.is_integer() => {
-                    if !self
-                        .caps
-                        .format(*format)
-                        .optimal_tiling_features
-                        .contains(vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND)
-                    {
-                        return Err(lacks(span, format!("blending of {format}")));
-                    }
-                    blend
-                }
-                _ => Blend::OFF,
-            };
-            Ok((blend, state.color_write_mask & *written))
-        };
-        attachments.pass.colors.iter().zip(&attachments.written).map(each).collect()
-    }
-
     fn bindings(
         &mut self,
         span: &Span,
@@ -182,7 +118,8 @@ impl<'a> Planner<'a> {
             binder.require_all_set(span)?;
         }
         let (mut inputs, reflection) = (binder.inputs, &program.reflection);
-        let (bindings, descriptors) = self.descriptor_sets(span, id, reflection, &mut inputs, accesses)?;
+        let colors = graphics.as_ref().map_or(0, |graphics| graphics.pass.colors.len() as u32);
+        let (bindings, descriptors) = self.descriptor_sets(span, id, reflection, colors, &mut inputs, accesses)?;
 
         let size = reflection.push_constants.iter().map(|push| push.block.size.max(1)).max();
         self.within(span, "bytes of push constants", size.unwrap_or(0), self.caps.limits.max_push_constants_size)?;
@@ -191,7 +128,10 @@ impl<'a> Planner<'a> {
         let mut push_constants = inputs.push_constants.bytes;
         push_constants.resize(push_range.map_or(0, |(_, size)| size as usize), 0);
 
-        let constants = inputs.constants.into_iter().map(|((stage, id), bytes)| (stage, id, bytes)).collect();
+        let constants: Vec<_> = inputs.constants.into_iter().map(|((stage, id), bytes)| (stage, id, bytes)).collect();
+        if graphics.is_none() {
+            program.modules.iter().try_for_each(|module| self.require_workgroup(span, module, &constants))?;
+        }
         let (code, subgroups) = (ProgramCode(Arc::clone(program)), self.subgroups(id)?);
         let plan = PipelinePlan { code, bindings, push_range, constants, subgroups, graphics };
         let pipeline = self.plan.pipelines.iter().rposition(|known| *known == plan).unwrap_or_else(|| {

@@ -9,9 +9,10 @@ use ash::vk;
 use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
-use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result, lacks};
+use super::needs::image_bytes;
+use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result};
 use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, Shape, Style};
-use crate::texel::{Encoding, Format};
+use crate::texel::{Channel, Encoding, Format};
 
 /// An index into the planner's images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +134,15 @@ impl Planner<'_> {
             depth: fill.depth.filter(|_| has(Aspect::Depth)),
             stencil: fill.stencil.filter(|_| has(Aspect::Stencil)),
         };
+        let is_held = |color: [f64; 4]| {
+            let held =
+                |channel: &Channel| channel.value(channel.bits_of(color[channel.index()])) == color[channel.index()];
+            !format.is_integer() || format.channels().iter().all(held)
+        };
+        if let Some(color) = fill.color.filter(|color| self.scene.style == Style::Scene && !is_held(*color)) {
+            let message = format!("`{}` is {format}, which cannot hold {color:?}", logical.image.name);
+            return Err(span.error(message).into());
+        }
         let filled =
             [fill.color.is_some(), fill.depth.is_some(), fill.stencil.is_some()].iter().filter(|&&is| is).count();
         let untouched = logical.fresh(false).or(logical.fresh(true)).is_none();
@@ -164,7 +174,12 @@ impl Planner<'_> {
             None => {
                 self.check_image(&logical.image)?;
                 let image = Image { levels: Vec::new(), ..logical.image.value.clone() };
-                self.plan.images.push(ImagePlan { image, usage: vk::ImageUsageFlags::empty(), general: false });
+                self.plan.images.push(ImagePlan {
+                    image,
+                    usage: vk::ImageUsageFlags::empty(),
+                    general: false,
+                    unlisted: false,
+                });
                 ImageIndex(self.plan.images.len() - 1)
             }
         };
@@ -178,9 +193,7 @@ impl Planner<'_> {
         let longest = width.max(height).max(depth);
         let fault = match () {
             () if image.extent.contains(&0) || image.layers == 0 => Some("has no texels".into()),
-            () if image.level_texels(0).saturating_mul(image.format.size() as u64 * u64::from(image.samples))
-                > MAX_RESOURCE_BYTES =>
-            {
+            () if image_bytes(image) > MAX_RESOURCE_BYTES => {
                 Some(format!("is larger than the limit of {} MiB", MAX_RESOURCE_BYTES >> 20))
             }
             () if image.mips == 0 || image.mips > longest.ilog2() + 1 => {
@@ -188,6 +201,9 @@ impl Planner<'_> {
             }
             () if !image.samples.is_power_of_two() || image.samples > 64 => {
                 Some(format!("cannot have {} samples", image.samples))
+            }
+            () if image.samples > 1 && (image.shape != Shape::D2 || image.mips > 1) => {
+                Some("is multisampled, so it must be 2D, with one mip level".into())
             }
             () if image.shape == Shape::Cube && (width != height || !image.layers.is_multiple_of(6)) => {
                 Some("is a cube, so it needs six square faces".into())
@@ -205,51 +221,6 @@ impl Planner<'_> {
         };
         self.within(span, "texels along an image", longest, most)?;
         self.within(span, "image layers", image.layers, limits.max_image_array_layers)
-    }
-
-    pub(super) fn tries_unlisted_textures(&self) -> bool {
-        self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript
-    }
-
-    fn add_usage(&mut self, span: &Span, index: ImageIndex, usage: vk::ImageUsageFlags) -> Result<()> {
-        use vk::{FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
-        let is_checked = !self.tries_unlisted_textures()
-            || usage.intersects(Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT);
-        let (plan, limits) = (&mut self.plan.images[index.0], &self.caps.limits);
-        let Image { format, samples, .. } = plan.image;
-        let sampled_counts = match format.aspects() {
-            [Aspect::Color] if format.is_integer() => limits.sampled_image_integer_sample_counts,
-            [Aspect::Color] => limits.sampled_image_color_sample_counts,
-            _ => limits.sampled_image_depth_sample_counts,
-        };
-        let any = vk::SampleCountFlags::from_raw(!0);
-        let (feature, counts, role) = match usage {
-            Usage::SAMPLED => (Feature::SAMPLED_IMAGE, sampled_counts, "textures"),
-            Usage::STORAGE => (Feature::STORAGE_IMAGE, limits.storage_image_sample_counts, "storage images"),
-            Usage::COLOR_ATTACHMENT => {
-                (Feature::COLOR_ATTACHMENT, limits.framebuffer_color_sample_counts, "colour targets")
-            }
-            Usage::DEPTH_STENCIL_ATTACHMENT => {
-                (Feature::DEPTH_STENCIL_ATTACHMENT, limits.framebuffer_depth_sample_counts, "depth targets")
-            }
-            Usage::TRANSFER_SRC => (Feature::TRANSFER_SRC, any, "images"),
-            _ => (Feature::TRANSFER_DST, any, "images"),
-        };
-        if is_checked && !self.caps.format(format).optimal_tiling_features.contains(feature) {
-            return Err(lacks(span, format!("{format} {role}")));
-        }
-        if is_checked && !counts.contains(vk::SampleCountFlags::from_raw(samples)) {
-            return Err(lacks(span, format!("{role} with {samples} samples")));
-        }
-        let of_format = self.caps.sample_counts.get(&format).copied().unwrap_or(any);
-        if is_checked && samples > 1 && !of_format.contains(vk::SampleCountFlags::from_raw(samples)) {
-            return Err(lacks(span, format!("{format} images with {samples} samples")));
-        }
-        plan.usage |= usage;
-        if usage == Usage::STORAGE && samples > 1 {
-            self.require_feature(span, "shaderStorageImageMultisample")?;
-        }
-        Ok(())
     }
 
     /// Writes every texel, so that nothing of an earlier case shows through.

@@ -4,17 +4,19 @@
 //! read from the reflection. Errors and skips end here, with no Vulkan call.
 
 mod binds;
+mod blending;
 mod buffers;
 mod caps;
 mod checks;
+mod copies;
 mod descriptors;
 mod draw;
 mod images;
+mod indices;
 mod members;
 mod model;
 mod names;
 mod needs;
-mod spirv_environment;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -32,16 +34,17 @@ use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 pub use caps::{DeviceCaps, DeviceRequest, feature_key};
+pub(crate) use caps::{NEWEST_VULKAN, PORTABILITY_SUBSET};
 pub(crate) use descriptors::serves;
 pub use descriptors::{MAX_BINDING, descriptor_type};
 pub(crate) use images::{clear_bits, flip_rows};
 pub(crate) use members::{Part, Slot, slots};
 pub use model::*;
-pub use needs::per_stage_limits;
+pub(crate) use needs::{component_limits, per_stage_limits};
 pub(crate) use targets::{holds, wide_format};
-pub(crate) use textures::describe as describe_image;
+pub(crate) use textures::{describe as describe_image, describe_shape};
 
-use crate::scene::{Aspect, BufferId, Data, ProgramId, Refusal, Scene, Step};
+use crate::scene::{Aspect, ProgramId, Refusal, Scene, Step};
 
 type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -57,6 +60,8 @@ impl Plan {
             buffers: buffers::Buffers::default(),
             images: scene.images.iter().map(images::Logical::declared).collect(),
             outputs: HashMap::new(),
+            placeholder: None,
+            tally: needs::Tally::default(),
         };
         scene.requirements.iter().try_for_each(|requirement| planner.require(requirement))?;
         scene.steps.iter().try_for_each(|step| planner.step(step))?;
@@ -136,6 +141,9 @@ struct Planner<'a> {
     images: Vec<images::Logical>,
     /// The targets of each per-output framebuffer that has been drawn to.
     outputs: HashMap<crate::scene::FramebufferId, Vec<targets::Output>>,
+    /// The image of every sampler that nothing reads or sets.
+    placeholder: Option<images::LogicalId>,
+    tally: needs::Tally,
 }
 
 impl<'a> Planner<'a> {
@@ -147,7 +155,8 @@ impl<'a> Planner<'a> {
             Step::Write { buffer, offset, bytes } => self.write(span, *buffer, *offset, bytes),
             Step::Copy { from, to } => self.copy(span, from, to),
             Step::Check(check) => self.check(span, check),
-        }
+        }?;
+        self.require_memory(span)
     }
 
     /// A compiled program and its names. Its first use asks for what its modules need.
@@ -171,70 +180,5 @@ impl<'a> Planner<'a> {
             }
         }
         self.plan.ops.push(Op { span: span.clone(), accesses, command });
-    }
-
-    fn copy(&mut self, span: &Span, from: &Data, to: &Data) -> Result<()> {
-        let mut accesses = Accesses::new();
-        let source = self.source(span, from, Some(false), &mut accesses)?;
-        let size = self.plan.size_of(source);
-        let staged = match (source, to) {
-            (Source::Buffer(buffer), _) => buffer,
-            (Source::Level(from), _) => {
-                let to = self.scratch(
-                    "copy",
-                    size,
-                    Vec::new(),
-                    vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST,
-                );
-                accesses.push((Object::Buffer(to), AccessType::TransferWrite));
-                self.push(span, accesses, Command::Download { from, to });
-                to
-            }
-        };
-        match to {
-            Data::Buffer(to) => self.copy_into(span, staged, *to, 0, size.min(self.scene.buffers[to.0].size)),
-            Data::Image(plane) => {
-                let (logical, aspect) = self.plane(span, plane)?;
-                let image =
-                    self.instance(span, logical, Some(false), images::Use::Write(vk::ImageUsageFlags::TRANSFER_DST))?;
-                let level = Level { image, mip: plane.mip, aspect };
-                let needed = self.plan.size_of(Source::Level(level));
-                if size < needed {
-                    return Err(span
-                        .error(format!("the image takes {needed} bytes, and what is copied to it has {size}"))
-                        .into());
-                }
-                self.upload(span, staged, level);
-                Ok(())
-            }
-        }
-    }
-
-    fn copy_into(&mut self, span: &Span, from: BufferIndex, to: BufferId, to_offset: u64, size: u64) -> Result<()> {
-        let to = self.buffer(to, vk::BufferUsageFlags::TRANSFER_DST)?;
-        if from != to {
-            let accesses =
-                vec![(Object::Buffer(from), AccessType::TransferRead), (Object::Buffer(to), AccessType::TransferWrite)];
-            self.push(span, accesses, Command::CopyBuffer { from, to, to_offset, size });
-        }
-        Ok(())
-    }
-
-    /// Readies data to be copied from. `bottom_up` asks for an order of rows.
-    fn source(&mut self, span: &Span, data: &Data, bottom_up: Option<bool>, accesses: &mut Accesses) -> Result<Source> {
-        let (source, object) = match data {
-            Data::Buffer(buffer) => {
-                let buffer = self.buffer(*buffer, vk::BufferUsageFlags::TRANSFER_SRC)?;
-                (Source::Buffer(buffer), Object::Buffer(buffer))
-            }
-            Data::Image(plane) => {
-                let (logical, aspect) = self.plane(span, plane)?;
-                let image =
-                    self.instance(span, logical, bottom_up, images::Use::Read(vk::ImageUsageFlags::TRANSFER_SRC))?;
-                (Source::Level(Level { image, mip: plane.mip, aspect }), Object::Image(image))
-            }
-        };
-        accesses.push((object, AccessType::TransferRead));
-        Ok(source)
     }
 }

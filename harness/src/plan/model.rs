@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ash::vk;
 use shaderproof_emitter::Program;
 use shaderproof_emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
-use shaderproof_emitter::source::Span;
+use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
-use super::DeviceRequest;
+use super::{DeviceRequest, aspect_flags};
 use crate::scene::{
     Aspect, Blend, BufferMetric, Comparison, Image, Margin, PipelineState, Rect, SamplerState, Tolerance,
 };
@@ -29,6 +29,29 @@ pub struct Plan {
     pub ops: Vec<Op>,
     /// Validation message ids that do not fail the scene.
     pub allowed_messages: Vec<String>,
+    /// What the device must be shown to handle before the plan's verdict can be trusted.
+    pub unlisted: Vec<Spanned<Unlisted>>,
+}
+
+/// A use of a format that the device does not list, and that may work all the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unlisted {
+    /// Fetching from an image.
+    Texture(Format),
+    /// Fetching from a buffer.
+    TexelBuffer(Format),
+    /// A storage image with this many samples.
+    Samples(Format, u32),
+}
+
+impl std::fmt::Display for Unlisted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Texture(format) => write!(f, "{format} textures"),
+            Self::TexelBuffer(format) => write!(f, "{format} texel buffers"),
+            Self::Samples(format, samples) => write!(f, "{format} storage images with {samples} samples"),
+        }
+    }
 }
 
 /// An index into [`Plan::buffers`].
@@ -61,6 +84,8 @@ pub struct ImagePlan {
     pub usage: vk::ImageUsageFlags,
     /// Keep it in the general layout, as one op uses it in two ways.
     pub general: bool,
+    /// The device does not list it: see [`Plan::unlisted`].
+    pub unlisted: bool,
 }
 
 /// A compiled program, equal to any other with the same modules.
@@ -256,6 +281,14 @@ pub struct View {
     pub swizzle: [vk::ComponentSwizzle; 4],
 }
 
+impl View {
+    /// One level of the first layer of a 2D image.
+    pub fn flat(image: ImageIndex, aspects: &[Aspect], base_mip: u32) -> Self {
+        let (ty, swizzle) = (vk::ImageViewType::TYPE_2D, [vk::ComponentSwizzle::IDENTITY; 4]);
+        Self { image, ty, aspects: aspect_flags(aspects), base_mip, mips: 1, layers: 1, swizzle }
+    }
+}
+
 /// One draw. The counts are `vkCmdDraw`'s or `vkCmdDrawIndexed`'s.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -298,6 +331,13 @@ pub struct Raster {
     pub layer_height: u32,
     /// Whether each layer starts with the bottom row of its picture.
     pub bottom_up: bool,
+}
+
+impl Raster {
+    /// The bytes of all its texels.
+    pub fn bytes(self) -> u64 {
+        u64::from(self.width) * u64::from(self.height) * self.format.size() as u64
+    }
 }
 
 /// An expectation, ready to be judged on plain bytes.

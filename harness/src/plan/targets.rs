@@ -7,8 +7,8 @@ use vk_sync::AccessType;
 
 use super::images::{Fill, LogicalId, Use};
 use super::members::{Slot, slots};
-use super::{Accesses, Object, PassLayout, Planner, Result, View, aspect_flags};
-use crate::scene::{Aspect, Clear, Colors, FramebufferId, Image, Target, Tolerance};
+use super::{Accesses, Object, PassLayout, Planner, Result, View};
+use crate::scene::{Aspect, Clear, Colors, Framebuffer, FramebufferId, Image, Shape, Target, Tolerance};
 use crate::texel::{Encoding, Format};
 
 /// The target made for one fragment output.
@@ -49,6 +49,18 @@ fn output_name(slot: &Slot) -> String {
     if slot.variable.name.is_empty() { format!("location{}", slot.location) } else { slot.name.clone() }
 }
 
+/// By location, the channels that a program writes.
+fn written_channels(reflection: &Reflection, locations: usize) -> Vec<vk::ColorComponentFlags> {
+    let mut written = vec![vk::ColorComponentFlags::empty(); locations];
+    for slot in slots(reflection.outputs()).filter(|slot| slot.variable.used && slot.variable.index == 0) {
+        if let Some(mask) = written.get_mut(slot.location.0 as usize) {
+            let channels = ((1u32 << slot.ty.rows.min(4)) - 1) << slot.variable.component.min(3);
+            *mask |= vk::ColorComponentFlags::from_raw(channels) & vk::ColorComponentFlags::RGBA;
+        }
+    }
+    written
+}
+
 /// Whether shaders see the texels of a format as a kind of scalar.
 pub(crate) fn holds(format: Format, scalar: Scalar) -> bool {
     match format.encoding() {
@@ -65,6 +77,22 @@ pub(crate) fn wide_format(scalar: Scalar) -> Format {
         _ if scalar.is_signed() => vk::Format::R32G32B32A32_SINT,
         _ => vk::Format::R32G32B32A32_UINT,
     })
+}
+
+fn check_attachment(framebuffer: &Spanned<Framebuffer>, image: &Image, mip: u32, is_color: bool) -> Result<()> {
+    let (Image { name, format, .. }, [width, height, _]) = (image, image.level_extent(mip));
+    let fault = match () {
+        () if is_color != (format.aspects() == [Aspect::Color]) => {
+            let role = if is_color { "colour" } else { "depth and stencil" };
+            format!("`{name}` is {format}, which cannot be a {role} attachment")
+        }
+        () if matches!(image.shape, Shape::D1 | Shape::D3) => format!("`{name}` is not 2D, so it cannot be drawn to"),
+        () if mip >= image.mips || width < framebuffer.size[0] || height < framebuffer.size[1] => {
+            format!("level {mip} of `{name}` does not cover the framebuffer")
+        }
+        () => return Ok(()),
+    };
+    Err(framebuffer.span.error(fault).into())
 }
 
 impl Planner<'_> {
@@ -160,56 +188,41 @@ impl Planner<'_> {
             return Err(framebuffer.span.error("its attachments differ in their number of samples").into());
         }
 
-        let mut views = Vec::new();
-        let roles = levels.into_iter().map(|level| (level, true)).chain(depth.map(|image| ((image, 0), false)));
-        for ((image, mip), is_color) in roles {
-            let Image { name, format, mips, .. } = &*self.images[image.0].image;
-            let [width, height, _] = self.images[image.0].image.level_extent(mip);
-            if is_color != (format.aspects() == [Aspect::Color]) {
-                let role = if is_color { "colour" } else { "depth and stencil" };
-                return Err(framebuffer
-                    .span
-                    .error(format!("`{name}` is {format}, which cannot be a {role} attachment"))
-                    .into());
+        for color in &colors {
+            let drawn = &self.images[color.image.0].image;
+            if let Some(to) = color.resolve.map(|id| &self.images[id.0].image)
+                && (drawn.samples == 1 || to.samples > 1 || drawn.format != to.format)
+            {
+                let error = framebuffer.span.error(format!("`{}` cannot be resolved to `{}`", drawn.name, to.name));
+                return Err(error.help("a resolve goes from several samples to one, in one format").into());
             }
-            if mip >= *mips || width < framebuffer.size[0] || height < framebuffer.size[1] {
-                return Err(framebuffer
-                    .span
-                    .error(format!("level {mip} of `{name}` does not cover the framebuffer"))
-                    .into());
-            }
-            let (aspects, (usage, access)) = match is_color {
-                true => (
-                    vk::ImageAspectFlags::COLOR,
-                    (vk::ImageUsageFlags::COLOR_ATTACHMENT, AccessType::ColorAttachmentReadWrite),
-                ),
-                false => (
-                    aspect_flags(format.aspects()),
-                    (vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT, AccessType::DepthStencilAttachmentReadWrite),
-                ),
-            };
-            let image = self.instance(span, image, Some(reflection.conventions.bottom_up), Use::Write(usage))?;
-            accesses.push((Object::Image(image), access));
-            let swizzle = [vk::ComponentSwizzle::IDENTITY; 4];
-            views.push(View {
-                image,
-                ty: vk::ImageViewType::TYPE_2D,
-                aspects,
-                base_mip: mip,
-                mips: 1,
-                layers: 1,
-                swizzle,
-            });
         }
 
-        let mut written = vec![vk::ColorComponentFlags::empty(); count as usize];
-        for slot in slots(reflection.outputs()).filter(|slot| slot.variable.used) {
-            if let Some(mask) = written.get_mut(slot.location.0 as usize) {
-                let channels = ((1u32 << slot.ty.rows.min(4)) - 1) << slot.variable.component.min(3);
-                *mask |= vk::ColorComponentFlags::from_raw(channels) & vk::ColorComponentFlags::RGBA;
-            }
+        let roles = levels.into_iter().map(|level| (level, true)).chain(depth.map(|image| ((image, 0), false)));
+        let mut views = Vec::new();
+        for ((image, mip), is_color) in roles {
+            check_attachment(framebuffer, &self.images[image.0].image, mip, is_color)?;
+            views.push(self.attach(span, image, mip, reflection.conventions.bottom_up, accesses)?);
         }
-        Ok(Attachments { views, pass, written })
+        Ok(Attachments { views, pass, written: written_channels(reflection, count as usize) })
+    }
+
+    fn attach(
+        &mut self,
+        span: &Span,
+        id: LogicalId,
+        mip: u32,
+        bottom_up: bool,
+        accesses: &mut Accesses,
+    ) -> Result<View> {
+        let aspects = self.images[id.0].image.format.aspects();
+        let (usage, access) = match aspects {
+            [Aspect::Color] => (vk::ImageUsageFlags::COLOR_ATTACHMENT, AccessType::ColorAttachmentReadWrite),
+            _ => (vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT, AccessType::DepthStencilAttachmentReadWrite),
+        };
+        let image = self.instance(span, id, Some(bottom_up), Use::Write(usage))?;
+        accesses.push((Object::Image(image), access));
+        Ok(View::flat(image, aspects, mip))
     }
 
     fn make_outputs(

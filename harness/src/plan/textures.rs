@@ -1,15 +1,15 @@
 //! Views an image as the shader declares it.
 
 use ash::vk::{self, DescriptorType as Ty};
-use shaderproof_emitter::reflection::{Dimension, ImageType};
+use shaderproof_emitter::reflection::{Dimension, ImageType, Numeric};
 use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
 use super::descriptors::Site;
 use super::images::{Fill, LogicalId, Use};
 use super::targets::{holds, wide_format};
-use super::{Accesses, DescriptorPlan, Object, Planner, Result, View, aspect_flags, lacks};
-use crate::scene::{Aspect, Image, ImageId, ImageRef, SamplerState, Shape, Style, TextureView};
+use super::{Accesses, DescriptorPlan, LayoutBinding, Object, Planner, Result, View, aspect_flags};
+use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Style, TextureView};
 use crate::texel::{Format, Named};
 
 fn dimension_of(shape: Shape) -> Dimension {
@@ -47,6 +47,56 @@ pub(crate) fn describe(dimension: Dimension, arrayed: bool, multisampled: bool) 
     format!("a {}{shape} {}", if multisampled { "multisampled " } else { "" }, if arrayed { "array" } else { "image" })
 }
 
+fn is_arrayed(image: &Image) -> bool {
+    image.layers > if image.shape == Shape::Cube { 6 } else { 1 }
+}
+
+/// Such as "a cube array".
+pub(crate) fn describe_shape(image: &Image) -> String {
+    describe(dimension_of(image.shape), is_arrayed(image), image.samples > 1)
+}
+
+/// The view of `image` that a shader's declaration asks for: its type, layers and aspect. An error is the fault.
+fn fit(image: &Image, declared: Option<&ImageType>) -> Result<(vk::ImageViewType, u32, Aspect), String> {
+    let own = (dimension_of(image.shape), is_arrayed(image), image.samples > 1);
+    let wanted = declared.map_or(own, |declared| (declared.dimension, declared.arrayed, declared.multisampled));
+    let Some((ty, layers)) = view_type(image, wanted.0, wanted.1).filter(|_| wanted.2 == own.2) else {
+        let wanted = describe(wanted.0, wanted.1, wanted.2);
+        return Err(format!("is {wanted}, and `{}` is {}", image.name, describe_shape(image)));
+    };
+    // An unsigned sampler on a depth and stencil image reads the stencil.
+    let aspect = match (image.format.aspects(), declared) {
+        ([Aspect::Depth, Aspect::Stencil], Some(declared)) if !declared.sampled.is_float() => Aspect::Stencil,
+        (aspects, _) => aspects[0],
+    };
+    Ok((ty, layers, aspect))
+}
+
+/// Whether a shader reads one aspect of the texels of `name` as what they are. Vulkan scripts are trusted.
+fn check_texels(style: Style, declared: &ImageType, name: &str, format: Format, aspect: Aspect) -> Result<(), String> {
+    if style == Style::VulkanScript {
+        return Ok(());
+    }
+    let stored = declared.format.as_deref().and_then(Format::from_name).filter(|_| style == Style::Scene);
+    if !format.plane(aspect).is_some_and(|plane| holds(plane, declared.sampled))
+        || stored.is_some_and(|stored| stored != format)
+    {
+        let reads = stored.map_or(Numeric::vector(declared.sampled, 1).to_string(), |stored| stored.to_string());
+        return Err(format!("reads {reads} texels, and `{name}` is {format}"));
+    }
+    if declared.shadow && aspect != Aspect::Depth {
+        return Err(format!("is a shadow sampler, and `{name}` is {format}, not a depth format"));
+    }
+    Ok(())
+}
+
+/// Whether a sampler needs a format that can be filtered. A comparison does not.
+fn filters(state: &SamplerState) -> bool {
+    let is_linear = [state.mag_filter, state.min_filter].contains(&vk::Filter::LINEAR)
+        || state.mipmap_mode == vk::SamplerMipmapMode::LINEAR;
+    is_linear && state.compare.is_none()
+}
+
 impl Planner<'_> {
     /// Whether a texture has the shape that a shader declares.
     pub(super) fn suits(&self, span: &Span, view: &TextureView, declared: &ImageType) -> bool {
@@ -67,68 +117,41 @@ impl Planner<'_> {
         let wants_samples = declared.is_some_and(|declared| declared.multisampled);
         let id = self.images[id.0].resolved.filter(|_| !wants_samples).unwrap_or(id);
         let (image, is_storage) = (&self.images[id.0].image.value, site.layout.ty == Ty::STORAGE_IMAGE);
-        let fault = |fault: String| Err(span.error(format!("`{}` {fault}", site.label(element))).into());
+        let fault = |fault: String| span.error(format!("`{}` {fault}", site.label(element)));
+        let (style, format) = (self.scene.style, image.format);
 
-        let own = (
-            dimension_of(image.shape),
-            image.layers > if image.shape == Shape::Cube { 6 } else { 1 },
-            image.samples > 1,
-        );
-        let wanted = declared.map_or(own, |declared| (declared.dimension, declared.arrayed, declared.multisampled));
-        let Some((ty, layers)) = view_type(image, wanted.0, wanted.1).filter(|_| wanted.2 == own.2) else {
-            return fault(format!(
-                "is {}, and `{}` is {}",
-                describe(wanted.0, wanted.1, wanted.2),
-                image.name,
-                describe(own.0, own.1, own.2)
-            ));
-        };
-        // An unsigned sampler on a depth and stencil image reads the stencil.
-        let aspect = match (image.format.aspects(), declared) {
-            ([Aspect::Depth, Aspect::Stencil], Some(declared)) if !declared.sampled.is_float() => Aspect::Stencil,
-            (aspects, _) => aspects[0],
-        };
-        let (format, mips) =
-            (image.format, given.mips.unwrap_or(u32::MAX).min(image.mips.saturating_sub(given.base_mip)));
+        let (ty, layers, aspect) = fit(image, declared).map_err(fault)?;
+        let mips = given.mips.unwrap_or(u32::MAX).min(image.mips.saturating_sub(given.base_mip));
         if mips == 0 {
-            return fault(format!("starts at mip level {}, which `{}` lacks", given.base_mip, image.name));
+            return Err(fault(format!("starts at mip level {}, which `{}` lacks", given.base_mip, image.name)).into());
         }
-        let mut sampler = (site.layout.ty == Ty::COMBINED_IMAGE_SAMPLER).then_some(given.sampler);
-        if let Some(declared) = declared.filter(|_| self.scene.style != Style::VulkanScript) {
-            let stored =
-                declared.format.as_deref().and_then(Format::from_name).filter(|_| self.scene.style == Style::Scene);
-            if !format.plane(aspect).is_some_and(|plane| holds(plane, declared.sampled))
-                || stored.is_some_and(|stored| stored != format)
-            {
-                let scalar = shaderproof_emitter::reflection::Numeric::vector(declared.sampled, 1);
-                let reads = stored.map_or(scalar.to_string(), |stored| stored.to_string());
-                return fault(format!("reads {reads} texels, and `{}` is {format}", image.name));
-            }
-            if declared.shadow && aspect != Aspect::Depth {
-                return fault(format!("is a shadow sampler, and `{}` is {format}, not a depth format", image.name));
-            }
-            sampler = sampler.map(|state| adapt(state, declared));
+        if let Some(declared) = declared {
+            check_texels(style, declared, &image.name, format, aspect).map_err(fault)?;
         }
-        if let Some(state) = sampler {
+        let sampler = (site.layout.ty == Ty::COMBINED_IMAGE_SAMPLER).then(|| match declared {
+            Some(declared) if style != Style::VulkanScript => adapt(given.sampler, declared),
+            _ => given.sampler,
+        });
+        if let Some(state) = &sampler {
             self.require_for_sampler(span, state)?;
-            let filters = [state.mag_filter, state.min_filter].contains(&vk::Filter::LINEAR)
-                || state.mipmap_mode == vk::SamplerMipmapMode::LINEAR;
-            let can = self
-                .caps
-                .format(format)
-                .optimal_tiling_features
-                .contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR);
-            if filters && !can && state.compare.is_none() && self.scene.style != Style::VulkanScript {
-                return if format.is_integer() {
-                    fault("holds integers, which cannot be filtered".into())
-                } else {
-                    Err(lacks(span, format!("linear filtering of {format}")))
-                };
+            match format.plane(aspect).is_some_and(Format::is_integer) {
+                _ if !filters(state) => {}
+                false if !wants_samples && site.resources().any(|resource| resource.used) => {
+                    self.require_filtering(span, format)?
+                }
+                true if style != Style::VulkanScript => {
+                    return Err(fault("holds integers, which cannot be filtered".into()).into());
+                }
+                _ => {}
             }
         }
         if ty == vk::ImageViewType::CUBE_ARRAY {
             self.require_feature(span, "imageCubeArray")?;
         }
+        let is_own = |(place, swizzle): (i32, vk::ComponentSwizzle)| {
+            swizzle == vk::ComponentSwizzle::IDENTITY || swizzle.as_raw() == vk::ComponentSwizzle::R.as_raw() + place
+        };
+        self.require_of_subset(span, &[(!(0..).zip(given.swizzle).all(is_own), "imageViewFormatSwizzle")])?;
 
         let using = match is_storage {
             true if site.is_written() => Use::Write(vk::ImageUsageFlags::STORAGE),
@@ -145,6 +168,90 @@ impl Planner<'_> {
             View { image, ty, aspects, base_mip: given.base_mip, mips, layers, swizzle: given.swizzle },
             sampler,
         ))
+    }
+
+    pub(super) fn texel_buffer(
+        &mut self,
+        span: &Span,
+        site: &Site,
+        element: u32,
+        id: BufferId,
+        format: Format,
+        accesses: &mut Accesses,
+    ) -> Result<DescriptorPlan> {
+        let (given, is_storage) = (&self.scene.buffers[id.0], site.layout.ty == Ty::STORAGE_TEXEL_BUFFER);
+        let fault = |fault: String| span.error(format!("`{}` {fault}", site.label(element)));
+        if let Some(declared) = site.resources().find_map(|resource| resource.kind.image()) {
+            check_texels(self.scene.style, declared, &given.name, format, Aspect::Color).map_err(fault)?;
+        }
+        if given.size < format.size() as u64 {
+            return Err(fault(format!("is given `{}`, which is too short for one {format} texel", given.name)).into());
+        }
+        let usage = match is_storage {
+            true => vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER,
+            false => vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER,
+        };
+        self.require_texel_buffer(span, format, usage, given.size)?;
+        let buffer = self.buffer(id, usage)?;
+        match is_storage {
+            true => site.touch_storage(Object::Buffer(buffer), accesses),
+            false => accesses.push((Object::Buffer(buffer), AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer)),
+        }
+        Ok(DescriptorPlan::TexelBuffer(buffer, format))
+    }
+
+    /// Only the code says which sampler reads which separate texture. But if all of them filter, it does not matter.
+    pub(super) fn require_for_separate_samplers(
+        &self,
+        span: &Span,
+        layouts: &[LayoutBinding],
+        contents: &[Vec<Option<DescriptorPlan>>],
+    ) -> Result<()> {
+        let of_type = |ty| {
+            layouts
+                .iter()
+                .zip(contents)
+                .filter(move |(layout, _)| layout.ty == ty)
+                .flat_map(|(_, held)| held.iter().flatten())
+        };
+        let mut samplers = of_type(Ty::SAMPLER).peekable();
+        if samplers.peek().is_none()
+            || !samplers.all(|held| matches!(held, DescriptorPlan::Sampler(state) if filters(state)))
+        {
+            return Ok(());
+        }
+        for held in of_type(Ty::SAMPLED_IMAGE) {
+            if let DescriptorPlan::Image(view, _) = held
+                && let Image { format, samples: 1, .. } = self.plan.images[view.image.0].image
+                && !format.is_integer()
+            {
+                self.require_filtering(span, format)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What to put in a descriptor that nothing reads or sets. Vulkan lets it stay unwritten, but
+    /// lavapipe 22 follows the null sampler of such a one.
+    pub(super) fn unread(
+        &mut self,
+        span: &Span,
+        site: &Site,
+        accesses: &mut Accesses,
+    ) -> Result<Option<DescriptorPlan>> {
+        match site.layout.ty {
+            Ty::COMBINED_IMAGE_SAMPLER => {}
+            Ty::SAMPLER => return Ok(Some(DescriptorPlan::Sampler(SamplerState::default()))),
+            _ => return Ok(None),
+        }
+        let id = self
+            .placeholder
+            .unwrap_or_else(|| self.add_image(span, Image::new("unread texture", Format::RGBA8, [1, 1])));
+        self.placeholder = Some(id);
+        let image = self.instance(span, id, None, Use::Read(vk::ImageUsageFlags::SAMPLED))?;
+        let access = (Object::Image(image), AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer);
+        accesses.extend((!accesses.contains(&access)).then_some(access));
+        Ok(Some(DescriptorPlan::Image(View::flat(image, &[Aspect::Color], 0), Some(SamplerState::default()))))
     }
 
     /// What OpenGL reads where no texture is bound: opaque black.

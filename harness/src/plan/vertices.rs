@@ -9,12 +9,23 @@ use vk_sync::AccessType;
 
 use super::members::{Slot, slots};
 use super::targets::{holds, wide_format};
-use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
-use crate::scene::{Draw, Input, Stream, Style};
+use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, feature_key, lacks};
+use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Style};
 use crate::texel::Format;
 
 /// Attributes, and the buffer and offset of each.
 type VertexInput = (Vec<Attribute>, Vec<(BufferIndex, u64)>);
+
+/// Where one attribute reads from.
+#[derive(Clone, Copy)]
+struct Supply {
+    format: Format,
+    stride: u32,
+    per_instance: bool,
+    buffer: BufferIndex,
+    offset: u64,
+}
+
 type Feeds<'a> = BTreeMap<Location, (&'a Span, &'a Stream)>;
 
 /// What an attribute with no data reads in OpenGL.
@@ -91,99 +102,128 @@ fn double_halves(span: &Span, slot: &Slot, format: Format) -> Result<Vec<(Format
     })
 }
 
+/// Whether a stream has the type and the components that an attribute reads.
+fn check_type(span: &Span, slot: &Slot, stream: &Stream) -> Result<()> {
+    let (name, format, first) = (&slot.name, stream.format, slot.variable.component);
+    if !holds(format, slot.ty.scalar) {
+        let message = format!("the attribute `{name}` is a {}, and the stream `{}` is {format}", slot.ty, stream.name);
+        return Err(span.error(message).into());
+    }
+    if first > 0 && slot.variable.used && first + slot.ty.rows > format.channels().len() as u32 {
+        let message = format!(
+            "the attribute `{name}` starts at component {first} of its location, and the stream `{}` is {format}",
+            stream.name
+        );
+        return Err(span.error(message).help("one stream feeds all the attributes at a location").into());
+    }
+    Ok(())
+}
+
 impl Planner<'_> {
+    /// The draw reads `vertices` values of each per-vertex stream.
     pub(super) fn vertex_input(
         &mut self,
         span: &Span,
         draw: &Draw,
+        vertices: u64,
         reflection: &Reflection,
         accesses: &mut Accesses,
     ) -> Result<VertexInput> {
         let slots: Vec<_> = slots(reflection.attributes()).collect();
         let mut feeds = mapped_feeds(draw, reflection, &slots)?;
         feed_in_order(span, draw, &slots, &mut feeds)?;
-        let (mut attributes, mut buffers) = (Vec::<Attribute>::new(), Vec::new());
+        let (mut attributes, mut buffers, limits) = (Vec::<Attribute>::new(), Vec::new(), &self.caps.limits);
         for slot in &slots {
+            let feed = feeds.get(&slot.location);
+            match feed {
+                Some((span, stream)) => self.check_stream(span, draw, vertices, slot, stream)?,
+                None if slot.variable.used && self.scene.style == Style::Scene => {
+                    let (program, name) = (&reflection.program, &slot.name);
+                    let error = span
+                        .error(format!("the program `{program}` reads the attribute `{name}`, which nothing feeds"));
+                    return Err(error
+                        .help("give the draw a `mesh` with a stream for it, and name that in `attributes`")
+                        .into());
+                }
+                None => {}
+            }
             // Attributes that share a location by their components share its data.
             if attributes.iter().any(|attribute| attribute.location == slot.location) {
                 continue;
             }
-            let limits = &self.caps.limits;
-            self.within(
-                span,
-                "vertex attributes",
-                slot.location.0.saturating_add(slot.ty.locations_per_column()),
-                limits.max_vertex_input_attributes,
-            )?;
-            let (format, stride, per_instance, buffer) = match feeds.get(&slot.location) {
-                Some((span, stream)) => {
-                    if self.scene.style == Style::Scene {
-                        self.check_stream(span, draw, slot, stream)?;
-                    }
-                    self.within(span, "bytes between vertices", stream.stride, limits.max_vertex_input_binding_stride)?;
-                    let buffer = self.buffer(stream.buffer, vk::BufferUsageFlags::VERTEX_BUFFER)?;
-                    accesses.push((Object::Buffer(buffer), AccessType::VertexBuffer));
-                    (stream.format, stream.stride, stream.per_instance, (buffer, stream.offset.into()))
-                }
-                None if slot.variable.used && self.scene.style == Style::Scene => {
-                    let message = format!(
-                        "the program `{}` reads the attribute `{}`, which nothing feeds",
-                        reflection.program, slot.name
-                    );
-                    return Err(span
-                        .error(message)
-                        .help("give the draw a `mesh` with a stream for it, and name that in `attributes`")
-                        .into());
-                }
-                None => {
-                    let format = match slot.ty.scalar {
-                        scalar @ (Scalar::F64 | Scalar::I64 | Scalar::U64) => Format::of(scalar, slot.ty.rows),
-                        _ => None,
-                    };
-                    let (format, mut bytes) = (format.unwrap_or(wide_format(slot.ty.scalar)), Vec::new());
-                    format.encode(default_value(&slot.name), &mut bytes);
-                    (
-                        format,
-                        0,
-                        false,
-                        (self.constant("unset attribute", bytes, vk::BufferUsageFlags::VERTEX_BUFFER), 0),
-                    )
-                }
+            let locations = slot.location.0.saturating_add(slot.ty.locations_per_column());
+            self.within(span, "vertex attributes", locations, limits.max_vertex_input_attributes)?;
+            let Supply { format, stride, per_instance, buffer, offset } = match feed {
+                Some((_, stream)) => self.stream(stream, accesses)?,
+                None => self.default_supply(draw, slot),
             };
             let is_split = reflection.conventions.split_double_attributes && slot.ty.scalar == Scalar::F64;
             let parts = if is_split { double_halves(span, slot, format)? } else { vec![(format, 0)] };
-            for ((format, offset), location) in parts.into_iter().zip((slot.location.0..).map(Location)) {
-                if !self.caps.format(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER) {
-                    return Err(lacks(span, format!("{format} vertex attributes")));
-                }
+            for ((format, within), location) in parts.into_iter().zip((slot.location.0..).map(Location)) {
+                self.require_vertex_format(span, format)?;
+                self.require_stride(span, format, stride)?;
                 attributes.push(Attribute { location, format, stride, per_instance });
-                buffers.push((buffer.0, buffer.1 + offset));
+                buffers.push((buffer, offset + within));
             }
             self.within(span, "vertex streams", attributes.len() as u32, limits.max_vertex_input_bindings)?;
         }
         Ok((attributes, buffers))
     }
 
-    fn check_stream(&self, span: &Span, draw: &Draw, slot: &Slot, stream: &Stream) -> Result<()> {
-        if !holds(stream.format, slot.ty.scalar) {
-            let message = format!(
-                "the attribute `{}` is a {}, and the stream `{}` is {}",
-                slot.name, slot.ty, stream.name, stream.format
-            );
-            return Err(span.error(message).into());
-        }
-        let needed = match (stream.per_instance, draw.indices) {
-            (true, _) => u64::from(draw.first_instance) + u64::from(draw.instances),
-            (false, None) => u64::from(draw.first) + u64::from(draw.count),
-            (false, Some(_)) => 1,
+    fn stream(&mut self, stream: &Stream, accesses: &mut Accesses) -> Result<Supply> {
+        let Stream { format, stride, per_instance, buffer, offset, .. } = *stream;
+        let buffer = self.buffer(buffer, vk::BufferUsageFlags::VERTEX_BUFFER)?;
+        accesses.push((Object::Buffer(buffer), AccessType::VertexBuffer));
+        Ok(Supply { format, stride, per_instance, buffer, offset: offset.into() })
+    }
+
+    /// One value for all vertices.
+    fn default_supply(&mut self, draw: &Draw, slot: &Slot) -> Supply {
+        let format = match slot.ty.scalar {
+            scalar @ (Scalar::F64 | Scalar::I64 | Scalar::U64) => Format::of(scalar, slot.ty.rows),
+            _ => None,
         };
-        let end = u64::from(stream.offset)
-            + needed.saturating_sub(1) * u64::from(stream.stride)
-            + stream.format.size() as u64;
-        if end > self.scene.buffers[stream.buffer.0].size {
-            return Err(span
-                .error(format!("the draw needs {needed} values of the stream `{}`, which has fewer", stream.name))
-                .into());
+        let (format, mut bytes) = (format.unwrap_or(wide_format(slot.ty.scalar)), Vec::new());
+        format.encode(default_value(&slot.name), &mut bytes);
+        // The portability subset has no stride of 0, so there each instance gets a copy.
+        let instances = u64::from(draw.first_instance) + u64::from(draw.instances.max(1));
+        let per_instance = self.caps.is_subset() && instances * bytes.len() as u64 <= MAX_RESOURCE_BYTES / 64;
+        let (stride, copies) = if per_instance { (bytes.len() as u32, instances as usize) } else { (0, 1) };
+        let buffer = self.constant("unset attribute", bytes.repeat(copies), vk::BufferUsageFlags::VERTEX_BUFFER);
+        Supply { format, stride, per_instance, buffer, offset: 0 }
+    }
+
+    fn require_stride(&mut self, span: &Span, format: Format, stride: u32) -> Result<()> {
+        self.within(span, "bytes between vertices", stride, self.caps.limits.max_vertex_input_binding_stride)?;
+        let alignment = self.caps.stride_alignment;
+        if alignment > 0 && (stride == 0 || !stride.is_multiple_of(alignment)) {
+            return Err(lacks(
+                span,
+                format!("a vertex stride of {stride}: it takes only multiples of {alignment}, from {alignment} up"),
+            ));
+        }
+        self.require_of_subset(span, &[(format.size() > stride as usize, "vertexAttributeAccessBeyondStride")])
+    }
+
+    fn check_stream(&self, span: &Span, draw: &Draw, vertices: u64, slot: &Slot, stream: &Stream) -> Result<()> {
+        let is_scene = self.scene.style == Style::Scene;
+        if is_scene {
+            check_type(span, slot, stream)?;
+        }
+        let needed =
+            if stream.per_instance { u64::from(draw.first_instance) + u64::from(draw.instances) } else { vertices };
+        let last = needed.saturating_sub(1).saturating_mul(stream.stride.into());
+        let end = last.saturating_add(u64::from(stream.offset) + stream.format.size() as u64);
+        // Past the end lies whatever an earlier case left there, unless a script asks for robustness.
+        let is_read = slot.variable.used && draw.count > 0 && draw.instances > 0;
+        let is_robust = || {
+            let request = &self.plan.device;
+            request.extensions.contains("VK_EXT_robustness2")
+                || request.features.iter().any(|name| name.starts_with(&feature_key("robustBufferAccess")))
+        };
+        if end > self.scene.buffers[stream.buffer.0].size && (is_scene || (is_read && !is_robust())) {
+            let message = format!("the draw needs {needed} values of the stream `{}`, which has fewer", stream.name);
+            return Err(span.error(message).into());
         }
         Ok(())
     }

@@ -124,7 +124,10 @@ impl Channel {
             Encoding::Uint | Encoding::Uscaled => value.clamp(0.0, most) as u64,
             Encoding::Sint | Encoding::Sscaled => value.clamp(-signed_most - 1.0, signed_most) as i64 as u64,
             Encoding::Ufloat => {
-                Number::Float(if value < 0.0 { 0.0 } else { value }).to_bits(Scalar::F16) >> (15 - self.bits)
+                let half = Number::Float(if value <= 0.0 { 0.0 } else { value }).to_bits(Scalar::F16);
+                let (dropped, infinity) = (15 - self.bits, 0x1f << (self.bits - 5));
+                let nearest = (half + (1 << dropped >> 1)) >> dropped;
+                if value.is_finite() { nearest.min(infinity - 1) } else { half >> dropped }
             }
             Encoding::Sfloat => Number::Float(value).to_bits(self.scalar().unwrap_or(Scalar::F32)),
         };
@@ -340,6 +343,8 @@ mod tests {
         assert_eq!(encoded("R5G6B5_UNORM_PACK16", [1.0, 0.0, 0.0, 0.0]), 0xf800u16.to_le_bytes());
         assert_eq!(encoded("A2B10G10R10_SINT_PACK32", [-1.0, 0.0, 1.0, 1.0]), 0x4010_03ffu32.to_le_bytes());
         assert_eq!(encoded("B10G11R11_UFLOAT_PACK32", [1.0, 0.0, 0.0, 0.0]), 0x3c0u32.to_le_bytes());
+        assert_eq!(encoded("B10G11R11_UFLOAT_PACK32", [0.999, 0.0, 0.0, 0.0]), 0x3c0u32.to_le_bytes());
+        assert_eq!(encoded("B10G11R11_UFLOAT_PACK32", [1e9, 0.0, 0.0, 0.0]), 0x7bfu32.to_le_bytes());
         assert_eq!(encoded("X8_D24_UNORM_PACK32", [1.0; 4]), [255, 255, 255, 0]);
         assert_eq!(encoded("R16G16_SNORM", [-1.0, 1.0, 0.0, 0.0]), [0x01, 0x80, 0xff, 0x7f]);
     }

@@ -4,8 +4,8 @@ use ash::vk;
 
 use crate::audit::sheet::{Key, Sheet};
 use crate::audit::subject::{Side, Subject};
-use crate::emitter::reflection::{ResourceKind, Stage};
-use crate::plan::{MAX_BINDING, descriptor_type, per_stage_limits};
+use crate::emitter::reflection::ResourceKind;
+use crate::plan::{MAX_BINDING, component_limits, descriptor_type, per_stage_limits};
 
 /// From the table "Required Limits" of Vulkan 1.0.
 fn guaranteed() -> vk::PhysicalDeviceLimits {
@@ -34,20 +34,10 @@ fn guaranteed() -> vk::PhysicalDeviceLimits {
 }
 
 pub(in crate::audit) fn locations(side: Side, limits: &vk::PhysicalDeviceLimits) -> u32 {
-    let components = match side {
-        Side::In(Stage::Vertex) => return limits.max_vertex_input_attributes,
-        Side::Out(Stage::Fragment) => return limits.max_color_attachments,
-        Side::Out(Stage::Vertex) => limits.max_vertex_output_components,
-        Side::In(Stage::TessellationControl) => limits.max_tessellation_control_per_vertex_input_components,
-        Side::Out(Stage::TessellationControl) => limits.max_tessellation_control_per_vertex_output_components,
-        Side::In(Stage::TessellationEvaluation) => limits.max_tessellation_evaluation_input_components,
-        Side::Out(Stage::TessellationEvaluation) => limits.max_tessellation_evaluation_output_components,
-        Side::In(Stage::Geometry) => limits.max_geometry_input_components,
-        Side::Out(Stage::Geometry) => limits.max_geometry_output_components,
-        Side::In(Stage::Fragment) => limits.max_fragment_input_components,
-        Side::In(Stage::Compute) | Side::Out(Stage::Compute) => 0,
-    };
-    components / 4
+    match side {
+        Side::In(stage) => component_limits(stage, limits)[0] / 4,
+        Side::Out(stage) => component_limits(stage, limits)[1] / 4,
+    }
 }
 
 pub(super) fn check(subject: &Subject, device: &vk::PhysicalDeviceLimits, sheet: &mut Sheet) {

@@ -1,5 +1,8 @@
 //! What the planner and the executor make of a scene: orientation, names, skips and faults.
 
+mod devices;
+mod faults;
+
 use std::sync::Arc;
 
 use crate::formats::{self, ProjectDefaults};

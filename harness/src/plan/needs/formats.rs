@@ -1,0 +1,113 @@
+//! Asks whether the device can use a format in the way that a step does.
+
+use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
+use shaderproof_emitter::source::Span;
+
+use crate::plan::{ImageIndex, Planner, Result, Unlisted, lacks};
+use crate::scene::{Aspect, Image, Style};
+use crate::texel::Format;
+
+/// The sample counts that the device's limits allow for one usage of a format.
+fn sample_limits(limits: &vk::PhysicalDeviceLimits, format: Format, usage: Usage) -> vk::SampleCountFlags {
+    let any = vk::SampleCountFlags::from_raw(!0);
+    let of_aspect = |aspect: &Aspect| match (usage, aspect) {
+        (Usage::SAMPLED, Aspect::Color) if format.is_integer() => limits.sampled_image_integer_sample_counts,
+        (Usage::SAMPLED, Aspect::Color) => limits.sampled_image_color_sample_counts,
+        (Usage::SAMPLED, Aspect::Depth) => limits.sampled_image_depth_sample_counts,
+        (Usage::SAMPLED, Aspect::Stencil) => limits.sampled_image_stencil_sample_counts,
+        (Usage::STORAGE, _) => limits.storage_image_sample_counts,
+        (Usage::COLOR_ATTACHMENT, _) => limits.framebuffer_color_sample_counts,
+        (Usage::DEPTH_STENCIL_ATTACHMENT, Aspect::Stencil) => limits.framebuffer_stencil_sample_counts,
+        (Usage::DEPTH_STENCIL_ATTACHMENT, _) => limits.framebuffer_depth_sample_counts,
+        _ => any,
+    };
+    format.aspects().iter().map(of_aspect).fold(any, |all, counts| all & counts)
+}
+
+impl Planner<'_> {
+    /// Adds one usage to an image, if the device allows it.
+    pub(in crate::plan) fn add_usage(&mut self, span: &Span, index: ImageIndex, usage: Usage) -> Result<()> {
+        let plan = &mut self.plan.images[index.0];
+        if plan.usage.contains(usage) {
+            return Ok(());
+        }
+        plan.usage |= usage;
+        let Image { format, samples, layers, .. } = plan.image;
+        let (feature, role) = match usage {
+            Usage::SAMPLED => (Feature::SAMPLED_IMAGE, "textures"),
+            Usage::STORAGE => (Feature::STORAGE_IMAGE, "storage images"),
+            Usage::COLOR_ATTACHMENT => (Feature::COLOR_ATTACHMENT, "colour targets"),
+            Usage::DEPTH_STENCIL_ATTACHMENT => (Feature::DEPTH_STENCIL_ATTACHMENT, "depth targets"),
+            Usage::TRANSFER_SRC => (Feature::TRANSFER_SRC, "images"),
+            _ => (Feature::TRANSFER_DST, "images"),
+        };
+        let is_only = |way: Usage| format.aspects() == [Aspect::Color] && (way | Usage::TRANSFER_DST).contains(usage);
+        if !self.caps.format(format).optimal_tiling_features.contains(feature) {
+            let trial = (samples == 1 && is_only(Usage::SAMPLED)).then_some(Unlisted::Texture(format));
+            self.try_unlisted(span, trial, format!("{format} {role}"))?;
+            self.plan.images[index.0].unlisted = true;
+        }
+        if samples == 1 {
+            return Ok(());
+        }
+        let of_format = self.caps.sample_counts.get(&format).copied().unwrap_or_default();
+        if !(of_format & sample_limits(&self.caps.limits, format, usage))
+            .contains(vk::SampleCountFlags::from_raw(samples))
+        {
+            let trial = is_only(Usage::STORAGE).then_some(Unlisted::Samples(format, samples));
+            self.try_unlisted(span, trial, format!("{format} {role} with {samples} samples"))?;
+            self.plan.images[index.0].unlisted = true;
+        }
+        if usage == Usage::STORAGE {
+            self.require_feature(span, "shaderStorageImageMultisample")?;
+        }
+        self.require_of_subset(span, &[(layers > 1, "multisampleArrayImage")])
+    }
+
+    /// `usage` is that of a uniform or a storage texel buffer, and the buffer has `size` bytes.
+    pub(in crate::plan) fn require_texel_buffer(
+        &mut self,
+        span: &Span,
+        format: Format,
+        usage: vk::BufferUsageFlags,
+        size: u64,
+    ) -> Result<()> {
+        let (feature, trial) = match usage {
+            vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER => (Feature::STORAGE_TEXEL_BUFFER, None),
+            _ => (Feature::UNIFORM_TEXEL_BUFFER, Some(Unlisted::TexelBuffer(format))),
+        };
+        if !self.caps.format(format).buffer_features.contains(feature) {
+            self.try_unlisted(span, trial, format!("{format} texel buffers"))?;
+        }
+        let most = self.caps.limits.max_texel_buffer_elements.into();
+        self.within(span, "texels in a buffer", size / format.size() as u64, most)
+    }
+
+    pub(in crate::plan) fn require_vertex_format(&self, span: &Span, format: Format) -> Result<()> {
+        let has = self.caps.format(format).buffer_features.contains(Feature::VERTEX_BUFFER);
+        if has { Ok(()) } else { Err(lacks(span, format!("{format} vertex attributes"))) }
+    }
+
+    pub(in crate::plan) fn require_blending(&self, span: &Span, format: Format) -> Result<()> {
+        self.require_of_images(span, format, Feature::COLOR_ATTACHMENT_BLEND, "blending")
+    }
+
+    pub(in crate::plan) fn require_filtering(&self, span: &Span, format: Format) -> Result<()> {
+        self.require_of_images(span, format, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")
+    }
+
+    fn require_of_images(&self, span: &Span, format: Format, feature: Feature, what: &str) -> Result<()> {
+        let has = self.caps.format(format).optimal_tiling_features.contains(feature);
+        if has { Ok(()) } else { Err(lacks(span, format!("{what} of {format}"))) }
+    }
+
+    /// Skips the scene, unless it may go on once the device has passed `trial`.
+    fn try_unlisted(&mut self, span: &Span, trial: Option<Unlisted>, what: String) -> Result<()> {
+        let may_try = self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript;
+        let trial = trial.filter(|_| may_try).ok_or_else(|| lacks(span, what))?;
+        if self.plan.unlisted.iter().all(|known| known.value != trial) {
+            self.plan.unlisted.push(span.with(trial));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! Scenes that Vulkan would run without a word, though they check nothing, read what is undefined
+//! or take too much memory.
+
+use super::{Bench, LIT, LIT_BINDS};
+use crate::Scene;
+use crate::plan::Plan;
+use crate::scene::{Check, Refusal, Step};
+use crate::scratch::assert_has;
+
+impl Bench {
+    #[track_caller]
+    fn refuses(&self, scene: &Scene, fault: &str) {
+        match self.plan(scene) {
+            Err(Refusal::Invalid(error)) => assert_has(&error.to_string(), fault),
+            other => panic!("not refused for {fault}: {:?}", other.map(drop)),
+        }
+    }
+}
+
+#[test]
+fn a_probe_must_check_something() {
+    let bench = Bench::new();
+    let mut scene = bench.load("p.shader_test", "[test]\nclear\nprobe all rgba 1 0 0 1\n");
+    let Some(Step::Check(check)) = scene.steps.last_mut().map(|step| &mut step.value) else { panic!("not a check") };
+    let Check::Pixels(probe) = &mut **check else { panic!("not of pixels") };
+    probe.rect.width = 0;
+    bench.refuses(&scene, "checks nothing");
+
+    bench.sandbox.write("s.comp", "#version 430\nbuffer B { float total; };\nvoid main() { total = 1.0 / total; }");
+    let text = "[buffer.b]\ntype = 'float'\ndata = [0]\n[[pass]]\nshader = 's.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
+[[expect]]\nbuffer = 'b'\nmember = 'total'\nvalue = [1e39]";
+    bench.refuses(&bench.load("s.toml", text), "which a float cannot hold");
+}
+
+#[test]
+fn state_must_have_an_effect_and_defined_inputs() {
+    let bench = Bench::new();
+    let lit = |keys: &str| bench.lit(&format!("{LIT_BINDS}{keys}"));
+    bench.refuses(&lit("logic_op = 'xor'\nformat = 'rgba16f'"), "`logic_op` would do nothing");
+    bench.refuses(&lit("blend = { src = 'one', dst = 'src1_color' }"), "no output has `index = 1`");
+    let unknown =
+        format!("requires = ['shaderInt46']\n{}", std::fs::read_to_string(bench.sandbox.path("lit.toml")).unwrap());
+    bench.refuses(&bench.load("r.toml", &unknown), "did you mean");
+
+    bench.sandbox.write(
+        "lit.frag",
+        LIT.replace("out vec4", "out vec3").replace("= vec4(", "= vec3(1) * vec4(").replace("x); }", "x).rgb; }"),
+    );
+    bench.plan(&lit("blend = { src = 'one', dst = 'one' }")).unwrap();
+    bench.refuses(&lit("blend = { src = 'src_alpha', dst = 'one' }"), "alpha of an output that has none");
+    bench.refuses(&lit("alpha_to_coverage = true"), "which has none");
+
+    bench.sandbox.write("lit.frag", LIT.replace("out vec4", "out uvec4").replace("= vec4(", "= uvec4("));
+    bench.refuses(&lit("blend = { src = 'one', dst = 'one' }"), "`blend` would do nothing");
+    bench.plan(&lit("format = 'rgba8ui'\nclear = [255, 0, 0, 1]")).unwrap();
+    for clear in ["256", "-1", "0.5"] {
+        bench.refuses(&lit(&format!("format = 'rgba8ui'\nclear = [{clear}, 0, 0, 1]")), "cannot hold");
+    }
+}
+
+#[test]
+fn attributes_that_share_a_location_share_a_stream() {
+    let bench = Bench::new();
+    let placed =
+        "#version 440\nlayout(location = 0) in vec2 aPosition; layout(location = 0, component = 2) in vec2 aUv;";
+    bench.sandbox.write("gl.vert", super::GL_VERTEX.replace("#version 330\nin vec2 aPosition; in vec2 aUv;", placed));
+    let scene = bench.lit(&format!("{LIT_BINDS}attributes = {{ aPosition = 'position', aUv = 'uv' }}"));
+    bench.refuses(&scene, "starts at component 2");
+}
+
+#[test]
+fn a_script_draws_no_vertex_that_it_lacks() {
+    let bench = Bench::new();
+    let script = |require: &str, draw: &str| {
+        let text = format!(
+            "[require]\n{require}\n[vertex shader passthrough]\n[fragment shader]\n#version 450\nvoid main() {{}}
+[vertex data]\n0/R32G32_SFLOAT\n0 0\n0 1\n1 0\n[indices]\n0 1 2 3 65535\n[test]\n{draw}\n"
+        );
+        bench.load("d.shader_test", &text)
+    };
+    bench.plan(&script("", "draw arrays indexed TRIANGLE_LIST 0 3")).unwrap();
+    bench.refuses(&script("", "draw arrays indexed TRIANGLE_LIST 1 3"), "needs 4 values");
+    bench.refuses(&script("", "draw arrays TRIANGLE_LIST 0 6"), "needs 6 values");
+    bench.refuses(&script("", "primitiveRestartEnable true\ndraw arrays indexed TRIANGLE_STRIP 0 5"), "needs 4 values");
+    bench.plan(&script("robustBufferAccess", "draw arrays TRIANGLE_LIST 0 6")).unwrap();
+}
+
+#[test]
+fn memory_is_refused_before_it_is_taken() {
+    let bench = Bench::new();
+    let passes = |count: usize| {
+        let pass =
+            format!("[[pass]]\nshader = ['gl.vert', 'lit.frag']\nmesh = 'quad'\nformat = 'rgba32f'\n{LIT_BINDS}");
+        bench.load("big.toml", &format!("size = [4096, 4096]\n{}", pass.repeat(count)))
+    };
+    let caps = crate::plan::DeviceCaps { image_memory: u64::MAX, ..bench.harness.caps().clone() };
+    let plan = |scene: Scene| Plan::new(&scene, &bench.harness.compile(&scene).unwrap(), &caps);
+    plan(passes(5)).unwrap();
+    assert!(matches!(plan(passes(9)), Err(Refusal::Invalid(error)) if error.message.contains("limit of 2048 MiB")));
+}
+
+#[test]
+fn copies_of_one_image_share_their_memory() {
+    let bench = Bench::new();
+    let text = "#!amber
+SHADER compute s GLSL
+#version 450
+layout(set = 0, binding = 0, r32f) uniform image2D i;
+layout(set = 0, binding = 1) buffer B { float first; };
+void main() { imageStore(i, ivec2(0), vec4(first)); }
+END
+IMAGE i FORMAT R32_SFLOAT DIM_2D WIDTH 64 HEIGHT 64 FILL 0
+IMAGE j FORMAT R32_SFLOAT DIM_2D WIDTH 64 HEIGHT 64 FILL 0
+PIPELINE compute p
+  ATTACH s
+  BIND BUFFER i AS storage_image DESCRIPTOR_SET 0 BINDING 0
+  BIND BUFFER j AS storage DESCRIPTOR_SET 0 BINDING 1
+END
+REPEAT 50
+  RUN p 1 1 1
+  COPY i TO j
+END
+";
+    assert!(bench.plan(&bench.load("c.amber", text)).unwrap().buffers.len() < 6);
+}
