@@ -89,10 +89,8 @@ impl Picture {
         if format == self.format {
             return self;
         }
-        let mut texels = Vec::with_capacity(self.texels.len() / self.format.size() * format.size());
-        for texel in self.texels.chunks_exact(self.format.size()) {
-            format.encode(self.format.decode(texel), &mut texels);
-        }
+        let mut texels = Vec::new();
+        self.format.convert(&self.texels, format, |value| value, &mut texels);
         Self { format, texels, ..self }
     }
 

@@ -8,9 +8,11 @@ use ash::vk;
 use serde::{Deserialize, Serialize};
 use shaderproof_emitter::reflection::Scalar;
 
-use super::{Named, Number};
+use super::{Channel, Encoding, Named};
 
 const LAST: usize = vk::Format::D32_SFLOAT_S8_UINT.as_raw() as usize;
+/// The value of each channel that a format lacks.
+const ABSENT: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
 /// A part of a texel that is copied on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,124 +21,6 @@ pub enum Aspect {
     Color,
     Depth,
     Stencil,
-}
-
-/// How the bits of a channel stand for its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Encoding {
-    Unorm,
-    Snorm,
-    Uscaled,
-    Sscaled,
-    Uint,
-    Sint,
-    Ufloat,
-    Sfloat,
-    Srgb,
-}
-
-impl Encoding {
-    fn from_name(name: &str) -> Option<Self> {
-        use Encoding::*;
-        [Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Ufloat, Sfloat, Srgb]
-            .into_iter()
-            .find(|encoding| format!("{encoding:?}").eq_ignore_ascii_case(name))
-    }
-
-    fn is_signed(self) -> bool {
-        matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
-    }
-}
-
-/// One channel of a format.
-#[derive(Clone, Copy, Debug)]
-pub struct Channel {
-    /// `R`, `G`, `B`, `A`, `D` or `S`.
-    pub letter: char,
-    /// Bits before it, in the texel read as one little-endian number.
-    pub shift: u32,
-    /// Its width.
-    pub bits: u32,
-    /// What its bits stand for.
-    pub encoding: Encoding,
-}
-
-impl Channel {
-    /// Its place among a pixel's four values. Depth and stencil come first.
-    pub fn index(self) -> usize {
-        "RGBA".find(self.letter).unwrap_or(0)
-    }
-
-    /// The type of its stored number, if it fills whole bytes.
-    pub fn scalar(self) -> Option<Scalar> {
-        let [unsigned, signed, float] = match self.bits {
-            _ if !self.shift.is_multiple_of(8) => return None,
-            8 => [Scalar::U8, Scalar::I8, Scalar::U8],
-            16 => [Scalar::U16, Scalar::I16, Scalar::F16],
-            32 => [Scalar::U32, Scalar::I32, Scalar::F32],
-            64 => [Scalar::U64, Scalar::I64, Scalar::F64],
-            _ => return None,
-        };
-        Some(match self.encoding {
-            Encoding::Sfloat => float,
-            encoding if encoding.is_signed() => signed,
-            _ => unsigned,
-        })
-    }
-
-    /// Its bits in `texel`.
-    pub fn load(self, texel: &[u8]) -> u64 {
-        let bytes = &texel[self.shift as usize / 8..(self.shift + self.bits).div_ceil(8) as usize];
-        let window = bytes.iter().rev().fold(0, |window, &byte| window << 8 | u64::from(byte));
-        (window >> (self.shift % 8)) & self.mask()
-    }
-
-    /// Sets its bits in `texel` to the low ones of `bits`.
-    pub fn store(self, bits: u64, texel: &mut [u8]) {
-        let (mask, bits) = (self.mask() << (self.shift % 8), (bits & self.mask()) << (self.shift % 8));
-        let bytes = &mut texel[self.shift as usize / 8..(self.shift + self.bits).div_ceil(8) as usize];
-        for (at, byte) in bytes.iter_mut().enumerate() {
-            *byte = (*byte & !(mask >> (8 * at)) as u8) | (bits >> (8 * at)) as u8;
-        }
-    }
-
-    /// The value that `bits` stand for. sRGB stays encoded.
-    pub fn value(self, bits: u64) -> f64 {
-        let signed = ((bits << (64 - self.bits)) as i64 >> (64 - self.bits)) as f64;
-        match self.encoding {
-            Encoding::Unorm | Encoding::Srgb => bits as f64 / self.mask() as f64,
-            Encoding::Snorm => (signed / (self.mask() >> 1) as f64).max(-1.0),
-            Encoding::Uint | Encoding::Uscaled => bits as f64,
-            Encoding::Sint | Encoding::Sscaled => signed,
-            // A small unsigned float is a half without its sign and low bits.
-            Encoding::Ufloat => Number::from_bits(Scalar::F16, bits << (15 - self.bits)).to_f64(),
-            Encoding::Sfloat => Number::from_bits(self.scalar().unwrap_or(Scalar::F32), bits).to_f64(),
-        }
-    }
-
-    /// The bits that stand for `value`, or for the nearest value that it can hold.
-    pub fn bits_of(self, value: f64) -> u64 {
-        let (most, signed_most) = (self.mask() as f64, (self.mask() >> 1) as f64);
-        let bits = match self.encoding {
-            Encoding::Unorm | Encoding::Srgb => (value.clamp(0.0, 1.0) * most).round() as u64,
-            Encoding::Snorm => (value.clamp(-1.0, 1.0) * signed_most).round() as i64 as u64,
-            Encoding::Uint | Encoding::Uscaled => value.clamp(0.0, most) as u64,
-            Encoding::Sint | Encoding::Sscaled => value.clamp(-signed_most - 1.0, signed_most) as i64 as u64,
-            Encoding::Ufloat => {
-                let half = Number::Float(if value <= 0.0 { 0.0 } else { value }).to_bits(Scalar::F16);
-                let (dropped, infinity) = (15 - self.bits, 0x1f << (self.bits - 5));
-                let nearest = (half + (1 << dropped >> 1)) >> dropped;
-                if value.is_finite() { nearest.min(infinity - 1) } else { half >> dropped }
-            }
-            Encoding::Sfloat => Number::Float(value).to_bits(self.scalar().unwrap_or(Scalar::F32)),
-        };
-        bits & self.mask()
-    }
-
-    fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits)
-    }
 }
 
 struct Layout {
@@ -267,7 +151,7 @@ impl Format {
     /// Red, green, blue and alpha of one texel; a channel that it lacks is 0, or 1 for alpha.
     /// Normalised channels run to 1, and sRGB stays encoded.
     pub fn decode(self, texel: &[u8]) -> [f64; 4] {
-        let mut pixel = [0.0, 0.0, 0.0, 1.0];
+        let mut pixel = ABSENT;
         for channel in self.channels().iter().rev() {
             pixel[channel.index()] = channel.value(channel.load(texel));
         }
@@ -280,6 +164,23 @@ impl Format {
         texels.resize(start + self.size(), 0);
         for channel in self.channels() {
             channel.store(channel.bits_of(pixel[channel.index()]), &mut texels[start..]);
+        }
+    }
+
+    /// Appends `texels` to `converted` in the format `to`, with `map` applied to each decoded value.
+    pub(crate) fn convert(self, texels: &[u8], to: Self, map: impl Fn(f64) -> f64, converted: &mut Vec<u8>) {
+        let (start, count) = (converted.len(), texels.len() / self.size());
+        converted.resize(start + count * to.size(), 0);
+        for &target in to.channels() {
+            let outputs = converted[start..].chunks_exact_mut(to.size());
+            let bits_of = |value| target.bits_of(map(value));
+            if let Some(source) = self.channels().iter().find(|source| source.index() == target.index()) {
+                let read = source.reader(count, bits_of);
+                outputs.zip(texels.chunks_exact(self.size())).for_each(|(out, texel)| target.store(read(texel), out));
+            } else {
+                let bits = bits_of(ABSENT[target.index()]);
+                outputs.for_each(|out| target.store(bits, out));
+            }
         }
     }
 }
@@ -347,6 +248,21 @@ mod tests {
         assert_eq!(encoded("B10G11R11_UFLOAT_PACK32", [1e9, 0.0, 0.0, 0.0]), 0x7bfu32.to_le_bytes());
         assert_eq!(encoded("X8_D24_UNORM_PACK32", [1.0; 4]), [255, 255, 255, 0]);
         assert_eq!(encoded("R16G16_SNORM", [-1.0, 1.0, 0.0, 0.0]), [0x01, 0x80, 0xff, 0x7f]);
+    }
+
+    #[test]
+    fn converting_many_texels_gives_what_converting_each_would() {
+        let mut noise = vec![0; 300 * 32];
+        blake3::Hasher::new().finalize_xof().fill(&mut noise);
+        let others =
+            ["B8G8R8A8_UNORM", "R5G6B5_UNORM_PACK16", "R16G16_SINT"].map(|name| Format::from_name(name).unwrap());
+        let formats = Format::all().filter(|format| format.aspects().len() == 1);
+        for (from, to) in formats.flat_map(|format| others.map(|other| [(format, other), (other, format)])).flatten() {
+            let (texels, mut each, mut all) = (&noise[..300 * from.size()], vec![7], vec![7]);
+            texels.chunks(from.size()).for_each(|texel| to.encode(from.decode(texel), &mut each));
+            from.convert(texels, to, |value| value, &mut all);
+            assert!(each == all, "{from} to {to}");
+        }
     }
 
     #[test]

@@ -78,14 +78,16 @@ impl Source<'_> {
             Self::File(picture) => {
                 // An integer texture takes the numbers that the file stores.
                 let stored = format.is_integer() && picture.format.encoding() == Encoding::Unorm;
-                let scale = if stored { f64::from(picture.format.channels()[0].bits).exp2() - 1.0 } else { 1.0 };
-                for texel in picture.texels.chunks(picture.format.size()) {
-                    let pixel = DVec4::from(picture.format.decode(texel)) * scale;
-                    format.encode(if stored { pixel.round() } else { pixel }.into(), texels);
-                }
+                let most = f64::from(picture.format.channels()[0].bits).exp2() - 1.0;
+                let map = |value: f64| if stored { (value * most).round() } else { value };
+                picture.format.convert(&picture.texels, format, map, texels);
             }
             Self::Texels(rows) => rows.iter().flatten().for_each(|Color(color)| format.encode(*color, texels)),
-            Self::Fill(Color(color)) => texel_indices(extent).for_each(|_| format.encode(*color, texels)),
+            Self::Fill(Color(color)) => {
+                let mut texel = Vec::new();
+                format.encode(*color, &mut texel);
+                texels.extend(texel.repeat(extent.map(|size| size as usize).iter().product()));
+            }
             Self::Pattern(pattern, cells, colors) => {
                 let depth = if extent[2] > 1 { 0.5 } else { 0.0 };
                 for index in texel_indices(extent) {
