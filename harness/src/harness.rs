@@ -191,6 +191,10 @@ impl Harness {
         })
     }
 
+    pub(crate) fn for_another_thread(&self) -> Self {
+        Self { gpu: self.gpu.for_another_thread(), ..self.clone() }
+    }
+
     /// The device in use.
     pub fn device(&self) -> &DeviceInfo {
         self.gpu.info()

@@ -24,7 +24,6 @@ pub mod fuzzing;
 mod goldens;
 mod gpu;
 pub mod harness;
-#[cfg(feature = "cli")]
 mod parallel;
 mod picture;
 mod plan;

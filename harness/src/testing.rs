@@ -3,21 +3,23 @@
 //! Everything runs in the calling process, so a driver's crash ends the test binary. Nothing
 //! here writes a golden: a failure names the command that does.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::emitter::Diagnostic;
-use crate::files;
 use crate::gpu::SetupError;
 use crate::harness::{Config, Harness};
 use crate::picture::Picture;
 use crate::project::{Flags, Project};
-use crate::runner::attempt::{self, Ending, Loaded};
+use crate::runner::attempt::{self, Attempt, Loaded};
 use crate::runner::saved::{SavedFolder, copy_command};
 use crate::runner::{
     Case, CaseResult, ImageResult, RunResult, Standing, Status, default_out, default_out_of, discover,
 };
 use crate::scene::{Scene, Tolerance};
+use crate::{files, parallel};
 
 /// Why cases could not be run at all.
 #[derive(Debug, thiserror::Error)]
@@ -41,15 +43,23 @@ pub enum Error {
 /// ```
 pub struct Tester {
     config: Config,
-    /// `None` after a lost device or a hang, until the next case needs one.
-    harness: Option<Harness>,
+    /// One for each thread, less any that lost its device or hung.
+    idle: Mutex<Vec<Harness>>,
+    threads: usize,
     out: Option<PathBuf>,
 }
 
 impl Tester {
     /// Starts the device.
     pub fn new(config: Config) -> Result<Self, Error> {
-        Ok(Self { harness: Some(Harness::new(&config)?), config, out: None })
+        let idle = Mutex::new(vec![Harness::new(&config)?]);
+        Ok(Self { idle, threads: parallel::cores(), config, out: None })
+    }
+
+    /// Runs up to so many cases at once, instead of one a core.
+    #[must_use]
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: threads.get(), ..self }
     }
 
     /// Saves the pictures of failures below `folder`, instead of the project's `shaderproof-out`.
@@ -76,17 +86,45 @@ impl Tester {
         Ok(run)
     }
 
-    fn run_cases(&mut self, cases: &[Case], load: impl Fn(&Case) -> Loaded) -> Result<RunResult, Error> {
-        let out = self.out.clone().unwrap_or_else(|| default_out_of(cases));
-        let (started, mut device, mut results) = (Instant::now(), None, Vec::new());
-        for case in cases {
-            let mut harness = self.harness.take().map_or_else(|| Harness::new(&self.config), Ok)?;
-            device.get_or_insert_with(|| harness.device().clone());
+    fn run_cases(&mut self, cases: &[Case], load: impl Fn(&Case) -> Loaded + Sync) -> Result<RunResult, Error> {
+        let (started, out) = (Instant::now(), self.out.clone().unwrap_or_else(|| default_out_of(cases)));
+        let threads = if self.config.validation.tells_threads_apart() { self.threads.min(cases.len()) } else { 1 };
+        let first = self.take_harness()?;
+        let device = first.device().clone();
+        let missing = threads.saturating_sub(self.idle().len() + 1);
+        self.idle().extend(std::iter::repeat_with(|| first.for_another_thread()).take(missing));
+        self.idle().push(first);
+
+        let attempt = |case: &Case| -> Result<Attempt, Error> {
+            let mut harness = self.take_harness()?;
             let attempt = load(case).run(&mut harness, case, Some(&out));
-            self.harness = matches!(attempt.ending, Ending::Refused | Ending::Finished).then_some(harness);
-            results.push(attempt.result);
+            self.idle().extend((!attempt.ending.is_fatal()).then_some(harness));
+            Ok(attempt)
+        };
+        let mut attempts = parallel::map(cases, threads, attempt)?.into_iter().collect::<Result<Vec<_>, _>>()?;
+        // A case that takes the device down takes its company with it, so each of those runs again, alone.
+        let fatal: Vec<_> =
+            (0..cases.len()).filter(|&index| threads > 1 && attempts[index].ending.is_fatal()).collect();
+        if !fatal.is_empty() {
+            self.idle().clear();
         }
-        Ok(RunResult::new(out, Vec::from_iter(device), started.elapsed().as_secs_f64(), results))
+        if fatal.len() > 1 {
+            let alone = fatal.iter().map(|&index| attempt(&cases[index])).collect::<Result<Vec<_>, _>>()?;
+            if alone.iter().any(|attempt| attempt.ending.is_fatal()) {
+                fatal.into_iter().zip(alone).for_each(|(index, attempt)| attempts[index] = attempt);
+            }
+        }
+        let results = attempts.into_iter().map(|attempt| attempt.result).collect();
+        Ok(RunResult::new(out, vec![device], started.elapsed().as_secs_f64(), results))
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Harness>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_harness(&self) -> Result<Harness, SetupError> {
+        let idle = self.idle().pop();
+        idle.map_or_else(|| Harness::new(&self.config), Ok)
     }
 }
 

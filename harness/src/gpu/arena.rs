@@ -9,6 +9,7 @@ use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
 use super::device::Device;
+use super::exclusion::shared;
 use super::{GpuError, called};
 use crate::plan::{BufferPlan, ImagePlan};
 use crate::scene::Shape;
@@ -179,7 +180,7 @@ impl Drop for Arena {
     fn drop(&mut self) {
         // Leak what a hung device may still be using.
         if !self.device.is_hung() {
-            self.destructors.drain(..).rev().for_each(|destroy| destroy(&self.device));
+            shared(|| self.destructors.drain(..).rev().for_each(|destroy| destroy(&self.device)));
         }
     }
 }

@@ -10,6 +10,7 @@ use ash::{ext, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
+use super::exclusion::exclusive;
 use super::features::{self, GROUPS};
 use super::instance::{Instance, Physical};
 use super::{GpuError, called};
@@ -97,7 +98,8 @@ impl Device {
         let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
         info.p_next = features::chain(&mut structs);
         // SAFETY: `instance` listed the device, which has these features, and `info`'s pointers outlive the call.
-        let raw = unsafe { instance.raw.create_device(physical.raw, &info, None) }.map_err(called("vkCreateDevice"))?;
+        let raw = exclusive(|| unsafe { instance.raw.create_device(physical.raw, &info, None) })
+            .map_err(called("vkCreateDevice"))?;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: raw.clone(),
@@ -108,7 +110,7 @@ impl Device {
         })
         .map_err(|error| {
             // SAFETY: nothing has been made from the device.
-            unsafe { raw.destroy_device(None) };
+            exclusive(|| unsafe { raw.destroy_device(None) });
             GpuError::Allocation("the allocator".into(), error.to_string())
         })?;
         Ok(Self {
@@ -190,10 +192,10 @@ impl Drop for Device {
         }
         // SAFETY: each arena holds the device, so all of its objects are gone, and every
         // submission was waited for. The allocator is not used again.
-        unsafe {
+        exclusive(|| unsafe {
             ManuallyDrop::drop(&mut self.allocator);
             self.raw.destroy_device(None);
-        }
+        });
     }
 }
 

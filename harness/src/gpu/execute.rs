@@ -6,6 +6,7 @@ use std::time::Duration;
 use shaderproof_emitter::source::Span;
 
 use super::device::{self, Device};
+use super::exclusion::shared;
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::pipeline::PipelineCache;
 use super::record::{Judge, Recorder};
@@ -47,7 +48,7 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the best device that matches `wanted`. A submission may take `timeout`.
     pub fn open(wanted: Option<&str>, validation: Validation, timeout: Duration) -> Result<Self, SetupError> {
-        let mut gpu = Self::on(Instance::new(validation, &[])?, wanted, timeout)?;
+        let mut gpu = shared(|| Self::on(Instance::new(validation, &[])?, wanted, timeout))?;
         gpu.caps.tries_unlisted_textures = validation == Validation::Off;
         Ok(gpu)
     }
@@ -67,6 +68,11 @@ impl Gpu {
         };
         gpu.settings_messages = gpu.keep(&DeviceRequest::default())?.messages;
         Ok(gpu)
+    }
+
+    /// A clone. That of a CPU device makes its own logical devices, as lavapipe compiles on each one's queue.
+    pub fn for_another_thread(&self) -> Self {
+        if self.info().is_cpu() { Self { devices: Arc::default(), ..self.clone() } } else { self.clone() }
     }
 
     /// The device.
@@ -95,7 +101,7 @@ impl Gpu {
                 let (mut requests, kept) = match devices.iter().position(|(_, kept)| kept.enabled == enabled) {
                     Some(index) => devices.remove(index),
                     None => {
-                        let device = Arc::new(Device::new(&self.instance, &self.physical, &enabled)?);
+                        let device = Arc::new(shared(|| Device::new(&self.instance, &self.physical, &enabled))?);
                         let mut messages = Vec::new();
                         self.instance.inbox.deliver(None, &[], &mut messages);
                         (Vec::new(), Kept { enabled, messages, device, spares: Arc::default() })
@@ -133,7 +139,7 @@ impl Gpu {
             |message: &Message| Message { allowed: plan.allowed_messages.contains(&message.id), ..message.clone() };
         let is_news = |message: &&Message| self.settings_messages.iter().all(|known| known.id != message.id);
         messages.extend(kept.messages.iter().filter(is_news).map(heard));
-        let result = self.run_on(&kept, plan, pipelines, judge, messages);
+        let result = shared(|| self.run_on(&kept, plan, pipelines, judge, messages));
         self.instance.inbox.deliver(None, &plan.allowed_messages, messages);
         result
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use super::exclusion::shared;
 use super::{Gpu, GpuError, Message, PipelineCache};
 use crate::plan::Plan;
 
@@ -19,7 +20,7 @@ impl Gpu {
         let inbox = &self.instance.inbox;
         inbox.refuses_errors.store(true, Ordering::Relaxed);
         for (pipeline, span) in plan.pipelines.iter().zip(plan.first_uses()) {
-            let error = PipelineCache::default().get(&device, pipeline, || whole).err();
+            let error = shared(|| PipelineCache::default().get(&device, pipeline, || whole).err());
             failure = failure.or(error.filter(|error| !matches!(error, GpuError::InvalidShader)));
             inbox.deliver(span, &plan.allowed_messages, &mut messages);
         }

@@ -6,6 +6,7 @@ use std::fmt;
 use ash::{ext, khr, vk};
 use serde::{Deserialize, Serialize};
 
+use super::exclusion::{exclusive, shared};
 use super::validation::{self, Inbox, LAYER, Validation};
 use super::{GpuError, called};
 use crate::plan::NEWEST_VULKAN;
@@ -117,12 +118,14 @@ pub struct Survey {
 /// Lists the devices and the validation layer.
 #[cfg(feature = "cli")]
 pub fn list_devices() -> Result<Survey, SetupError> {
-    let instance = match Instance::new(Validation::On, &[]) {
-        Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,
-        other => other?,
-    };
-    let devices: Vec<_> = instance.devices()?.into_iter().map(|physical| physical.info).collect();
-    Ok(Survey { default: choose(&devices, None).ok(), devices, layer: instance.layer.clone() })
+    shared(|| {
+        let instance = match Instance::new(Validation::On, &[]) {
+            Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,
+            other => other?,
+        };
+        let devices: Vec<_> = instance.devices()?.into_iter().map(|physical| physical.info).collect();
+        Ok(Survey { default: choose(&devices, None).ok(), devices, layer: instance.layer.clone() })
+    })
 }
 
 /// The index of the best usable device that matches `wanted`.
@@ -196,8 +199,9 @@ impl Instance {
             extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
             info = info.enabled_layer_names(&layers).push_next(&mut features);
         }
+        let info = info.enabled_extension_names(&extensions);
         // SAFETY: everything that `info` points to outlives the call.
-        let raw = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
+        let raw = match exclusive(|| unsafe { entry.create_instance(&info, None) }) {
             Ok(raw) => raw,
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(SetupError::NoDevice),
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => return Err(SetupError::NoLayer),
@@ -276,12 +280,12 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: each device holds the instance, so all are destroyed by now.
-        unsafe {
+        exclusive(|| unsafe {
             if self.messenger != vk::DebugUtilsMessengerEXT::null() {
                 self.debug_utils().destroy_debug_utils_messenger(self.messenger, None);
             }
             self.raw.destroy_instance(None);
-        }
+        });
     }
 }
 

@@ -12,6 +12,7 @@ mod barriers;
 mod caps;
 mod descriptors;
 mod device;
+mod exclusion;
 mod execute;
 mod features;
 mod graphics;

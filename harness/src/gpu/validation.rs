@@ -30,6 +30,11 @@ pub enum Validation {
 }
 
 impl Validation {
+    /// Whether each message comes on the thread whose call drew it. GPU-assisted checks report from the layer's own.
+    pub(crate) fn tells_threads_apart(self) -> bool {
+        matches!(self, Self::On | Self::Off)
+    }
+
     pub(super) fn features(self) -> Vec<vk::ValidationFeatureEnableEXT> {
         let mut features = vec![vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         if let Self::Extended { gpu_assisted, best_practices } = self {

@@ -53,6 +53,13 @@ pub(crate) enum Ending {
     Aborted,
 }
 
+impl Ending {
+    /// Whether the harness is of no more use.
+    pub fn is_fatal(self) -> bool {
+        matches!(self, Self::DeviceLost | Self::Aborted)
+    }
+}
+
 pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
     Loaded::new(|| formats::load(&case.path, &flags.over(case.goldens.as_ref().map(|_| &case.project))?))
 }

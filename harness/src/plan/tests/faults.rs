@@ -27,7 +27,8 @@ fn a_probe_must_check_something() {
     bench.refuses(&scene, "checks nothing");
 
     bench.sandbox.write("s.comp", "#version 430\nbuffer B { float total; };\nvoid main() { total = 1.0 / total; }");
-    let text = "[buffer.b]\ntype = 'float'\ndata = [0]\n[[pass]]\nshader = 's.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
+    let text =
+        "[buffer.b]\ntype = 'float'\ndata = [0]\n[[pass]]\nshader = 's.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
 [[expect]]\nbuffer = 'b'\nmember = 'total'\nvalue = [1e39]";
     bench.refuses(&bench.load("s.toml", text), "which a float cannot hold");
 }

@@ -25,7 +25,7 @@ pub(crate) use serve::serve;
 use super::attempt::{Attempt, Ending, timed_out};
 use super::{Case, CaseResult, Status};
 use crate::emitter::Diagnostic;
-use crate::gpu::{DeviceInfo, Validation};
+use crate::gpu::DeviceInfo;
 
 /// The default number of workers on a GPU. Processes start there one after another, a fifth of a second
 /// each, so the cores go to threads within them.
@@ -222,10 +222,8 @@ impl Pool {
     fn spawn(&mut self) -> std::io::Result<u64> {
         // A death at start-up could be the first case's doing, so the next worker keeps the two apart.
         let overlap = self.failed_starts == 0;
-        // The audit has the layer refuse calls, and GPU-assisted checks report from the layer's own
-        // thread. Neither can tell one case from another within a process.
-        let can_share = self.settings.audit.is_none()
-            && matches!(self.settings.config.validation, Validation::On | Validation::Off);
+        // The audit has the layer refuse calls, whichever thread makes them.
+        let can_share = self.settings.audit.is_none() && self.settings.config.validation.tells_threads_apart();
         let asked = if can_share { self.threads.map(NonZeroUsize::get).or(self.jobs.map(|_| 1)) } else { Some(1) };
         let (threads, cpu_threads) = (asked.unwrap_or(self.cores.div_ceil(GPU_WORKERS)), asked.unwrap_or(1));
         let start = line(&Request::Start { settings: self.settings.clone(), overlap, threads, cpu_threads })?;
@@ -255,7 +253,7 @@ impl Pool {
                     (worker.running() > 1, worker.jobs.iter().position(|job| job.case == index));
                 let Some(job) = position.and_then(|position| worker.jobs.remove(position)) else { return Ok(()) };
                 worker.restart_clock();
-                let is_fatal = matches!(attempt.ending, Ending::DeviceLost | Ending::Aborted);
+                let is_fatal = attempt.ending.is_fatal();
                 let lost_in_company = attempt.ending == Ending::DeviceLost && others_in_flight;
                 let suspect = worker.take_suspicion(job) || lost_in_company || (is_fatal && has_company);
                 if is_fatal {

@@ -99,12 +99,12 @@ impl<'a> Schedule<'a> {
             result.file = self.batch.cases[job.case].path.to_str().map(Into::into);
         }
         if suspect {
-            if matches!(ending, Ending::DeviceLost | Ending::Aborted) {
+            if ending.is_fatal() {
                 self.witnesses.insert(job.case, result);
             }
             return self.isolate(job);
         }
-        self.blamed |= job.alone && matches!(ending, Ending::DeviceLost | Ending::Aborted);
+        self.blamed |= job.alone && ending.is_fatal();
         if result.verdict == Verdict::Unexpected && job.retry < self.retries(&result, ending) {
             self.first.entry(job.case).or_insert(result);
             self.put_back(Job { retry: job.retry + 1, ..job });

@@ -11,7 +11,7 @@ use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::Harness;
 use crate::runner::Case;
-use crate::runner::attempt::{Attempt, Ending, Loaded, load};
+use crate::runner::attempt::{Attempt, Loaded, load};
 use crate::runner::result::{CaseResult, Status};
 
 /// Parsers, glslang and drivers' compilers all recurse, and Windows starts a process with 1 MiB.
@@ -78,7 +78,7 @@ fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()
         harness.keeps_pictures = desk.settings.keeps_pictures;
         let threads = if harness.device().is_cpu() { cpu_threads } else { threads };
         desk.reply(&Reply::Ready(harness.device().clone(), threads))?;
-        for mut harness in vec![harness.clone(); threads.saturating_sub(1)] {
+        for mut harness in (1..threads).map(|_| harness.for_another_thread()) {
             spawn(scope, move || desk.serve(&mut harness).unwrap_or_else(|_| die()))?;
         }
         if let Some((loaded, task)) = early.map(|thread| thread.join().unwrap_or_else(|_| die())) {
@@ -135,7 +135,7 @@ impl<W: Write> Desk<W> {
             }
             sent => sent?,
         }
-        if matches!(ending, Ending::DeviceLost | Ending::Aborted) {
+        if ending.is_fatal() {
             die();
         }
         Ok(())
