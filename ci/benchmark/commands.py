@@ -55,3 +55,39 @@ def others(bench):
         each(f"`run --via {target}`", "run", "--via", target)
     print(flush=True)
     subprocess.run([Path(__file__).parent.parent / "bench-watch", bench.binary], check=True)
+
+
+def large(bench):
+    """One case that is large in one way."""
+    root = bench.folder
+    art = inputs.rendered_scene(root, "art", bench.random, (4096, 4096))
+    header("Work", "Time")
+    row("`bless` of a 4096x4096 scene", duration(bench.time_once([bench.ours("bless")]).seconds))
+    row("`run` of that", duration(bench.time([bench.run_cases(art, passed=1)], warm=True).seconds))
+    inputs.write(root / "copy.frag", "#version 330\nuniform sampler2D uPicture;\nout vec4 color;\nvoid main() { color = vec4(texture(uPicture, vec2(0.5)).a); }\n")
+    for work, keys in [("as a texture", ""), ("converted to `rgba16f`", ', format = "rgba16f"'), ("with sRGB mips", ', format = "srgb", mips = true')]:
+        scene = f"""golden = false
+expect = [{{ at = [0, 0], value = [1] }}]
+[[pass]]
+shader = ["scenes/art.vert", "copy.frag"]
+mesh = "quad"
+bind.uPicture = {{ image = "golden-images/art/color.png"{keys} }}
+"""
+        job = bench.run_cases(inputs.write(root / "texture.toml", scene), passed=1)
+        row(f"That picture {work}", duration(bench.time([job], warm=True).seconds))
+
+
+def library(bench):
+    """Runs harness/benches/library.rs."""
+    roots = projects(bench)
+    for root, count, size in zip(roots, SIZES, [(256, 256), (3840, 2160)]):
+        extra = "".join(f"uniform vec4 u{index};\nvec4 f{index}(vec4 x) {{ return sin(x) * u{index}; }}\n" for index in range(count))
+        evaluate = inputs.program(root, "shader", bench.random, extra)
+        binds = "".join(f"bind.u{index} = [0, 0, 0, 0]\n" for index in range(count))
+        draws = "".join(f"[[pass.draw]]\nbind.uTint = {inputs.colour(bench.random)}\n" for _ in range(count - 1))
+        inputs.scene(root, "draws", "shader", evaluate, bench.random, golden=False, extra=f"{binds}{draws}[[pass.draw]]\n")
+        inputs.picture_pair(root / "golden.png", root / "actual.png", bench.random, *size, wrong=False)
+    shutil.rmtree(bench.folder / "caches")
+    header("Work", "Small", "Large")
+    command = ["cargo", "bench", "--quiet", "--package", "shaderproof", "--bench", "library", "--", *roots]
+    subprocess.run(command, cwd=Path(__file__).parent, env=bench.environment(), check=True)

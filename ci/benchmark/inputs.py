@@ -24,17 +24,17 @@ def colour(random):
     return [round(random.random(), 3) for _ in range(4)]
 
 
-def script(random, wrong=False):
+def script(random, version=450, wrong=False):
     """One draw and one probe, in the syntax that VkRunner and Amber share."""
     (expression, evaluate), tint = shading(random, "tint"), colour(random)
     expected = [value + 0.2 * wrong for value in evaluate(tint)]
     return f"""[vertex shader]
-#version 430
+#version {version}
 layout(location = 0) in vec4 position;
 void main() {{ gl_Position = vec4(position.xy * {random.uniform(1, 2):.5f}, 0.0, 1.0); }}
 
 [fragment shader]
-#version 430
+#version {version}
 layout(binding = 0) uniform Block {{ vec4 tint; }};
 layout(location = 0) out vec4 color;
 void main() {{ color = {expression}; }}
@@ -48,8 +48,8 @@ probe all rgba {" ".join(f"{value:.4f}" for value in expected)}
 """
 
 
-def scripts(folder, random, count):
-    return [write(folder / f"{index:05}.shader_test", script(random)) for index in range(count)]
+def scripts(folder, random, count, version):
+    return [write(folder / f"{index:05}.shader_test", script(random, version)) for index in range(count)]
 
 
 def program(folder, name, random, extra=""):
@@ -104,6 +104,28 @@ def project(root, random, count, **settings):
     for name in (f"{index:05}" for index in range(count)):
         scene(root / "scenes", name, name, program(root / "scenes", name, random), random, **settings)
     return root
+
+
+def rendered_scene(root, name, random, size, lift=0.0):
+    """A scene of smooth shapes with some grain, as a renderer might draw. `lift` is added to its colours."""
+    write(root / "shaderproof.toml", "")
+    write(root / "scenes/art.vert", "#version 330\nin vec2 aPosition;\nvoid main() { gl_Position = vec4(aPosition, 0, 1); }\n")
+    write(
+        root / "scenes/art.frag",
+        """#version 330
+uniform vec4 uSeed;
+uniform float uLift;
+out vec4 color;
+void main() {
+    vec2 at = gl_FragCoord.xy / 300.0 + uSeed.xy * 9.0;
+    for (int i = 1; i < 4; i++) at += sin(at.yx * float(i) + uSeed.zw * 6.0) / float(i);
+    float grain = fract(sin(dot(gl_FragCoord.xy, vec2(12.9, 78.2))) * 437.5) * step(0.0, sin(at.x)) / 64.0;
+    color = vec4(0.45 + 0.4 * sin(at.xyx + uSeed.xyz * 6.0) + grain + uLift, 1.0);
+}
+""",
+    )
+    binds = f"bind.uSeed = {colour(random)}\nbind.uLift = {lift}\n"
+    return write(root / f"scenes/{name}.toml", f'size = {list(size)}\n[[pass]]\nshader = ["art.vert", "art.frag"]\nmesh = "quad"\n{binds}')
 
 
 def picture_pair(golden, actual, random, width, height, wrong):

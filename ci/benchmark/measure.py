@@ -5,7 +5,9 @@ import random
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,14 +23,14 @@ class Job:
     codes: tuple = (0,)
     prints: str = ""
     folder: Path = None
+    watch: Callable = None
+    """Called with the process id, on a thread of its own, as the command starts."""
 
 
 @dataclass
 class Cost:
     seconds: float
     cpu: float
-    megabytes: float
-    """The peak memory of the largest process."""
 
 
 @dataclass
@@ -62,15 +64,18 @@ class Bench:
         with ThreadPoolExecutor(at_once) as pool:
             usages = list(pool.map(self._run, jobs))
         seconds = time.perf_counter() - start
-        return Cost(seconds, sum(u.ru_utime + u.ru_stime for u in usages), max(u.ru_maxrss for u in usages) / 1024)
+        return Cost(seconds, sum(u.ru_utime + u.ru_stime for u in usages))
+
+    def environment(self):
+        names = ["SHADERPROOF_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "XDG_CACHE_HOME"]
+        return {**os.environ, **dict.fromkeys(names, str(self.folder / "caches")), "PIGLIT_PLATFORM": "surfaceless_egl"}
 
     def _run(self, job):
-        caches = str(self.folder / "caches")
-        names = ["SHADERPROOF_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "XDG_CACHE_HOME"]
-        environment = {**os.environ, **dict.fromkeys(names, caches), "PIGLIT_PLATFORM": "surfaceless_egl"}
         command = [str(word) for word in job.command]
         with tempfile.TemporaryFile("w+", errors="replace") as log:
-            process = subprocess.Popen(command, cwd=job.folder or self.folder, env=environment, stdout=log, stderr=log)
+            process = subprocess.Popen(command, cwd=job.folder or self.folder, env=self.environment(), stdout=log, stderr=log)
+            if job.watch:
+                threading.Thread(target=job.watch, args=[process.pid]).start()
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
             log.seek(0)

@@ -4,13 +4,17 @@ import csv
 import re
 import shutil
 import subprocess
+from itertools import product
 from pathlib import Path
+from random import Random
 
 from . import inputs
 from .measure import CORES, Job, ratio_header, ratio_row, split
 
 # Amber's -d turns its validation off; ours stays on.
 RUNNERS = {"Amber": ["amber", "-d"], "VkRunner": ["vkrunner"]}
+# The peers start glslang for each shader, and for GLSL 430 that takes a third as long.
+GLSL_VERSIONS = (450, 430)
 
 
 def installed(commands):
@@ -26,9 +30,9 @@ def check_that_runners_can_fail(bench):
 def scripts(bench):
     check_that_runners_can_fail(bench)
     ratio_header()
-    for count, targets in [(200, (6, 40)), (1, (1.6, 3))]:
-        folder = bench.folder / str(count)
-        files = inputs.scripts(folder, bench.random, count)
+    for version, (count, targets) in product(GLSL_VERSIONS, [(200, (6, 40)), (1, (1.6, 3))]):
+        folder = bench.folder / f"{count}-{version}"
+        files = inputs.scripts(folder, bench.random, count, version)
         for warm, target in zip([False, True], targets):
             runs = 3 * bench.runs if count == 1 else None
             theirs = {
@@ -36,21 +40,24 @@ def scripts(bench):
                 for name, command in installed(RUNNERS).items()
             }
             ours = bench.time([bench.run_cases(folder, passed=count)], warm, runs)
-            ratio_row(f"{count} one-draw script{'s' * (count > 1)}, {'rerun' if warm else 'cold'}", ours, theirs, target)
+            work = f"{count} one-draw script{'s' * (count > 1)}, GLSL {version}, {'rerun' if warm else 'cold'}"
+            ratio_row(work, ours, theirs, target)
 
 
 def gpu(bench):
     check_that_runners_can_fail(bench)
-    files = inputs.scripts(bench.folder / "scripts", bench.random, 1000)
-    theirs = {
-        f"Amber in {processes} processes": bench.time(
-            [Job(RUNNERS["Amber"] + part) for part in split(files, processes)], runs=1, at_once=processes
-        )
-        for processes in sorted({max(CORES // 2, 1), CORES})
-        if shutil.which("amber")
-    }
     ratio_header()
-    ratio_row("1,000 one-draw scripts, cold", bench.time([bench.run_cases("scripts", passed=1000)]), theirs, 10)
+    for version in GLSL_VERSIONS:
+        files = inputs.scripts(bench.folder / str(version), bench.random, 1000, version)
+        theirs = {
+            f"Amber in {processes} processes": bench.time(
+                [Job(RUNNERS["Amber"] + part) for part in split(files, processes)], runs=1, at_once=processes
+            )
+            for processes in sorted({max(CORES // 2, 1), CORES})
+            if shutil.which("amber")
+        }
+        ours = bench.time([bench.run_cases(version, passed=1000)])
+        ratio_row(f"1,000 one-draw scripts, GLSL {version}, cold", ours, theirs, 10)
 
 
 def corpus(bench):
@@ -135,17 +142,36 @@ def compare(bench):
         "odiff": (lambda a, b: ["odiff", "--threshold=0.01", a, b], 22),
         "ImageMagick": (lambda a, b: ["compare", "-metric", "AE", "-fuzz", "0.8%", a, b, "null:"], 1),
     }
+
+    def noise(root, size, wrongs):
+        pairs = [(root / f"a/{index}.png", root / f"b/{index}.png") for index in range(len(wrongs))]
+        for pair, wrong in zip(pairs, wrongs):
+            inputs.picture_pair(*pair, bench.random, *size, wrong)
+        return pairs
+
+    def rendered(root, size, wrongs):
+        seed = bench.random.random()
+        for side, lifts in [("a", [0.0] * len(wrongs)), ("b", [0.05 if wrong else 0.0002 for wrong in wrongs])]:
+            random = Random(seed)
+            for index, lift in enumerate(lifts):
+                inputs.rendered_scene(root / f"{side}-project", index, random, size, lift)
+            bench.time_once([bench.ours("bless", folder=root / f"{side}-project")])
+            (root / f"{side}-project/golden-images").rename(root / side)
+        return [(root / f"a/{index}/color.png", root / f"b/{index}/color.png") for index in range(len(wrongs))]
+
     ratio_header()
-    for count, width, height in [(100, 1920, 1080), (1, 8192, 8192)]:
-        pairs = [(bench.folder / f"a{count}/{index}.png", bench.folder / f"b{count}/{index}.png", index % 20 == 19) for index in range(count)]
-        for golden, actual, wrong in pairs:
-            inputs.picture_pair(golden, actual, bench.random, width, height, wrong)
+    for (count, size), make in product([(100, (1920, 1080)), (1, (8192, 8192))], [rendered, noise]):
+        root, wrongs = bench.folder / f"{make.__name__}{count}", [index % 20 == 19 for index in range(count)]
+        pairs = make(root, size, wrongs)
         theirs = {
-            name: bench.time([Job(command(a, b), codes=(code * wrong,)) for a, b, wrong in pairs], runs=1 if name == "ImageMagick" else None)
+            name: bench.time(
+                [Job(command(*pair), codes=(code * wrong,)) for pair, wrong in zip(pairs, wrongs)], runs=1 if name == "ImageMagick" else None
+            )
             for name, (command, code) in tools.items()
             # Debian's policy for ImageMagick refuses pictures as large as the second.
             if shutil.which(command("", "")[0]) and (name, count) != ("ImageMagick", 1)
         }
-        failed = sum(wrong for _, _, wrong in pairs)
-        job = bench.ours("compare", f"a{count}", f"b{count}", codes=(int(failed > 0),), prints=f"{count - failed} passed, {failed} failed")
-        ratio_row(f"`compare`, {count} at {width}x{height}", bench.time([job]), theirs, 2)
+        failed = sum(wrongs)
+        job = bench.ours("compare", root / "a", root / "b", codes=(int(failed > 0),), prints=f"{count - failed} passed, {failed} failed")
+        ratio_row(f"`compare`, {count} at {size[0]}x{size[1]}, {make.__name__}", bench.time([job]), theirs, 2)
+        shutil.rmtree(root)
