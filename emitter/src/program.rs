@@ -188,6 +188,9 @@ pub struct Options {
     /// Files held in memory, which `#include` finds first.
     #[serde(skip)]
     pub virtual_files: BTreeMap<String, Span>,
+    /// A script, outside whose folder `#include` reads nothing; see [`confine`](crate::source::confine).
+    #[serde(skip)]
+    pub confined_beside: Option<PathBuf>,
     /// Settles the dialect of GLSL stages; `None` detects it.
     pub dialect: Option<Dialect>,
     /// Refuse GLSL 4.50 or later that fits both dialects, instead of taking it as Vulkan.

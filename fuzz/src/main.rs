@@ -24,8 +24,8 @@ thread_local!(static INPUT: RefCell<Vec<u8>> = RefCell::default());
 fn save_finding(panic: &std::panic::PanicHookInfo) {
     let place = panic.location().map(ToString::to_string).unwrap_or_default().replace(['/', '\\', ':'], "-");
     let path = format!("target/findings/{}-panic-{place}", *TARGET);
+    eprintln!("{path}: {panic}");
     if !Path::new(&path).exists() {
-        eprintln!("{path}: {panic}");
         INPUT.with_borrow(|input| std::fs::write(path, input)).expect("a folder for findings");
     }
 }

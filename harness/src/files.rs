@@ -18,6 +18,10 @@ pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic>
 
 fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Diagnostic> {
     let attempt = || -> io::Result<()> {
+        // A rename would put an ordinary file in the place of a device or pipe.
+        if path.metadata().is_ok_and(|old| !old.is_file()) {
+            return Err(io::Error::other("it is not a regular file"));
+        }
         let folder = path.parent().unwrap_or(Path::new(""));
         fs::create_dir_all(folder)?;
         // Made here, the file gets the usual permissions instead of a temporary file's.
@@ -28,6 +32,17 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
         Ok(())
     };
     attempt().map_err(|error| cannot_write(path, &error))
+}
+
+/// Refuses a path below `root` that a link leads out of it. Neither need exist yet.
+pub(crate) fn keep_inside(root: &Path, path: &Path) -> Result<(), Diagnostic> {
+    let nearest = path.ancestors().take_while(|above| *above != root).find_map(|above| above.canonicalize().ok());
+    match nearest.zip(Path::new(".").join(root).canonicalize().ok()) {
+        Some((real, top)) if !real.starts_with(&top) => {
+            Err(Diagnostic::in_file(&shortened(path), format!("a link leads it out of {}", shortened(root).display())))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The whole path, without `.` or `..`. Links stay as they are, except before a `..`.

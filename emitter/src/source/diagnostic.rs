@@ -10,6 +10,9 @@ use super::Span;
 /// Characters of source shown on each side of a fault; minified shaders are one long line.
 const CONTEXT: usize = 120;
 
+/// The most names that are searched for a suggestion.
+const MAX_CANDIDATES: usize = 4096;
+
 /// Whether a diagnostic stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -128,8 +131,9 @@ pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str
     let name: String = name.to_lowercase().chars().take(CONTEXT).collect();
     candidates
         .into_iter()
+        .take(MAX_CANDIDATES)
         .filter_map(|candidate| {
-            let lower = candidate.to_lowercase();
+            let lower: String = candidate.chars().take(CONTEXT).flat_map(char::to_lowercase).collect();
             let likeness = strsim::normalized_damerau_levenshtein(&name, &lower);
             (likeness >= 0.5 || (name.len() >= 3 && lower.contains(&name))).then_some((likeness, candidate))
         })

@@ -26,27 +26,57 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Refuses a file that is not in or below the folder of `script`, once links are followed.
+///
+/// Messages quote what they read, and scripts come from strangers. The error has no place.
+pub fn confine(path: &Path, script: &Path) -> Result<(), Diagnostic> {
+    let Ok(real) = path.canonicalize() else { return Ok(()) };
+    let folders =
+        [script.with_file_name(".").canonicalize(), script.canonicalize().map(|real| real.with_file_name(""))];
+    if folders.iter().flatten().any(|folder| real.starts_with(folder)) {
+        return Ok(());
+    }
+    let error = Diagnostic::new(format!("{} lies outside the script's folder", path.display()));
+    Err(error.help("a script reads only files in or below its own folder; copy this one there"))
+}
+
+/// Lines are counted ahead for each block of so many bytes. An entry for each line could outgrow the text.
+const BLOCK_BYTES: usize = 256;
+
+fn line_ends(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
 /// The text of one file, with LF line ends and no byte-order mark.
 pub struct SourceFile {
     path: PathBuf,
     text: String,
-    line_starts: OnceLock<Vec<usize>>,
+    lines_before: OnceLock<Vec<usize>>,
 }
 
 impl SourceFile {
     /// Wraps text that is already in memory. `path` names it in messages and anchors its includes.
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Arc::new(Self { path: path.into(), text, line_starts: OnceLock::new() })
+        Self::owning(path.into(), text.into())
+    }
+
+    fn owning(path: PathBuf, mut text: String) -> Arc<Self> {
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n");
+            text = text.replace('\r', "\n");
+        }
+        Arc::new(Self { path, text, lines_before: OnceLock::new() })
     }
 
     /// Reads a UTF-8 file.
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
         let bytes = read_bytes(path).map_err(|error| Diagnostic::in_file(path, format!("cannot read it: {error}")))?;
-        match str::from_utf8(&bytes) {
-            Ok(text) => Ok(Self::new(path, text)),
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self::owning(path.into(), text)),
             Err(error) => {
-                let valid = Self::new(path, &String::from_utf8_lossy(&bytes[..error.valid_up_to()]));
+                let valid =
+                    Self::new(path, &String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]));
                 let end = valid.text.len();
                 Err(valid.span(end..end).error("this is not UTF-8 text").help("save the file as UTF-8"))
             }
@@ -83,20 +113,31 @@ impl SourceFile {
 
     /// The span of a line, counted from 1, without its line end.
     pub fn line(self: &Arc<Self>, number: usize) -> Span {
-        let starts = self.line_starts();
-        let start = starts[number.clamp(1, starts.len()) - 1];
+        let blocks = self.lines_before();
+        let before = number.saturating_sub(1).min(blocks[blocks.len() - 1]);
+        let block = blocks.partition_point(|&lines| lines < before).saturating_sub(1);
+        let ends = (block * BLOCK_BYTES..self.text.len()).filter(|&at| self.text.as_bytes()[at] == b'\n');
+        let start = ends.take(before - blocks[block]).last().map_or(0, |end| end + 1);
         let length = self.text[start..].find('\n').unwrap_or(self.text.len() - start);
         self.span(start..start + length)
     }
 
     /// The line, counted from 1, that holds a byte offset.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.line_starts().partition_point(|&start| start <= offset)
+        let offset = offset.min(self.text.len());
+        let block = offset / BLOCK_BYTES;
+        1 + self.lines_before()[block] + line_ends(&self.text.as_bytes()[block * BLOCK_BYTES..offset])
     }
 
-    fn line_starts(&self) -> &[usize] {
-        self.line_starts
-            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    /// The line ends before each block, and then in the whole text.
+    fn lines_before(&self) -> &[usize] {
+        self.lines_before.get_or_init(|| {
+            let totals = self.text.as_bytes().chunks(BLOCK_BYTES).scan(0, |total, block| {
+                *total += line_ends(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        })
     }
 }
 
@@ -179,5 +220,22 @@ impl<T> Deref for Spanned<T> {
 
     fn deref(&self) -> &T {
         &self.value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_found_across_blocks() {
+        let lines: Vec<_> = (0..600).map(|number| "é".repeat(number * number % 301 % 140)).collect();
+        let file = SourceFile::new("a", &lines.join("\n"));
+        for (number, line) in (1..).zip(&lines) {
+            let span = file.line(number);
+            assert_eq!((span.text(), span.line(), file.line_of(span.range().end)), (&**line, number, number));
+        }
+        assert_eq!([0, 601].map(|number| file.line(number).line()), [1, 600]);
+        assert_eq!(SourceFile::new("a", "").line(2).line(), 1);
     }
 }

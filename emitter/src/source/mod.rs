@@ -4,4 +4,4 @@ mod diagnostic;
 mod file;
 
 pub use diagnostic::{Diagnostic, Place, Severity, nearest_name};
-pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, read_bytes};
+pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, confine, read_bytes};

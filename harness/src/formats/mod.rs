@@ -1,6 +1,7 @@
 //! Parses each kind of case file to a [`Scene`]. Reads files, and makes no Vulkan call.
 
 mod amber;
+mod budget;
 mod script;
 mod shader_test;
 pub mod toml;
@@ -12,8 +13,8 @@ use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Diagnostic, Options};
 
 pub use amber::MAX_STRUCT_NUMBERS;
-pub use script::{MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS};
-pub use shader_test::MAX_UNIFORM_USES;
+pub use script::{MAX_CARRIED_VALUES, MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS, MAX_WORD_BYTES};
+pub use shader_test::MAX_SECTIONS;
 
 use crate::scene::{Refusal, Scene};
 

@@ -43,7 +43,12 @@ pub(crate) fn read(path: &Path) -> Result<RunResult, Diagnostic> {
     struct Header {
         version: u32,
     }
-    let path = &if path.is_dir() { path.join(RESULTS_FILE) } else { path.into() };
+    let in_folder = path.is_dir().then(|| path.join(RESULTS_FILE));
+    // The user may name a pipe, but one that merely lies in a folder could block for ever.
+    if let Some(path) = in_folder.as_deref().filter(|path| path.exists() && !path.is_file()) {
+        return Err(Diagnostic::in_file(path, "cannot read it: it is not a regular file"));
+    }
+    let path = in_folder.as_deref().unwrap_or(path);
     let bytes = fs::read(path).map_err(|error| files::cannot_read(path, &error))?;
     let malformed = |error| Diagnostic::in_file(path, format!("this is not a result file: {error}"));
     let Header { version } = serde_json::from_slice(&bytes).map_err(malformed)?;

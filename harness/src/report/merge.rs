@@ -59,7 +59,7 @@ fn copy_pictures(case: &mut CaseResult, from: &Path, out: &Path) -> Result<(), D
     let name = case.saved_name();
     let (mut source, mut target) = (SavedFolder::open(from, name), SavedFolder::fresh(out, name));
     for file in case.images.iter_mut().flat_map(|image| [&mut image.actual, &mut image.golden, &mut image.diff]) {
-        let name = linked_file(&file.take()).map(str::to_owned);
+        let name = linked_file(&file.take()).filter(|name| source.holds(name)).map(str::to_owned);
         if let Some((name, bytes)) = name.and_then(|name| fs::read(source.path(&name)).ok().map(|bytes| (name, bytes)))
         {
             *file = Some(target.put(&name, &bytes)?);

@@ -106,6 +106,7 @@ impl Replacement {
                 old.with_file_name(format!("{stem}@{words}.{}", picture.extension()))
             }
         };
+        files::keep_inside(&case.project.root.join(GOLDENS_FOLDER), path.parent().unwrap_or(&path))?;
         let superseded = (old != path && old.file_stem() == path.file_stem() && old.exists()).then_some(old);
         Ok(Self { picture, path, superseded })
     }
@@ -143,6 +144,10 @@ pub(crate) fn goldens_without_scene(cases: &[Case]) -> Vec<PathBuf> {
 
 /// Deletes an orphaned golden, and its folder if that empties it. Refuses a file that shaderproof did not write.
 pub(crate) fn prune(golden: &Path) -> Result<(), Diagnostic> {
+    let whole = files::absolute(golden);
+    if let Some((top, folder)) = whole.ancestors().find(|above| above.ends_with(GOLDENS_FOLDER)).zip(whole.parent()) {
+        files::keep_inside(top, folder)?;
+    }
     if Stored::read(golden)?.format().is_none() {
         let error = Diagnostic::in_file(golden, "kept, since nothing in it says that shaderproof wrote it");
         return Err(error.help("delete it yourself if it is of no use"));

@@ -12,6 +12,7 @@ use super::default_out;
 use super::result::ImageResult;
 use crate::check::golden::{Mismatch, diff_png};
 use crate::emitter::Diagnostic;
+use crate::emitter::source::read_bytes;
 use crate::files;
 use crate::goldens::file_stem;
 use crate::picture::{Effort, Picture};
@@ -70,7 +71,8 @@ impl SavedFolder {
     pub fn open(out: &Path, case: &str) -> Self {
         let parts: Vec<_> = case.split('/').map(files::safe_name).collect();
         let prefix = format!("{IMAGES_FOLDER}/{}", parts.join("/"));
-        let bytes = fs::read(out.join(&prefix).join(RECORD_FILE)).ok();
+        let path = out.join(&prefix).join(RECORD_FILE);
+        let bytes = read_bytes(&path).ok().filter(|_| files::keep_inside(out, &path).is_ok());
         let record = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         Self { out: out.into(), prefix, record }
     }
@@ -97,7 +99,7 @@ impl SavedFolder {
 
     /// Saves a file, and gives its path from the output folder.
     pub fn put(&mut self, file: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
-        files::write(&self.path(file), bytes)?;
+        self.write(file, bytes)?;
         self.record.files.push(file.into());
         Ok(self.link(file))
     }
@@ -107,10 +109,11 @@ impl SavedFolder {
         format!("{}/{}", self.prefix, files::safe_name(file))
     }
 
-    /// Whether a file has been saved since the case last ran.
+    /// Whether a file has been saved since the case last ran. A link never was.
     #[cfg(feature = "cli")]
     pub fn holds(&self, file: &str) -> bool {
-        self.record.files.iter().any(|saved| saved == file) && self.path(file).is_file()
+        self.record.files.iter().any(|saved| saved == file)
+            && self.path(file).symlink_metadata().is_ok_and(|it| it.is_file())
     }
 
     /// Saves a copy of `source` as `NAME.ROLE.EXTENSION`.
@@ -160,7 +163,12 @@ impl SavedFolder {
         }
         let path = self.path(RECORD_FILE);
         let bytes = serde_json::to_vec(&self.record).map_err(|error| Diagnostic::in_file(&path, error.to_string()))?;
-        files::write(&path, &bytes)
+        self.write(RECORD_FILE, &bytes)
+    }
+
+    fn write(&self, file: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
+        files::keep_inside(&self.out, &self.out.join(&self.prefix))?;
+        files::write(&self.path(file), bytes)
     }
 }
 

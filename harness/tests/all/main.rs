@@ -5,19 +5,26 @@ mod audit;
 mod browser;
 mod compare;
 mod compile;
+#[cfg(unix)]
+mod confinement;
 mod false_passes;
 mod faults;
 mod goldens;
 mod layers;
+#[cfg(target_os = "linux")]
+mod limits;
 mod manual;
 mod porting;
 #[cfg(unix)]
 mod report;
 mod runner;
+mod saved_variants;
 mod scene_keys;
 mod scratch;
 mod scripts;
 mod starting;
+#[cfg(target_os = "linux")]
+mod storage;
 mod stored;
 mod support;
 mod toml;

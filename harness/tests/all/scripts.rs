@@ -123,7 +123,7 @@ fn a_fault_is_refused_at_its_line() {
         ("[test]\nprobe ssbo int 0 0 == 1", "no command so far has made a buffer"),
         ("[test]\ndraw rect -1 -1 2 2", "no vertex shader"),
         ("[test]\nssbo 0 4000000000", "limit of 1024 MiB"),
-        ("[test]\npush int 5000 1", "limited to 4096 bytes"),
+        ("[test]\npush int 5000 1", "limit of 4096 bytes"),
         ("\n[tset]", "did you mean `test`?"),
     ];
     let amber = amber.map(|(text, part)| ("a.amber", format!("{BUFFER}{text}"), part));

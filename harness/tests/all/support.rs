@@ -11,10 +11,23 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The bytes of each file below a folder, by its path from there. Links are not followed.
+    pub fn files(&self, folder: &str) -> std::collections::BTreeMap<std::path::PathBuf, Vec<u8>> {
+        let top = self.path(folder);
+        let files = walkdir::WalkDir::new(&top).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        files.map(|file| (file.path().strip_prefix(&top).unwrap().into(), fs::read(file.path()).unwrap())).collect()
+    }
+
     /// The command with arguments as a shell would split them, and a shader cache of its own.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_shaderproof"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.path(""));
+        self.wrapped(&[], arguments)
+    }
+
+    /// The same, started by another command such as `prlimit`.
+    pub fn wrapped(&self, wrapper: &[&str], arguments: &str) -> Command {
+        let words = [wrapper, &[env!("CARGO_BIN_EXE_shaderproof")]].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).args(shlex::split(arguments).unwrap()).current_dir(self.path(""));
         command.env("SHADERPROOF_CACHE_DIR", self.path(".cache")).env_remove("GITHUB_ACTIONS");
         command
     }

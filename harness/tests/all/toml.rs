@@ -149,7 +149,7 @@ fn huge_and_deep_scenes_are_refused() {
     let copies = format!("PASS\nbind.a = [{}]\n{}", "1,".repeat(20_000), "[[pass.draw]]\n".repeat(1000));
     assert_has(&parse(&copies).unwrap_err(), "draws are past the limit of");
     for deep in [format!("bind.a = {}", "[".repeat(100_000)), format!("bind{} = 1", ".a".repeat(100_000))] {
-        assert_has(&parse(&format!("PASS\n{deep}")).unwrap_err(), "recurs");
+        assert_has(&parse(&format!("PASS\n{deep}")).unwrap_err(), "limit of 80");
     }
 }
 

@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use winit::event_loop::EventLoopProxy;
 
+use super::scratch::Scratch;
 use super::{accept_shown, show};
 use crate::cli::session::{Execution, interrupt};
 use crate::cli::{Exit, Stop};
@@ -47,8 +48,9 @@ pub(super) fn run(display: Display, scene: &Path, execution: &Execution) -> Resu
     let [case] = &cases[..] else {
         return Err(Exit::Usage.because(format!("{} has {} cases; name one", scene.display(), cases.len())));
     };
-    let out = tempfile::tempdir().map_err(|error| files::cannot_write(&std::env::temp_dir(), &error))?;
-    let (out, window, mut view) = (out.path(), display.sender(), View::default());
+    let temporary = std::env::temp_dir();
+    let scratch = Scratch::new_in(&temporary).map_err(|error| files::cannot_write(&temporary, &error))?;
+    let (out, window, mut view) = (scratch.path(), display.sender(), View::default());
     view.keys = "a accept";
     thread::scope(|scope| {
         let renderer = scope.spawn(move || {

@@ -2,6 +2,7 @@
 
 mod live;
 mod review;
+mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;

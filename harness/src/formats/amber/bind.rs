@@ -72,7 +72,7 @@ fn slot(words: &mut Words) -> Result<(u32, u32)> {
     Ok((set, words.integer()?))
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn bind(&self, pipeline: &mut Pipeline, words: &mut Words) -> Result<()> {
         let kind = words.word("what to bind")?;
         let array = kind.ends_with("_ARRAY");

@@ -5,15 +5,17 @@ use shaderproof_emitter::source::Span;
 
 use super::Script;
 use super::types::DataType;
-use crate::formats::script::{Element, Literals, Result, Words, amber_data, check_size};
+use crate::formats::script::{Element, Literals, Result, Words, amber_data};
 use crate::picture::Picture;
 use crate::scene::Shape;
 use crate::texel::{Format, Number};
 
-/// What a buffer starts as. Patterns are made only once every size has been checked.
+/// What a buffer starts as. It is laid out only once every size has been checked.
 enum Contents {
     /// These bytes, then zeros.
     Bytes(Vec<u8>),
+    /// The bits of each number in turn.
+    Listed(Vec<u64>),
     /// Every number of element N is `start + N * step`.
     Series { start: Number, step: Number },
 }
@@ -59,6 +61,11 @@ impl Declared {
     pub fn initial_bytes(&self) -> Vec<u8> {
         let (start, step) = match self.contents {
             Contents::Bytes(ref bytes) => return bytes[..bytes.len().min(self.size() as usize)].to_vec(),
+            Contents::Listed(ref numbers) => {
+                let (mut bytes, kept) = (Vec::new(), self.count as usize * self.element.fields.len());
+                (0..kept).zip(numbers).for_each(|(index, &bits)| self.element.store(index, bits, &mut bytes));
+                return bytes;
+            }
             Contents::Series { start, step } => (start, step),
         };
         let element = |value: Number, bytes: &mut Vec<u8>| {
@@ -104,21 +111,20 @@ impl Declared {
 
     /// Takes numbers up to `END`, or in a file of their own up to its end.
     fn list(&mut self, words: &mut Words, in_script: bool) -> Result<()> {
-        let (mut bytes, mut numbers) = (Vec::new(), 0);
+        let mut listed = Vec::new();
         loop {
             match words.next_statement() {
                 false if in_script => return Err(self.span.error("this block has no `END`").into()),
                 more if !more || words.eat("END") => break,
-                _ => self.element.read_one(words, numbers, &mut bytes)?,
+                _ => listed.push(words.data_bits(self.element.field(listed.len()).0)?),
             }
-            numbers += 1;
         }
-        let each = self.element.fields.len();
+        let (numbers, each) = (listed.len(), self.element.fields.len());
         if numbers % each != 0 {
             return words.fail(format!("`{}` has {numbers} numbers, and each element takes {each}", self.name));
         }
         self.count = (numbers / each) as u64;
-        self.contents = Contents::Bytes(bytes);
+        self.contents = Contents::Listed(listed);
         Ok(())
     }
 
@@ -141,7 +147,7 @@ impl Declared {
     }
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn buffer(&mut self, words: &mut Words) -> Result<()> {
         let name = self.buffers.new_name(words)?;
         let is_format = words.choice("kind of buffer", &[("DATA_TYPE", false), ("FORMAT", true)])?;
@@ -218,7 +224,7 @@ impl Script {
 
     fn add_buffer(&mut self, buffer: Declared) -> Result<()> {
         self.declared_bytes = self.declared_bytes.saturating_add(buffer.size());
-        check_size(&buffer.span, self.declared_bytes)?;
+        self.budget.admit(&buffer.span, self.declared_bytes)?;
         self.buffers.add(buffer.name.clone(), buffer);
         Ok(())
     }
@@ -236,12 +242,17 @@ impl Script {
             return Ok(());
         }
         words.eat("PNG");
-        let picture = Picture::read(&self.path(words)?).map_err(|error| error.note(&words.here(), "named here"))?;
+        let path = self.path(words)?;
         let Some(format) = buffer.format.filter(|format| format.size() as u64 == buffer.element.stride) else {
             return words.fail("a picture needs a buffer with a `FORMAT`");
         };
+        if let Some([width, height]) = self.budget.spend_on_picture(&words.here(), &path)? {
+            buffer.set_extent([width, height, 1]);
+            return Ok(());
+        }
+        let picture = Picture::read(&path).map_err(|error| error.note(&words.here(), "named here"))?;
         buffer.set_extent([picture.width, picture.height, 1]);
-        self.spend(words, buffer.size())?;
+        self.budget.admit(&words.here(), buffer.size())?;
         // As in Amber, four bytes are the file's red, green, blue and alpha, whatever the format calls them.
         let bytewise = format.size() == 4 && format.channels().iter().all(|channel| channel.bits == 8);
         buffer.contents = Contents::Bytes(picture.convert(if bytewise { Format::RGBA8 } else { format }).texels);

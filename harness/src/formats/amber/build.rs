@@ -14,7 +14,7 @@ use super::command::{Command, Geometry};
 use super::memory::{Memory, Use};
 use super::pipeline::Pipeline;
 use super::types::DataType;
-use crate::formats::script::{DEFAULT_FORMAT, MAX_PUSH_BYTES, Result, check_size, colour_probe, invalid};
+use crate::formats::script::{DEFAULT_FORMAT, MAX_PUSH_BYTES, Result, colour_probe, invalid};
 use crate::scene::{
     Attachment, Bind, BindTarget, BufferView, Check, Clear, Colors, Descriptor, Dispatch, Draw, Framebuffer,
     FramebufferId, ImageRef, Indices, Input, PipelineState, ProgramId, SamplerState, Scene, Shaders, Step, Stream,
@@ -36,10 +36,13 @@ struct Builder<'a> {
 
 pub(super) fn scene(mut script: Script) -> Result<Scene> {
     add_default_attachments(&mut script);
-    let mut total = script.loose_bytes;
+    let mut total = 0u64;
     for buffer in &script.buffers.items {
         total = total.saturating_add(buffer.size());
-        check_size(&buffer.span, total)?;
+        script.budget.admit(&buffer.span, total)?;
+    }
+    if script.budget.is_measuring() {
+        return Ok(script.scene);
     }
     let mut programs = HashMap::new();
     let mut built = Vec::new();
@@ -228,7 +231,7 @@ impl Builder<'_> {
         if let Some(push) = &pipeline.push_constants {
             let declared = &self.memory.declared[push.value];
             if declared.size() > MAX_PUSH_BYTES {
-                return invalid(&push.span, format!("push constants are limited to {MAX_PUSH_BYTES} bytes"));
+                return invalid(&push.span, format!("the push constants are past the limit of {MAX_PUSH_BYTES} bytes"));
             }
             let mut bytes = declared.initial_bytes();
             bytes.resize(declared.size() as usize, 0);

@@ -53,7 +53,7 @@ fn channel(words: &mut Words) -> Result<f64> {
     Ok(f64::from(words.integer::<u8>()?) / 255.0)
 }
 
-impl Script {
+impl Script<'_> {
     /// Counts work against [`MAX_STEPS`] before any of it is unrolled.
     pub(super) fn count_steps(&mut self, steps: usize, span: &Span) -> Result<()> {
         self.unrolled = self.unrolled.saturating_add(steps);
@@ -63,20 +63,26 @@ impl Script {
         Ok(())
     }
 
-    pub(super) fn run_times(&mut self, times: u32, commands: Vec<Spanned<Command>>, span: &Span) -> Result<()> {
+    /// How many steps a command counts as.
+    fn weight(&self, command: &Command) -> usize {
         // A step that carries much counts as several, so that the limit also bounds memory.
-        let weight = |command: &Spanned<Command>| match &command.value {
+        match command {
             Command::Draw(pipeline, _) | Command::Dispatch(pipeline, _) => {
                 let pipeline = &self.pipelines.items[*pipeline];
                 let pushed = pipeline.push_constants.as_ref().map_or(0, |push| self.buffers.items[push.value].size());
                 1 + pipeline.binding_count() / 8 + pushed.min(MAX_PUSH_BYTES) as usize / 512
             }
-            Command::Values(_, probe) if times > 1 => 1 + probe.expected.len() / 16,
+            Command::Values(buffer, probe) => {
+                1 + (probe.expected.len() + self.buffers.items[*buffer].element.fields.len()) / 32
+            }
+            Command::Alike(_, _, BufferMetric::Rmse { fields, .. }) => 1 + fields.len() / 32,
             _ => 1,
-        };
-        let steps = commands.iter().map(weight).sum::<usize>().max(1);
-        self.count_steps(steps.saturating_mul(times as usize), span)?;
-        self.commands.push((times, commands));
+        }
+    }
+
+    pub(super) fn run_once(&mut self, command: Spanned<Command>) -> Result<()> {
+        self.count_steps(self.weight(&command), &command.span)?;
+        self.commands.push((1, vec![command]));
         Ok(())
     }
 
@@ -84,10 +90,13 @@ impl Script {
         let times = words.positive()?;
         let (opened, mut commands) = (words.statement(), Vec::new());
         while let Some(name) = words.in_block(&opened)? {
-            commands.push(self.command(name, words, &[])?);
+            let command = self.command(name, words, &[])?;
+            self.count_steps(self.weight(&command).saturating_mul(times as usize), &opened)?;
+            commands.push(command);
             words.end_line()?;
         }
-        self.run_times(times, commands, &opened)
+        self.commands.extend((!commands.is_empty()).then_some((times, commands)));
+        Ok(())
     }
 
     /// Takes the rest of a command; `others` are what else could stand in its place.
@@ -155,11 +164,10 @@ impl Script {
         let (topology, points) = if is_grid {
             words.expect("CELLS")?;
             let [columns, rows] = words.several(Words::positive)?;
-            self.spend(
-                words,
-                (u64::from(columns) * u64::from(rows)).saturating_mul(2 * size_of::<[[f32; 2]; 6]>() as u64),
-            )?;
-            (vk::PrimitiveTopology::TRIANGLE_LIST, grid(corners, columns, rows))
+            let cells = u64::from(columns) * u64::from(rows);
+            self.budget.spend(&words.here(), cells.saturating_mul(2 * size_of::<[[f32; 2]; 6]>() as u64))?;
+            let points = if self.budget.is_measuring() { Vec::new() } else { grid(corners, columns, rows) };
+            (vk::PrimitiveTopology::TRIANGLE_LIST, points)
         } else {
             (vk::PrimitiveTopology::TRIANGLE_STRIP, corners.amber_strip().to_vec())
         };

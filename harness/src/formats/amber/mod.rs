@@ -19,11 +19,12 @@ use std::sync::Arc;
 
 use shaderproof_emitter::Options;
 use shaderproof_emitter::reflection::Dialect;
-use shaderproof_emitter::source::{SourceFile, Spanned};
+use shaderproof_emitter::source::{SourceFile, Spanned, confine, read_bytes};
 
 pub use types::MAX_STRUCT_NUMBERS;
 
-use super::script::{Literals, Result, Words, requirement, unsupported};
+use super::budget::Budget;
+use super::script::{Literals, Result, Words, options, requirement, unsupported};
 use crate::scene::{Requirement, SamplerState, Scene, Style};
 
 const DECLARATIONS: [&str; 15] = [
@@ -83,9 +84,9 @@ impl<T> Table<T> {
 }
 
 /// A script, as far as it has been read.
-struct Script {
+struct Script<'a> {
     scene: Scene,
-    folder: PathBuf,
+    file: &'a SourceFile,
     options: Options,
     shaders: Table<shader::Shader>,
     structs: Table<types::Struct>,
@@ -96,17 +97,21 @@ struct Script {
     commands: Vec<(u32, Vec<Spanned<command::Command>>)>,
     /// Commands so far, with repeats unrolled.
     unrolled: usize,
-    /// Bytes of data so far that no buffer's size accounts for.
-    loose_bytes: u64,
+    /// Counts the data so far that no buffer's size accounts for.
+    budget: &'a Budget,
     /// The sizes that buffers so far were declared with.
     declared_bytes: u64,
 }
 
 pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
+    Budget::around(|budget| parse_within(file, budget))
+}
+
+fn parse_within(file: &Arc<SourceFile>, budget: &Budget) -> Result<Scene> {
     let mut script = Script {
         scene: Scene::new(Style::VulkanScript),
-        folder: file.folder().into(),
-        options: Options { dialect: Some(Dialect::Vulkan), ..Options::default() },
+        file,
+        options: options(file, Dialect::Vulkan),
         shaders: Table::new("shader"),
         structs: Table::new("struct"),
         buffers: Table::new("buffer"),
@@ -114,19 +119,22 @@ pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
         pipelines: Table::new("pipeline"),
         commands: Vec::new(),
         unrolled: 0,
-        loose_bytes: 0,
+        budget,
         declared_bytes: 0,
     };
     let text = file.whole();
     let mut words = Words::new(&text, Literals::Amber);
     while words.next_statement() {
+        let steps = script.unrolled;
         script.statement(&mut words)?;
+        // A declaration counts as a step too.
+        script.count_steps(usize::from(script.unrolled == steps), &words.statement())?;
         words.end_line()?;
     }
     build::scene(script)
 }
 
-impl Script {
+impl Script<'_> {
     fn statement(&mut self, words: &mut Words) -> Result<()> {
         let requirement = match words.word("a command")? {
             "BUFFER" => return self.buffer(words),
@@ -150,7 +158,7 @@ impl Script {
             "INSTANCE_EXTENSION" => Requirement::InstanceExtension(words.word("an extension")?.into()),
             name => {
                 let command = self.command(name, words, &DECLARATIONS)?;
-                return self.run_times(1, vec![command], &words.statement());
+                return self.run_once(command);
             }
         };
         self.scene.requirements.push(words.statement().with(requirement));
@@ -159,29 +167,28 @@ impl Script {
 
     /// Takes the name of a file beside the script.
     fn path(&mut self, words: &mut Words) -> Result<PathBuf> {
-        let path = self.folder.join(words.quoted("a file name")?);
+        let path = self.file.folder().join(words.quoted("a file name")?);
+        confine(&path, self.file.path()).map_err(|error| error.at(&words.here()))?;
         self.scene.files.push(path.clone());
         Ok(path)
     }
 
+    /// As [`path`](Self::path), for a file that will be read whole. `None` if it is only being measured.
+    fn counted_path(&mut self, words: &mut Words) -> Result<Option<PathBuf>> {
+        let path = self.path(words)?;
+        self.budget.spend_on_file(&words.here(), &path)?;
+        Ok((!self.budget.is_measuring()).then_some(path))
+    }
+
     /// Takes the name of a file beside the script, and reads it.
     fn read(&mut self, words: &mut Words) -> Result<Vec<u8>> {
-        let path = self.path(words)?;
-        let bytes = shaderproof_emitter::source::read_bytes(&path)
-            .or_else(|error| words.fail(format!("cannot read {}: {error}", path.display())))?;
-        self.spend(words, bytes.len() as u64)?;
-        Ok(bytes)
+        let Some(path) = self.counted_path(words)? else { return Ok(Vec::new()) };
+        read_bytes(&path).or_else(|error| words.fail(format!("cannot read {}: {error}", path.display())))
     }
 
     /// Takes the name of a text file beside the script, and reads it.
     fn read_text(&mut self, words: &mut Words) -> Result<Arc<SourceFile>> {
-        let file = SourceFile::read(&self.path(words)?).map_err(|error| error.note(&words.here(), "named here"))?;
-        self.spend(words, file.text().len() as u64)?;
-        Ok(file)
-    }
-
-    fn spend(&mut self, words: &Words, bytes: u64) -> Result<()> {
-        self.loose_bytes = self.loose_bytes.saturating_add(bytes);
-        super::script::check_size(&words.here(), self.loose_bytes)
+        let Some(path) = self.counted_path(words)? else { return Ok(SourceFile::new("", "")) };
+        Ok(SourceFile::read(&path).map_err(|error| error.note(&words.here(), "named here"))?)
     }
 }

@@ -85,7 +85,7 @@ pub(super) struct Pipeline {
     pub index_data: Option<usize>,
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn pipeline(&mut self, words: &mut Words) -> Result<()> {
         if words.eat("raytracing") || words.eat("ray_tracing") {
             return unsupported(&words.here(), "ray tracing");

@@ -52,7 +52,7 @@ fn virtual_name(words: &mut Words) -> Result<String> {
     Ok(parts.collect::<Vec<_>>().join("/"))
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn shader(&mut self, words: &mut Words) -> Result<()> {
         const LANGUAGES: [&str; 7] = ["GLSL", "HLSL", "SPIRV-ASM", "SPIRV-HEX", "SPIRV-BIN", "OPENCL-C", "PASSTHROUGH"];
         let stage = stage(words)?;
@@ -71,9 +71,16 @@ impl Script {
             "SPIRV-BIN" => {
                 words.expect("FILE")?;
                 let module = spirv::words_from_bytes(&self.read(words)?).map_err(|error| error.at(&words.here()))?;
-                Code::Binary { words: module.into(), path: self.folder.join(words.here().text().trim_matches('"')) }
+                Code::Binary {
+                    words: module.into(),
+                    path: self.file.folder().join(words.here().text().trim_matches('"')),
+                }
             }
-            "SPIRV-HEX" => hex_module(&self.shader_text(words)?, 1)?,
+            "SPIRV-HEX" => {
+                let text = self.shader_text(words)?;
+                self.budget.spend(&words.statement(), text.text().len() as u64)?;
+                if self.budget.is_measuring() { Code::Assembly(text) } else { hex_module(&text, 1)? }
+            }
             "SPIRV-ASM" => Code::Assembly(self.shader_text(words)?),
             "HLSL" => Code::Hlsl(self.shader_text(words)?),
             _ => Code::Glsl(vec![self.shader_text(words)?]),

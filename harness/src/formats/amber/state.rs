@@ -32,7 +32,7 @@ fn blend_op(words: &mut Words) -> Result<vk::BlendOp> {
         .ok_or_else(|| words.unknown("blend operation", vk::BlendOp::all().map(Named::name)))
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn sampler(&mut self, words: &mut Words) -> Result<()> {
         let name = self.samplers.new_name(words)?;
         let mut sampler =

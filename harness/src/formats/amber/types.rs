@@ -94,7 +94,7 @@ impl Layout {
     }
 }
 
-impl Script {
+impl Script<'_> {
     pub(super) fn data_type(&self, words: &mut Words) -> Result<DataType> {
         let name = words.word("a data type")?;
         self.type_named(name, words)
@@ -141,6 +141,7 @@ impl Script {
                 .error(format!("the members take {} bytes, more than the stride", layouts[1].end))
                 .into());
         }
+        self.count_steps(1 + layouts[0].fields.len() / 16, &opened)?;
         self.structs.add(name, [0, 1].map(|index| layouts[index].finish(PACKINGS[index], stride)));
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use shaderproof_emitter::reflection::{Numeric, Packing, Placement, Scalar};
 
-use super::{Result, Words, check_size};
+use super::{Result, Words};
 use crate::scene::{Comparison, Data, ValueProbe, ValuesAt};
 use crate::texel::{Format, Number};
 
@@ -61,15 +61,15 @@ impl Element {
 
     /// Reads number `index` of a list of elements into `bytes`, which grow to hold it.
     pub fn read_one(&self, words: &mut Words, index: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        words.data_bits(self.field(index).0).map(|bits| self.store(index, bits, bytes))
+    }
+
+    /// Stores number `index` of a list of elements in `bytes`, which grow to hold it.
+    pub fn store(&self, index: usize, bits: u64, bytes: &mut Vec<u8>) {
         let (scalar, offset) = self.field(index);
-        let bits = words.data_bits(scalar)?.to_le_bytes();
         let (offset, size) = (offset as usize, scalar.size() as usize);
-        if bytes.len() < offset + size {
-            check_size(&words.here(), (offset + size) as u64)?;
-            bytes.resize(offset + size, 0);
-        }
-        bytes[offset..offset + size].copy_from_slice(&bits[..size]);
-        Ok(())
+        bytes.resize(bytes.len().max(offset + size), 0);
+        bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
     }
 
     /// Reads the whole elements that are left on the line. The last is not padded.

@@ -8,11 +8,15 @@ pub(super) use element::Element;
 pub(super) use phrases::{
     Corners, PASSTHROUGH, colour_probe, hex_module, margins, position_stream, requirement, topology, value_margins,
 };
+pub use words::MAX_WORD_BYTES;
 pub(super) use words::{Literals, Words, amber_data};
 
-use shaderproof_emitter::source::Span;
+use shaderproof_emitter::Options;
+use shaderproof_emitter::reflection::Dialect;
+use shaderproof_emitter::source::{SourceFile, Span};
 
-use crate::scene::{MAX_RESOURCE_BYTES, Margin, Refusal};
+use super::budget::heap_bytes;
+use crate::scene::{Margin, Refusal, Step};
 use crate::texel::Format;
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
@@ -29,6 +33,8 @@ pub(super) const AMBER_PIXEL_MARGIN: Margin = Margin::absolute(0.002);
 pub const MAX_PUSH_BYTES: u64 = 4096;
 /// The most buffers, samplers and vertex streams that one draw of a script may have.
 pub const MAX_SCRIPT_BINDINGS: usize = 1024;
+/// The most uniforms, textures, buffers and streams that the draws of a sectioned script may carry between them.
+pub const MAX_CARRIED_VALUES: usize = 500_000;
 
 /// Fails the script.
 pub(super) fn invalid<T>(span: &Span, message: impl Into<String>) -> Result<T> {
@@ -40,15 +46,34 @@ pub(super) fn unsupported<T>(span: &Span, what: impl std::fmt::Display) -> Resul
     Err(Refusal::Unsupported(span.error(format!("shaderproof does not support {what}"))))
 }
 
-/// Refuses a script whose data would be too large, before any of it is made.
-pub(super) fn check_size(span: &Span, bytes: u64) -> Result<()> {
-    if bytes > MAX_RESOURCE_BYTES {
-        return invalid(
-            span,
-            format!("the script's data is larger than the limit of {} MiB", MAX_RESOURCE_BYTES >> 20),
-        );
+/// The options that a script's shaders start from. They may include only what lies beside it.
+pub(super) fn options(script: &SourceFile, dialect: Dialect) -> Options {
+    Options { dialect: Some(dialect), confined_beside: Some(script.path().into()), ..Options::default() }
+}
+
+/// Counts what draws and dispatches carry against [`MAX_CARRIED_VALUES`]. A large value counts as several.
+#[derive(Default)]
+pub(super) struct Carried(usize);
+
+impl Carried {
+    pub fn add(&mut self, span: &Span, values: usize) -> Result<()> {
+        self.0 = self.0.saturating_add(values);
+        if self.0 > MAX_CARRIED_VALUES {
+            let message = format!("the draws carry more than the limit of {MAX_CARRIED_VALUES} values between them");
+            return invalid(span, message);
+        }
+        Ok(())
     }
-    Ok(())
+
+    pub fn add_step(&mut self, span: &Span, step: &Step) -> Result<()> {
+        let (binds, streams) = match step {
+            Step::Draw(draw) => (&draw.binds, &draw.vertices.mapped[..]),
+            Step::Dispatch(dispatch) => (&dispatch.binds, &[][..]),
+            _ => return Ok(()),
+        };
+        let sizes = binds.iter().map(heap_bytes).chain(streams.iter().map(|(_, stream)| 2 * stream.name.len()));
+        self.add(span, sizes.map(|bytes| 1 + bytes / 128).sum())
+    }
 }
 
 /// Refuses a draw with more than [`MAX_SCRIPT_BINDINGS`].

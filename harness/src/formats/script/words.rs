@@ -12,6 +12,9 @@ use super::{Result, invalid};
 use crate::scene::Refusal;
 use crate::texel::{Named, Number};
 
+/// The longest name, number or path in a script, and the longest path in a scene's `bind`.
+pub const MAX_WORD_BYTES: usize = 1024;
+
 /// How a format reads number literals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Literals {
@@ -163,7 +166,13 @@ impl<'a> Words<'a> {
 
     /// Takes a word, which must be there.
     pub fn word(&mut self, what: &str) -> Result<&'a str> {
-        self.take().map_or_else(|| self.fail(format!("expected {what} after this")), Ok)
+        match self.take() {
+            None => self.fail(format!("expected {what} after this")),
+            Some(word) if word.len() > MAX_WORD_BYTES => {
+                self.fail(format!("this word is longer than the limit of {MAX_WORD_BYTES} bytes"))
+            }
+            Some(word) => Ok(word),
+        }
     }
 
     /// Takes a word that may be in double quotes.

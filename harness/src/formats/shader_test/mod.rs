@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 use shaderproof_emitter::source::SourceFile;
 
-pub use piglit::MAX_UNIFORM_USES;
+pub use sections::MAX_SECTIONS;
 
+use super::budget::Budget;
 use super::script::{Literals, Result, Words};
 use crate::scene::Scene;
 use sections::Sections;
@@ -25,14 +26,18 @@ pub(super) fn starts_with_section(file: &Arc<SourceFile>) -> bool {
 
 /// Parses Amber's VkScript.
 pub(super) fn parse_vkscript(file: &Arc<SourceFile>) -> Result<Scene> {
-    vulkan::parse(&Sections::split(file)?, vulkan::Runner::Amber)
+    parse_vulkan(&Sections::split(file)?, vulkan::Runner::Amber)
 }
 
 /// Parses a `.shader_test`: piglit's if it requires a version of GL or GLSL, and else VkRunner's.
 pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
     let sections = Sections::split(file)?;
     if sections.is_piglit() {
-        return piglit::parse(&sections);
+        return Budget::around(|budget| piglit::parse(&sections, budget));
     }
-    vulkan::parse(&sections, vulkan::Runner::VkRunner)
+    parse_vulkan(&sections, vulkan::Runner::VkRunner)
+}
+
+fn parse_vulkan(sections: &Sections, runner: vulkan::Runner) -> Result<Scene> {
+    Budget::around(|budget| vulkan::parse(sections, runner, budget))
 }

@@ -6,6 +6,10 @@ use shaderproof_emitter::reflection::Stage;
 use shaderproof_emitter::source::{SourceFile, Span};
 
 use crate::formats::script::{Literals, Result, Words, invalid};
+use crate::scene::MAX_STEPS;
+
+/// The most `[sections]` in a script.
+pub const MAX_SECTIONS: usize = 4096;
 
 /// A header and the text up to the next one.
 pub(super) struct Section {
@@ -37,6 +41,10 @@ impl Sections {
                 let Some(close) = line.find(']') else {
                     return invalid(&file.span(at..at + 1), "this section header has no `]`");
                 };
+                if headers.len() == MAX_SECTIONS {
+                    let message = format!("the script has more than the limit of {MAX_SECTIONS} sections");
+                    return invalid(&file.span(at..at + close), message);
+                }
                 headers.push((at, file.span(at + 1..at + close), at + line.len()));
             }
             at += line.len();
@@ -70,6 +78,11 @@ impl Sections {
         literals: Literals,
         mut statement: impl FnMut(&mut Words) -> Result<()>,
     ) -> Result<()> {
+        let lines = self.named(name).flat_map(|body| body.text().lines().map(move |line| (body, line)));
+        let mut statements = lines.filter(|(_, line)| line.trim_start().starts_with(|first| first != '#'));
+        if let Some((body, _)) = statements.nth(MAX_STEPS) {
+            return invalid(body, format!("`[{name}]` has more than the limit of {MAX_STEPS} lines"));
+        }
         for body in self.named(name) {
             let mut words = Words::new(body, literals);
             while words.next_statement() {

@@ -78,7 +78,8 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
     }
     let (mut words, mut columns) = (Words::new(body, literals), Vec::new());
     words.next_statement();
-    while words.take().is_some() {
+    while words.peek().is_some() {
+        words.word("a column")?;
         let Some(column) = column(&words.here(), scene.style) else {
             return words.fail("expected a column such as `0/R32G32_SFLOAT`, or in piglit `position/float/vec2`");
         };

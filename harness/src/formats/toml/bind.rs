@@ -15,6 +15,7 @@ use super::table::{Raw, Table, fields_of, typed};
 use super::values::{At, Either, List, Numbers, OneOrMore};
 use super::words::{Swizzle, Word};
 use super::{Builder, find};
+use crate::formats::MAX_WORD_BYTES;
 use crate::scene::{Aspect, Bind, BindTarget, Descriptor, ImageRef, Plane, SamplerState, TextureView, Value};
 use crate::texel::{Format, Number};
 
@@ -142,6 +143,9 @@ impl Builder<'_> {
         size: [u32; 2],
         binds: &mut Vec<Bind>,
     ) -> Result<(), Diagnostic> {
+        if path.len() > MAX_WORD_BYTES {
+            return Err(span.error(format!("this path is longer than the limit of {MAX_WORD_BYTES} bytes")));
+        }
         self.spend_on_draw(span, path.len())?;
         let form = |raw: &Raw| raw.get_ref().as_table().map(Form::of);
         let value = match (form(&raw), raw.get_ref()) {

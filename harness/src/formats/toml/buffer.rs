@@ -65,9 +65,10 @@ impl Builder<'_> {
                 }
                 bytes
             }
-            (None, None, Some(path)) => self.read(span, path, |path| {
-                read_bytes(path).map_err(|error| Diagnostic::in_file(path, format!("cannot read it: {error}")))
-            })?,
+            (None, None, Some(path)) => {
+                let read = |path: &_| read_bytes(path).map_err(|error| crate::files::cannot_read(path, &error));
+                self.read_counted(span, path, read)?.unwrap_or_else(|| vec![0])
+            }
             _ => return Err(span.error("a buffer takes `type` and `data` together, or `file`, or only `bytes`")),
         };
         let size = keys.bytes.unwrap_or(data.len() as u64);
@@ -76,12 +77,12 @@ impl Builder<'_> {
                 .error(format!("a buffer of {size} bytes is too small"))
                 .help("give `data`, or more `bytes`"));
         }
-        self.spend(span, size)?;
+        self.budget.spend(span, if keys.file.is_some() { size - data.len() as u64 } else { size })?;
         Ok(Buffer { name: name.into(), size, data: Arc::new(data) })
     }
 
     pub(super) fn add_buffer(&mut self, span: &Span, name: &str, bytes: Vec<u8>) -> Result<BufferId, Diagnostic> {
-        self.spend(span, bytes.len() as u64)?;
+        self.budget.spend(span, bytes.len() as u64)?;
         Ok(self.scene.add_buffer(span.with(Buffer::new(name, bytes))))
     }
 }

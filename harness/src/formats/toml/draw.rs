@@ -16,8 +16,8 @@ use super::program::{CompileKeys, ProgramKeys};
 use super::state::StateKeys;
 use super::table::Table;
 use super::values::{At, List};
-use crate::scene::{Bind, BindTarget, Draw, FramebufferId, Rect, Value};
-use crate::texel::Number;
+use crate::formats::budget::heap_bytes;
+use crate::scene::{Bind, BindTarget, Draw, FramebufferId, Rect};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DrawKeys {
@@ -118,14 +118,7 @@ impl Builder<'_> {
         draw.binds = self.automatic_binds(camera, transform, self.scene.framebuffers[framebuffer.0].size)?;
         draw.binds.extend(same_shader.into_iter().chain([own]).flat_map(|table| table.binds.iter().cloned()));
 
-        let copied = |bind: &Bind| match &bind.value {
-            Value::Numbers(numbers) => numbers.len() * size_of::<Number>(),
-            Value::Descriptors(descriptors) => size_of_val(&descriptors[..]),
-            Value::Bytes(bytes) => bytes.len(),
-            Value::Matrix { .. } => 256,
-        };
-        let path = |bind: &Bind| if let BindTarget::Name(name) = &bind.target { name.len() } else { 0 };
-        let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + path(bind) + copied(bind)).sum::<usize>();
+        let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + heap_bytes(bind)).sum::<usize>();
         self.spend_on_draw(&own.span, size_of::<Draw>() + bytes + 2 * size_of_val(&draw.vertices.mapped[..]))?;
         Ok(draw)
     }

@@ -53,7 +53,9 @@ impl Builder<'_> {
         }
         let triangles = match shapes::built_in(name) {
             Some(triangles) => triangles,
-            None if name.to_ascii_lowercase().ends_with(".obj") => self.read(&span, name, shapes::read_obj)?,
+            None if name.to_ascii_lowercase().ends_with(".obj") => {
+                self.read_counted(&span, name, shapes::read_obj)?.unwrap_or_else(shapes::quad)
+            }
             None => {
                 let known = self.meshes.keys().map(String::as_str).chain(shapes::BUILT_IN);
                 return Err(span.error(format!("`{name}` is no mesh and no .obj file")).suggest(name, known));

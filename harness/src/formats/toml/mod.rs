@@ -36,12 +36,11 @@ pub(crate) use values::fraction;
 use self::expect::ToleranceKey;
 use self::table::{Raw, Table, typed};
 use self::values::{At, List};
-use crate::scene::{BufferId, Check, ImageId, ImageRef, MAX_RESOURCE_BYTES, Requirement, Scene, Step, Style, Waiver};
+use super::budget::Budget;
+use crate::scene::{BufferId, Check, ImageId, ImageRef, Requirement, Scene, Step, Style, Waiver};
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
-/// The most bytes in all the textures, meshes and buffers of one scene.
-pub const MAX_SCENE_DATA_BYTES: u64 = MAX_RESOURCE_BYTES;
 /// The most bytes in the values, streams and defines of a scene's draws, each of which has its own copy.
 pub const MAX_DRAW_BYTES: usize = 64 << 20;
 /// The most streams in one mesh.
@@ -81,7 +80,7 @@ struct GoldenKeys {
 struct Builder<'f> {
     file: &'f Arc<SourceFile>,
     scene: Scene,
-    spent: u64,
+    budget: &'f Budget,
     copied: usize,
     size: [u32; 2],
     golden: bool,
@@ -107,6 +106,10 @@ pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnos
         let message = format!("the scene is larger than the limit of {} MiB", MAX_SCENE_BYTES >> 20);
         return Err(Diagnostic::in_file(file.path(), message).help("move its data to image, OBJ or buffer files"));
     }
+    Budget::around(|budget| parse_within(file, options, budget))
+}
+
+fn parse_within(file: &Arc<SourceFile>, options: &Options, budget: &Budget) -> Result<Scene, Diagnostic> {
     let mut root = Table::root(file)?;
     let (keys, compile): (SceneKeys, _) = (root.take()?, root.take()?);
     let (textures, buffers, meshes) = (root.named("texture")?, root.named("buffer")?, root.named("mesh")?);
@@ -116,30 +119,9 @@ pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnos
         return Err(start.error("the scene has no `[[pass]]`"));
     }
 
-    let mut builder = Builder {
-        file,
-        scene: Scene::new(Style::Scene),
-        spent: 0,
-        copied: 0,
-        size: [256, 256],
-        golden: keys.golden.as_deref().copied().unwrap_or(true),
-        tolerance: keys.tolerance,
-        camera: keys.camera,
-        options: Options::default(),
-        textures: BTreeMap::new(),
-        buffers: BTreeMap::new(),
-        meshes: BTreeMap::new(),
-        programs: BTreeMap::new(),
-        pass_names: BTreeMap::new(),
-        passes: Vec::new(),
-    };
+    let golden_key = keys.golden.as_ref().map_or(start, |golden| file.span(golden.range()));
+    let mut builder = Builder::new(file, budget, keys)?;
     builder.options = Options { require_clear_dialect: true, ..builder.options(options, &compile) };
-    builder.size = keys.size.map_or(Ok(builder.size), |size| builder.picture_size(&size))?;
-    builder.scene.files.push(file.path().to_owned());
-    builder.scene.requirements = keys.requires.iter().map(|name| builder.span(name).with(requirement(name))).collect();
-    builder.scene.allowed_messages = builder.waivers(&keys.allow)?;
-    builder.scene.unproved_inputs = builder.waivers(&keys.waive)?;
-
     let mut texture_goldens = Vec::new();
     for (span, name, raw) in textures {
         texture_goldens.extend(builder.named_texture(&span, name, raw)?);
@@ -157,7 +139,7 @@ pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnos
         builder.pass(pass, last_drawn == Some(index))?;
     }
     if expectations.is_empty() && texture_goldens.is_empty() && !builder.passes.iter().any(|pass| pass.has_golden) {
-        return Err((keys.golden.map_or(start, |golden| builder.span(&golden)))
+        return Err(golden_key
             .error("the scene checks nothing: it has no golden and no expectation")
             .help("add an `[[expect]]`, or set `golden = true` on a pass or a `[texture.NAME]`"));
     }
@@ -172,18 +154,36 @@ pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnos
     Ok(scene)
 }
 
-impl Builder<'_> {
-    fn span<T>(&self, value: &At<T>) -> Span {
-        self.file.span(value.range())
+impl<'f> Builder<'f> {
+    fn new(file: &'f Arc<SourceFile>, budget: &'f Budget, keys: SceneKeys) -> Result<Self, Diagnostic> {
+        let mut builder = Builder {
+            file,
+            scene: Scene::new(Style::Scene),
+            budget,
+            copied: 0,
+            size: [256, 256],
+            golden: keys.golden.as_deref().copied().unwrap_or(true),
+            tolerance: keys.tolerance,
+            camera: keys.camera,
+            options: Options::default(),
+            textures: BTreeMap::new(),
+            buffers: BTreeMap::new(),
+            meshes: BTreeMap::new(),
+            programs: BTreeMap::new(),
+            pass_names: BTreeMap::new(),
+            passes: Vec::new(),
+        };
+        builder.size = keys.size.map_or(Ok(builder.size), |size| builder.picture_size(&size))?;
+        builder.scene.files.push(file.path().to_owned());
+        builder.scene.requirements =
+            keys.requires.iter().map(|name| builder.span(name).with(requirement(name))).collect();
+        builder.scene.allowed_messages = builder.waivers(&keys.allow)?;
+        builder.scene.unproved_inputs = builder.waivers(&keys.waive)?;
+        Ok(builder)
     }
 
-    /// Counts bytes towards [`MAX_SCENE_DATA_BYTES`].
-    fn spend(&mut self, span: &Span, bytes: u64) -> Result<(), Diagnostic> {
-        self.spent = self.spent.saturating_add(bytes);
-        if self.spent > MAX_SCENE_DATA_BYTES {
-            return Err(span.error(format!("the scene's data is past the limit of {} MiB", MAX_SCENE_DATA_BYTES >> 20)));
-        }
-        Ok(())
+    fn span<T>(&self, value: &At<T>) -> Span {
+        self.file.span(value.range())
     }
 
     /// Counts bytes towards [`MAX_DRAW_BYTES`].
@@ -193,6 +193,17 @@ impl Builder<'_> {
             return Err(span.error(format!("the scene's draws are past the limit of {} MiB", MAX_DRAW_BYTES >> 20)));
         }
         Ok(())
+    }
+
+    /// As [`read`](Self::read), for a file whose bytes count. `None` if it is only being measured.
+    fn read_counted<T>(
+        &mut self,
+        span: &Span,
+        name: &str,
+        read: impl FnOnce(&Path) -> Result<T, Diagnostic>,
+    ) -> Result<Option<T>, Diagnostic> {
+        self.budget.spend_on_file(span, &self.file.folder().join(name))?;
+        (!self.budget.is_measuring()).then(|| self.read(span, name, read)).transpose()
     }
 
     /// Reads a file that the scene names at `span`.

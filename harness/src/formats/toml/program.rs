@@ -116,6 +116,12 @@ impl Builder<'_> {
         let at = self.span(shader);
         let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
         let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
+        paths.iter().try_for_each(|path| self.budget.spend_on_file(&at, path))?;
+        if self.budget.is_measuring() {
+            let sprites = Some((vk::PrimitiveTopology::TRIANGLE_LIST, 3));
+            let stand_in = Program { id: ProgramId(0), sprites, streams: Rc::new([]) };
+            return Ok(self.programs.entry(identity).or_insert(stand_in).clone());
+        }
         let mut source = ProgramSource::from_files(&paths).map_err(|error| error.at(&at))?;
         if let ProgramSource::Stages { name, .. } = &mut source {
             // Scenes often share a vertex stage, so its name would tell programs apart the least.

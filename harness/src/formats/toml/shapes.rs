@@ -64,11 +64,15 @@ impl Surface {
     }
 }
 
+pub(super) fn quad() -> Triangles {
+    Surface::default().square(Vec3::X, Vec3::Y, 0.0).flat()
+}
+
 pub(super) fn built_in(name: &str) -> Option<Triangles> {
     let surface = Surface::default();
     let around = |u: f32| Vec3::new((TAU * u).sin(), 0.0, (TAU * u).cos());
     Some(match name {
-        "quad" => surface.square(Vec3::X, Vec3::Y, 0.0).flat(),
+        "quad" => quad(),
         "triangle" => Surface {
             positions: vec![-1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 0.0, 1.0, 0.0],
             normals: [0.0, 0.0, 1.0].repeat(3),

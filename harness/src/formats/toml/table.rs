@@ -98,6 +98,9 @@ pub(super) fn typed<T: DeserializeOwned>(file: &Arc<SourceFile>, raw: Raw) -> Re
 fn diagnose(file: &Arc<SourceFile>, error: &toml::de::Error, fallback: Range<usize>) -> Diagnostic {
     let span = file.span(error.span().unwrap_or(fallback));
     let message = error.message();
+    if message.starts_with("recursion limit") || message.starts_with("cannot recurse") {
+        return span.error("tables, lists or a dotted key nest deeper than the limit of 80");
+    }
     for (serde_words, ours) in [("unknown field `", "key"), ("unknown variant `", "value")] {
         if let Some((name, choices)) =
             message.strip_prefix(serde_words).and_then(|rest| rest.rsplit_once("`, expected"))

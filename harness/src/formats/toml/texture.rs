@@ -6,7 +6,7 @@ use glam::{DVec3, DVec4, UVec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::Span;
+use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Builder;
 use super::paint::{Pattern, next_mip, texel_indices};
@@ -128,29 +128,7 @@ impl Builder<'_> {
             return if has_keys { Err(span.error("these keys need a picture or a `size`")) } else { Ok(None) };
         }
 
-        let (stated, shape) = match keys.size.as_ref().map(|size| (size, &size[..])) {
-            None => (None, Shape::D2),
-            Some((_, &[width @ 1..=u32::MAX])) => (Some([width, 1, 1]), Shape::D1),
-            Some((_, &[width, height])) if width.min(height) > 0 => (Some([width, height, 1]), Shape::D2),
-            Some((_, &[width, height, depth])) if width.min(height).min(depth) > 0 && stacks.is_empty() => {
-                (Some([width, height, depth]), Shape::D3)
-            }
-            Some((size, _)) => {
-                return Err(self.span(size).error("a size is 1 to 3 numbers above 0, or 2 for a list of pictures"));
-            }
-        };
-        let is_flat = !sources.is_empty() && sources.iter().all(|source| matches!(source.value, Source::Fill(_)));
-        let extent = stated.or_else(|| sources.iter().find_map(|source| source.size()));
-        let extent = extent.unwrap_or(if is_flat { [1; 3] } else { PATTERN_SIZE });
-        for source in &sources {
-            if let Some([width, height, _]) = source.size().filter(|size| *size != extent) {
-                let wanted = extent.map(|size| size.to_string()).join("x");
-                return Err(source
-                    .span
-                    .error(format!("this picture is {width}x{height}x1, and the texture is {wanted}")));
-            }
-        }
-
+        let (shape, extent) = self.extent(keys, &sources, !stacks.is_empty())?;
         let of_file = sources.iter().filter_map(|source| match &source.value {
             Source::File(picture) => Some(picture.format),
             _ => None,
@@ -169,8 +147,8 @@ impl Builder<'_> {
         if keys.mips {
             image.mips = image.extent.into_iter().max().unwrap_or(1).ilog2() + 1;
         }
-        self.spend(span, image.level_texels(0).saturating_mul(image.format.size() as u64))?;
-        if !sources.is_empty() {
+        self.budget.spend_on_image(span, &image, !sources.is_empty())?;
+        if !sources.is_empty() && !self.budget.is_measuring() {
             let plane = image.format.plane(image.format.aspects()[0]).unwrap_or(image.format);
             let mut texels = Vec::new();
             sources.iter().for_each(|source| source.append(plane, extent, &mut texels));
@@ -181,6 +159,38 @@ impl Builder<'_> {
             }
         }
         Ok(Some(self.scene.add_image(span.with(image))))
+    }
+
+    /// The shape that `size` gives, and the size of each of a texture's pictures.
+    fn extent(
+        &self,
+        keys: &ImageKeys,
+        sources: &[Spanned<Source>],
+        is_stack: bool,
+    ) -> Result<(Shape, [u32; 3]), Diagnostic> {
+        let (stated, shape) = match keys.size.as_ref().map(|size| (size, &size[..])) {
+            None => (None, Shape::D2),
+            Some((_, &[width @ 1..=u32::MAX])) => (Some([width, 1, 1]), Shape::D1),
+            Some((_, &[width, height])) if width.min(height) > 0 => (Some([width, height, 1]), Shape::D2),
+            Some((_, &[width, height, depth])) if width.min(height).min(depth) > 0 && !is_stack => {
+                (Some([width, height, depth]), Shape::D3)
+            }
+            Some((size, _)) => {
+                return Err(self.span(size).error("a size is 1 to 3 numbers above 0, or 2 for a list of pictures"));
+            }
+        };
+        let is_flat = !sources.is_empty() && sources.iter().all(|source| matches!(source.value, Source::Fill(_)));
+        let extent = stated.or_else(|| sources.iter().find_map(|source| source.size()));
+        let extent = extent.unwrap_or(if is_flat { [1; 3] } else { PATTERN_SIZE });
+        for source in sources {
+            if let Some([width, height, _]) = source.size().filter(|size| *size != extent) {
+                let wanted = extent.map(|size| size.to_string()).join("x");
+                return Err(source
+                    .span
+                    .error(format!("this picture is {width}x{height}x1, and the texture is {wanted}")));
+            }
+        }
+        Ok((shape, extent))
     }
 
     fn source<'k>(&mut self, span: &Span, keys: &'k PictureKeys) -> Result<Option<Source<'k>>, Diagnostic> {
@@ -212,8 +222,13 @@ impl Builder<'_> {
     }
 
     fn picture_file(&mut self, span: &Span, path: &str) -> Result<Source<'static>, Diagnostic> {
+        if let Some([width, height]) = self.budget.spend_on_picture(span, &self.file.folder().join(path))? {
+            return Ok(Source::File(Picture { width, height, format: Format::RGBA8, texels: Vec::new() }));
+        }
         let picture = self.read(span, path, Picture::read)?;
-        self.spend(span, picture.texels.len() as u64)?;
+        // Its header was counted at four bytes a pixel.
+        let counted = 4 * u64::from(picture.width) * u64::from(picture.height);
+        self.budget.spend(span, (picture.texels.len() as u64).saturating_sub(counted))?;
         Ok(Source::File(picture))
     }
 }

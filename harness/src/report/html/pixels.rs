@@ -24,6 +24,7 @@ const MAX_PIXELS: u64 = 4096 * 4096;
 pub(super) fn save(saved: &mut SavedFolder, actual: &str, golden: Option<&str>) -> Option<String> {
     let file = format!("{actual}.js");
     if !saved.holds(&file) {
+        let (actual, golden) = (saved.holds(actual).then_some(actual)?, golden.filter(|golden| saved.holds(golden)));
         let [actual, golden] = texels(&saved.path(actual), golden.map(|golden| saved.path(golden)).as_deref())?;
         let script = format!("deliverPixels({});\n", [actual, golden].join(", "));
         saved.put(&file, script.as_bytes()).and_then(|_| saved.commit()).ok()?;

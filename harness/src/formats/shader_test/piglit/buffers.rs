@@ -6,7 +6,7 @@ use shaderproof_emitter::reflection::{Numeric, Packing, Scalar};
 use shaderproof_emitter::source::Spanned;
 
 use super::unknown;
-use crate::formats::script::{Element, Result, Words, check_size};
+use crate::formats::script::{Element, Result, Words};
 use crate::formats::shader_test::probe;
 use crate::scene::{
     Bind, BindTarget, Buffer, BufferId, Comparison, Data, Descriptor, Margin, Scene, Step, UnitKind, Value, ValueProbe,
@@ -24,7 +24,6 @@ pub(super) struct Buffers {
 fn create(points: &mut Points, point: u8, unit_size: u64, words: &mut Words, scene: &mut Scene) -> Result<()> {
     let size = u64::from(words.positive()?) * unit_size;
     let span = words.statement();
-    check_size(&span, size)?;
     let buffer = Buffer { size, ..Buffer::new(format!("buffer {point}"), Vec::new()) };
     points.insert(point, span.with(scene.add_buffer(span.with(buffer))));
     Ok(())

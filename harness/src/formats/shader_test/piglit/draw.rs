@@ -8,9 +8,6 @@ use super::{Test, unknown};
 use crate::formats::script::{Corners, Result, Words, invalid, position_stream, topology, unsupported};
 use crate::scene::{Bind, Buffer, Dispatch, Draw, Indices, Input, PipelineState, Step, Stream};
 
-/// The most uniforms, textures and buffers that a piglit test's draws may carry between them.
-pub const MAX_UNIFORM_USES: usize = 500_000;
-
 /// OpenGL's primitives that Vulkan lacks, and what they are drawn as.
 const LEGACY_MODES: [(&str, vk::PrimitiveTopology); 4] = [
     ("GL_LINE_LOOP", vk::PrimitiveTopology::LINE_STRIP),
@@ -35,7 +32,7 @@ fn optional(name: &str) -> Input {
     Input::Name { name: name.into(), column: 0, optional: true }
 }
 
-impl Test {
+impl Test<'_> {
     /// OpenGL's initial values, where they are not (0, 0, 0, 1).
     pub(super) fn set_default_attributes(&mut self, span: &Span) {
         for (name, value) in [("gl_Color", [1.0; 4]), ("gl_Normal", [0.0, 0.0, 1.0, 1.0])] {
@@ -56,30 +53,21 @@ impl Test {
         Ok(())
     }
 
-    fn binds(&mut self, span: &Span) -> Result<Vec<Bind>> {
-        let binds: Vec<_> =
-            self.textures.binds(&self.scene).chain(self.buffers.binds()).chain(self.uniforms.binds()).collect();
-        self.carry(binds.len() + self.vertices.streams.len() + self.constants.len(), span)?;
-        Ok(binds)
+    fn binds(&self) -> Vec<Bind> {
+        self.textures.binds(&self.scene).chain(self.buffers.binds()).chain(self.uniforms.binds()).collect()
     }
 
-    fn carry(&mut self, values: usize, span: &Span) -> Result<()> {
-        self.carried += values;
-        if self.carried > MAX_UNIFORM_USES {
-            return invalid(
-                span,
-                format!("the draws carry more than the limit of {MAX_UNIFORM_USES} values between them"),
-            );
-        }
-        Ok(())
+    fn record(&mut self, span: &Span, step: Step) -> Result<()> {
+        self.carried.add_step(span, &step)?;
+        Ok(self.scene.push(span, step)?)
     }
 
     pub(super) fn dispatch(&mut self, words: &mut Words) -> Result<()> {
         let groups = words.several(Words::integer)?;
         let span = words.statement();
         let dispatch =
-            Dispatch { program: self.programs.compute(&span, &mut self.scene)?, binds: self.binds(&span)?, groups };
-        Ok(self.scene.push(&span, Step::Dispatch(dispatch))?)
+            Dispatch { program: self.programs.compute(&span, &mut self.scene)?, binds: self.binds(), groups };
+        self.record(&span, Step::Dispatch(dispatch))
     }
 
     pub(super) fn draw(&mut self, words: &mut Words) -> Result<()> {
@@ -106,7 +94,7 @@ impl Test {
         let mut draw = Draw {
             state,
             viewport: Some(vk::Viewport { x: 0.0, y: 0.0, width, height, min_depth: 0.0, max_depth: 1.0 }),
-            binds: self.binds(&span)?,
+            binds: self.binds(),
             indices,
             first,
             first_instance,
@@ -119,7 +107,7 @@ impl Test {
             mapped.extend_from_slice(&self.vertices.streams);
         }
         mapped.extend(streams.into_iter().map(|(input, stream)| (span.with(input), stream)));
-        Ok(self.scene.push(&span, Step::Draw(Box::new(draw)))?)
+        self.record(&span, Step::Draw(Box::new(draw)))
     }
 
     fn rect(&mut self, words: &mut Words, instanced: bool) -> Result<Call> {
@@ -174,7 +162,7 @@ impl Test {
             return unsupported(span, format!("`{mode}` where its triangles would show"));
         }
         let count = call.count;
-        self.carry(count as usize, span)?;
+        self.carried.add(span, count as usize)?;
         let quads = |step, corners: [u32; 6]| {
             (0..count.saturating_sub(3)).step_by(step).flat_map(move |at| corners.map(|it| at + it))
         };

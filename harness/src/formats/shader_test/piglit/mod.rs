@@ -18,16 +18,16 @@ use std::collections::BTreeMap;
 use ash::vk;
 use shaderproof_emitter::GlState;
 
-pub use draw::MAX_UNIFORM_USES;
-
 use super::sections::Sections;
 use super::vertex_data::{self, VertexData};
-use crate::formats::script::{Literals, Result, Words, check_size, unsupported};
+use crate::formats::budget::Budget;
+use crate::formats::script::{Carried, Literals, Result, Words, unsupported};
 use crate::scene::{Clear, Margin, PipelineState, Scene, Step, Stream, Style};
 
 const COMPARISONS: [&str; 8] = ["never", "less", "equal", "lequal", "greater", "notequal", "gequal", "always"];
 
-struct Test {
+struct Test<'a> {
+    budget: &'a Budget,
     scene: Scene,
     programs: programs::Programs,
     uniforms: uniforms::Uniforms,
@@ -43,11 +43,10 @@ struct Test {
     /// `clear` clears only what has been given a value.
     clear_color: Option<[f64; 4]>,
     clear_depth: Option<f32>,
-    /// Binds that the draws so far carry between them.
-    carried: usize,
+    carried: Carried,
 }
 
-pub(super) fn parse(sections: &Sections) -> Result<Scene> {
+pub(super) fn parse(sections: &Sections, budget: &Budget) -> Result<Scene> {
     let required = require::read(sections)?;
     let mut scene = Scene::new(Style::GlScript);
     let mut test = Test {
@@ -63,15 +62,16 @@ pub(super) fn parse(sections: &Sections) -> Result<Scene> {
         margins: [Margin::absolute(0.01); 4],
         clear_color: None,
         clear_depth: None,
-        carried: 0,
+        carried: Carried::default(),
+        budget,
         scene,
     };
     test.set_default_attributes(&sections.preamble);
     sections.each_line("test", Literals::Loose, |words| test.command(words).map(|()| drop(words.skip_line())))?;
-    let mut bytes = test.textures.bytes;
+    let mut bytes = 0;
     for buffer in &test.scene.buffers {
         bytes += buffer.size;
-        check_size(&buffer.span, bytes)?;
+        budget.admit(&buffer.span, bytes)?;
     }
     test.programs.finish(&mut test.scene)?;
     Ok(test.scene)
@@ -99,7 +99,7 @@ fn comparison(words: &mut Words) -> Result<vk::CompareOp> {
     words.parsed("a comparison", position).map(|index| vk::CompareOp::from_raw(index as i32))
 }
 
-impl Test {
+impl Test<'_> {
     fn command(&mut self, words: &mut Words) -> Result<()> {
         match words.word("a command")? {
             "uniform" => self.uniforms.set(words)?,
@@ -121,7 +121,7 @@ impl Test {
                 }
             }
             "clear" => self.clear(words)?,
-            "texture" => self.textures.create(words, &mut self.scene)?,
+            "texture" => self.textures.create(words, self.budget, &mut self.scene)?,
             "texparameter" => self.textures.parameter(words)?,
             "image" if words.eat("texture") => self.textures.bind_image(words, &self.scene)?,
             "fb" => self.targets.bind(words, &self.textures, &self.scene)?,

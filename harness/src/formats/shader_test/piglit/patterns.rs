@@ -6,7 +6,8 @@ use ash::vk;
 use shaderproof_emitter::reflection::Scalar;
 
 use super::unknown;
-use crate::formats::script::{Result, Words, check_size, unsupported};
+use crate::formats::budget::Budget;
+use crate::formats::script::{Result, Words, unsupported};
 use crate::formats::shader_test::probe;
 use crate::scene::{Image, SamplerState, Shape};
 use crate::texel::{Format, Named};
@@ -202,12 +203,11 @@ impl Pattern {
         Ok(pattern)
     }
 
-    /// Makes its texels, if they fit beside the `spent` bytes of earlier textures.
-    pub fn fill(&mut self, spent: &mut u64, words: &Words) -> Result<()> {
+    /// Makes its texels, if they fit the budget.
+    pub fn fill(&mut self, budget: &Budget, words: &Words) -> Result<()> {
         let image = &mut self.image;
-        *spent = spent.saturating_add(image.level_texels(0).saturating_mul(image.format.size() as u64));
-        check_size(&words.statement(), *spent)?;
-        let Some(paint) = &self.paint else { return Ok(()) };
+        budget.spend_on_image(&words.statement(), image, self.paint.is_some())?;
+        let Some(paint) = self.paint.as_ref().filter(|_| !budget.is_measuring()) else { return Ok(()) };
         for mip in 0..image.mips {
             let ([width, height, depth], mut texels) = (image.level_extent(mip), Vec::new());
             for (layer, y) in (0..image.layers * depth).flat_map(|layer| (0..height).map(move |y| (layer, y))) {

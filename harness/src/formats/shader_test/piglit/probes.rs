@@ -5,7 +5,7 @@ use crate::formats::script::{Result, Words, colour_probe};
 use crate::formats::shader_test::probe::{self, Region};
 use crate::scene::{Check, ImageRef, Margin, PixelProbe, Step};
 
-impl Test {
+impl Test<'_> {
     pub(super) fn probe(&mut self, words: &mut Words, relative: bool) -> Result<()> {
         let check = if words.eat("ssbo") {
             Check::Values(self.buffers.probe_storage(words, self.margins[0])?)

@@ -8,7 +8,7 @@ use shaderproof_emitter::reflection::{Dialect, Stage};
 use shaderproof_emitter::source::{SourceFile, Span};
 use shaderproof_emitter::{Code, GlState, Options, ProgramSource, StageSource};
 
-use crate::formats::script::{Result, invalid, unsupported};
+use crate::formats::script::{Result, invalid, options, unsupported};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{PipelineState, ProgramId, Scene, Shaders};
 
@@ -82,7 +82,7 @@ impl Programs {
             vocabulary: stages.iter().map(|(&stage, units)| (stage, words(units))).collect(),
             stages,
             header,
-            options: Options { dialect: Some(Dialect::Gl), unstated_version: version, ..Options::default() },
+            options: Options { unstated_version: version, ..options(sections.preamble.file(), Dialect::Gl) },
             made: HashMap::new(),
             link_error: None,
             point_size_enabled: matches!(version, Some(100 | 300 | 310 | 320)),

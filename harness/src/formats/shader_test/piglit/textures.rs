@@ -8,6 +8,7 @@ use shaderproof_emitter::source::Span;
 
 use super::patterns::{Pattern, gl_format};
 use super::{comparison, unknown};
+use crate::formats::budget::Budget;
 use crate::formats::script::{Result, Words, unsupported};
 use crate::scene::{
     Bind, BindTarget, Descriptor, ImageId, ImageRef, SamplerState, Scene, TextureView, UnitKind, Value,
@@ -30,8 +31,6 @@ pub(super) struct Textures {
     image_units: BTreeMap<u8, Bind>,
     /// The unit of the last texture made, which `texparameter` applies to.
     active: u8,
-    /// The size of all textures so far.
-    pub bytes: u64,
 }
 
 fn unit_bind(kind: UnitKind, unit: u8, view: TextureView, span: &Span) -> Bind {
@@ -78,9 +77,9 @@ impl Textures {
     }
 
     /// Takes the rest of `texture`.
-    pub fn create(&mut self, words: &mut Words, scene: &mut Scene) -> Result<()> {
+    pub fn create(&mut self, words: &mut Words, budget: &Budget, scene: &mut Scene) -> Result<()> {
         let mut pattern = Pattern::read(words)?;
-        pattern.fill(&mut self.bytes, words)?;
+        pattern.fill(budget, words)?;
         let (Pattern { unit, image, sampler, mipmapped, .. }, span) = (pattern, words.statement());
         let (image, red) = (scene.add_image(span.with(image)), vk::ComponentSwizzle::IDENTITY);
         self.units.insert(

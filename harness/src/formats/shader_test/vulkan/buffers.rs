@@ -7,9 +7,8 @@ use shaderproof_emitter::reflection::{Binding, Packing, Set};
 use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Runner;
-use crate::formats::script::{
-    Element, MAX_PUSH_BYTES, Result, Words, check_bindings, check_size, invalid, value_margins,
-};
+use crate::formats::budget::Budget;
+use crate::formats::script::{Carried, Element, MAX_PUSH_BYTES, Result, Words, check_bindings, invalid, value_margins};
 use crate::formats::shader_test::probe;
 use crate::scene::{
     Bind, BindTarget, Buffer, BufferId, Check, Comparison, Data, Descriptor, Margin, Scene, Step, Value,
@@ -128,7 +127,7 @@ impl Buffers {
         let bytes = element.read_line(words)?;
         let end = offset + bytes.len();
         if end as u64 > MAX_PUSH_BYTES {
-            return words.fail(format!("push constants are limited to {MAX_PUSH_BYTES} bytes"));
+            return words.fail(format!("the push constants are past the limit of {MAX_PUSH_BYTES} bytes"));
         }
         let mut all = self.push.take().map(|push| push.value).unwrap_or_default();
         all.resize(all.len().max(end).next_multiple_of(4), 0);
@@ -159,7 +158,7 @@ impl Buffers {
     }
 
     /// Sizes the buffers, and binds all of them to every draw and dispatch.
-    pub fn finish(&self, scene: &mut Scene) -> Result<()> {
+    pub fn finish(&self, scene: &mut Scene, budget: &Budget, carried: &mut Carried) -> Result<()> {
         let (mut binds, mut total) = (Vec::new(), 0);
         for (&(set, binding), slot) in &self.slots {
             let unit = slot.stride.filter(|_| self.runner == Runner::Amber).unwrap_or(1);
@@ -168,7 +167,7 @@ impl Buffers {
                 return invalid(&slot.span, "the buffer is empty");
             }
             total += size;
-            check_size(&slot.span, total)?;
+            budget.admit(&slot.span, total)?;
             scene.buffers[slot.id.0].value.size = size;
             let ty = if slot.kind == Kind::Uniform {
                 DescriptorType::UNIFORM_BUFFER
@@ -178,8 +177,8 @@ impl Buffers {
             let target = BindTarget::Slot { set: Set(set), binding: Binding(binding), ty: Some(ty) };
             binds.push(Bind::new(&slot.span, target, Value::Descriptors(vec![Descriptor::Buffer(slot.id.into())])));
         }
-        if let Some(last) = scene.steps.last() {
-            check_size(&last.span, (scene.steps.len() * binds.len() * 8 * size_of::<Bind>()) as u64)?;
+        for step in scene.steps.iter().filter(|step| matches!(step.value, Step::Draw(_) | Step::Dispatch(_))) {
+            carried.add(&step.span, binds.len())?;
         }
         for step in &mut scene.steps {
             match &mut step.value {

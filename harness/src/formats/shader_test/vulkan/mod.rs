@@ -11,8 +11,9 @@ use shaderproof_emitter::source::{Span, Spanned};
 use super::probe::{self, Region};
 use super::sections::Sections;
 use super::vertex_data::{self, VertexData};
+use crate::formats::budget::Budget;
 use crate::formats::script::{
-    AMBER_PIXEL_MARGIN, Corners, DEFAULT_FORMAT, DEFAULT_SIZE, Literals, Result, Words, colour_probe, margins,
+    AMBER_PIXEL_MARGIN, Carried, Corners, DEFAULT_FORMAT, DEFAULT_SIZE, Literals, Result, Words, colour_probe, margins,
     position_stream, requirement, topology,
 };
 use crate::scene::{
@@ -56,9 +57,10 @@ struct Test {
     clear: ([f64; 4], f32, u32),
     /// VkRunner submits nothing before a probe, so a write to a buffer overtakes these.
     unsubmitted: Vec<Spanned<Step>>,
+    carried: Carried,
 }
 
-pub(super) fn parse(sections: &Sections, runner: Runner) -> Result<Scene> {
+pub(super) fn parse(sections: &Sections, runner: Runner, budget: &Budget) -> Result<Scene> {
     let (literals, properties, margins) = match runner {
         Runner::Amber => {
             let state = PipelineState { depth_compare: vk::CompareOp::ALWAYS, ..PipelineState::default() };
@@ -85,13 +87,14 @@ pub(super) fn parse(sections: &Sections, runner: Runner) -> Result<Scene> {
         margins,
         clear: ([0.0; 4], 1.0, 0),
         unsubmitted: Vec::new(),
+        carried: Carried::default(),
         scene,
     };
     sections.each_line("require", literals, |words| test.require(words))?;
     sections.each_line("test", literals, |words| test.command(words))?;
     test.submit()?;
     test.programs.add_unused(&mut test.scene);
-    test.buffers.finish(&mut test.scene)?;
+    test.buffers.finish(&mut test.scene, budget, &mut test.carried)?;
     Ok(test.scene)
 }
 
@@ -154,8 +157,9 @@ impl Test {
 
     fn record(&mut self, words: &Words, step: Step) -> Result<()> {
         let submits = self.runner == Runner::Amber || matches!(step, Step::Check(_));
+        self.carried.add_step(&words.statement(), &step)?;
         self.unsubmitted.push(words.statement().with(step));
-        if submits || self.unsubmitted.len() > crate::scene::MAX_STEPS { self.submit() } else { Ok(()) }
+        if submits { self.submit() } else { Ok(()) }
     }
 
     fn command(&mut self, words: &mut Words) -> Result<()> {
