@@ -44,8 +44,8 @@ pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::Compiler;
 pub use front::shader::ShaderOutline;
 pub use program::{
-    ClipDepth, Code, DepthTextureMode, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder, Program,
-    ProgramSource, SpirvVersion, StageSource,
+    ClipDepth, Code, DepthTextureMode, GlLinker, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder,
+    Program, ProgramSource, SpirvVersion, StageSource,
 };
 pub use reflection::Reflection;
 pub use source::Diagnostic;

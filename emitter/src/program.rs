@@ -178,6 +178,15 @@ pub struct GlState {
     pub depth_texture_mode: DepthTextureMode,
 }
 
+/// A way to link a program in OpenGL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum GlLinker {
+    /// As `glLinkProgram` does by default.
+    Whole,
+    /// With `GL_PROGRAM_SEPARABLE`.
+    Separable,
+}
+
 /// Everything but the source that decides what a compilation gives.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Options {
@@ -197,6 +206,8 @@ pub struct Options {
     pub require_clear_dialect: bool,
     /// The version, such as 130, of GL-style source with no `#version`. `None` is 110, as in OpenGL.
     pub unstated_version: Option<u32>,
+    /// Also refuse a GL program that has one clear meaning, but that OpenGL would not link in this way.
+    pub gl_linker: Option<GlLinker>,
     /// How fragment outputs are numbered.
     pub outputs: OutputOrder,
     /// Who converts clip z.

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use crate::back::glsl::EmittedStage;
 use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
-use crate::link::Declared;
-use crate::link::{Rules, link};
+use crate::link::{self, Declared, Rules};
 use crate::reflection::{Dialect, Reflection, Stage};
 use crate::source::Diagnostic;
 use crate::syntax::{Includes, Language, Origin, Store, Token, is_limit, preprocess};
@@ -132,9 +131,9 @@ fn rewrite<'a>(
     mut stages: Vec<ParsedStage<'a>>,
     rules: &Rules,
 ) -> Result<Translated, Diagnostic> {
-    stages.iter().try_for_each(|stage| stage.main().map(drop))?;
+    link::check(&stages, rules)?;
     lower::prepare(store, &mut stages, rules.options)?;
-    let linked = link(name, &mut stages, rules)?;
+    let linked = link::link(name, &mut stages, rules)?;
     let lowered = lower::lower(&stages, &linked, rules.language, rules.options)?;
     let emitted = stages.iter().zip(&lowered).enumerate();
     let emitted = emitted.map(|(index, (stage, lowered))| back::glsl::emit(stage, index, &linked, lowered));

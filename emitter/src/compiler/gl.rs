@@ -27,6 +27,8 @@ pub(super) fn compile(
         let own_version = sources.iter().find(|source| source.stage == emitted.stage).and_then(|s| s.spirv_version);
         let job = Job {
             defines: &[],
+            // GLSL does not promise it, but OpenGL's drivers do it, and shaders count on that.
+            ignore_nan: true,
             version: own_version.or(options.spirv_version),
             ..Job::new(emitted.stage, &emitted.text, options)
         };

@@ -2,20 +2,18 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use shaderc::{CompileOptions, EnvVersion, IncludeType, OptimizationLevel, ResolvedInclude, ShaderKind};
+use shaderc::{CompileOptions, EnvVersion, IncludeType, OptimizationLevel, ShaderKind};
 
 use super::assembly::Rewritten;
+use super::include::Search;
+use super::line_directives;
 use super::messages::{self, Origins};
 use crate::reflection::Stage;
 use crate::source::Span;
-use crate::syntax::{Includes, MAX_INCLUDE_DEPTH};
+use crate::syntax::Includes;
 use crate::{Diagnostic, Optimization, Options, SpirvVersion, spirv};
-
-/// The most `#include` directives that one stage of Vulkan GLSL or HLSL follows.
-pub const MAX_INCLUDES: usize = 10_000;
 
 /// The most words of recent stages that are kept for reuse.
 const REUSED_WORDS: usize = 1 << 18;
@@ -31,6 +29,8 @@ pub(crate) struct Job<'a> {
     pub version: Option<SpirvVersion>,
     pub optimization: Optimization,
     pub debug_info: bool,
+    /// Whether `min`, `max` and `clamp` pass over a NaN.
+    pub ignore_nan: bool,
     #[serde(skip)]
     pub virtual_files: &'a BTreeMap<String, Span>,
 }
@@ -46,6 +46,7 @@ impl<'a> Job<'a> {
             version: options.spirv_version,
             optimization: options.optimization,
             debug_info: options.debug_info,
+            ignore_nan: false,
             virtual_files: &options.virtual_files,
         }
     }
@@ -119,7 +120,7 @@ impl Glslang {
     ) -> Result<(Compiled, bool), Diagnostic> {
         let mut version = job.version.unwrap_or(SpirvVersion { minor: 0 });
         loop {
-            let result = self.run(job, version, origins, includes);
+            let result = self.run_and_place(job, version, origins, includes);
             let needed = match &result {
                 Ok((compiled, _)) => {
                     spirv::lowest_version(&compiled.words).map_err(|error| origins.place(error))?.minor
@@ -134,20 +135,43 @@ impl Glslang {
         }
     }
 
-    fn run(
+    /// Gives the result, and whether any file was included.
+    ///
+    /// A `#line` must reach glslang, for `__LINE__` and debug information, but it would mislead
+    /// us about where a message belongs. So messages are taken from a second run without any.
+    fn run_and_place(
         &self,
         job: Job<'_>,
         version: SpirvVersion,
         origins: &Origins<'_>,
         includes: &mut Includes<'_>,
     ) -> Result<(Compiled, bool), Diagnostic> {
-        let search = RefCell::new(Search {
-            includes,
-            virtual_files: job.virtual_files,
-            files: HashMap::new(),
-            followed: 0,
-            failure: None,
-        });
+        let search = RefCell::new(Search::new(includes, job.virtual_files, false));
+        let mut result = self.run(job, version, origins, &search);
+        let Search { includes, files, followed, .. } = search.into_inner();
+        if !result.as_ref().is_ok_and(|compiled| compiled.warnings.is_empty()) {
+            let text = line_directives::blanked(job.text);
+            if text.is_some() || files.values().any(|file| line_directives::blanked(file.text()).is_some()) {
+                let search = RefCell::new(Search::new(includes, job.virtual_files, true));
+                let job = Job { text: text.as_deref().unwrap_or(job.text), ..job };
+                match (&mut result, self.run(job, version, origins, &search)) {
+                    (Ok(compiled), Ok(placed)) => compiled.warnings = placed.warnings,
+                    (Err(error), Err(placed)) => *error = placed,
+                    // The outcome depends on `__LINE__`.
+                    _ => {}
+                }
+            }
+        }
+        result.map(|compiled| (compiled, followed > 0))
+    }
+
+    fn run(
+        &self,
+        job: Job<'_>,
+        version: SpirvVersion,
+        origins: &Origins<'_>,
+        search: &RefCell<Search<'_, '_>>,
+    ) -> Result<Compiled, Diagnostic> {
         let mut options = options_for(version)?;
         options.set_include_callback(|name, kind, from, depth| {
             search.borrow_mut().include(name, kind == IncludeType::Standard, from, depth, origins)
@@ -155,6 +179,7 @@ impl Glslang {
         for (name, value) in job.defines {
             options.add_macro_definition(name, Some(value));
         }
+        options.set_nan_clamp(job.ignore_nan);
         if job.hlsl_entry.is_some() {
             options.set_source_language(shaderc::SourceLanguage::HLSL);
             options.set_hlsl_offsets(true);
@@ -182,17 +207,17 @@ impl Glslang {
         let entry = job.hlsl_entry.unwrap_or("main");
         let result = self.shaderc()?.compile_into_spirv(job.text, kind, &origins.name, entry, Some(&options));
         drop(options);
-        let search = search.into_inner();
+        let mut search = search.borrow_mut();
         match result {
             Ok(artifact) => {
                 let words = artifact.as_binary();
                 let words = if keep_names_only { spirv::without_source_text(words)? } else { words.to_vec() };
                 let warnings = messages::parse(&artifact.get_warning_messages(), origins, &search.files);
-                Ok((Compiled { words, warnings }, search.followed > 0))
+                Ok(Compiled { words, warnings })
             }
             Err(error) => {
                 let error = messages::failure(&text_of(error), origins, &search.files);
-                Err(match search.failure {
+                Err(match search.failure.take() {
                     Some(failure) => Diagnostic { place: failure.place.clone().or(error.place), ..failure },
                     None => error,
                 })
@@ -239,65 +264,5 @@ fn text_of(error: shaderc::Error) -> String {
     match error {
         shaderc::Error::CompilationError(_, text) | shaderc::Error::InvalidAssembly(text) => text,
         other => other.to_string(),
-    }
-}
-
-/// Answers glslang's requests for includes during one run.
-struct Search<'a, 'b> {
-    includes: &'a mut Includes<'b>,
-    virtual_files: &'a BTreeMap<String, Span>,
-    /// The text behind each name that glslang was given.
-    files: HashMap<String, Span>,
-    followed: usize,
-    failure: Option<Diagnostic>,
-}
-
-impl Search<'_, '_> {
-    /// A virtual file looks among its virtual neighbours first.
-    fn find(&mut self, name: &str, angled: bool, from: &Span) -> Result<Span, Diagnostic> {
-        let holds =
-            |text: &Span| text.file().path() == from.file().path() && text.range().contains(&from.range().start);
-        let includer = self.virtual_files.iter().find(|(_, text)| holds(text));
-        let wanted = includer.map(|(path, _)| Path::new(path).with_file_name("").join(name));
-        match self.virtual_files.iter().find(|(path, _)| Some(Path::new(path)) == wanted.as_deref()) {
-            Some((_, text)) => Ok(text.clone()),
-            None => self.includes.find(name, (!angled).then(|| from.file().folder())),
-        }
-    }
-
-    fn include(
-        &mut self,
-        name: &str,
-        angled: bool,
-        from: &str,
-        depth: usize,
-        origins: &Origins<'_>,
-    ) -> Result<ResolvedInclude, String> {
-        self.followed += 1;
-        let from = self.files.get(from).cloned().unwrap_or_else(|| origins.line(1));
-        let found = if let Some(failure) = self.failure.take() {
-            Err(failure)
-        } else if depth > MAX_INCLUDE_DEPTH {
-            Err(Diagnostic::new(format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}"))
-                .help(format!("does `{name}` include itself?")))
-        } else if self.followed > MAX_INCLUDES {
-            Err(Diagnostic::new(format!("there are more includes than the limit of {MAX_INCLUDES}")))
-        } else {
-            self.find(name, angled, &from).and_then(|text| match text.text().contains('\0') {
-                true => Err(text.error("the include contains a NUL character")),
-                false => Ok(text),
-            })
-        };
-        match found {
-            Ok(text) => {
-                let resolved = ResolvedInclude { resolved_name: messages::name_of(&text), content: text.text().into() };
-                self.files.insert(resolved.resolved_name.clone(), text);
-                Ok(resolved)
-            }
-            Err(failure) => {
-                self.failure = Some(failure);
-                Err("not included".into())
-            }
-        }
     }
 }

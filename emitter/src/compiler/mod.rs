@@ -4,6 +4,8 @@ mod assembly;
 mod gl;
 mod glslang;
 mod guard;
+mod include;
+mod line_directives;
 mod messages;
 mod units;
 mod vulkan;
@@ -11,8 +13,8 @@ mod vulkan;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub use glslang::MAX_INCLUDES;
 use glslang::{Glslang, Job};
+pub use include::MAX_INCLUDES;
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::rules::check_varying;
 use super::{Linked, Rules, layout};
 use crate::OutputOrder;
 use crate::front::glsl::{ParsedStage, varying_name};
@@ -11,21 +12,6 @@ use crate::syntax::{Language, MAX_PROGRAM_FIELDS, Storage, Symbol, SymbolId, Tok
 
 /// The number of locations that inputs and outputs may take. A device has far fewer.
 pub const MAX_LOCATIONS: u32 = 4096;
-
-/// Whether the outermost array of an input or output runs over vertices, and so takes no locations.
-pub(crate) fn is_per_vertex(stage: Stage, symbol: &Symbol) -> bool {
-    let arrayed = match stage {
-        Stage::TessellationControl => true,
-        Stage::TessellationEvaluation | Stage::Geometry => symbol.qualifiers.storage == Storage::In,
-        _ => false,
-    };
-    arrayed && !is_patch(symbol)
-}
-
-fn is_patch(symbol: &Symbol) -> bool {
-    let first_member = symbol.block().and_then(|block| block.fields.first());
-    symbol.qualifiers.has("patch") || first_member.is_some_and(|member| member.qualifiers.has("patch"))
-}
 
 /// One declared input or output.
 struct Port<'a> {
@@ -51,7 +37,7 @@ impl Port<'_> {
             location: Location(location),
             component,
             index: qualifiers.value("index").unwrap_or(0),
-            patch: is_patch(&self.symbol),
+            patch: self.symbol.is_patch(),
             used: *used,
         };
         let (Ty::Struct(block), Some(_)) = (&self.ty, self.symbol.block()) else {
@@ -88,7 +74,7 @@ fn ports<'a>(stage: &ParsedStage<'a>, storage: Storage) -> Result<Vec<Port<'a>>,
             _ if stage.stage == Stage::Compute => {
                 return Err(symbol.name.error("a compute shader has no inputs or outputs"));
             }
-            ty if !is_per_vertex(stage.stage, symbol) => ty.clone(),
+            ty if !symbol.is_per_vertex(stage.stage) => ty.clone(),
             Ty::Array(element, _) => Ty::clone(element),
             _ => return Err(symbol.name.error(format!("`{}` must be an array, over the vertices", symbol.name.text))),
         };
@@ -129,12 +115,24 @@ pub(super) fn assign<'a>(
             forget_output_locations(outputs, rules, &mut linked.warnings);
         }
         let next_inputs = later.first_mut().map_or(&mut [][..], |[inputs, _]| inputs);
-        let sources = pair(outputs, next_inputs, &stages[index])?;
+        let sources = pair(outputs, next_inputs, stage)?;
+        for (input, source) in next_inputs.iter().zip(&sources) {
+            let output = match *source {
+                Source::Output(output) => Some(&outputs[output]),
+                Source::SameLocation(output) => output.map(|output| &outputs[output]),
+                Source::Nothing => None,
+            };
+            if let Some(output) = output {
+                let strict = rules.options.gl_linker.is_some();
+                check_varying((&stages[index], output.id), (&stages[index + 1], input.id), strict)?;
+            }
+            linked.warnings.extend(doubt(input, source, output).filter(|_| rules.language == Language::Glsl));
+        }
         number(outputs, Implicit::NextFree)?;
         for (input, source) in next_inputs.iter_mut().zip(sources) {
             (input.location, input.component) = match source {
                 Source::Output(output) => (outputs[output].location, outputs[output].component),
-                Source::SameLocation => (input.location, input.component),
+                Source::SameLocation(_) => (input.location, input.component),
                 Source::Nothing => (None, 0),
             };
         }
@@ -147,7 +145,7 @@ pub(super) fn assign<'a>(
                 list.extend(port.variables(location)?);
                 numbers.locations.insert(port.id, (Location(location), port.component));
                 stage.tree.symbols[port.id.0].ty = match port.symbol.ty {
-                    Ty::Array(_, vertices) if is_per_vertex(stage.stage, &port.symbol) => port.ty.array(vertices),
+                    Ty::Array(_, vertices) if port.symbol.is_per_vertex(stage.stage) => port.ty.array(vertices),
                     _ => port.ty,
                 };
             }
@@ -183,16 +181,30 @@ fn forget_output_locations(outputs: &mut [Port], rules: &Rules, warnings: &mut V
 /// What feeds an input.
 enum Source {
     Output(usize),
-    /// Outputs whose explicit location is the input's.
-    SameLocation,
+    /// Outputs whose explicit location is the input's, and the one that starts there, if any.
+    SameLocation(Option<usize>),
     Nothing,
 }
 
+/// A warning for an input that links, and that OpenGL may leave undefined.
+fn doubt(input: &Port, source: &Source, output: Option<&Port>) -> Option<Diagnostic> {
+    let message = match (source, output) {
+        _ if !input.symbol.used => return None,
+        (Source::Nothing, _) if input.is_explicit => "the previous stage has no output for `$`, so it is undefined",
+        (Source::Output(_), Some(output)) if input.is_explicit != output.is_explicit => {
+            "`$` has a location in only one of two stages, which some OpenGL drivers then leave unconnected"
+        }
+        _ => return None,
+    };
+    Some(input.symbol.name.error(message.replace('$', &input.name)).warning())
+}
+
 /// Matches inputs to outputs, and gives each pair the array sizes that either implies.
-fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStage) -> Result<Vec<Source>, Diagnostic> {
-    let producer = from.stage;
+fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], producer: Stage) -> Result<Vec<Source>, Diagnostic> {
     let key = |port: &Port| (port.symbol.block().is_some(), port.name.clone());
     let by_name: HashMap<_, _> = outputs.iter().enumerate().map(|(index, port)| (key(port), index)).collect();
+    let start = |port: &Port| (port.location, port.component);
+    let by_start: HashMap<_, _> = outputs.iter().enumerate().map(|(index, port)| (start(port), index)).collect();
     let explicit = Occupied::explicit(outputs)?;
     let mut located = HashMap::new();
     for (output, location) in outputs.iter().filter_map(|port| Some((port, port.location?))) {
@@ -202,7 +214,8 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStag
     let sources = inputs.iter_mut().map(|input| {
         let name = &input.symbol.name;
         if input.location.is_some_and(|location| explicit.0.contains_key(&(0, location))) {
-            return check_same_types(input, &located).map(|()| Source::SameLocation);
+            return check_same_types(input, &located)
+                .map(|()| Source::SameLocation(by_start.get(&start(input)).copied()));
         }
         let Some(&index) = by_name.get(&key(input)) else {
             if input.symbol.used && !input.is_explicit && !name.text.starts_with("gl_") {
@@ -212,14 +225,9 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], from: &ParsedStag
             return Ok(Source::Nothing);
         };
         let output = &mut outputs[index];
-        let is_invariant = |port: &Port| port.symbol.qualifiers.has("invariant");
-        if from.must_match_invariance
-            && !from.all_invariant
-            && is_invariant(output) != is_invariant(input)
-            && !name.text.starts_with("gl_")
-        {
-            let error = name.error(format!("`{}` is `invariant` in one stage and not in the other", input.name));
-            return Err(error.note(&output.symbol.name.span(), "this is the other declaration"));
+        if let Some((there, here)) = output.location.zip(input.location).filter(|_| input.symbol.used) {
+            let message = format!("`{}` is read at location {here}, and written at location {there}", input.name);
+            return Err(name.conflict(&output.symbol.name, message));
         }
         let Some((written, read)) = output.ty.merge(&input.ty).zip(input.ty.merge(&output.ty)) else {
             let error = name

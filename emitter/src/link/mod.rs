@@ -8,19 +8,20 @@ mod layout;
 mod locations;
 mod opaque;
 mod resources;
+mod rules;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use self::layout::MAX_BLOCK_BYTES;
 pub(crate) use self::layout::{count, packing};
 pub use self::locations::MAX_LOCATIONS;
-pub(crate) use self::locations::is_per_vertex;
 pub use self::opaque::MAX_DESCRIPTORS;
 pub(crate) use self::opaque::leaves;
+pub(crate) use self::rules::check;
 use crate::front::glsl::ParsedStage;
 use crate::reflection::{Binding, Conventions, Dialect, Location, Member, Reflection, Stage};
 use crate::source::Diagnostic;
-use crate::syntax::{Field, Language, Qualifiers, Storage, Symbol, SymbolId, SymbolKind, Ty};
+use crate::syntax::{Field, Language, Storage, Symbol, SymbolId, SymbolKind, Ty};
 use crate::{ClipDepth, Options};
 
 /// What decides the numbers, besides the source.
@@ -106,34 +107,12 @@ pub(crate) fn link<'a>(name: &str, stages: &mut [ParsedStage<'a>], rules: &Rules
         declared: Declared::default(),
         warnings: Vec::new(),
     };
-    stages.iter().try_for_each(check_work_group)?;
     resources::assign(stages, rules, &mut linked)?;
     locations::assign(stages, rules, &mut linked)?;
     if rules.language == Language::Shader {
         linked.declared.structs = declared_structs(stages)?;
     }
     Ok(linked)
-}
-
-/// OpenGL has no default size, and glslang would mix the sizes of several units.
-fn check_work_group(stage: &ParsedStage) -> Result<(), Diagnostic> {
-    let sizes =
-        |qualifiers: &Qualifiers| ["local_size_x", "local_size_y", "local_size_z"].map(|name| qualifiers.value(name));
-    let declared = stage.tree.stage_layouts.iter().map(|(at, qualifiers)| (at, sizes(qualifiers)));
-    let mut declared =
-        declared.filter(|(_, sizes)| *sizes != [None; 3]).map(|(at, sizes)| (at, sizes.map(|size| size.unwrap_or(1))));
-    match declared.next() {
-        None if stage.stage == Stage::Compute => Err(stage
-            .origin
-            .error("the compute shader has no work group size")
-            .help("declare one, such as `layout(local_size_x = 64) in;`")),
-        Some((first, size)) => declared.find(|other| other.1 != size).map_or(Ok(()), |(at, _)| {
-            Err(at
-                .error("this work group size differs from an earlier one")
-                .note(&first.span(), "this is the other one"))
-        }),
-        None => Ok(()),
-    }
 }
 
 /// Whether the stage can tell which vertex of a primitive is the provoking one.

@@ -40,8 +40,7 @@ enum Owner<'a> {
 type Unbound<'a> = (Rank, Resource, Owner<'a>);
 
 pub(super) fn differs(name: &Token, earlier: &Token) -> Diagnostic {
-    let error = name.error(format!("`{}` is declared differently in two stages", name.text));
-    error.note(&earlier.span(), "this is the other declaration")
+    name.conflict(earlier, format!("`{}` is declared differently in two stages", name.text))
 }
 
 pub(super) fn assign<'a>(
@@ -119,9 +118,7 @@ fn merge<'a>(stages: &mut [ParsedStage<'a>]) -> Result<Vec<Merged<'a>>, Diagnost
 impl<'a> Merged<'a> {
     fn absorb(&mut self, other: &Symbol<'a>) -> Result<(), Diagnostic> {
         let ours = &mut self.symbol;
-        let disagree =
-            |name| ours.qualifiers.value(name).zip(other.qualifiers.value(name)).is_some_and(|(a, b)| a != b);
-        let agrees = !["binding", "location", "offset"].into_iter().any(disagree)
+        let agrees = !ours.qualifiers.contradicts(&other.qualifiers)
             && ours.value.as_ref().zip(other.value.as_ref()).is_none_or(|(a, b)| a.values == b.values);
         ours.ty = ours.ty.merge(&other.ty).filter(|_| agrees).ok_or_else(|| differs(&other.name, &ours.name))?;
         ours.value = ours.value.take().or_else(|| other.value.clone());

@@ -104,12 +104,9 @@ fn clip_distances(lowering: &mut Lowering) -> Vec<String> {
 
 fn lacks_point_size(lowering: &Lowering) -> bool {
     let tree = lowering.tree;
-    let declares = |storage, layout| {
-        tree.stage_layouts.iter().any(|(_, found)| found.storage == storage && found.last_of(&[layout]).is_some())
-    };
     let makes_points = match lowering.stage {
-        Stage::Geometry => declares(Storage::Out, "points"),
-        Stage::TessellationEvaluation => declares(Storage::In, "point_mode"),
+        Stage::Geometry => tree.has_stage_layout(Storage::Out, "points"),
+        Stage::TessellationEvaluation => tree.has_stage_layout(Storage::In, "point_mode"),
         _ => lowering.options.draws_points,
     };
     makes_points && !tree.builtins().any(|(_, token)| token.text == "gl_PointSize")

@@ -6,7 +6,7 @@ use crate::syntax::{Role, Ty};
 
 /// What an opaque type is called in Vulkan.
 pub(crate) fn vulkan_type_name(opaque: &str) -> String {
-    opaque.replace("2DRect", "2D")
+    opaque.replace("2DRect", "2D").replace("ExternalOES", "2D")
 }
 
 pub(super) fn normalize(lowering: &mut Lowering) {

@@ -10,7 +10,7 @@ const KEYWORDS: &str = "
     active asm atomic_uint attribute buffer case cast centroid class coherent common default demote enum extern
     external filter fixed flat fvec2 fvec3 fvec4 goto half highp hvec2 hvec3 hvec4 inline input interface invariant
     isubpassInput isubpassInputMS layout long lowp mediump namespace noinline noperspective output packed partition
-    patch precise precision public readonly resource restrict sample sampler3DRect samplerExternalOES shared short
+    patch precise precision public readonly resource restrict sample sampler3DRect shared short
     sizeof smooth static subpassInput subpassInputMS subroutine superp switch template terminateInvocation this
     typedef union unsigned using usubpassInput usubpassInputMS varying volatile writeonly VULKAN";
 

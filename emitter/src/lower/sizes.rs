@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::link::is_per_vertex;
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
 use crate::syntax::{ExprKind, Field, Length, Step, Storage, Struct, SymbolId, SymbolKind, Tree, Ty};
@@ -64,7 +63,7 @@ fn is_sized_elsewhere(stage: Stage, tree: &Tree, id: SymbolId, steps: &[Step]) -
     let (block, member) = match (symbol.kind, steps) {
         (SymbolKind::Member(block), []) => (&tree[block], symbol.name.text),
         (SymbolKind::Block { .. }, [.., Step::Field(member)]) => (symbol, *member),
-        (_, []) if matches!(symbol.qualifiers.storage, Storage::In | Storage::Out) && is_per_vertex(stage, symbol) => {
+        (_, []) if matches!(symbol.qualifiers.storage, Storage::In | Storage::Out) && symbol.is_per_vertex(stage) => {
             return true;
         }
         _ => return steps.is_empty() && !matches!(symbol.ty, Ty::Array(_, Length::Open(_))),

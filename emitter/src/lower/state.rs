@@ -35,8 +35,7 @@ pub(super) fn declare<'a>(store: &'a Store, stage: &mut ParsedStage<'a>, is_last
 }
 
 pub(super) fn frag_coord_layout(tree: &Tree, layout: &str) -> bool {
-    let has_layout = |qualifiers: &Qualifiers| qualifiers.last_of(&[layout]).is_some();
-    tree.redeclared.iter().any(|field| field.name.text == "gl_FragCoord" && has_layout(&field.qualifiers))
+    tree.redeclared.iter().any(|field| field.name.text == "gl_FragCoord" && field.qualifiers.has_layout(layout))
 }
 
 fn add<'t, 'a>(tree: &'t mut Tree<'a>, name: &'a str, ty: Ty<'a>, storage: Storage) -> &'t mut Symbol<'a> {

@@ -25,10 +25,10 @@ pub(crate) use preprocess::{BATCH_SIZE, Language, Unit, preprocess};
 pub use preprocess::{MAX_EXPANSION_TOKENS, MAX_INCLUDE_DEPTH, MAX_MACRO_NESTING};
 pub(crate) use token::{Gap, Kind, Origin, Store, Token, line_end, spell};
 pub(crate) use tree::{
-    Declarator, Expr, ExprId, ExprKind, Item, OpaqueParameter, OuterStruct, Role, Step, Symbol, SymbolId, SymbolKind,
-    Tree,
+    Declarator, Expr, ExprId, ExprKind, Item, OpaqueParameter, OuterStruct, ParsedUnit, RedeclaredBlock, Role, Step,
+    Symbol, SymbolId, SymbolKind, Tree,
 };
-pub(crate) use types::{Field, Length, Opaque, Qualifiers, Storage, Struct, Ty};
+pub(crate) use types::{Field, Length, OUTPUT_DEFAULTS, Opaque, Qualifiers, Storage, Struct, Ty};
 pub use version::has_gl_extension;
 pub(crate) use version::{Version, is_absorbed_extension};
 

@@ -115,6 +115,11 @@ impl Token<'_> {
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         self.origin.error(message)
     }
+
+    /// An error about this declaration, which shows the one that it is at odds with.
+    pub fn conflict(&self, other: &Token, message: impl Into<String>) -> Diagnostic {
+        self.error(message).note(&other.span(), "this is the other declaration")
+    }
 }
 
 /// The index just past the logical line that holds `tokens[at]`.

@@ -3,11 +3,12 @@
 //! Nodes live in flat lists and hold token ranges, so passes loop rather than recurse, and
 //! whatever no pass rewrites is printed from the tokens. Statements are checked but not kept.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Index, Range};
 use std::rc::Rc;
 
 use super::{Constant, Field, Qualifiers, Storage, Struct, Token, Ty, Version};
+use crate::reflection::Stage;
 use crate::source::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -80,6 +81,21 @@ impl<'a> Symbol<'a> {
 
     pub fn is_loose_uniform(&self) -> bool {
         self.qualifiers.storage == Storage::Uniform && self.kind == SymbolKind::Variable
+    }
+
+    pub fn is_patch(&self) -> bool {
+        let first_member = self.block().and_then(|block| block.fields.first());
+        self.qualifiers.has("patch") || first_member.is_some_and(|member| member.qualifiers.has("patch"))
+    }
+
+    /// Whether the outermost array of an input or output runs over vertices, and so takes no locations.
+    pub fn is_per_vertex(&self, stage: Stage) -> bool {
+        let arrayed = match stage {
+            Stage::TessellationControl => true,
+            Stage::TessellationEvaluation | Stage::Geometry => self.qualifiers.storage == Storage::In,
+            _ => false,
+        };
+        arrayed && !self.is_patch()
     }
 
     /// Its name and members, if it is a block.
@@ -167,6 +183,19 @@ pub(crate) struct OpaqueParameter<'a> {
     pub range: Range<usize>,
 }
 
+/// A redeclaration of `gl_PerVertex`.
+pub(crate) struct RedeclaredBlock<'a> {
+    pub name: Token<'a>,
+    pub storage: Storage,
+    pub members: Vec<&'a str>,
+}
+
+/// What one compilation unit does not share with the others.
+pub(crate) struct ParsedUnit<'a> {
+    pub tokens: Range<usize>,
+    pub per_vertex: Vec<RedeclaredBlock<'a>>,
+}
+
 /// All the compilation units of one stage.
 #[derive(Default)]
 pub(crate) struct Tree<'a> {
@@ -178,6 +207,7 @@ pub(crate) struct Tree<'a> {
     /// Each after its operands.
     pub exprs: Vec<Expr<'a>>,
     pub items: Vec<Item>,
+    pub units: Vec<ParsedUnit<'a>>,
     pub structs: Vec<OuterStruct<'a>>,
     /// The name and parameter types of each of the user's functions.
     pub signatures: HashSet<(&'a str, Vec<Ty<'a>>)>,
@@ -212,7 +242,36 @@ impl<'a> Tree<'a> {
 
     /// The tokens that name a built-in variable or function, with their indices.
     pub fn builtins(&self) -> impl Iterator<Item = (usize, &Token<'a>)> {
-        self.tokens.iter().enumerate().filter(|(at, _)| self.roles[*at] == Role::Builtin)
+        self.builtins_in(0..self.tokens.len())
+    }
+
+    pub fn builtins_in(&self, range: Range<usize>) -> impl Iterator<Item = (usize, &Token<'a>)> {
+        range.filter(|&at| self.roles[at] == Role::Builtin).map(|at| (at, &self.tokens[at]))
+    }
+
+    /// Whether a statement such as `layout(points) out;` has this entry.
+    pub fn has_stage_layout(&self, storage: Storage, entry: &str) -> bool {
+        self.stage_layouts.iter().any(|(_, found)| found.storage == storage && found.has_layout(entry))
+    }
+
+    /// The symbols that `main` names, itself or through the functions that it calls.
+    pub fn reached_from_main(&self) -> HashSet<SymbolId> {
+        let mut named_by: HashMap<SymbolId, Vec<SymbolId>> = HashMap::new();
+        for item in self.items.iter().filter(|item| item.declarators.is_empty()) {
+            let named = self.roles[item.range.clone()].iter().filter_map(|role| match role {
+                Role::Symbol(id) => Some(*id),
+                _ => None,
+            });
+            if let Some(function) = named.clone().find(|&id| self[id].is_function()) {
+                named_by.entry(function).or_default().extend(named);
+            }
+        }
+        let (mut reached, mut pending) = (HashSet::new(), Vec::from_iter(self.global("main")));
+        while let Some(id) = pending.pop() {
+            reached.insert(id);
+            pending.extend(named_by.remove(&id).unwrap_or_default());
+        }
+        reached
     }
 
     /// The calls of built-in functions: each one's name, expression and arguments.

@@ -10,6 +10,9 @@ use crate::reflection::{Dimension, ImageType, Numeric, Scalar};
 
 const MAX_LAYOUT_ENTRIES: usize = 24;
 
+/// The entries of a `layout(...) out;` that the outputs after it take. Each starts as 0.
+pub(crate) const OUTPUT_DEFAULTS: [&str; 2] = ["stream", "xfb_buffer"];
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Ty<'a> {
     Numeric(Numeric),
@@ -254,6 +257,7 @@ impl Opaque {
         match name {
             "sampler" | "samplerShadow" => return Some(Self::Sampler),
             "atomic_uint" => return Some(Self::Counter),
+            "samplerExternalOES" => return Self::parse("sampler2D"),
             _ => {}
         }
         let (family, shape) = name.split_at(name.find(|c: char| !c.is_ascii_lowercase())?);
@@ -312,8 +316,10 @@ pub(crate) struct Layout<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Qualifiers<'a> {
     pub storage: Storage,
-    /// Those of interpolation, memory, invariance and so on. Precision is left out.
+    /// Those of interpolation, memory, invariance and so on.
     pub words: Vec<&'a str>,
+    /// Never printed. A uniform's is the default for its type, if it states none.
+    pub precision: Option<&'a str>,
     /// Each name at most once, the one written last at the end.
     pub layout: Vec<Layout<'a>>,
 }
@@ -333,6 +339,10 @@ impl<'a> Qualifiers<'a> {
         self.layout.iter().find(|entry| entry.name == name)?.value
     }
 
+    pub fn has_layout(&self, name: &str) -> bool {
+        self.last_of(&[name]).is_some()
+    }
+
     /// Whichever of these layout qualifiers was written last.
     pub fn last_of(&self, names: &[&str]) -> Option<&'a str> {
         self.layout.iter().rev().map(|entry| entry.name).find(|name| names.contains(name))
@@ -345,6 +355,12 @@ impl<'a> Qualifiers<'a> {
             self.layout.remove(0);
         }
         self.layout.push(Layout { name, value });
+    }
+
+    /// Whether both give a location, binding or the like, and not the same one.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let differs = |name| self.value(name).zip(other.value(name)).is_some_and(|(ours, theirs)| ours != theirs);
+        ["binding", "location", "component", "index", "offset"].into_iter().any(differs)
     }
 
     /// Adds everything that `other` says, over what this does.

@@ -100,7 +100,8 @@ const ES_EXTENSIONS: &str = "
     EXT_primitive_bounding_box EXT_separate_shader_objects EXT_shader_implicit_conversions EXT_shader_integer_mix
     EXT_shader_io_blocks EXT_shader_texture_lod EXT_shadow_samplers EXT_tessellation_point_size
     EXT_tessellation_shader EXT_texture_buffer EXT_texture_cube_map_array NV_image_formats
-    NV_shader_noperspective_interpolation OES_geometry_point_size OES_geometry_shader OES_gpu_shader5
+    NV_shader_noperspective_interpolation OES_EGL_image_external OES_EGL_image_external_essl3
+    OES_geometry_point_size OES_geometry_shader OES_gpu_shader5
     OES_primitive_bounding_box OES_sample_variables OES_shader_image_atomic OES_shader_io_blocks
     OES_shader_multisample_interpolation OES_standard_derivatives OES_tessellation_point_size
     OES_tessellation_shader OES_texture_3D OES_texture_buffer OES_texture_cube_map_array

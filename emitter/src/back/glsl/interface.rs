@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Printer;
-use crate::link::{Gathered, count, is_per_vertex, leaves, packing};
+use crate::link::{Gathered, count, leaves, packing};
 use crate::lower::vulkan_type_name;
 use crate::reflection::{Binding, Packing};
 use crate::source::Diagnostic;
@@ -174,7 +174,7 @@ impl<'a> Printer<'_, 'a> {
         first.extend((component > 0).then(|| format!("component = {component}")));
         let layout = layout(&first, qualifiers, &["location", "component"]);
         let opening = layout + &words(qualifiers, qualifiers.storage) + storage_word(qualifiers.storage);
-        let dimensions = self.dimensions(ty, name, is_per_vertex(self.source.stage, symbol).then_some(""))?;
+        let dimensions = self.dimensions(ty, name, symbol.is_per_vertex(self.source.stage).then_some(""))?;
         if let Some(block) = symbol.block() {
             return self.block(id, block, &opening, &dimensions);
         }
@@ -188,7 +188,7 @@ impl<'a> Printer<'_, 'a> {
     /// An input that nothing writes, or an output that nothing can read, as plain globals.
     fn unconnected(&mut self, id: SymbolId, symbol: &Symbol<'a>) -> Result<(), Diagnostic> {
         let (Symbol { name, ty, .. }, names) = (symbol, &self.lowered.names);
-        let vertices = is_per_vertex(self.source.stage, symbol).then_some("gl_in.length()");
+        let vertices = symbol.is_per_vertex(self.source.stage).then_some("gl_in.length()");
         let dimensions = self.dimensions(ty, name, vertices)?;
         let Some(block) = symbol.block() else {
             let zero = ty.numeric().map(|ty| format!(" = {ty}(0)")).unwrap_or_default();

@@ -5,7 +5,7 @@ use super::interface::{layout, storage_word};
 use crate::lower::PerVertex;
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
-use crate::syntax::{Field, Storage, is_absorbed_extension};
+use crate::syntax::{Field, OUTPUT_DEFAULTS, Storage, is_absorbed_extension};
 
 impl Printer<'_, '_> {
     pub(super) fn stage_header(&mut self) -> Result<(), Diagnostic> {
@@ -25,6 +25,10 @@ impl Printer<'_, '_> {
         }
         for (first, qualifiers) in self.tree.stage_layouts.iter().filter(|(_, found)| !found.layout.is_empty()) {
             self.line(first.origin, &format!("{}{};", layout(&[], qualifiers, &[]), storage_word(qualifiers.storage)));
+        }
+        // Those statements have moved up, past outputs that they did not govern.
+        for default in OUTPUT_DEFAULTS.into_iter().filter(|name| source.tree.has_stage_layout(Storage::Out, name)) {
+            self.line(origin, &format!("layout({default} = 0) out;"));
         }
         self.per_vertex();
         self.tree.redeclared.iter().try_for_each(|field| self.redeclaration(field))

@@ -3,12 +3,14 @@
 mod compatibility;
 mod dialect;
 
+use std::collections::HashSet;
+
 pub(crate) use self::compatibility::{COLORS, varying_name};
 pub(crate) use self::dialect::{Verdict, detect};
 use crate::reflection::Stage;
 use crate::source::Diagnostic;
 use crate::syntax::{
-    Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, lex, lex_text, preprocess,
+    Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, Version, lex, lex_text, preprocess,
 };
 use crate::{Code, GlState, StageSource};
 
@@ -28,8 +30,10 @@ pub(crate) struct ParsedStage<'a> {
     /// The extensions that its units ask for, and whether each is required.
     pub extensions: Vec<(Token<'a>, bool)>,
     pub all_invariant: bool,
-    /// Whether its version demands that both ends of a varying say `invariant`, or neither.
-    pub must_match_invariance: bool,
+    /// The highest of its units'.
+    pub version: Version,
+    /// [`Tree::reached_from_main`].
+    pub reached: HashSet<SymbolId>,
 }
 
 impl ParsedStage<'_> {
@@ -79,11 +83,13 @@ pub(crate) fn parse<'a>(
     let SourceStage { stage, mut units, origin } = source;
     let extensions = units.iter_mut().flat_map(|unit| std::mem::take(&mut unit.extensions)).collect();
     let all_invariant = units.iter().any(|unit| unit.all_invariant);
-    let must_match_invariance = units.iter().all(|unit| !unit.version.at_least(420, 300));
+    let version =
+        units.iter().map(|unit| unit.version).max_by_key(|version| version.number).unwrap_or(Version::UNSTATED);
     let mut parser = Parser::new(store, stage, language);
     let result = compatibility::prelude(store, stage, &mut units, state).and_then(|prelude| {
         parser.prelude(prelude)?;
         units.into_iter().try_for_each(|unit| parser.unit(unit.tokens, unit.version))
     });
-    (ParsedStage { stage, tree: parser.finish(), origin, extensions, all_invariant, must_match_invariance }, result)
+    let tree = parser.finish();
+    (ParsedStage { stage, reached: tree.reached_from_main(), tree, origin, extensions, all_invariant, version }, result)
 }

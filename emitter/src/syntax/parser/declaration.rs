@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::{Parsed, Parser};
+use crate::reflection::Scalar;
 use crate::syntax::{
-    Constant, Declarator, Field, Item, Length, OpaqueParameter, Qualifiers, Role, Storage, Symbol, SymbolKind, Ty,
-    gl_in_member,
+    Constant, Declarator, Expr, Field, Item, Length, OUTPUT_DEFAULTS, OpaqueParameter, Qualifiers, RedeclaredBlock,
+    Role, Storage, Symbol, SymbolId, SymbolKind, Ty, gl_in_member,
 };
 
 /// What a declaration leaves to be printed.
@@ -42,8 +43,11 @@ impl<'a> Parser<'a> {
         if self.ahead(0) != "precision" || !matches!(self.ahead(1), "lowp" | "mediump" | "highp") {
             return Ok(false);
         }
+        let precision = self.ahead(1);
         self.at += 2;
-        self.type_specifier(false)?;
+        if let Some(ty) = self.type_specifier(false)?.numeric().filter(|_| self.scopes.is_global()) {
+            self.precisions.insert(ty.scalar, precision);
+        }
         self.expect(";")?;
         self.tree.roles[start..self.at].fill(Role::Precision);
         Ok(true)
@@ -102,6 +106,9 @@ impl<'a> Parser<'a> {
                 Some(id) => {
                     self.tree.roles[at] = Role::Symbol(id);
                     self.tree.symbols[id.0].qualifiers.extend(qualifiers);
+                    if qualifiers.has("invariant") {
+                        self.invariance_due.remove(&id);
+                    }
                 }
                 None if name.text.starts_with("gl_") => {
                     self.tree.redeclared.push(Field { name, ty: Ty::Other(""), qualifiers: qualifiers.clone() });
@@ -118,6 +125,12 @@ impl<'a> Parser<'a> {
         let at = self.name()?;
         let mut field =
             Field { name: self.tree.tokens[at], ty: self.dimensions(base.clone())?, qualifiers: qualifiers.clone() };
+        if qualifiers.storage == Storage::Out {
+            field.qualifiers = self.with_defaults(qualifiers);
+        } else if let Some(ty) = base.innermost().numeric().filter(|_| qualifiers.storage == Storage::Uniform) {
+            let scalar = if ty.scalar == Scalar::U32 { Scalar::I32 } else { ty.scalar };
+            field.qualifiers.precision = qualifiers.precision.or(self.precisions.get(&scalar).copied());
+        }
         let initialized = self.eat("=");
         let value = if initialized { self.initial_value(&mut field)? } else { None };
         let count = field.ty.lengths().iter().fold(1, |count, length| length.count().saturating_mul(count));
@@ -129,12 +142,27 @@ impl<'a> Parser<'a> {
         let symbol = Symbol { value, is_rounded, ..self.symbol(field, SymbolKind::Variable) };
         let (mut id, repeated) =
             if symbol.global { self.declare_global(symbol)? } else { (self.declare_new(symbol)?, false) };
+        if initialized && qualifiers.storage == Storage::Private && self.scopes.is_global() {
+            self.check_initializer(id, at)?;
+        }
         let repeats = repeated.then_some(id);
         if repeated && !qualifiers.storage.is_interface() {
             id = self.add_symbol(Symbol { clashes: true, ..self.tree[id].clone() });
         }
         self.tree.roles[at] = Role::Symbol(id);
         Ok(Some(Declarator { symbol: id, name: at, repeats, initialized }))
+    }
+
+    /// Two units may initialise one global only to the same constant. The initialiser was parsed last.
+    fn check_initializer(&mut self, id: SymbolId, name: usize) -> Parsed {
+        let (name, value) = (self.tree.tokens[name], self.tree.exprs.last().and_then(Expr::constant));
+        match (self.initializers.insert(id, (name, value.clone())), value) {
+            (None, _) => Ok(()),
+            (Some((_, Some(earlier))), Some(value)) if earlier.values == value.values => Ok(()),
+            (Some((earlier, _)), _) => {
+                Err(name.conflict(&earlier, format!("`{}` is initialised twice, and not to one constant", name.text)))
+            }
+        }
     }
 
     /// Parses an initialiser, which may give the variable its array sizes.
@@ -181,13 +209,20 @@ impl<'a> Parser<'a> {
         Ok(true)
     }
 
-    fn block(&mut self, written: Qualifiers<'a>) -> Parsed {
+    /// The qualifiers of a block or an output, over what statements such as `layout(std140) uniform;` have set.
+    fn with_defaults(&self, written: &Qualifiers<'a>) -> Qualifiers<'a> {
         let mut qualifiers = Qualifiers { storage: written.storage, ..Qualifiers::default() };
         if let Some(defaults) = self.defaults.get(&written.storage) {
-            let is_inherited = |name| matches!(written.storage, Storage::Uniform | Storage::Buffer) || name == "stream";
+            let is_inherited =
+                |name| matches!(written.storage, Storage::Uniform | Storage::Buffer) || OUTPUT_DEFAULTS.contains(&name);
             qualifiers.layout.extend(defaults.layout.iter().filter(|entry| is_inherited(entry.name)));
         }
-        qualifiers.extend(&written);
+        qualifiers.extend(written);
+        qualifiers
+    }
+
+    fn block(&mut self, written: Qualifiers<'a>) -> Parsed {
+        let qualifiers = self.with_defaults(&written);
         let at = self.name()?;
         let block_name = self.tree.tokens[at];
         let members = self.fields(block_name.text)?;
@@ -196,6 +231,8 @@ impl<'a> Parser<'a> {
         self.expect(";")?;
         let name = instance.map_or(block_name, |at| self.tree.tokens[at]);
         if block_name.text.starts_with("gl_") {
+            let names = members.fields.iter().map(|member| member.name.text).collect();
+            self.per_vertex.push(RedeclaredBlock { name: block_name, storage: qualifiers.storage, members: names });
             return members.fields.iter().try_for_each(|member| self.builtin_member(member, name.text, &qualifiers));
         }
         let kind = SymbolKind::Block { has_instance: instance.is_some() };

@@ -8,11 +8,13 @@ mod scope;
 mod specifier;
 mod statement;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use self::scope::Scopes;
-use super::{Language, Qualifiers, Role, Storage, Store, Token, Tree, Version};
-use crate::reflection::Stage;
+use super::{
+    Constant, Language, ParsedUnit, Qualifiers, RedeclaredBlock, Role, Storage, Store, SymbolId, Token, Tree, Version,
+};
+use crate::reflection::{Scalar, Stage};
 use crate::source::Diagnostic;
 
 /// The deepest nesting of brackets, statements, structs and array dimensions.
@@ -46,6 +48,14 @@ pub(crate) struct Parser<'a> {
     scopes: Scopes<'a>,
     /// What statements such as `layout(std140) uniform;` have set in this unit.
     defaults: HashMap<Storage, Qualifiers<'a>>,
+    /// What statements such as `precision mediump float;` have set in this unit.
+    precisions: HashMap<Scalar, &'a str>,
+    /// This unit's redeclarations of `gl_PerVertex`.
+    per_vertex: Vec<RedeclaredBlock<'a>>,
+    /// The plain globals that some unit initialises: where, and to what if that is a constant.
+    initializers: HashMap<SymbolId, (Token<'a>, Option<Constant<'a>>)>,
+    /// Varyings that an earlier unit made `invariant`, and this one has not yet.
+    invariance_due: BTreeMap<SymbolId, Token<'a>>,
     /// By binding, where the next atomic counter goes.
     counter_offsets: HashMap<u32, u32>,
     /// The first unit's mention of `gl_FragCoord`, and its layout if it redeclares it.
@@ -67,6 +77,10 @@ impl<'a> Parser<'a> {
             nesting: 0,
             scopes: Scopes::default(),
             defaults: HashMap::new(),
+            precisions: HashMap::new(),
+            per_vertex: Vec::new(),
+            initializers: HashMap::new(),
+            invariance_due: BTreeMap::new(),
             counter_offsets: HashMap::new(),
             frag_coord: None,
             in_constant: false,
@@ -90,8 +104,15 @@ impl<'a> Parser<'a> {
         self.version = version;
         self.defaults.clear();
         self.counter_offsets.clear();
+        let int = if self.stage == Stage::Fragment { "mediump" } else { "highp" };
+        self.precisions = [(Scalar::F32, "highp"), (Scalar::I32, int)].into();
         let (first_token, first_redeclared) = (self.at, self.tree.redeclared.len());
         self.scoped(|parser| parser.prelude(tokens))?;
+        let per_vertex = std::mem::take(&mut self.per_vertex);
+        self.tree.units.push(ParsedUnit { tokens: first_token..self.at, per_vertex });
+        if let Some((id, name)) = self.invariance_due.pop_first() {
+            return Err(scope::differs(&name, &self.tree[id]));
+        }
         self.check_frag_coord(first_token, first_redeclared)
     }
 
@@ -104,7 +125,7 @@ impl<'a> Parser<'a> {
         let mut redeclarations = self.tree.redeclared[first_redeclared..].iter();
         let found = redeclarations.find(|field| is_frag_coord(&field.name) && field.qualifiers.storage == Storage::In);
         let names = ["origin_upper_left", "pixel_center_integer"];
-        let layout = found.map(|field| names.map(|name| field.qualifiers.last_of(&[name]).is_some()));
+        let layout = found.map(|field| names.map(|name| field.qualifiers.has_layout(name)));
         let (earlier, earlier_layout) = *self.frag_coord.get_or_insert((*mention, layout));
         if earlier_layout == layout {
             return Ok(());

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Parsed, Parser};
-use crate::syntax::{Field, Length, Role, Storage, Symbol, SymbolId, SymbolKind, Ty};
+use crate::source::Diagnostic;
+use crate::syntax::{Field, Length, Role, Storage, Symbol, SymbolId, SymbolKind, Token, Ty};
 
 /// The depth of a compilation unit's own globals. The prelude's is 0.
 const UNIT_DEPTH: usize = 1;
@@ -58,6 +59,12 @@ impl<'a> Scopes<'a> {
             self.open.last_mut().into_iter().for_each(|names| names.push(name));
         }
     }
+}
+
+/// The error for a second declaration of a global that does not fit the first.
+pub(super) fn differs(name: &Token, earlier: &Symbol) -> Diagnostic {
+    let shared = earlier.block().map_or(earlier.name.text, |block| block.name);
+    name.conflict(&earlier.name, format!("`{shared}` is declared differently in two places"))
 }
 
 impl<'a> Parser<'a> {
@@ -143,11 +150,7 @@ impl<'a> Parser<'a> {
             return Ok((id, false));
         };
         let earlier = &mut self.tree.symbols[id.0];
-        let differs = || {
-            let error = name.error(format!("`{}` is declared differently in two places", key.1));
-            error.note(&earlier.name.span(), "this is the other declaration")
-        };
-        let ty = earlier.ty.merge(&symbol.ty).ok_or_else(differs)?;
+        let ty = earlier.ty.merge(&symbol.ty).ok_or_else(|| differs(&name, earlier))?;
         let offsets = |symbol: &Symbol| {
             symbol
                 .block()
@@ -155,8 +158,22 @@ impl<'a> Parser<'a> {
         };
         let values_differ =
             earlier.value.as_ref().zip(symbol.value.as_ref()).is_some_and(|(a, b)| a.values != b.values);
-        if values_differ || offsets(earlier) != offsets(&symbol) {
-            return Err(differs());
+        // A redeclaration of one of the prelude's names is there to add qualifiers.
+        let is_users = !name.text.starts_with("gl_");
+        let (ours, theirs) = (&earlier.qualifiers, &symbol.qualifiers);
+        let words_differ = ["flat", "noperspective", "centroid", "sample", "patch"]
+            .iter()
+            .any(|word| ours.has(word) != theirs.has(word))
+            || (theirs.has("invariant") && !ours.has("invariant"));
+        if values_differ
+            || offsets(earlier) != offsets(&symbol)
+            || ours.contradicts(theirs)
+            || (is_users && words_differ)
+        {
+            return Err(differs(&name, earlier));
+        }
+        if is_users && ours.has("invariant") && !theirs.has("invariant") {
+            self.invariance_due.insert(id, name);
         }
         earlier.ty = ty;
         earlier.qualifiers.extend(&symbol.qualifiers);

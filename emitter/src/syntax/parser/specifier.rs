@@ -48,7 +48,10 @@ impl<'a> Parser<'a> {
             match qualifier {
                 Qualifier::Storage(storage) => qualifiers.storage = storage,
                 Qualifier::Word => qualifiers.add(token.text),
-                Qualifier::Precision => self.tree.roles[self.at - 1] = Role::Precision,
+                Qualifier::Precision => {
+                    qualifiers.precision = Some(token.text);
+                    self.tree.roles[self.at - 1] = Role::Precision;
+                }
                 Qualifier::Layout => self.layout(&mut qualifiers)?,
                 Qualifier::Subroutine => {
                     return Err(token

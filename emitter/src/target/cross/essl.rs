@@ -8,7 +8,7 @@ use super::{
     StageText, Translation, check_matrix_strides, check_names_survive, has_qualified_struct_varying, last_vertex_stage,
     pieces, prepare, refusal,
 };
-use crate::reflection::{Dimension, Packing, ResourceKind, Stage};
+use crate::reflection::{Dialect, Dimension, Packing, ResourceKind, Stage};
 use crate::target::editor::Editor;
 use crate::target::passes::{self, Clip};
 use crate::target::{Slot, Slots, Target};
@@ -55,6 +55,8 @@ pub(in crate::target) fn essl_texts(
         }
         let mut options = CompilerOptions::default();
         options.version = version;
+        // A GL program's `min` was OpenGL's own to begin with.
+        options.common.relax_nan_checks = program.reflection.dialect == Dialect::Gl;
         options.es_default_float_precision_highp = true;
         options.es_default_int_precision_highp = true;
         options.support_nonzero_base_instance = false;

@@ -9,7 +9,7 @@ use spirv_cross2::compile::hlsl::{BindTarget, CompilerOptions, HlslShaderModel, 
 use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
 use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare, refusal, to_direct3d_clip_space};
-use crate::reflection::Packing;
+use crate::reflection::{Dialect, Packing};
 use crate::target::editor::{Editor, Global};
 use crate::target::names::identifier;
 use crate::target::{ClipY, Slots, Target, passes};
@@ -53,7 +53,8 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
                 editor.rename(global.id, None, &name);
             }
         }
-        let text = hlsl_text(editor, &slots).map_err(|error| refusal(Target::Hlsl, editor.stage, error))?;
+        let text = hlsl_text(editor, &slots, program.reflection.dialect)
+            .map_err(|error| refusal(Target::Hlsl, editor.stage, error))?;
         Ok(StageText { stage: editor.stage, text: without_block_marks(&text) })
     };
     let mut stages = editors.iter_mut().map(stage).collect::<Result<Vec<_>, Diagnostic>>()?;
@@ -63,7 +64,7 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
     Ok(Translation { slots, stages })
 }
 
-fn hlsl_text(editor: &Editor, slots: &Slots) -> Result<String, SpirvCrossError> {
+fn hlsl_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String, SpirvCrossError> {
     let mut compiler = Compiler::<targets::Hlsl>::new(Module::from_words(&editor.finish()))?;
     for slot in &slots.resources {
         let register = |number: Option<u32>| number.map(|register| RegisterBinding { register, space: 0 });
@@ -85,6 +86,8 @@ fn hlsl_text(editor: &Editor, slots: &Slots) -> Result<String, SpirvCrossError> 
     };
     let block_arrays = editor.resources().iter().any(is_block_array);
     options.shader_model = if block_arrays { HlslShaderModel::ShaderModel5_1 } else { HlslShaderModel::ShaderModel5_0 };
+    // Direct3D's own `min` and `max` pass over a NaN.
+    options.common.relax_nan_checks = dialect == Dialect::Gl;
     options.force_storage_buffer_as_uav = true;
     options.flatten_matrix_vertex_input_semantics = true;
     // FXC refuses a struct that it cannot prove to be initialised (X4000).

@@ -50,7 +50,7 @@ pub(super) fn parse(sections: &Sections, budget: &Budget) -> Result<Scene> {
     let required = require::read(sections)?;
     let mut scene = Scene::new(Style::GlScript);
     let mut test = Test {
-        programs: programs::Programs::read(sections, required.version)?,
+        programs: programs::Programs::read(sections, &required)?,
         uniforms: uniforms::Uniforms::new(required.ignore_missing_uniforms),
         textures: textures::Textures::default(),
         buffers: buffers::Buffers::default(),

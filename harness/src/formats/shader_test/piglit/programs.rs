@@ -8,6 +8,7 @@ use shaderproof_emitter::reflection::{Dialect, Stage};
 use shaderproof_emitter::source::{SourceFile, Span};
 use shaderproof_emitter::{Code, GlState, Options, ProgramSource, StageSource};
 
+use super::require::Required;
 use crate::formats::script::{Result, invalid, options, unsupported};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{PipelineState, ProgramId, Scene, Shaders};
@@ -60,7 +61,7 @@ fn stand_in(stage: Stage, text: &str) -> Span {
 }
 
 impl Programs {
-    pub fn read(sections: &Sections, version: Option<u32>) -> Result<Self> {
+    pub fn read(sections: &Sections, &Required { version, linker, .. }: &Required) -> Result<Self> {
         let (mut stages, mut header) = (BTreeMap::<_, Vec<_>>::new(), None);
         for section in &sections.all {
             let (stage, unit) = match (section.shader(), section.name.text()) {
@@ -82,7 +83,11 @@ impl Programs {
             vocabulary: stages.iter().map(|(&stage, units)| (stage, words(units))).collect(),
             stages,
             header,
-            options: Options { unstated_version: version, ..options(sections.preamble.file(), Dialect::Gl) },
+            options: Options {
+                unstated_version: version,
+                gl_linker: linker,
+                ..options(sections.preamble.file(), Dialect::Gl)
+            },
             made: HashMap::new(),
             link_error: None,
             point_size_enabled: matches!(version, Some(100 | 300 | 310 | 320)),
@@ -166,10 +171,12 @@ impl Programs {
     }
 
     fn shaders(&self, stages: BTreeMap<Stage, Vec<Span>>, gl_state: GlState) -> Shaders {
+        // OpenGL's rules for linking do not reach the fixed stages that stand-ins replace.
+        let gl_linker = self.options.gl_linker.filter(|_| stages.len() == self.stages.len());
         let stages = stages.into_iter().map(|(stage, units)| StageSource::new(stage, Code::Glsl(units))).collect();
         Shaders::new(
             ProgramSource::Stages { name: "test".into(), stages },
-            Options { gl_state, ..self.options.clone() },
+            Options { gl_state, gl_linker, ..self.options.clone() },
         )
     }
 

@@ -1,6 +1,6 @@
 //! The `[require]` section of a piglit test.
 
-use shaderproof_emitter::has_gl_extension;
+use shaderproof_emitter::{GlLinker, has_gl_extension};
 
 use crate::formats::script::{DEFAULT_SIZE, Literals, Result, Words, unsupported};
 use crate::formats::shader_test::sections::Sections;
@@ -28,6 +28,8 @@ const API_EXTENSIONS: [&str; 16] = [
 pub(super) struct Required {
     /// The version of a shader that states none, such as 130.
     pub version: Option<u32>,
+    /// `None` if each stage is a program of its own.
+    pub linker: Option<GlLinker>,
     pub size: [u32; 2],
     pub ignore_missing_uniforms: bool,
 }
@@ -37,7 +39,8 @@ fn has_extension(name: &str) -> bool {
 }
 
 pub(super) fn read(sections: &Sections) -> Result<Required> {
-    let mut required = Required { version: None, size: DEFAULT_SIZE, ignore_missing_uniforms: false };
+    let mut required =
+        Required { version: None, linker: Some(GlLinker::Whole), size: DEFAULT_SIZE, ignore_missing_uniforms: false };
     sections.each_line("require", Literals::Loose, |words| required.line(words).map(|()| drop(words.skip_line())))?;
     Ok(required)
 }
@@ -47,6 +50,10 @@ impl Required {
         words.eat("INT");
         let met = match words.word("a requirement")? {
             "SIZE" => return words.several(Words::positive).map(|size| self.size = size),
+            name @ ("SEPARABLE" | "SSO") => {
+                self.linker = (name == "SEPARABLE").then_some(GlLinker::Separable);
+                true
+            }
             "ignore_missing_uniforms" => {
                 self.ignore_missing_uniforms = true;
                 true
