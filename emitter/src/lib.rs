@@ -1,4 +1,41 @@
 //! Turns GL-style shaders into SPIR-V and a reflection from which Vulkan layouts can be built.
+//!
+//! A [`Compiler`] takes a [`ProgramSource`] and [`Options`], and gives a [`Program`]: a SPIR-V
+//! [`Module`] for each stage, and one [`Reflection`] with every binding, offset and location.
+//!
+//! ```
+//! use shaderproof_emitter::reflection::{Binding, Stage};
+//! use shaderproof_emitter::source::SourceFile;
+//! use shaderproof_emitter::{Code, Compiler, Options, ProgramSource, StageSource};
+//!
+//! // `ProgramSource::from_files` does this for files on disk.
+//! let file = SourceFile::new(
+//!     "tint.frag",
+//!     "uniform sampler2D albedo;
+//!      uniform float gain;
+//!      uniform vec3 tint;
+//!      varying vec2 uv;
+//!      void main() { gl_FragColor = texture2D(albedo, uv) * vec4(tint * gain, 1.0); }",
+//! );
+//! let stage = StageSource::new(Stage::Fragment, Code::Glsl(vec![file.whole()]));
+//! let source = ProgramSource::Stages { name: "tint".into(), stages: vec![stage] };
+//! let program = Compiler::new().compile(&source, &Options::default())?;
+//!
+//! // The loose uniforms are gathered in a std140 block, and the sampler comes after it.
+//! let [globals, albedo] = &program.reflection.resources[..] else { panic!("two resources") };
+//! let tint = &globals.kind.block().unwrap().members[1];
+//! assert_eq!((tint.name.as_str(), tint.offset), ("tint", 16));
+//! assert_eq!(albedo.binding, Binding(1));
+//! assert_eq!(program.modules[0].spirv[0], 0x0723_0203);
+//! # Ok::<(), shaderproof_emitter::Diagnostic>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Build layouts, vertex input and pipeline state | [`reflection`] |
+//! | Compile shaders in a `build.rs` | [`embed_in_build`] |
+//! | Reflect a module that something else compiled | [`spirv::read`] |
+//! | Ship to Direct3D, Metal, OpenGL ES or bgfx (feature `cross`) | [`target`] |
 
 #![forbid(unsafe_code)]
 

@@ -1,6 +1,6 @@
 //! Compiles the Vulkan GLSL that a GL-style program was translated to.
 //!
-//! The reflection keeps the linker's numbers. Only what the code uses is taken from the SPIR-V.
+//! The reflection keeps the linker's numbers. The SPIR-V adds what the code uses, and its specialization constants.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::glslang::{Glslang, Job};
 use super::messages::Origins;
 use super::vulkan::Built;
 use crate::reflection::{Access, Reflection, Variable};
-use crate::spirv::StageReflection;
+use crate::spirv::{self, StageReflection};
 use crate::syntax::Includes;
 use crate::translate::Translated;
 use crate::{Diagnostic, Options, Program, StageSource};
@@ -36,12 +36,28 @@ pub(super) fn compile(
             emitted.lines.first().ok_or_else(|| Diagnostic::new(format!("the {} stage is empty", job.stage)))?;
         let origins = Origins::new(first, |line| emitted.lines.get(line.checked_sub(1)?).cloned());
         let built = Built::from_text(glslang, job, &origins, includes)?;
+        check_layouts(&reflection, &built.reflection).map_err(|error| origins.place(error))?;
         modules.push(built.module);
         reflected.push(built.reflection);
         warnings.extend(built.warnings);
     }
     mark_used(&mut reflection, &reflected);
+    reflection.specialization_constants = spirv::merge(&reflection.program, &reflected).specialization_constants;
     Ok(Program { reflection, modules, warnings, includes: Vec::new() })
+}
+
+/// The linker and glslang each lay the blocks out. A qualifier that only glslang knows, such as
+/// `scalar`, would leave the reflection wrong.
+fn check_layouts(reflection: &Reflection, stage: &StageReflection) -> Result<(), Diagnostic> {
+    for compiled in &stage.resources {
+        if let Some(linked) = reflection.resources.get(compiled.binding.0 as usize)
+            && let Some(member) = linked.kind.block().zip(compiled.kind.block()).and_then(|(a, b)| a.misfit(b))
+        {
+            let message = format!("`{}` in `{}` is not where std140 or std430 puts it", member.name, linked.name);
+            return Err(Diagnostic::new(message).help("the blocks of a GL-style program can have no other layout"));
+        }
+    }
+    Ok(())
 }
 
 /// Matches by number, since translation may rename.

@@ -18,11 +18,10 @@ pub use include::MAX_INCLUDES;
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};
-use crate::front::{semantic, shader};
 use crate::reflection::Stage;
 use crate::source::SourceFile;
 use crate::syntax::Includes;
-use crate::translate::{Translation, translate};
+use crate::translate::{Translation, shader, translate, translate_semantic};
 use crate::{Code, Diagnostic, Options, Program, ProgramSource, StageSource};
 
 /// Compiles programs. Keep one for the life of the process, and share it between threads.
@@ -131,7 +130,7 @@ impl Compiler {
                 self.build_stages(name, &in_pipeline_order(name, stages)?, options, includes)?
             }
             ProgramSource::Semantic { name, files } => {
-                let translated = semantic::translate(name, files, options, includes)?;
+                let translated = translate_semantic(name, files, options, includes)?;
                 gl::compile(&self.glslang, translated, &[], options, includes)?
             }
             ProgramSource::Shader { file, program, variant } => {

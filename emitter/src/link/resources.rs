@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Gathered, Linked, Rules, layout, leaves, opaque};
 use crate::front::glsl::ParsedStage;
-use crate::reflection::{Access, Binding, Member, Numeric, Resource, ResourceKind, Scalar, Set};
+use crate::reflection::{Access, Binding, Numeric, Resource, ResourceKind, Scalar, Set};
 use crate::source::Diagnostic;
 use crate::syntax::{
     Field, Language, MAX_PROGRAM_FIELDS, Opaque, Qualifiers, Storage, Symbol, SymbolId, SymbolKind, Token, Ty,
@@ -228,11 +228,9 @@ impl<'a> Binder<'_, 'a> {
         }
         let block = layout::block(&fields(symbol), &symbol.qualifiers, self.batch_size)?;
         let declarations = || entry.declarations.iter().map(|&(stage, id)| &self.stages[stage].tree[id]);
-        let offsets =
-            |members: &[Member]| members.iter().map(|member| (member.offset, member.matrix)).collect::<Vec<_>>();
         for other in declarations().skip(1) {
             let theirs = layout::block(&fields(other), &other.qualifiers, self.batch_size)?;
-            if theirs.size != block.size || offsets(&theirs.members) != offsets(&block.members) {
+            if theirs.size != block.size || block.misfit(&theirs).is_some() {
                 return Err(differs(&other.name, &symbol.name));
             }
         }

@@ -133,7 +133,8 @@ impl<'a> Names<'a> {
 
     fn name_members(&mut self, definition: &Struct<'a>) {
         for name in definition.fields.iter().map(|field| field.name.text).chain([definition.name]) {
-            if is_reserved(name) && !self.members.contains_key(name) {
+            // glslang takes any `.length` for the method.
+            if (is_reserved(name) || name == "length") && !self.members.contains_key(name) {
                 let replacement = self.replacement(name);
                 self.members.insert(name, replacement);
             }

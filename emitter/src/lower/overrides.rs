@@ -12,8 +12,8 @@ const SIGNED: &[Scalar] = &[Scalar::F32, Scalar::I32];
 const NUMBER: &[Scalar] = &[Scalar::F32, Scalar::I32, Scalar::U32];
 
 /// Functions, their scalar types, and their forms, each the result and then the parameters:
-/// `g` is any scalar or vector, `s` the scalar, `v` a vector of three and `m` any square matrix.
-const BUILTINS: [(&str, &[Scalar], &[&str]); 18] = [
+/// `g` is any scalar or vector, `s` the scalar, `b` the bools of its size, `v` a vector of three and `m` any square matrix.
+const BUILTINS: [(&str, &[Scalar], &[&str]); 19] = [
     ("radians degrees sin cos tan asin acos exp log exp2 log2 sqrt inversesqrt", FLOAT, &["gg"]),
     ("sinh cosh tanh asinh acosh atanh floor ceil fract trunc round roundEven normalize", FLOAT, &["gg"]),
     ("abs sign", SIGNED, &["gg"]),
@@ -22,7 +22,8 @@ const BUILTINS: [(&str, &[Scalar], &[&str]); 18] = [
     ("mod", FLOAT, &["ggg", "ggs"]),
     ("min max", NUMBER, &["ggg", "ggs"]),
     ("clamp", NUMBER, &["gggg", "ggss"]),
-    ("mix", FLOAT, &["gggg", "gggs"]),
+    ("mix", FLOAT, &["gggg", "gggs", "gggb"]),
+    ("isnan isinf", FLOAT, &["bg"]),
     ("step", FLOAT, &["ggg", "gsg"]),
     ("smoothstep", FLOAT, &["gggg", "gssg"]),
     ("faceforward fma", FLOAT, &["gggg"]),
@@ -44,6 +45,7 @@ fn overloads<'a>(name: &str) -> Vec<Vec<Ty<'a>>> {
             let types = form.chars().map(|letter| match letter {
                 'g' => Ty::vector(scalar, size),
                 's' => Ty::vector(scalar, 1),
+                'b' => Ty::vector(Scalar::Bool, size),
                 'v' => Ty::vector(scalar, 3),
                 _ => Ty::Numeric(Numeric { scalar, rows: size, columns: size }),
             });

@@ -15,7 +15,7 @@ const KEYWORDS: &str = "
     typedef union unsigned using usubpassInput usubpassInputMS varying volatile writeonly VULKAN";
 
 /// Built-in functions, by the first versions of GLSL and of ESSL that have them. 999 is never.
-const FUNCTIONS: [(u32, u32, &str); 12] = [
+const FUNCTIONS: [(u32, u32, &str); 13] = [
     (110, 300, "dFdx dFdy fwidth"),
     (120, 300, "outerProduct transpose"),
     (
@@ -50,6 +50,16 @@ const FUNCTIONS: [(u32, u32, &str); 12] = [
          atomicExchange atomicCompSwap",
     ),
     (450, 999, "dFdxFine dFdyFine fwidthFine dFdxCoarse dFdyCoarse fwidthCoarse textureQueryLevels textureSamples"),
+    // glslang declares those of Vulkan's extensions whether a shader asks for them or not.
+    (
+        999,
+        999,
+        "min3 max3 mid3 average averageRounded absoluteDifference addSaturate subtractSaturate countLeadingZeros
+         countTrailingZeros multiply32x16 pack16 pack32 pack64 unpack8 unpack16 unpack32 packFloat2x16 unpackFloat2x16
+         packInt2x16 packInt2x32 packInt4x16 packUint2x16 packUint2x32 packUint4x16 unpackInt2x16 unpackInt2x32
+         unpackInt4x16 unpackUint2x16 unpackUint2x32 unpackUint4x16 atomicLoad atomicStore controlBarrier
+         halfBitsToInt16 halfBitsToUint16 int16BitsToHalf uint16BitsToHalf",
+    ),
 ];
 
 pub(super) fn is_keyword(word: &str) -> bool {
@@ -57,7 +67,7 @@ pub(super) fn is_keyword(word: &str) -> bool {
     WORDS.contains(word) || Ty::builtin(word).is_some()
 }
 
-/// Whether GLSL 4.50 has a built-in function of this name, and `version` has none.
+/// Whether Vulkan GLSL has a built-in function of this name, and `version` has none.
 pub(super) fn is_later_function(name: &str, version: Version) -> bool {
     static FIRST: LazyLock<HashMap<&str, (u32, u32)>> = LazyLock::new(|| {
         FUNCTIONS
@@ -65,5 +75,5 @@ pub(super) fn is_later_function(name: &str, version: Version) -> bool {
             .flat_map(|&(glsl, essl, names)| names.split_whitespace().map(move |name| (name, (glsl, essl))))
             .collect()
     });
-    FIRST.get(name).is_some_and(|&(glsl, essl)| !version.at_least(glsl, essl))
+    name.starts_with("subgroup") || FIRST.get(name).is_some_and(|&(glsl, essl)| !version.at_least(glsl, essl))
 }

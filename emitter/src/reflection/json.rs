@@ -1,32 +1,14 @@
-//! The reflection's JSON form.
+//! Reads the reflection's JSON form. It is written in `target`, which adds each target's slots.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::Reflection;
 use crate::source::{Diagnostic, SourceFile};
-use crate::target::{Slots, Target};
 
 impl Reflection {
-    /// Its JSON form, indented and with a final line break. Under `targets` it also has the
-    /// [`Slots`] of each target that can express the program.
-    pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Published<'a> {
-            #[serde(flatten)]
-            reflection: &'a Reflection,
-            targets: BTreeMap<Target, Slots>,
-        }
-        let targets =
-            Target::ALL.into_iter().filter_map(|target| Some((target, Slots::new(self, target).ok()?))).collect();
-        serde_json::to_string_pretty(&Published { reflection: self, targets })
-            .expect("a reflection has only string keys")
-            + "\n"
-    }
-
     /// Reads the JSON form, refusing any version but [`Reflection::VERSION`].
     pub fn from_json(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
         read_versioned(file, "a reflection", Self::VERSION, "json")

@@ -240,3 +240,23 @@ pub struct Block {
     /// Its members.
     pub members: Vec<Member>,
 }
+
+impl Block {
+    /// The first member that does not lie in memory as its counterpart in `other` does.
+    pub(crate) fn misfit(&self, other: &Self) -> Option<&Member> {
+        fn misfit<'m>(ours: &'m [Member], theirs: &[Member]) -> Option<&'m Member> {
+            let fits = |a: &Member, b: &Member| (a.offset, a.matrix) == (b.offset, b.matrix) && lie_alike(&a.ty, &b.ty);
+            ours.iter().zip(theirs).find(|(a, b)| !fits(a, b)).map(|(member, _)| member)
+        }
+        fn lie_alike(a: &Type, b: &Type) -> bool {
+            match (a, b) {
+                (Type::Array { element: a, stride, .. }, Type::Array { element: b, stride: other, .. }) => {
+                    stride == other && lie_alike(a, b)
+                }
+                (Type::Struct { members: a, .. }, Type::Struct { members: b, .. }) => misfit(a, b).is_none(),
+                _ => true,
+            }
+        }
+        misfit(&self.members, &other.members)
+    }
+}

@@ -127,7 +127,7 @@ impl Diagnostic {
 }
 
 /// The candidate that `name` is most likely a slip for, if any is close.
-pub fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+fn nearest_name<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.to_lowercase().chars().take(CONTEXT).collect();
     candidates
         .into_iter()

@@ -3,5 +3,5 @@
 mod diagnostic;
 mod file;
 
-pub use diagnostic::{Diagnostic, Place, Severity, nearest_name};
+pub use diagnostic::{Diagnostic, Place, Severity};
 pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, confine, read_bytes};

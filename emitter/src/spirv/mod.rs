@@ -8,6 +8,8 @@ mod interface;
 mod merge;
 mod resources;
 mod sizes;
+#[cfg(feature = "cross")]
+mod structure;
 mod types;
 mod usage;
 mod version;
@@ -17,6 +19,8 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 pub use merge::merge;
 pub use resources::image_format_number;
+#[cfg(feature = "cross")]
+pub(crate) use structure::check_structure;
 pub use usage::MembersUsed;
 pub(crate) use version::{lowest_version, version_word};
 pub(crate) use words::without_source_text;
@@ -55,7 +59,7 @@ pub struct StageReflection {
 }
 
 /// The stage and name of each entry point of a module that is a graphics or compute stage.
-pub fn entry_points(words: &[u32]) -> Result<Vec<(Stage, String)>, Diagnostic> {
+pub(crate) fn entry_points(words: &[u32]) -> Result<Vec<(Stage, String)>, Diagnostic> {
     let index = Index::new(words)?;
     Ok(index.entry_points.into_iter().filter_map(|entry| Some((entry.stage?, entry.name))).collect())
 }

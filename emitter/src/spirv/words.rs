@@ -104,16 +104,22 @@ impl<'a> Instruction<'a> {
         (String::from_utf8_lossy(&bytes).into_owned(), self.rest(at + bytes.len() / 4 + 1))
     }
 
+    /// The operands that its opcode takes; none for an unknown one.
+    pub(super) fn grammar(&self) -> &'static [LogicalOperand] {
+        OPERANDS.get(&self.op()).copied().unwrap_or_default()
+    }
+
     /// The positions of its result type and result, and the range of the ids that follow them.
     ///
     /// Ids that come after a literal or a mask are left out, as they never name a variable.
     /// Every word of an unknown instruction may be an id.
     pub(crate) fn shape(&self) -> Shape<'a> {
-        let op = self.op();
         let mut shape = Shape { ty: None, result: None, ids: self.operands };
-        let Some(grammar) = OPERANDS.get(&op).filter(|_| op != Op::Nop) else { return shape };
+        if self.op() == Op::Nop {
+            return shape;
+        }
         let (mut start, mut end) = (0, 0);
-        for operand in *grammar {
+        for operand in self.grammar() {
             match operand.kind {
                 OperandKind::IdResultType => (shape.ty, start) = (self.operands.get(end).copied(), end + 1),
                 OperandKind::IdResult => (shape.result, start) = (self.operands.get(end).copied(), end + 1),

@@ -12,9 +12,6 @@ use crate::reflection::{Binding, Set, Stage};
 use crate::spirv::{self, Instruction};
 use crate::{Diagnostic, Module};
 
-/// The specification's universal limit. SPIRV-Cross allocates for every id below a module's bound.
-const MAX_ID_BOUND: u32 = 0x3F_FFFF;
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Inst {
     pub op: Op,
@@ -83,9 +80,7 @@ impl Editor {
 
     pub fn from_words(words: &[u32], stage: Stage, entry_point: &str) -> Result<Self, Diagnostic> {
         spirv::read(words, stage, entry_point)?;
-        if words[3] > MAX_ID_BOUND {
-            return Err(Diagnostic::new(format!("the SPIR-V has ids past the limit of {MAX_ID_BOUND}")));
-        }
+        spirv::check_structure(words)?;
         let words = &spirv::without_source_text(words)?;
         let mut editor = Self {
             stage,

@@ -13,6 +13,7 @@ mod cross;
 mod editor;
 pub mod embed;
 mod external;
+mod json;
 mod names;
 #[cfg(feature = "cross")]
 mod passes;

@@ -8,15 +8,14 @@ mod information;
 mod read;
 mod wrapper;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use information::{Argument, Direction, Returned, Semantic, ShaderInformation, ValueType};
 
 use self::read::Function;
+use super::AssembledStage;
 use crate::source::{Diagnostic, SourceFile};
 use crate::syntax::{Includes, Language, Origin, Store, lex, lex_text, preprocess};
-use crate::translate::{AssembledStage, Translated, translate_assembled};
 use crate::{Options, ProgramSource};
 
 impl ShaderInformation {
@@ -38,21 +37,21 @@ impl ProgramSource {
     }
 }
 
-pub(crate) fn translate(
-    name: &str,
+/// The stages of a program, each with a `main` that calls its function.
+pub(crate) fn assemble<'a>(
+    store: &'a Store,
     files: &[Arc<SourceFile>],
     options: &Options,
     includes: &mut Includes,
-) -> Result<Translated, Diagnostic> {
-    let store = Store::default();
+) -> Result<Vec<AssembledStage<'a>>, Diagnostic> {
     let mut stages = Vec::new();
-    for Function { information, tokens, origin } in functions(&store, files, options, includes)? {
+    for Function { information, tokens, origin } in functions(store, files, options, includes)? {
         let main = information.wrapper(options.auto_uniform_buffer).map_err(|(_, error)| error)?;
         let tokens =
-            [lex_text(&store, &information.prelude(), origin)?, tokens, lex_text(&store, &main, origin)?].concat();
+            [lex_text(store, &information.prelude(), origin)?, tokens, lex_text(store, &main, origin)?].concat();
         stages.push(AssembledStage { stage: information.stage, tokens, defines: Vec::new(), origin });
     }
-    translate_assembled(&store, name, Language::Glsl, stages, &BTreeMap::new(), options, includes)
+    Ok(stages)
 }
 
 fn functions<'a>(

@@ -14,7 +14,7 @@ pub const MAX_VARIANTS: usize = 256;
 const MAX_TEXTURE_UNIT: u64 = 31;
 const PLAIN_HINTS: [&str; 5] = ["source_color", "filter_nearest", "filter_linear", "repeat_enable", "repeat_disable"];
 const FIXED_FUNCTION_TARGETS: [&str; 4] = ["pvr", "gx", "gu", "gs"];
-pub(super) const RENDER_MODES: [(&str, RenderMode); 6] = [
+pub(crate) const RENDER_MODES: [(&str, RenderMode); 6] = [
     ("blend_mix", RenderMode::BlendMix),
     ("blend_add", RenderMode::BlendAdd),
     ("blend_sub", RenderMode::BlendSub),

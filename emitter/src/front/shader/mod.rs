@@ -5,7 +5,6 @@
 
 mod assemble;
 mod conditionals;
-mod dump;
 mod lift;
 mod prune;
 mod text;
@@ -14,18 +13,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use lift::MAX_VARIANTS;
+pub(crate) use lift::RENDER_MODES;
 pub(super) use prune::reachable_from;
 pub use text::MAX_SHADER_INCLUDE_DEPTH;
 pub(super) use text::{closing_brace, depth_change};
 
 use self::conditionals::STAGE_MACROS;
 use self::lift::Parts;
-use crate::link::Declared;
-use crate::reflection::Stage;
+use super::AssembledStage;
+use crate::reflection::{RenderMode, Stage};
 use crate::source::{Diagnostic, SourceFile};
-use crate::syntax::{Includes, Language, Origin, Store, Token};
-use crate::translate::{AssembledStage, Translated, translate_assembled};
-use crate::{Options, ProgramSource, Reflection};
+use crate::syntax::{Includes, Origin, Store, Token};
+use crate::{Options, ProgramSource};
 
 /// What a `.shader` file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,71 +87,18 @@ impl ProgramSource {
     }
 }
 
-/// The lines of `--emit dump` for all the programs and variants of a file.
-pub(crate) fn dump_file(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<String>, Diagnostic> {
-    let (store, includes, mut lines) = (Store::default(), &mut Includes::new(options), Vec::new());
-    let file = File::read(&store, file, options, includes)?;
-    for name in file.outline.programs() {
-        let stages = file.assemble(name, includes)?;
-        let variants = file.outline.all_variants().map(|variant| file.translate(name, &stages, variant, includes));
-        let variants: Vec<_> = variants.collect::<Result<_, _>>()?;
-        file.check_units(|name| variants.iter().any(|variant| has_sampler(variant, name)))?;
-        lines.extend(dump::program(&variants[0].reflection));
-        lines.extend(variants.iter().flat_map(|variant| dump::variant(&variant.reflection, &variant.declared)));
-    }
-    Ok(lines)
-}
-
-/// The same lines for a program in any other language.
-pub(crate) fn dump_reflection(reflection: &Reflection) -> Vec<String> {
-    let located_attributes = reflection.attributes().iter().map(|attribute| attribute.name.clone()).collect();
-    let declared = Declared { located_attributes, ..Declared::default() };
-    dump::program(reflection).into_iter().chain(dump::variant(reflection, &declared)).collect()
-}
-
-/// Translates one variant of one program of a file.
-pub(crate) fn translate(
-    source: &Arc<SourceFile>,
-    program: Option<&str>,
-    variant: Option<&str>,
-    options: &Options,
-    includes: &mut Includes,
-) -> Result<Translated, Diagnostic> {
-    let store = Store::default();
-    let file = File::read(&store, source, options, includes)?;
-    file.outline.check(program, variant).map_err(|error| error.about(source.path()))?;
-    let name = program.unwrap_or(&file.outline.program);
-    let stages = file.assemble(name, includes)?;
-    let translated = file.translate(name, &stages, variant, includes)?;
-
-    // Other variants are translated only while a hint still lacks its sampler.
-    let mut lacking: Vec<_> = file.parts.units.keys().filter(|name| !has_sampler(&translated, name)).collect();
-    for other in file.outline.all_variants().filter(|other| *other != variant) {
-        if !lacking.is_empty() {
-            let other = file.translate(name, &stages, other, includes)?;
-            lacking.retain(|name| !has_sampler(&other, name));
-        }
-    }
-    file.check_units(|name| !lacking.contains(&&name))?;
-    Ok(translated)
-}
-
-fn has_sampler(variant: &Translated, name: &str) -> bool {
-    variant.reflection.resources.iter().any(|resource| resource.name == name && resource.kind.image().is_some())
-}
-
 /// A file whose statements have been lifted and checked.
-struct File<'a> {
+pub(crate) struct File<'a> {
     store: &'a Store,
     options: &'a Options,
     parts: Parts<'a>,
-    outline: ShaderOutline,
+    pub outline: ShaderOutline,
     /// Where messages about the vertex and the fragment stage point.
     origins: [Origin<'a>; 2],
 }
 
 impl<'a> File<'a> {
-    fn read(
+    pub fn read(
         store: &'a Store,
         file: &Arc<SourceFile>,
         options: &'a Options,
@@ -175,7 +121,7 @@ impl<'a> File<'a> {
     }
 
     /// The pruned vertex and fragment stage of one program.
-    fn assemble(&self, program: &str, includes: &mut Includes) -> Result<[Vec<Token<'a>>; 2], Diagnostic> {
+    pub fn assemble(&self, program: &str, includes: &mut Includes) -> Result<[Vec<Token<'a>>; 2], Diagnostic> {
         let vertex = assemble::vertex(self.store, &self.parts, self.origins[0], program != self.outline.program)?;
         let fragment = assemble::fragment(self.store, &self.parts, self.origins[1])?;
         let mut stages = prune::prune([
@@ -188,13 +134,8 @@ impl<'a> File<'a> {
         Ok(stages)
     }
 
-    fn translate(
-        &self,
-        program: &str,
-        stages: &[Vec<Token<'a>>; 2],
-        variant: Option<&str>,
-        includes: &mut Includes,
-    ) -> Result<Translated, Diagnostic> {
+    /// A program's stages, with the macros of one variant.
+    pub fn variant(&self, stages: &[Vec<Token<'a>>; 2], variant: Option<&str>) -> Vec<AssembledStage<'a>> {
         let assembled = [Stage::Vertex, Stage::Fragment].into_iter().enumerate().map(|(index, stage)| {
             let own = variant.into_iter().chain([STAGE_MACROS[index]]).map(|name| (name.to_owned(), "1".to_owned()));
             let given = self.options.defines.iter().filter(|(name, _)| Some(name.as_str()) != variant).cloned();
@@ -205,26 +146,27 @@ impl<'a> File<'a> {
                 origin: self.origins[index],
             }
         });
+        assembled.collect()
+    }
+
+    pub fn render_modes(&self) -> Vec<RenderMode> {
+        self.parts.render_modes.iter().copied().collect()
+    }
+
+    /// The names that have a `texture_unit` hint.
+    pub fn hinted(&self) -> impl Iterator<Item = &'a str> {
+        self.parts.units.keys().copied()
+    }
+
+    /// The texture unit of each sampler that has one.
+    pub fn units(&self) -> BTreeMap<String, u32> {
         let mut units: BTreeMap<_, _> =
             self.parts.units.iter().map(|(name, (_, unit))| (name.to_string(), *unit)).collect();
         units.extend(assemble::has_implicit_texture(&self.parts).then(|| (assemble::CANVAS_TEXTURE.to_owned(), 0)));
-        // A store of its own lets go of each variant's text before the next.
-        let store = Store::default();
-        let mut translated = translate_assembled(
-            &store,
-            program,
-            Language::Shader,
-            assembled.collect(),
-            &units,
-            self.options,
-            includes,
-        )?;
-        translated.reflection.variant = variant.map(str::to_owned);
-        translated.reflection.render_modes = self.parts.render_modes.iter().copied().collect();
-        Ok(translated)
+        units
     }
 
-    fn check_units(&self, is_sampler: impl Fn(&str) -> bool) -> Result<(), Diagnostic> {
+    pub fn check_units(&self, is_sampler: impl Fn(&str) -> bool) -> Result<(), Diagnostic> {
         match self.parts.units.values().find(|(name, _)| !is_sampler(name.text)) {
             Some((name, _)) => {
                 Err(name.error(format!("`{}` has a `texture_unit`, but is a sampler in no variant", name.text)))

@@ -99,6 +99,21 @@ pub fn packages(program: &Program, renderer: Renderer, clip_y: ClipY) -> Result<
     Ok(packages)
 }
 
+/// A warning if the program has integer uniforms, since bgfx can set them only as floats.
+pub fn integer_warning(program: &Program) -> Option<Diagnostic> {
+    let uniforms = Slots::new(&program.reflection, Target::Bgfx).ok()?.uniforms;
+    let integers = uniforms.iter().filter(|uniform| uniform.has_integers);
+    let names: Vec<_> = integers.map(|uniform| format!("`{}`", uniform.identifier)).collect();
+    let message = format!(
+        "bgfx sets integers as floats, so a value past {} would be rounded in {} of `{}`",
+        UniformSlot::MAX_EXACT_INTEGER,
+        names.join(", "),
+        program.reflection.program
+    );
+    let warning = Diagnostic::new(message).help("pass a seed or a bit mask as two halves of 16 bits").warning();
+    (!names.is_empty()).then_some(warning)
+}
+
 fn payloads(
     program: &Program,
     editors: &mut [Editor],

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use crate::Diagnostic;
+use crate::reflection::Scalar;
 use crate::target::editor::{Editor, Global, Inst};
 use crate::target::{Target, UniformKind, UniformSlot};
 
@@ -234,7 +235,7 @@ impl Loader<'_> {
             (ty, if length == 4 { wide } else { editor.emit(Op::VectorShuffle, narrow, &shuffle) })
         };
         match editor.declaration(scalar) {
-            _ if self.uniform.boolean_rows.get(row.fixed as usize) == Some(&true) => as_boolean(editor, ty, floats),
+            _ if self.uniform.rows.get(row.fixed as usize) == Some(&Scalar::Bool) => as_boolean(editor, ty, floats),
             int if int.op == Op::TypeInt && int.get(2) == 0 => editor.emit(Op::ConvertFToU, ty, &[floats]),
             int if int.op == Op::TypeInt => editor.emit(Op::ConvertFToS, ty, &[floats]),
             _ => floats,

@@ -65,12 +65,17 @@ pub struct UniformSlot {
     pub kind: UniformKind,
     /// Its number of elements.
     pub count: u32,
-    /// Whether each row holds booleans, which SPIR-V stores as integers.
+    /// Whether the shader reads any of it as an integer, which is exact only up to [`Self::MAX_EXACT_INTEGER`].
+    pub has_integers: bool,
+    /// The scalar type that each row stands for.
     #[serde(skip)]
-    pub(crate) boolean_rows: Vec<bool>,
+    pub(crate) rows: Vec<Scalar>,
 }
 
 impl UniformSlot {
+    /// Past this, a float does not hold every integer.
+    pub const MAX_EXACT_INTEGER: u32 = 1 << 24;
+
     /// The room that it takes in a uniform block.
     pub fn bytes(&self) -> u32 {
         16 * self.kind.rows() * self.count
@@ -101,13 +106,20 @@ impl Numbering {
                 self.target
                     .cannot_express(format_args!("`{name}`: a uniform holds at most 255 elements of 32-bit components"))
             })?;
+            if let Some(value) = declared.initializer.iter().flatten().find(|&&value| f64::from(value as f32) != value)
+            {
+                let what = format!("the initialiser of `{name}`: integers are set as floats, and no float is {value}");
+                return Err(self.target.cannot_express(what));
+            }
+            let rows = row_scalars(&declared.ty);
             self.slots.uniforms.push(UniformSlot {
                 descriptor,
                 member,
                 identifier: claim(&mut self.names, &name),
                 kind,
                 count,
-                boolean_rows: boolean_rows(&declared.ty),
+                has_integers: rows.iter().any(|scalar| matches!(scalar, Scalar::I32 | Scalar::U32)),
+                rows,
             });
         }
         Ok(())
@@ -125,12 +137,12 @@ pub(in crate::target) fn rows(ty: &Type) -> Option<u32> {
     }
 }
 
-fn boolean_rows(ty: &Type) -> Vec<bool> {
+fn row_scalars(ty: &Type) -> Vec<Scalar> {
     match ty {
-        Type::Numeric(ty) => vec![ty.scalar == Scalar::Bool; ty.columns as usize],
+        Type::Numeric(ty) => vec![ty.scalar; ty.columns as usize],
         Type::Array { length: None | Some(0), .. } => Vec::new(),
-        Type::Array { element, length: Some(length), .. } => boolean_rows(element).repeat(*length as usize),
-        Type::Struct { members, .. } => members.iter().flat_map(|member| boolean_rows(&member.ty)).collect(),
+        Type::Array { element, length: Some(length), .. } => row_scalars(element).repeat(*length as usize),
+        Type::Struct { members, .. } => members.iter().flat_map(|member| row_scalars(&member.ty)).collect(),
     }
 }
 

@@ -71,3 +71,16 @@ fn what_must_be_constant_and_is_not_is_an_error() {
     assert_contains(&error, "test.frag:2: error: the size of `b` is not a constant expression");
     assert_contains(&refusal(&[(Fragment, "uniform float b[1 - 1];")]), "must be a positive integer");
 }
+
+#[test]
+fn constants_round_halves_and_pass_over_nan_as_running_code_does() {
+    let text =
+        super::fragment("#version 130\nvoid main() { gl_FragColor = vec4(round(2.5), max(0.0 / 0.0, 1.0), 0, 0); }");
+    assert_contains(&text, "vec4(float(2.0), float(1.0), 0, 0)");
+}
+
+#[test]
+fn a_float_literal_is_still_a_float_when_it_becomes_a_double() {
+    let text = super::fragment("#version 400\nvoid main() { double d = 0.1, e = 0.1lf, f = 0.5; }");
+    assert_contains(&text, "d = float(0.10000000149011612), e = 0.1lf, f = 0.5;");
+}

@@ -1,3 +1,4 @@
+use shaderproof_emitter::reflection::Dialect;
 use shaderproof_emitter::reflection::Stage::{
     Compute, Fragment, Geometry, TessellationControl, TessellationEvaluation, Vertex,
 };
@@ -213,4 +214,14 @@ fn stages_that_disagree_are_refused_with_both_lines() {
     assert_contains(&error, "do not redeclare `gl_FragCoord` alike");
     let overlapping = "#version 330\nlayout(location = 0) in mat2 a; layout(location = 1) in vec2 b; void main() {}";
     assert_contains(&refusal(&[(Vertex, overlapping)]), "`b` and `a` both take location 1");
+}
+
+#[test]
+fn vulkan_qualifiers_do_not_leave_a_gl_programs_reflection_wrong() {
+    let scalar = "#version 450\n#extension GL_EXT_scalar_block_layout : require
+        layout(scalar) uniform B { float a; vec3 b; };\nvoid main() {}";
+    assert_contains(&refusal(&[(Fragment, scalar)]), "`b` in `B` is not where std140 or std430 puts it");
+    let constant = "#version 450\nlayout(constant_id = 3) const float K = 1.0; out float c; void main() { c = K; }";
+    let program = compile_with(&[(Fragment, constant)], &Options { dialect: Some(Dialect::Gl), ..Options::default() });
+    assert_eq!(program.reflection.specialization_constants[0].id, 3);
 }

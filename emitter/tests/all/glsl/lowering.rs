@@ -1,5 +1,6 @@
+use shaderproof_emitter::reflection::Dialect;
 use shaderproof_emitter::reflection::Stage::{Fragment, Geometry, Vertex};
-use shaderproof_emitter::{ClipDepth, DepthTextureMode, GlState, Options};
+use shaderproof_emitter::{ClipDepth, DepthTextureMode, GlState, Options, spirv};
 
 use super::{emitted, fragment, locations, loose_uniforms, offsets};
 use crate::support::{assert_contains, compile, compile_with, refusal, resource};
@@ -238,4 +239,39 @@ fn mistakes_are_shown_at_the_users_line() {
     ] {
         assert_contains(&refusal(&[(Fragment, text)]), message);
     }
+}
+
+#[test]
+fn max_passes_over_a_nan_only_in_a_gl_program() {
+    const EXTENDED: u16 = 12;
+    const F_MAX: u32 = 40;
+    const N_MAX: u32 = 80;
+    let text = "#version 450\nlayout(location = 0) out float c; void main() { c = max(gl_FragCoord.x, 1.0); }";
+    let function = |dialect| {
+        let program = compile_with(&[(Fragment, text)], &Options { dialect: Some(dialect), ..Options::default() });
+        let all = spirv::instructions(&program.modules[0].spirv).unwrap();
+        all.iter().find(|each| each.opcode == EXTENDED).unwrap().operands[3]
+    };
+    assert_eq!([Dialect::Gl, Dialect::Vulkan].map(function), [N_MAX, F_MAX]);
+}
+
+#[test]
+fn an_external_texture_is_a_2d_one() {
+    let text = "#version 100\n#extension GL_OES_EGL_image_external : require\nuniform samplerExternalOES camera;
+        vec4 look(samplerExternalOES s) { return texture2D(s, vec2(0)); } void main() { gl_FragColor = look(camera); }";
+    assert_contains(&fragment(text), "uniform sampler2D camera;");
+}
+
+#[test]
+fn names_that_only_glslang_has_a_use_for_stay_the_users() {
+    let text = fragment(
+        "#version 330
+        struct Ray { float length; }; uniform Ray ray; out vec4 c;
+        float max3(float a, float b, float d) { return a; }
+        float average(float a, float b) { return a; }
+        void main() { c = vec4(max3(1.0, 2.0, 3.0), average(1, 2), ray.length, c.length()); }",
+    );
+    assert_contains(&text, "vec4(max3_(1.0, 2.0, 3.0), average_(1, 2), ray.length_, c.length())");
+    let polyfill = "vec2 mix(vec2 a, vec2 b, bvec2 pick) { return mix(a, b, vec2(pick)); }\nvoid main() {}";
+    assert_contains(&fragment(polyfill), "vec2 mix_(vec2 a, vec2 b, bvec2 pick) { return mix_(a, b, vec2(pick)); }");
 }

@@ -4,6 +4,7 @@ mod constants;
 mod dialect;
 mod generated;
 mod limits;
+mod link_rules;
 mod linking;
 mod lowering;
 mod preprocessor;

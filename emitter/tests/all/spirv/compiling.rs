@@ -110,3 +110,18 @@ fn hlsl_is_held_to_the_limits_that_glslang_lacks() {
     }
     assert!(compile("", &"if (x > 0) { x = x * 2 + 1; } else { x -= 1; }\n".repeat(500)).is_ok());
 }
+
+#[test]
+fn a_line_directive_changes_the_macro_and_not_the_messages() {
+    let library = SourceFile::new("library.glsl", "#line 70 3\n\nfloat f() { return FAULT; }\n").whole();
+    let error = |fault: &str, main: &str| {
+        let mut options = Options { defines: vec![("FAULT".into(), fault.into())], ..vulkan() };
+        options.virtual_files.insert("library.glsl".into(), library.clone());
+        let text =
+            format!("#version 450\n#line 1\n#include \"library.glsl\"\n  # line 40\nvoid main() {{ {main} }}\n\n\n");
+        try_compile(&[(Stage::Fragment, &text)], &options).err().map(|error| error.to_string())
+    };
+    assert_contains(&error("1.0", "missing;").unwrap(), "test.frag:5: error");
+    assert_contains(&error("missing", "").unwrap(), "library.glsl:3: error");
+    assert_eq!(error("1.0", "float a[__LINE__ == 40 ? 1 : -1];"), None);
+}

@@ -51,6 +51,34 @@ fn types_that_loop_or_explode_are_refused() {
     );
 }
 
+/// Each of these would crash SPIRV-Cross, and the test with it.
+#[cfg(feature = "cross")]
+#[test]
+fn a_module_that_does_not_hang_together_is_not_translated() {
+    const LOAD: u16 = 61;
+    const ACCESS_CHAIN: u16 = 65;
+    const ENTRY_POINT: u16 = 15;
+    const CALL: u16 = 57;
+    const LABEL: u16 = 248;
+    const MEMBER_NAME: u16 = 6;
+    let all = spirv::instructions(&MODULE).unwrap();
+    let last = |opcode| *all.iter().rfind(|each| each.opcode == opcode).unwrap();
+    let main = all.iter().find(|each| each.opcode == ENTRY_POINT).unwrap().operands[1];
+    let mut program = compile_with(&[(Stage::Fragment, "#version 450\nvoid main() {}")], &vulkan());
+    for (opcode, operand, value, message) in [
+        (LOAD, 2, u32::MAX, "names an undefined id"),
+        (LOAD, 1, 1 << 20, "out of bounds"),
+        (LABEL, 0, main, "is taken"),
+        (ACCESS_CHAIN, 2, last(ACCESS_CHAIN).operands[1], "cannot see"),
+        (MEMBER_NAME, 1, u32::MAX, "a part that its type does not have"),
+        (CALL, 2, main, "calls itself"),
+    ] {
+        program.modules[0].spirv = MODULE.clone();
+        program.modules[0].spirv[last(opcode).offset + 1 + operand] = value;
+        assert_contains(&shaderproof_emitter::target::essl(&program).unwrap_err().message, message);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -3,7 +3,7 @@
 use shaderproof_emitter::reflection::Stage;
 use shaderproof_emitter::spirv;
 use shaderproof_emitter::target::ClipY;
-use shaderproof_emitter::target::bgfx::{Package, Renderer, packages, varying_hash};
+use shaderproof_emitter::target::bgfx::{Package, Renderer, integer_warning, packages, varying_hash};
 
 use super::languages::sample;
 use crate::support::{assert_contains, compile};
@@ -94,4 +94,17 @@ fn compute_packages_list_their_storage() {
     let metal = Package::from_bytes(&build(Renderer::Metal).to_bytes(), Renderer::Metal).unwrap();
     assert_eq!(metal.workgroup, [8, 2, 1]);
     assert_contains(&String::from_utf8(metal.payload).unwrap(), "[[buffer(1)]]");
+}
+
+#[test]
+fn integers_that_floats_would_round_do_not_pass_in_silence() {
+    let program = |uniforms: &str| {
+        let text = format!("#version 330\n{uniforms}\nout vec4 c; void main() {{ c = vec4(seed); }}");
+        compile(&[(Stage::Fragment, &text)])
+    };
+    assert_eq!(integer_warning(&program("uniform float seed; uniform bool on;")), None);
+    let warned = program("struct S { vec2 at; int id; }; uniform S s; uniform uint seed = 16777216u;");
+    assert_contains(&integer_warning(&warned).unwrap().message, "past 16777216 would be rounded in `s`, `seed`");
+    let error = packages(&program("uniform uint seed = 16777217u;"), Renderer::Spirv, ClipY::SameRows).unwrap_err();
+    assert_contains(&error.message, "no float is 16777217");
 }

@@ -1,11 +1,11 @@
 //! Writes a reflection as the lines of `--emit dump`.
 
-use super::lift::RENDER_MODES;
+use crate::front::shader::RENDER_MODES;
 use crate::link::Declared;
 use crate::reflection::{Member, Reflection, Resource, ResourceKind, Type};
 
 /// The lines that open a program.
-pub(super) fn program(reflection: &Reflection) -> Vec<String> {
+pub(crate) fn program(reflection: &Reflection) -> Vec<String> {
     let modes = RENDER_MODES.iter().filter(|(_, mode)| reflection.render_modes.contains(mode));
     let modes: Vec<_> = modes.map(|(name, _)| *name).collect();
     let mut lines = vec![format!("program {}", reflection.program)];
@@ -14,7 +14,7 @@ pub(super) fn program(reflection: &Reflection) -> Vec<String> {
 }
 
 /// The lines of one variant.
-pub(super) fn variant(reflection: &Reflection, declared: &Declared) -> Vec<String> {
+pub(crate) fn variant(reflection: &Reflection, declared: &Declared) -> Vec<String> {
     let mut lines = match &reflection.variant {
         Some(name) => vec![format!("variant {name}"), format!("  define {name}")],
         None => vec!["variant (base)".to_owned()],

@@ -2,14 +2,18 @@
 //!
 //! Reads included files, and never calls shaderc.
 
+pub(crate) mod shader;
+
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(crate) use crate::back::glsl::EmittedStage;
 use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
+use crate::front::{AssembledStage, semantic};
 use crate::link::{self, Declared, Rules};
-use crate::reflection::{Dialect, Reflection, Stage};
-use crate::source::Diagnostic;
-use crate::syntax::{Includes, Language, Origin, Store, Token, is_limit, preprocess};
+use crate::reflection::{Dialect, Reflection};
+use crate::source::{Diagnostic, SourceFile};
+use crate::syntax::{Includes, Language, Store, is_limit, preprocess};
 use crate::{Options, StageSource, back, lower};
 
 /// From this version on, GLSL that fits both dialects may well be meant for Vulkan.
@@ -34,16 +38,6 @@ pub(crate) struct Translated {
     pub stages: Vec<EmittedStage>,
     pub warnings: Vec<Diagnostic>,
     pub declared: Declared,
-}
-
-/// One stage of a `.shader` program: assembled and pruned, but not preprocessed.
-pub(crate) struct AssembledStage<'a> {
-    pub stage: Stage,
-    pub tokens: Vec<Token<'a>>,
-    /// Its macros: the variant's, the stage's and those of [`Options::defines`].
-    pub defines: Vec<(String, String)>,
-    /// Where messages about the stage as a whole point.
-    pub origin: Origin<'a>,
 }
 
 /// Finds the dialect of a program's GLSL stages, and translates them if it is GL's.
@@ -107,8 +101,20 @@ fn check_vulkan_limits(
     errors.find(is_limit).map_or(Ok(true), Err)
 }
 
+/// Translates a program of semantic functions.
+pub(crate) fn translate_semantic(
+    name: &str,
+    files: &[Arc<SourceFile>],
+    options: &Options,
+    includes: &mut Includes,
+) -> Result<Translated, Diagnostic> {
+    let store = Store::default();
+    let stages = semantic::assemble(&store, files, options, includes)?;
+    translate_assembled(&store, name, Language::Glsl, stages, &BTreeMap::new(), options, includes)
+}
+
 /// Translates stages that a front end has put together. `units` holds a `.shader` file's `texture_unit` hints.
-pub(crate) fn translate_assembled<'a>(
+fn translate_assembled<'a>(
     store: &'a Store,
     name: &str,
     language: Language,
