@@ -54,6 +54,7 @@ mod program;
 pub mod reflection;
 pub mod source;
 pub mod spirv;
+mod stack;
 mod syntax;
 pub mod target;
 mod translate;

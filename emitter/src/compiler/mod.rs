@@ -20,6 +20,7 @@ use messages::Origins;
 use crate::cache::{Cache, Identity, Rebuild};
 use crate::reflection::Stage;
 use crate::source::SourceFile;
+use crate::stack::with_room;
 use crate::syntax::Includes;
 use crate::translate::{Translation, shader, translate, translate_semantic};
 use crate::{Code, Diagnostic, Options, Program, ProgramSource, StageSource};
@@ -70,7 +71,7 @@ impl Compiler {
     /// The text of `--emit dump`. That of a `.shader` file covers all of its programs and variants.
     pub fn dump(&self, source: &ProgramSource, options: &Options) -> Result<String, Diagnostic> {
         let lines = match source {
-            ProgramSource::Shader { file, .. } => shader::dump_file(file, options)?,
+            ProgramSource::Shader { file, .. } => with_room(|| shader::dump_file(file, options))?,
             _ => shader::dump_reflection(&self.compile(source, options)?.reflection),
         };
         Ok(lines.join("\n") + "\n")
@@ -107,14 +108,14 @@ impl Compiler {
     ) -> Result<(Program, Option<Rebuild>), Diagnostic> {
         let mut includes = Includes::new(options);
         let Some(cache) = &self.cache else {
-            return Ok((self.build(source, options, &mut includes)?, Some(Rebuild::NoCache)));
+            return Ok((with_room(|| self.build(source, options, &mut includes))?, Some(Rebuild::NoCache)));
         };
         let identity = Identity::new(source, options);
         let reason = match cache.load(&identity) {
             Ok(program) => return Ok((program, None)),
             Err(reason) => reason,
         };
-        let program = self.build(source, options, &mut includes)?;
+        let program = with_room(|| self.build(source, options, &mut includes))?;
         cache.store(&identity, &includes.dependencies, &program);
         Ok((program, Some(if explain { cache.explain(&identity, reason) } else { reason })))
     }

@@ -3,6 +3,9 @@
 //! glslang reads a variable that is passed to a function only after evaluating all the other
 //! arguments, so `f(seed, next_random())` would see the new seed. Where a later argument can
 //! write the variable, this turns it into a value, which is read in its turn.
+//!
+//! And where an `out` argument needs a conversion, glslang works out its indices after the call,
+//! which may have changed them. This saves them first.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -27,7 +30,7 @@ fn writes(tree: &Tree) -> BTreeSet<(SymbolId, usize)> {
         if let ExprKind::Write(target) = expr.kind {
             targets.push(target);
         } else if let Some((name, arguments)) = user_call(tree, expr) {
-            let written = (0..arguments.len()).filter(|&index| tree.written_parameters.contains(&(name, index)));
+            let written = (0..arguments.len()).filter(|&index| tree.written_parameters.contains_key(&(name, index)));
             targets.extend(written.map(|index| arguments[index]));
         }
     }
@@ -43,12 +46,13 @@ pub(super) fn preserve(lowering: &mut Lowering) {
         writes.iter().filter(|(id, at)| tree[*id].global && !main.contains(at)).map(|(id, _)| *id).collect();
     for call in &tree.exprs {
         let Some((name, arguments)) = user_call(tree, call) else { continue };
+        save_indices(lowering, call, name, arguments);
         let last_effect = arguments.iter().rposition(|&argument| tree[argument].has_effect).unwrap_or(0);
         for (index, &argument) in arguments[..last_effect].iter().enumerate() {
             let Expr { range, ty, .. } = &tree[argument];
             if let Some((id, _)) = tree.path(argument)
                 && ty.as_ref().is_some_and(|ty| !ty.has_opaque())
-                && !tree.written_parameters.contains(&(name, index))
+                && !tree.written_parameters.contains_key(&(name, index))
                 && (written_by_functions.contains(&id)
                     || writes.range((id, range.end)..(id, call.range.end)).next().is_some())
             {
@@ -57,5 +61,35 @@ pub(super) fn preserve(lowering: &mut Lowering) {
                 lowering.out.edits.replace(range.clone(), value);
             }
         }
+    }
+}
+
+fn save_indices(lowering: &mut Lowering, call: &Expr, name: &str, arguments: &[ExprId]) {
+    let tree = lowering.tree;
+    let mut saves = Vec::new();
+    for (position, &argument) in arguments.iter().enumerate() {
+        let parameter = tree.written_parameters.get(&(name, position)).zip(tree[argument].ty.as_ref());
+        if parameter.is_some_and(|(types, ty)| ty.numeric().is_some() && !types.contains(ty)) {
+            let parts = std::iter::successors(Some(argument), |&part| tree[part].base()).collect::<Vec<_>>();
+            for part in parts.into_iter().rev() {
+                let ExprKind::Index { base, index } = tree[part].kind else { continue };
+                if tree[index].values.is_none() {
+                    let saved = lowering.out.names.fresh("_index");
+                    lowering.out.helpers.push(format!("int {saved};"));
+                    let value = Piece::Tokens(tree[index].range.clone());
+                    saves.extend([Piece::Text(format!("{saved} = int(")), value, "), ".into()]);
+                    let element = vec![Piece::Tokens(tree[base].range.clone()), Piece::Text(format!("[{saved}]"))];
+                    lowering.out.edits.replace(tree[part].range.clone(), element);
+                }
+            }
+        }
+        // The indices of later arguments must not be worked out before this one.
+        if tree[argument].has_effect {
+            break;
+        }
+    }
+    if !saves.is_empty() {
+        let pieces = [vec!["(".into()], saves, vec![Piece::Tokens(call.range.clone()), ")".into()]];
+        lowering.out.edits.replace(call.range.clone(), pieces.concat());
     }
 }

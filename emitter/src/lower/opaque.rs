@@ -36,7 +36,7 @@ pub(super) fn flatten(lowering: &mut Lowering) -> Result<(), Diagnostic> {
     if tree.symbols.iter().all(|symbol| is_flat(&symbol.ty) && !is_nested_block_array(symbol)) {
         return Ok(());
     }
-    let bases: HashSet<usize> = tree.exprs.iter().filter_map(base).map(|base| base.0).collect();
+    let bases: HashSet<usize> = tree.exprs.iter().filter_map(Expr::base).map(|base| base.0).collect();
     for (index, expr) in tree.exprs.iter().enumerate() {
         if let (ExprKind::Length(array), Some(count)) = (&expr.kind, expr.index()) {
             let is_rewritten = |id: SymbolId| !is_flat(&tree[id].ty) || is_nested_block_array(&tree[id]);
@@ -57,15 +57,6 @@ pub(super) fn flatten(lowering: &mut Lowering) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
-}
-
-fn base(expr: &Expr) -> Option<ExprId> {
-    match expr.kind {
-        ExprKind::Group(base) | ExprKind::Index { base, .. } | ExprKind::Field(base) | ExprKind::Length(base) => {
-            Some(base)
-        }
-        _ => None,
-    }
 }
 
 fn parameters(lowering: &Lowering, OpaqueParameter { symbol, ty, .. }: &OpaqueParameter) -> String {

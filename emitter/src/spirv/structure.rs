@@ -1,11 +1,11 @@
 //! Checks that a module hangs together: what SPIRV-Cross takes on trust, and crashes without.
 //!
-//! That is its operand counts, ids, blocks, member indices and calls. It is not a validator: whether
-//! operands have the right types, or control flow is structured, is for `spirv-val` to say.
+//! That is its operand counts, ids, blocks, loops, member indices and calls. It is not a validator: whether
+//! operands have the right types, or constructs nest, is for `spirv-val` to say.
 
 use std::collections::{HashMap, HashSet};
 
-use rspirv::grammar::reflect::is_block_terminator;
+use rspirv::grammar::reflect::{is_block_terminator, is_branch};
 use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::Op;
 
@@ -50,6 +50,7 @@ pub(crate) fn check_structure(words: &[u32]) -> Checked {
         structure.check_ids(definition)?;
         structure.check_indices(definition.instruction)?;
     }
+    structure.check_loops(&placed)?;
     check_calls(&placed)
 }
 
@@ -131,16 +132,51 @@ impl<'a> Structure<'a> {
             let is_visible = function.is_none() || target.function.is_none() || target.function == function;
             let is_due = target.instruction.offset < instruction.offset
                 || may_look_ahead
-                || matches!(target.instruction.op(), Op::Label | Op::Function)
+                || (function.is_some() && matches!(target.instruction.op(), Op::Label | Op::Function))
                 || (op.is_type() && self.announced.contains(&id));
             if !is_visible || !is_due {
                 return Err(fault(instruction, "names an id that it cannot see"));
             }
         }
+        if op == Op::TypeArray && !self.definition(instruction.word(2)?).is_some_and(|size| size.op().is_constant()) {
+            return Err(fault(instruction, "has a length that is no constant"));
+        }
         match shape.ty.and_then(|ty| self.definition(ty)) {
             Some(ty) if !ty.op().is_type() => Err(fault(instruction, "has a type that is not one")),
             _ => Ok(()),
         }
+    }
+
+    /// Requires that control goes back only to the header of a loop.
+    fn check_loops(&self, placed: &[Definition<'a>]) -> Checked {
+        let (mut successors, mut headers, mut entries) = (HashMap::new(), HashSet::new(), HashMap::new());
+        let mut block = 0;
+        for &Definition { instruction, function } in placed {
+            match instruction.op() {
+                Op::Label => {
+                    block = instruction.word(0)?;
+                    entries.entry(function).or_insert(block);
+                }
+                Op::LoopMerge => _ = headers.insert(block),
+                op if is_branch(op) => _ = successors.insert(block, self.named_ids(instruction)?),
+                _ => {}
+            }
+        }
+        // A depth-first walk, which uses the edges up as it goes.
+        for entry in entries.into_values() {
+            let (mut path, mut on_path) = (vec![entry], HashSet::from([entry]));
+            while let Some(&block) = path.last() {
+                match successors.get_mut(&block).and_then(Vec::pop) {
+                    Some(next) if on_path.insert(next) => path.push(next),
+                    Some(next) if headers.contains(&next) => {}
+                    Some(next) => {
+                        return Err(malformed(format_args!("block {next} is gone back to, and heads no loop")));
+                    }
+                    None => _ = (path.pop(), on_path.remove(&block)),
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Requires that each struct member which an instruction names exists.

@@ -147,6 +147,16 @@ impl<'a> Expr<'a> {
         Some(Constant { ty: self.ty.clone()?, values: self.values.clone()? })
     }
 
+    /// What it is a part of, or holds in parentheses.
+    pub fn base(&self) -> Option<ExprId> {
+        match self.kind {
+            ExprKind::Group(base) | ExprKind::Index { base, .. } | ExprKind::Field(base) | ExprKind::Length(base) => {
+                Some(base)
+            }
+            _ => None,
+        }
+    }
+
     /// Its value, if it is a constant integer that is not negative.
     pub fn index(&self) -> Option<u32> {
         self.constant()?.index()
@@ -211,8 +221,8 @@ pub(crate) struct Tree<'a> {
     pub structs: Vec<OuterStruct<'a>>,
     /// The name and parameter types of each of the user's functions.
     pub signatures: HashSet<(&'a str, Vec<Ty<'a>>)>,
-    /// By function name and position, the parameters that are `out` or `inout` in any overload.
-    pub written_parameters: HashSet<(&'a str, usize)>,
+    /// By function name and position, the types of the parameters that are `out` or `inout` in any overload.
+    pub written_parameters: HashMap<(&'a str, usize), HashSet<Ty<'a>>>,
     pub opaque_parameters: Vec<OpaqueParameter<'a>>,
     /// Declarations that are the whole body of a loop or branch, without braces.
     pub bare_declarations: Vec<Range<usize>>,

@@ -301,12 +301,13 @@ impl<'a> Parser<'a> {
             }
             let start = self.at;
             let qualifiers = self.qualifiers()?;
-            if qualifiers.storage == Storage::Out || qualifiers.has("inout") {
-                self.tree.written_parameters.insert((function, parameters.len()));
-            }
             let base = self.type_specifier(false)?;
             let name = if self.word_ahead(0) { Some(self.name()?) } else { None };
-            parameters.push(Parameter { name, ty: self.dimensions(base)?, range: start..self.at });
+            let ty = self.dimensions(base)?;
+            if qualifiers.storage == Storage::Out || qualifiers.has("inout") {
+                self.tree.written_parameters.entry((function, parameters.len())).or_default().insert(ty.clone());
+            }
+            parameters.push(Parameter { name, ty, range: start..self.at });
         }
         Ok(parameters)
     }

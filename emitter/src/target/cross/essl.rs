@@ -9,6 +9,7 @@ use super::{
     pieces, prepare, refusal,
 };
 use crate::reflection::{Dialect, Dimension, Packing, ResourceKind, Stage};
+use crate::stack::with_room;
 use crate::target::editor::Editor;
 use crate::target::passes::{self, Clip};
 use crate::target::{Slot, Slots, Target};
@@ -64,7 +65,7 @@ pub(in crate::target) fn essl_texts(
         options.force_flattened_io_blocks = version != GlslVersion::Glsl320Es;
         options.common.flatten_multidimensional_arrays = version == GlslVersion::Glsl300Es;
         let translated = Compiler::<targets::Glsl>::new(Module::from_words(&editor.finish()))
-            .and_then(|compiler| compiler.compile(&options));
+            .and_then(|compiler| with_room(|| compiler.compile(&options)));
         let text = translated.map_err(|error| refusal(target, editor.stage, error))?.to_string();
         check_matrix_strides(&program.reflection, target, |slot| stated_packing(&text, slot), slots)?;
         check_names_survive(&text, published, target)?;

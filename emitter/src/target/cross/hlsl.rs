@@ -10,6 +10,7 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
 use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare, refusal, to_direct3d_clip_space};
 use crate::reflection::{Dialect, Packing};
+use crate::stack::with_room;
 use crate::target::editor::{Editor, Global};
 use crate::target::names::identifier;
 use crate::target::{ClipY, Slots, Target, passes};
@@ -92,7 +93,7 @@ fn hlsl_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String,
     options.flatten_matrix_vertex_input_semantics = true;
     // FXC refuses a struct that it cannot prove to be initialised (X4000).
     options.common.force_zero_initialized_variables = true;
-    Ok(compiler.compile(&options)?.to_string())
+    Ok(with_room(|| compiler.compile(&options))?.to_string())
 }
 
 /// SPIRV-Cross puts a block's instance name before each member of a cbuffer. Where the source had

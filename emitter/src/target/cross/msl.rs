@@ -4,6 +4,7 @@ use spirv_cross2::compile::msl::{BindTarget, CompilerOptions, MslVersion, Resour
 use spirv_cross2::{Compiler, Module, targets};
 
 use super::{StageText, Translation, model, prepare, refusal, to_direct3d_clip_space};
+use crate::stack::with_room;
 use crate::target::editor::Editor;
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
@@ -45,5 +46,5 @@ pub(in crate::target) fn msl_text(
         options.texture_buffer_native = true;
         Ok(compiler.compile(&options)?.to_string())
     };
-    translate().map_err(|error| refusal(target, editor.stage, error))
+    with_room(translate).map_err(|error| refusal(target, editor.stage, error))
 }

@@ -99,3 +99,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_shader_near_the_limits_compiles_on_a_thread_with_little_stack() {
+    let (branches, chain) = ("if (z > 0.0) c = z; else ".repeat(1000), " + z".repeat(2000));
+    let text = format!("#version 330\nuniform float z; out float c; void main() {{ {branches} c = z{chain}; }}");
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let program = thread.spawn(move || crate::support::compile(&[(Fragment, &text)])).unwrap().join().unwrap();
+    assert_eq!(program.reflection.outputs()[0].name, "c");
+}

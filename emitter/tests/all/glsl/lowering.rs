@@ -275,3 +275,13 @@ fn names_that_only_glslang_has_a_use_for_stay_the_users() {
     let polyfill = "vec2 mix(vec2 a, vec2 b, bvec2 pick) { return mix(a, b, vec2(pick)); }\nvoid main() {}";
     assert_contains(&fragment(polyfill), "vec2 mix_(vec2 a, vec2 b, bvec2 pick) { return mix_(a, b, vec2(pick)); }");
 }
+
+#[test]
+fn the_index_of_a_converted_out_argument_is_worked_out_before_the_call() {
+    let text = fragment(
+        "#version 120
+        void f(inout int i, out int x) { x = 4; i = 0; }
+        void main() { int i = 1; ivec4 same; f(i, same[i]); f(i, gl_FragColor[i]); }",
+    );
+    assert_contains(&text, "f(i, same[i]); (_index = int(i), f(i, _FragColor[_index]));");
+}

@@ -79,6 +79,14 @@ fn a_module_that_does_not_hang_together_is_not_translated() {
     }
 }
 
+#[cfg(feature = "cross")]
+#[test]
+fn a_loop_without_a_header_is_not_translated() {
+    let text = Assembly::default().text().replace("OpReturn", "OpBranch %again\n%again = OpLabel\nOpBranch %again");
+    let error = shaderproof_emitter::target::essl(&assemble(&text).unwrap()).unwrap_err();
+    assert_contains(&error.message, "heads no loop");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 

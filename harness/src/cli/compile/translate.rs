@@ -33,7 +33,7 @@ impl<'a> Translator<'a> {
         Ok(Self { args, compiler, external })
     }
 
-    /// Gives nothing for a kind that is no translation. `say` takes explanations.
+    /// Gives nothing for a kind that is no translation. `say` takes warnings and explanations.
     pub fn outputs(
         &self,
         emit: Emit,
@@ -48,7 +48,10 @@ impl<'a> Translator<'a> {
             Emit::Dxil => (target::hlsl(program, clip_y)?, "dxil"),
             Emit::Dxbc => (target::hlsl(program, clip_y)?, "dxbc"),
             Emit::Hlsl => (target::hlsl(program, clip_y)?, "hlsl"),
-            Emit::Bgfx => return bgfx_packages(name, program, clip_y),
+            Emit::Bgfx => {
+                target::bgfx::integer_warning(program).into_iter().for_each(|warning| say(warning.to_string()));
+                return bgfx_packages(name, program, clip_y);
+            }
             _ => return Ok(Vec::new()),
         };
         let mut outputs = Vec::new();
