@@ -1,4 +1,4 @@
-//! Writes programs out: as Vulkan GLSL, and for other targets.
+//! Writes programs out: as Vulkan GLSL, and as the text of `--emit dump`.
 
 pub(crate) mod dump;
 pub(crate) mod glsl;

@@ -68,6 +68,15 @@ impl Stage {
     pub fn extension(self) -> &'static str {
         ["vert", "tesc", "tese", "geom", "frag", "comp"][self as usize]
     }
+
+    /// Whether its inputs, or else its outputs, are arrays over the vertices unless they say `patch`.
+    pub(crate) fn has_vertex_arrays(self, of_inputs: bool) -> bool {
+        match self {
+            Self::TessellationControl => true,
+            Self::TessellationEvaluation | Self::Geometry => of_inputs,
+            Self::Vertex | Self::Fragment | Self::Compute => false,
+        }
+    }
 }
 
 impl fmt::Display for Stage {

@@ -7,7 +7,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use super::Reader;
 use super::index::{EntryPoint, Global};
 use crate::Diagnostic;
-use crate::reflection::{Location, Stage, StageInterface, Variable};
+use crate::reflection::{Location, StageInterface, Variable};
 
 impl Reader<'_> {
     /// The variables with locations, and the built-ins that the code refers to.
@@ -43,11 +43,8 @@ impl Reader<'_> {
         }
         let (inner, _) = self.types.without_arrays(global.ty)?;
         let patch = own(Decoration::Patch).is_some() || index.has(inner, Some(0), Decoration::Patch);
-        let per_vertex = match (self.stage, global.class) {
-            (Stage::TessellationControl, _) => !patch,
-            (Stage::TessellationEvaluation | Stage::Geometry, StorageClass::Input) => !patch,
-            _ => own(Decoration::PerVertexKHR).is_some(),
-        };
+        let per_vertex = (self.stage.has_vertex_arrays(global.class == StorageClass::Input) && !patch)
+            || own(Decoration::PerVertexKHR).is_some();
         let ty = self.types.array(global.ty)?.filter(|_| per_vertex).map_or(global.ty, |(element, _)| element);
         let is_block = index.has(inner, None, Decoration::Block) || own(Decoration::Location).is_none();
         let definition = index.definition(ty)?;

@@ -90,12 +90,7 @@ impl<'a> Symbol<'a> {
 
     /// Whether the outermost array of an input or output runs over vertices, and so takes no locations.
     pub fn is_per_vertex(&self, stage: Stage) -> bool {
-        let arrayed = match stage {
-            Stage::TessellationControl => true,
-            Stage::TessellationEvaluation | Stage::Geometry => self.qualifiers.storage == Storage::In,
-            _ => false,
-        };
-        arrayed && !self.is_patch()
+        stage.has_vertex_arrays(self.qualifiers.storage == Storage::In) && !self.is_patch()
     }
 
     /// Its name and members, if it is a block.

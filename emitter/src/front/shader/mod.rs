@@ -52,7 +52,7 @@ impl ShaderOutline {
     }
 
     /// The base variant, then the others.
-    pub fn all_variants(&self) -> impl Iterator<Item = Option<&str>> {
+    pub(crate) fn all_variants(&self) -> impl Iterator<Item = Option<&str>> {
         [None].into_iter().chain(self.variants.iter().map(|name| Some(name.as_str())))
     }
 

@@ -106,7 +106,8 @@ impl Numbering {
                 self.target
                     .cannot_express(format_args!("`{name}`: a uniform holds at most 255 elements of 32-bit components"))
             })?;
-            if let Some(value) = declared.initializer.iter().flatten().find(|&&value| f64::from(value as f32) != value)
+            if let Some(value) =
+                declared.initializer.iter().flatten().find(|&&value| (f64::from(value as f32) - value).abs() >= 1.0)
             {
                 let what = format!("the initialiser of `{name}`: integers are set as floats, and no float is {value}");
                 return Err(self.target.cannot_express(what));
