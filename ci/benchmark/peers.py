@@ -68,7 +68,9 @@ def corpus(bench):
     def both_can_run(path):
         text = path.read_text()
         has_its_data = all((path.parent / name).exists() for name in re.findall(r"FILE (?:TEXT|BINARY) (\S+)", text))
-        return has_its_data and "--graphics-robust-access" not in text
+        # lavapipe reads these formats as zeros. Amber then finds that 0 equals 0, and shaderproof skips.
+        reads_zeros = re.search(r"FORMAT R8(G8)?_SRGB", text)
+        return has_its_data and not reads_zeros and "--graphics-robust-access" not in text
 
     with open(folder / "verdicts.tsv") as table:
         listed = [(folder / file, target) for file, verdict, _, target in csv.reader(table, delimiter="\t") if verdict == "pass"]

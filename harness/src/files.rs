@@ -75,7 +75,23 @@ pub(crate) fn slashed(path: &Path) -> String {
 pub(crate) fn safe_name(text: &str) -> String {
     let only_dots = text.chars().all(|c| c == '.' || c == ' ');
     let name = escaped(text, |c| only_dots || c.is_control() || r#"/\:*?"<>|"#.contains(c));
-    if name.is_empty() { "%".into() } else { name }
+    match name {
+        _ if name.is_empty() => "%".into(),
+        _ if cfg!(windows) => for_windows(&name),
+        _ => name,
+    }
+}
+
+/// Windows takes `aux.png` and the like for devices, and drops a last dot or space.
+fn for_windows(name: &str) -> String {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+    let is_device = matches!(
+        stem.as_bytes(),
+        b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9']
+    );
+    let (first, rest) = name.split_at(usize::from(is_device));
+    let (middle, last) = rest.split_at(rest.trim_end_matches(['.', ' ']).len());
+    [&escaped(first, |_| true), middle, &escaped(last, |_| true)].concat()
 }
 
 fn escaped(text: &str, needs_it: impl Fn(char) -> bool) -> String {
@@ -84,8 +100,9 @@ fn escaped(text: &str, needs_it: impl Fn(char) -> bool) -> String {
 
 /// A path as one word of a shell command, which no program takes for an option.
 pub(crate) fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let text = if text.starts_with('-') { format!("./{text}").into() } else { text };
+    // Windows takes either separator, and its shells would not undo the quoting of a backslash.
+    let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let text = if text.starts_with('-') { format!("./{text}") } else { text };
     shlex::try_quote(&text).map_or_else(|_| String::new(), Into::into)
 }
 
@@ -106,4 +123,13 @@ pub(crate) fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
 
 pub(crate) fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::in_file(path, format!("cannot write it: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn windows_gets_no_name_that_it_would_take_for_another() {
+        let names = ["aux", "Com1.depth", "auxiliary", "pass. ", "é"].map(super::for_windows);
+        assert_eq!(names, ["%61ux", "%43om1.depth", "auxiliary", "pass%2E%20", "é"]);
+    }
 }

@@ -53,7 +53,9 @@ impl Store {
         }
         let age = file.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
         if matches!(age, Ok(Ok(age)) if age > RENEWAL) {
-            let _ = file.set_modified(SystemTime::now());
+            // Windows sets a time only through a handle that may write.
+            let _ =
+                File::options().write(true).open(self.path(key)).and_then(|file| file.set_modified(SystemTime::now()));
         }
         postcard::from_bytes(payload).map_err(|_| Miss::Damaged)
     }

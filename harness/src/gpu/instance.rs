@@ -11,13 +11,19 @@ use super::validation::{self, Inbox, LAYER, Validation};
 use super::{GpuError, called};
 use crate::plan::NEWEST_VULKAN;
 
+const LOADER_ADVICE: &str = if cfg!(windows) {
+    "Install your GPU's driver, which brings vulkan-1.dll"
+} else if cfg!(target_os = "macos") {
+    "Install the Vulkan SDK, and put the folder of libvulkan.dylib in DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "On Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
+};
+
 /// Why this machine cannot run scenes.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SetupError {
     /// There is no Vulkan loader.
-    #[error(
-        "the Vulkan loader cannot be opened ({0}). On Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
-    )]
+    #[error("the Vulkan loader cannot be opened ({0}). {LOADER_ADVICE}")]
     NoLoader(String),
     /// There is no device that can be used.
     #[error(

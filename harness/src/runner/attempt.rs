@@ -192,7 +192,8 @@ impl Judge<'_> {
         }
         let (mut failing, mut names) = (Vec::new(), HashSet::new());
         for capture @ Capture { name, picture, tolerance, span } in captures {
-            if !names.insert(name) {
+            // On Windows and macOS, names that differ only in case are one file.
+            if !names.insert(name.to_lowercase()) {
                 result.problems.push(span.error(format!("two pictures would share the golden `{name}`")));
                 continue;
             }

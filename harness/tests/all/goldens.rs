@@ -272,3 +272,12 @@ fn swapped_samplers_swapped_outputs_and_a_shifted_offset_all_fail() {
     // The layout follows the reflection, so other numbers for the same names change nothing.
     run(0, "run", &swapped(&swapped(shader, "binding = 0", "binding = 1"), "location = 0", "location = 1"), scene);
 }
+
+#[test]
+fn goldens_whose_names_differ_only_in_case_are_refused() {
+    let sandbox = Sandbox::project();
+    let two = sandbox.read("scenes/gradient.frag").replace("out vec4 color", "out vec4 color, Color");
+    sandbox.write("scenes/gradient.frag", two.replace("color =", "Color = color ="));
+    sandbox.gradient_scene("two", 0.5, "");
+    assert_has(&sandbox.expect(1, "bless"), "would share the golden `Color`");
+}

@@ -23,7 +23,8 @@ impl<'a> Translator<'a> {
             let words = if std::path::Path::new(command).is_file() {
                 Some(vec![command.clone()])
             } else {
-                shlex::split(command)
+                // On Windows a backslash parts folders, and escapes nothing.
+                shlex::split(&if cfg!(windows) { command.replace('\\', "/") } else { command.clone() })
             };
             let words = words.ok_or_else(|| Exit::Usage.because(format!("the quotes in {flag} do not match")))?;
             let help = format!("install Microsoft's compiler, and give its command with {flag}");

@@ -54,7 +54,9 @@ pub(super) enum Reply {
 
 /// A message as its line. It fails only for a path that is not UTF-8.
 pub(super) fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(message)?;
+    // Where replies share standard output, a driver may have left a line unfinished.
+    let mut bytes = if cfg!(unix) { Vec::new() } else { vec![b'\n'] };
+    serde_json::to_writer(&mut bytes, message)?;
     bytes.push(b'\n');
     Ok(bytes)
 }
@@ -85,6 +87,11 @@ pub(super) fn worker_end() -> io::Result<Channel> {
 pub(super) fn connect(command: &mut Command, noise: io::PipeWriter) -> io::Result<Channel> {
     let ((their_input, our_output), (our_input, their_output)) = (io::pipe()?, io::pipe()?);
     command.stdin(their_input).stdout(their_output).stderr(noise);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
+    }
     Ok((Box::new(our_input), Box::new(our_output)))
 }
 

@@ -22,7 +22,8 @@ pub(crate) fn serve() -> io::Result<()> {
     let (input, output) = worker_end()?;
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        for request in BufReader::new(input).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+        let lines = BufReader::new(input).lines().map_while(Result::ok).filter(|line| !line.is_empty());
+        for request in lines.map_while(|line| serde_json::from_str(&line).ok()) {
             let _ = sender.send(request);
         }
         die();
