@@ -258,9 +258,9 @@ pub struct ModuleNeeds {
     pub built_ins: Vec<String>,
     /// The first operand of each execution mode that has any: `("OutputVertices", 3)`.
     pub mode_operands: Vec<(String, u32)>,
-    /// Along each axis of a workgroup, its size and the `constant_id` that may replace that. Empty in a graphics stage.
-    pub workgroup_size: Vec<(u32, Option<u32>)>,
-    /// The least shared memory that its entry point uses, with specialization constants at their defaults.
+    /// The size of a workgroup, with specialization constants at their defaults. Empty in a graphics stage.
+    pub workgroup_size: Vec<u32>,
+    /// The least shared memory that its entry point uses, likewise.
     pub shared_bytes: u64,
 }
 

@@ -8,6 +8,7 @@ mod interface;
 mod merge;
 mod resources;
 mod sizes;
+mod specialize;
 #[cfg(feature = "cross")]
 mod structure;
 mod types;
@@ -19,6 +20,7 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 pub use merge::merge;
 pub use resources::image_format_number;
+pub use specialize::specialize;
 #[cfg(feature = "cross")]
 pub(crate) use structure::check_structure;
 pub use usage::MembersUsed;

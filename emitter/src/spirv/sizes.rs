@@ -8,10 +8,9 @@ use super::{Instruction, Reader};
 
 impl Reader<'_> {
     /// See [`ModuleNeeds::workgroup_size`](crate::ModuleNeeds::workgroup_size). `modes` are the entry point's.
-    pub(super) fn workgroup_size(&self, modes: &[(ExecutionMode, &[u32])]) -> Vec<(u32, Option<u32>)> {
+    pub(super) fn workgroup_size(&self, modes: &[(ExecutionMode, &[u32])]) -> Vec<u32> {
         let index = self.index;
-        let constant =
-            |&id: &u32| (index.integer(id).unwrap_or(1) as u32, index.decoration(id, None, Decoration::SpecId));
+        let constant = |&id: &u32| index.integer(id).unwrap_or(1) as u32;
         let is_size = |composite: &&Instruction<'_>| {
             let built_in = composite.word(1).ok().and_then(|id| index.decoration(id, None, Decoration::BuiltIn));
             built_in == Some(BuiltIn::WorkgroupSize as u32)
@@ -20,7 +19,7 @@ impl Reader<'_> {
         let built_in = index.all(&[Op::ConstantComposite, Op::SpecConstantComposite]).find(is_size);
         let stated = || {
             modes.iter().find_map(|(mode, sizes)| match mode {
-                ExecutionMode::LocalSize => Some(sizes.iter().map(|&size| (size, None)).collect()),
+                ExecutionMode::LocalSize => Some(sizes.to_vec()),
                 ExecutionMode::LocalSizeId => Some(sizes.iter().map(constant).collect()),
                 _ => None,
             })

@@ -9,8 +9,8 @@ use vk_sync::AccessType;
 
 use super::binds::{Given, Inputs, Packed};
 use super::targets::wide_format;
-use super::{Accesses, DescriptorPlan, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
-use crate::scene::{BufferView, Descriptor, ProgramId, Style, UnitKind};
+use super::{Accesses, DescriptorPlan, Graphics, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
+use crate::scene::{BufferView, Descriptor, PipelineState, ProgramId, StencilFace, Style, UnitKind};
 
 /// The highest binding number. Drivers take memory for every number below the highest, and may crash.
 pub const MAX_BINDING: u32 = 65_535;
@@ -51,6 +51,8 @@ pub(super) struct Site<'a> {
     /// The resources that the shaders declare there, used ones first, with their indices.
     declared: Vec<(usize, &'a Resource)>,
     pub(super) bottom_up: bool,
+    /// Whether the draw may change its depth or stencil.
+    pub(super) writes_depth: bool,
     program: ProgramId,
 }
 
@@ -78,6 +80,13 @@ impl Site<'_> {
     }
 }
 
+fn writes_depth(state: &PipelineState) -> bool {
+    let changes = |face: &StencilFace| {
+        face.write_mask != 0 && [face.fail, face.pass, face.depth_fail] != [vk::StencilOp::KEEP; 3]
+    };
+    (state.depth_test && state.depth_write) || (state.stencil_test && [state.front, state.back].iter().any(changes))
+}
+
 type Sets = (Vec<LayoutBinding>, Vec<Vec<Option<DescriptorPlan>>>);
 
 impl Planner<'_> {
@@ -86,7 +95,7 @@ impl Planner<'_> {
         span: &Span,
         program: ProgramId,
         reflection: &Reflection,
-        colors: u32,
+        graphics: Option<&Graphics>,
         inputs: &mut Inputs,
         accesses: &mut Accesses,
     ) -> Result<Sets> {
@@ -94,9 +103,10 @@ impl Planner<'_> {
         let mut sites = Vec::new();
         for at in declared.chain(inputs.bindings.keys().copied()).collect::<BTreeSet<_>>() {
             let given = inputs.bindings.remove(&at).unwrap_or_default();
-            sites.push((self.site(span, program, reflection, at, &given)?, given));
+            sites.push((self.site(span, program, reflection, graphics, at, &given)?, given));
         }
         let layouts: Vec<_> = sites.iter().map(|(site, _)| site.layout).collect();
+        let colors = graphics.map_or(0, |graphics| graphics.pass.colors.len() as u32);
         self.require_for_layout(span, &layouts, colors)?;
         let mut contents = Vec::new();
         for (site, mut given) in sites {
@@ -108,7 +118,6 @@ impl Planner<'_> {
             }
             contents.push(elements);
         }
-        self.require_for_separate_samplers(span, &layouts, &contents)?;
         Ok((layouts, contents))
     }
 
@@ -117,6 +126,7 @@ impl Planner<'_> {
         span: &Span,
         program: ProgramId,
         reflection: &'r Reflection,
+        graphics: Option<&Graphics>,
         (set, binding): (Set, Binding),
         given: &Given,
     ) -> Result<Site<'r>> {
@@ -167,7 +177,8 @@ impl Planner<'_> {
         let count = declared.iter().map(|(_, resource)| resource.count()).fold(given_count, u32::max);
         self.within(span, "descriptors to a stage", count, self.caps.limits.max_per_stage_resources.min(1 << 16))?;
         let layout = LayoutBinding { set, binding, ty, count, stages };
-        Ok(Site { layout, declared, bottom_up: reflection.conventions.bottom_up, program })
+        let writes_depth = graphics.is_some_and(|graphics| writes_depth(&graphics.state));
+        Ok(Site { layout, declared, writes_depth, bottom_up: reflection.conventions.bottom_up, program })
     }
 
     fn element(

@@ -118,8 +118,9 @@ impl<'a> Planner<'a> {
             binder.require_all_set(span)?;
         }
         let (mut inputs, reflection) = (binder.inputs, &program.reflection);
-        let colors = graphics.as_ref().map_or(0, |graphics| graphics.pass.colors.len() as u32);
-        let (bindings, descriptors) = self.descriptor_sets(span, id, reflection, colors, &mut inputs, accesses)?;
+        let (bindings, descriptors) =
+            self.descriptor_sets(span, id, reflection, graphics.as_ref(), &mut inputs, accesses)?;
+        self.check_separate_samplers(span, program, &bindings, &descriptors)?;
 
         let size = reflection.push_constants.iter().map(|push| push.block.size.max(1)).max();
         self.within(span, "bytes of push constants", size.unwrap_or(0), self.caps.limits.max_push_constants_size)?;
@@ -128,16 +129,17 @@ impl<'a> Planner<'a> {
         let mut push_constants = inputs.push_constants.bytes;
         push_constants.resize(push_range.map_or(0, |(_, size)| size as usize), 0);
 
-        let constants: Vec<_> = inputs.constants.into_iter().map(|((stage, id), bytes)| (stage, id, bytes)).collect();
-        if graphics.is_none() {
-            program.modules.iter().try_for_each(|module| self.require_workgroup(span, module, &constants))?;
-        }
+        let constants = inputs.constants.into_iter().map(|((stage, id), bytes)| (stage, id, bytes)).collect();
         let (code, subgroups) = (ProgramCode(Arc::clone(program)), self.subgroups(id)?);
         let plan = PipelinePlan { code, bindings, push_range, constants, subgroups, graphics };
-        let pipeline = self.plan.pipelines.iter().rposition(|known| *known == plan).unwrap_or_else(|| {
-            self.plan.pipelines.push(plan);
-            self.plan.pipelines.len() - 1
-        });
+        let pipeline = match self.plan.pipelines.iter().rposition(|known| *known == plan) {
+            Some(known) => known,
+            None => {
+                self.check_specialized(span, &plan)?;
+                self.plan.pipelines.push(plan);
+                self.plan.pipelines.len() - 1
+            }
+        };
         Ok(Bindings { pipeline, descriptors, push_constants })
     }
 }

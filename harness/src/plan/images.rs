@@ -31,6 +31,8 @@ pub(super) struct Logical {
     pub(super) image: Spanned<Image>,
     /// Where it is resolved, if it is a multisampled output.
     pub(super) resolved: Option<LogicalId>,
+    /// Where it is copied for a draw that both samples it and tests against it.
+    snapshot: Option<LogicalId>,
     /// What it holds, over its own data, while no copy is fresh.
     fill: Fill,
     /// Its top-down and bottom-up copies, and whether each is fresh.
@@ -39,7 +41,7 @@ pub(super) struct Logical {
 
 impl Logical {
     pub(super) fn declared(image: &Spanned<Image>) -> Self {
-        Self { image: image.clone(), resolved: None, fill: Fill::default(), copies: [None; 2] }
+        Self { image: image.clone(), resolved: None, snapshot: None, fill: Fill::default(), copies: [None; 2] }
     }
 
     fn fresh(&self, bottom_up: bool) -> Option<ImageIndex> {
@@ -122,6 +124,16 @@ impl Planner<'_> {
         let from = self.instance(span, from, Some(bottom_up), Use::Read(vk::ImageUsageFlags::TRANSFER_SRC))?;
         let to = self.make(to, bottom_up)?;
         self.copy_image(span, from, to, false)
+    }
+
+    /// A copy of an image as it is now, to sample while the image itself is attached.
+    pub(super) fn snapshot(&mut self, span: &Span, id: LogicalId, bottom_up: bool) -> Result<ImageIndex> {
+        let Logical { image, snapshot, .. } = &self.images[id.0];
+        let (image, known) = (image.value.clone(), *snapshot);
+        let copy = known.unwrap_or_else(|| self.add_image(span, image));
+        self.images[id.0].snapshot = Some(copy);
+        self.start_from(span, id, copy, bottom_up)?;
+        self.instance(span, copy, Some(bottom_up), Use::Read(vk::ImageUsageFlags::SAMPLED))
     }
 
     /// Clears one level. Where that leaves nothing of the image, it waits for the next use.

@@ -8,6 +8,7 @@ mod blending;
 mod buffers;
 mod caps;
 mod checks;
+mod constants;
 mod copies;
 mod descriptors;
 mod draw;
@@ -17,6 +18,7 @@ mod members;
 mod model;
 mod names;
 mod needs;
+mod samplers;
 mod targets;
 #[cfg(test)]
 mod tests;

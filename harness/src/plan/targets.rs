@@ -64,6 +64,7 @@ fn written_channels(reflection: &Reflection, locations: usize) -> Vec<vk::ColorC
 /// Whether shaders see the texels of a format as a kind of scalar.
 pub(crate) fn holds(format: Format, scalar: Scalar) -> bool {
     match format.encoding() {
+        _ if (format.channels()[0].bits == 64) != (scalar.size() == 8) => false,
         Encoding::Uint => !scalar.is_float() && !scalar.is_signed(),
         Encoding::Sint => scalar.is_signed(),
         _ => scalar.is_float(),

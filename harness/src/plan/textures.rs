@@ -7,8 +7,9 @@ use vk_sync::AccessType;
 
 use super::descriptors::Site;
 use super::images::{Fill, LogicalId, Use};
+use super::samplers::{adapt, filters};
 use super::targets::{holds, wide_format};
-use super::{Accesses, DescriptorPlan, LayoutBinding, Object, Planner, Result, View, aspect_flags};
+use super::{Accesses, DescriptorPlan, Object, Planner, Result, View, aspect_flags};
 use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Style, TextureView};
 use crate::texel::{Format, Named};
 
@@ -90,13 +91,6 @@ fn check_texels(style: Style, declared: &ImageType, name: &str, format: Format, 
     Ok(())
 }
 
-/// Whether a sampler needs a format that can be filtered. A comparison does not.
-fn filters(state: &SamplerState) -> bool {
-    let is_linear = [state.mag_filter, state.min_filter].contains(&vk::Filter::LINEAR)
-        || state.mipmap_mode == vk::SamplerMipmapMode::LINEAR;
-    is_linear && state.compare.is_none()
-}
-
 impl Planner<'_> {
     /// Whether a texture has the shape that a shader declares.
     pub(super) fn suits(&self, span: &Span, view: &TextureView, declared: &ImageType) -> bool {
@@ -158,7 +152,16 @@ impl Planner<'_> {
             true => Use::Read(vk::ImageUsageFlags::STORAGE),
             false => Use::Read(vk::ImageUsageFlags::SAMPLED),
         };
-        let image = self.instance(span, id, Some(site.bottom_up), using)?;
+        let mut image = self.instance(span, id, Some(site.bottom_up), using)?;
+        if style == Style::Scene
+            && accesses.contains(&(Object::Image(image), AccessType::DepthStencilAttachmentReadWrite))
+        {
+            if site.writes_depth || is_storage {
+                let error = fault("reads the depth and stencil buffer that this draw writes".into());
+                return Err(error.help("set `depth = { write = false }`").into());
+            }
+            image = self.snapshot(span, id, site.bottom_up)?;
+        }
         match is_storage {
             true => site.touch_storage(Object::Image(image), accesses),
             false => accesses.push((Object::Image(image), AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer)),
@@ -198,37 +201,6 @@ impl Planner<'_> {
             false => accesses.push((Object::Buffer(buffer), AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer)),
         }
         Ok(DescriptorPlan::TexelBuffer(buffer, format))
-    }
-
-    /// Only the code says which sampler reads which separate texture. But if all of them filter, it does not matter.
-    pub(super) fn require_for_separate_samplers(
-        &self,
-        span: &Span,
-        layouts: &[LayoutBinding],
-        contents: &[Vec<Option<DescriptorPlan>>],
-    ) -> Result<()> {
-        let of_type = |ty| {
-            layouts
-                .iter()
-                .zip(contents)
-                .filter(move |(layout, _)| layout.ty == ty)
-                .flat_map(|(_, held)| held.iter().flatten())
-        };
-        let mut samplers = of_type(Ty::SAMPLER).peekable();
-        if samplers.peek().is_none()
-            || !samplers.all(|held| matches!(held, DescriptorPlan::Sampler(state) if filters(state)))
-        {
-            return Ok(());
-        }
-        for held in of_type(Ty::SAMPLED_IMAGE) {
-            if let DescriptorPlan::Image(view, _) = held
-                && let Image { format, samples: 1, .. } = self.plan.images[view.image.0].image
-                && !format.is_integer()
-            {
-                self.require_filtering(span, format)?;
-            }
-        }
-        Ok(())
     }
 
     /// What to put in a descriptor that nothing reads or sets. Vulkan lets it stay unwritten, but
@@ -278,12 +250,4 @@ impl Planner<'_> {
         let view = TextureView::new(ImageRef::Declared(ImageId(id.0)), SamplerState::default());
         self.texture(span, site, 0, id, &view, accesses)
     }
-}
-
-/// Makes the parts of a sampler that must agree with the shader's type do so.
-fn adapt(state: SamplerState, declared: &ImageType) -> SamplerState {
-    // Each integer border colour follows its float one.
-    let border = vk::BorderColor::from_raw(state.border.as_raw() & !1 | i32::from(!declared.sampled.is_float()));
-    let compare = declared.shadow.then(|| state.compare.unwrap_or(vk::CompareOp::LESS_OR_EQUAL));
-    SamplerState { border, compare, ..state }
 }

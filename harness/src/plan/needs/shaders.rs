@@ -3,7 +3,7 @@
 use ash::vk;
 use shaderproof_emitter::reflection::{Access, Resource, ResourceKind, Stage};
 use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Module, Program};
+use shaderproof_emitter::{Module, ModuleNeeds, Program};
 
 use super::spirv_environment::{
     CAPABILITY_FEATURES, CAPABILITY_SUBGROUPS, EXTENSIONS, FLOAT_CONTROLS, LAYER_EXTENSION, UNSUPPORTED_CAPABILITIES,
@@ -142,25 +142,14 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Holds a compute stage against the device's limits, once it has these specialization constants.
-    pub(in crate::plan) fn require_workgroup(
-        &self,
-        span: &Span,
-        Module { needs, .. }: &Module,
-        constants: &[(Stage, u32, Vec<u8>)],
-    ) -> Result<()> {
-        let (limits, mut invocations) = (&self.caps.limits, 1u32);
-        for (&(default, id), most) in needs.workgroup_size.iter().zip(limits.max_compute_work_group_size) {
-            let given = constants.iter().find(|(_, own, _)| Some(*own) == id);
-            let size =
-                given.and_then(|(.., bytes)| bytes.first_chunk()).map_or(default, |bytes| u32::from_le_bytes(*bytes));
-            self.within(span, "invocations along an axis of a workgroup", size, most)?;
-            invocations = invocations.saturating_mul(size);
+    pub(in crate::plan) fn require_workgroup(&self, span: &Span, needs: &ModuleNeeds) -> Result<()> {
+        let limits = &self.caps.limits;
+        for (size, most) in needs.workgroup_size.iter().zip(limits.max_compute_work_group_size) {
+            self.within(span, "invocations along an axis of a workgroup", *size, most)?;
         }
+        let invocations = needs.workgroup_size.iter().fold(1, |product, size| size.saturating_mul(product));
         self.within(span, "invocations in a workgroup", invocations, limits.max_compute_work_group_invocations)?;
-        // A constant may shorten a shared array; the layer then has the last word.
-        let shared = if constants.is_empty() { needs.shared_bytes } else { 0 };
-        self.within(span, "bytes of shared memory", shared, limits.max_compute_shared_memory_size.into())
+        self.within(span, "bytes of shared memory", needs.shared_bytes, limits.max_compute_shared_memory_size.into())
     }
 
     pub(in crate::plan) fn subgroups(

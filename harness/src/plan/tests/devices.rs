@@ -39,7 +39,7 @@ impl Bench {
     }
 
     /// A quad whose Vulkan fragment shader has `declarations` and gives `color`.
-    fn quad(&self, declarations: &str, color: &str, keys: &str) -> Scene {
+    pub(super) fn quad(&self, declarations: &str, color: &str, keys: &str) -> Scene {
         let main = format!("layout(location = 0) out vec4 color; void main() {{ color = {color}; }}");
         self.sandbox.write("q.frag", format!("#version 450\n{declarations}\n{main}"));
         let pass = "[[pass]]\nshader = ['vk.vert', 'q.frag']\ndialect = 'vulkan'\nmesh = 'quad'";

@@ -26,7 +26,10 @@ fn a_probe_must_check_something() {
     probe.rect.width = 0;
     bench.refuses(&scene, "checks nothing");
 
-    bench.sandbox.write("s.comp", "#version 430\nbuffer B { float total; };\nvoid main() { total = 1.0 / total; }");
+    bench.sandbox.write(
+        "s.comp",
+        "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { float total; };\nvoid main() { total = 1.0 / total; }",
+    );
     let text =
         "[buffer.b]\ntype = 'float'\ndata = [0]\n[[pass]]\nshader = 's.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
 [[expect]]\nbuffer = 'b'\nmember = 'total'\nvalue = [1e39]";
@@ -123,4 +126,65 @@ REPEAT 50
 END
 ";
     assert!(bench.plan(&bench.load("c.amber", text)).unwrap().buffers.len() < 6);
+}
+
+#[test]
+fn a_stream_has_the_width_of_its_attribute() {
+    let bench = Bench::new();
+    let mesh = "mesh.aPosition = [[0, 0]]\nmesh.aUv = { format = 'r64g64_sfloat', data = [[0, 0]] }";
+    let text = format!("[[pass]]\nshader = ['gl.vert', 'lit.frag']\n{mesh}\n{LIT_BINDS}");
+    bench.refuses(&bench.load("w.toml", &text), "is R64G64_SFLOAT");
+}
+
+#[test]
+fn a_constant_may_shorten_an_input_but_not_lengthen_it() {
+    let bench = Bench::new();
+    for (declared, read, value) in [
+        ("layout(set = 0, binding = 0) uniform U { vec4 v[N]; };", "v[N - 1]", "[1, 2, 3, 4]"),
+        ("layout(push_constant) uniform U { vec4 v[N]; };", "v[N - 1]", "[1, 2, 3, 4]"),
+        (
+            "layout(set = 0, binding = 0) uniform sampler2D v[N];",
+            "texture(v[N - 1], vec2(0))",
+            "{ fill = [1, 1, 1, 1] }",
+        ),
+    ] {
+        let declared = format!("layout(constant_id = 4) const int N = 2; {declared}");
+        let scene = |count: u32| bench.quad(&declared, read, &format!("bind.N = {count}\nbind.v = [{value}, {value}]"));
+        bench.plan(&scene(1)).unwrap();
+        bench.refuses(&scene(3), "larger than it is declared");
+    }
+}
+
+#[test]
+fn a_separate_sampler_compares_where_the_code_does() {
+    let bench = Bench::new();
+    let declared = "layout(set = 0, binding = 0) uniform texture2D t; layout(set = 0, binding = 1) uniform sampler s;";
+    let (shadow, plain) = ("vec4(texture(sampler2DShadow(t, s), vec3(0)))", "texture(sampler2D(t, s), vec2(0))");
+    let scene = |read, keys: &str| {
+        bench.quad(
+            declared,
+            read,
+            &format!("bind.t = {{ fill = [1, 1, 1, 1] }}\nbind.s = {{ sampler = {{ {keys} }} }}"),
+        )
+    };
+    bench.plan(&scene(shadow, "compare = 'less'")).unwrap();
+    bench.plan(&scene(plain, "")).unwrap();
+    bench.refuses(&scene(shadow, ""), "no sampler has `compare`");
+    bench.refuses(&scene(plain, "compare = 'less'"), "samples no shadow");
+}
+
+#[test]
+fn a_draw_may_sample_the_depth_that_it_tests_but_does_not_write() {
+    let mut bench = Bench::new();
+    let scene = |bench: &Bench, write: bool| {
+        let text = format!(
+            "size = [4, 4]\n[[pass]]\nshader = ['gl.vert', 'lit.frag']\nmesh = 'quad'\ndepth = true\n{LIT_BINDS}
+[[pass]]\nshader = ['vk.vert', 'vk.frag']\nmesh = 'quad'\ndepth_from = 'pass1'\ndepth = {{ write = {write} }}
+bind.uPicture = {{ pass = 'pass1', attachment = 'depth' }}\n[[expect]]\nat = [1, 1]\nvalue = [0.5]"
+        );
+        bench.load("soft.toml", &text)
+    };
+    bench.refuses(&scene(&bench, true), "that this draw writes");
+    let execution = bench.harness.execute(&scene(&bench, false)).unwrap();
+    assert!(execution.checks == 1 && execution.failures.is_empty() && execution.messages.is_empty(), "{execution:?}");
 }
