@@ -13,11 +13,8 @@ type Indexing = (BufferIndex, vk::IndexType, i32);
 /// The least and greatest of a draw's indices, which have `size` bytes. `None` if the device may
 /// have written them, or there are none.
 fn extremes(buffer: &BufferPlan, draw: &Draw, size: usize) -> Option<(u32, u32)> {
-    if buffer.usage.intersects(Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::STORAGE_TEXEL_BUFFER) {
-        return None;
-    }
     let restart = draw.state.primitive_restart.then_some(u32::MAX >> (32 - 8 * size));
-    let indices = buffer.data.chunks(size).skip(draw.first as usize).take(draw.count as usize);
+    let indices = buffer.fixed_data()?.chunks(size).skip(draw.first as usize).take(draw.count as usize);
     indices
         .map(|bytes| bytes.iter().rev().fold(0, |index, &byte| index << 8 | u32::from(byte)))
         .filter(|index| Some(*index) != restart)

@@ -75,6 +75,16 @@ pub struct BufferPlan {
     pub usage: vk::BufferUsageFlags,
 }
 
+impl BufferPlan {
+    /// Its data, unless an op so far may have written to it.
+    pub fn fixed_data(&self) -> Option<&[u8]> {
+        use vk::BufferUsageFlags as Usage;
+        let is_written =
+            self.usage.intersects(Usage::TRANSFER_DST | Usage::STORAGE_BUFFER | Usage::STORAGE_TEXEL_BUFFER);
+        (!is_written).then_some(&self.data)
+    }
+}
+
 /// An image to make. Ops fill it.
 #[derive(Clone, Debug)]
 pub struct ImagePlan {

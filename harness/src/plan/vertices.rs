@@ -154,7 +154,7 @@ impl Planner<'_> {
             let locations = slot.location.0.saturating_add(slot.ty.locations_per_column());
             self.within(span, "vertex attributes", locations, limits.max_vertex_input_attributes)?;
             let Supply { format, stride, per_instance, buffer, offset } = match feed {
-                Some((_, stream)) => self.stream(stream, accesses)?,
+                Some((_, stream)) => self.stream(draw, stream, accesses)?,
                 None => self.default_supply(draw, slot),
             };
             let is_split = reflection.conventions.split_double_attributes && slot.ty.scalar == Scalar::F64;
@@ -170,14 +170,18 @@ impl Planner<'_> {
         Ok((attributes, buffers))
     }
 
-    fn stream(&mut self, stream: &Stream, accesses: &mut Accesses) -> Result<Supply> {
+    fn stream(&mut self, draw: &Draw, stream: &Stream, accesses: &mut Accesses) -> Result<Supply> {
         let Stream { format, stride, per_instance, buffer, offset, .. } = *stream;
         let buffer = self.buffer(buffer, vk::BufferUsageFlags::VERTEX_BUFFER)?;
+        let value =
+            self.plan.buffers[buffer.0].fixed_data().and_then(|data| data.get(offset as usize..)?.get(..format.size()));
+        if let Some(value) = value.filter(|_| stride == 0 && self.caps.is_subset()).map(<[u8]>::to_vec) {
+            return Ok(self.constant_supply(draw, &stream.name, format, &value));
+        }
         accesses.push((Object::Buffer(buffer), AccessType::VertexBuffer));
         Ok(Supply { format, stride, per_instance, buffer, offset: offset.into() })
     }
 
-    /// One value for all vertices.
     fn default_supply(&mut self, draw: &Draw, slot: &Slot) -> Supply {
         let format = match slot.ty.scalar {
             scalar @ (Scalar::F64 | Scalar::I64 | Scalar::U64) => Format::of(scalar, slot.ty.rows),
@@ -185,11 +189,15 @@ impl Planner<'_> {
         };
         let (format, mut bytes) = (format.unwrap_or(wide_format(slot.ty.scalar)), Vec::new());
         format.encode(default_value(&slot.name), &mut bytes);
-        // The portability subset has no stride of 0, so there each instance gets a copy.
+        self.constant_supply(draw, "unset attribute", format, &bytes)
+    }
+
+    /// One value for all vertices. The portability subset has no stride of 0, so there each instance gets a copy.
+    fn constant_supply(&mut self, draw: &Draw, name: &str, format: Format, bytes: &[u8]) -> Supply {
         let instances = u64::from(draw.first_instance) + u64::from(draw.instances.max(1));
         let per_instance = self.caps.is_subset() && instances * bytes.len() as u64 <= MAX_RESOURCE_BYTES / 64;
         let (stride, copies) = if per_instance { (bytes.len() as u32, instances as usize) } else { (0, 1) };
-        let buffer = self.constant("unset attribute", bytes.repeat(copies), vk::BufferUsageFlags::VERTEX_BUFFER);
+        let buffer = self.constant(name, bytes.repeat(copies), vk::BufferUsageFlags::VERTEX_BUFFER);
         Supply { format, stride, per_instance, buffer, offset: 0 }
     }
 

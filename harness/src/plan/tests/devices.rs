@@ -179,11 +179,13 @@ fn the_portability_subset_skips_only_what_it_lacks() {
 
     // An attribute that nothing feeds cannot have a stride of 0 there.
     bench.sandbox.write("gl.vert", super::GL_VERTEX.replace("out vec2", "in vec4 aSpare; out vec2"));
-    let scene = lit("instances = 3\nattributes = { aPosition = 'position', aUv = 'uv' }");
-    let plan = bench.plan_on(&scene, &subset).unwrap();
-    let spare = plan.pipelines[0].graphics.as_ref().unwrap().attributes[2];
-    assert_eq!((spare.stride, spare.per_instance), (16, true));
-    assert!(plan.buffers.iter().any(|buffer| buffer.name == "unset attribute" && buffer.size == 48));
+    for (spare, bytes) in [("", 16), (", aSpare = [1, 2, 3]", 12)] {
+        let scene = lit(&format!("instances = 3\nattributes = {{ aPosition = 'position', aUv = 'uv'{spare} }}"));
+        let plan = bench.plan_on(&scene, &subset).unwrap();
+        let spare = plan.pipelines[0].graphics.as_ref().unwrap().attributes[2];
+        assert_eq!((spare.stride, spare.per_instance), (bytes, true));
+        assert!(plan.buffers.iter().any(|buffer| buffer.size == 3 * u64::from(bytes)));
+    }
 }
 
 const SAMPLED: &str =
