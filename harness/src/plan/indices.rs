@@ -1,6 +1,6 @@
 //! Plans a draw's index buffer, and finds how many vertices the draw reads.
 
-use ash::vk::{self, BufferUsageFlags as Usage};
+use ash::vk;
 use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
@@ -41,7 +41,7 @@ impl Planner<'_> {
         if needed > held {
             return Err(span.error(format!("the draw needs {needed} indices, and there are {held}")).into());
         }
-        let buffer = self.buffer(indices.buffer, Usage::INDEX_BUFFER)?;
+        let buffer = self.buffer(indices.buffer, vk::BufferUsageFlags::INDEX_BUFFER)?;
         accesses.push((Object::Buffer(buffer), AccessType::IndexBuffer));
         let mut vertices = 1;
         if let Some((least, most)) = extremes(&self.plan.buffers[buffer.0], draw, size) {
