@@ -8,7 +8,7 @@ use shaderproof_emitter::semantic::{Semantic, ShaderInformation, ValueType};
 use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Diagnostic, Options, Program, ProgramSource};
 
-use crate::support::{COMPILER, assert_contains, resource};
+use crate::support::{COMPILER, assert_contains, each_mutant_has_a_place, resource};
 
 const VERTEX: &str = "\
 float4 Place(in float4 pos : POSITION,
@@ -186,4 +186,14 @@ fn faults_name_the_users_line() {
     assert!(
         (0..pair.len()).filter(|&at| refused([&pair[..at], &pair[(at + 3).min(pair.len())..]].concat())).count() > 100
     );
+}
+
+#[test]
+fn a_mutated_function_compiles_or_gets_an_error_with_a_place() {
+    let options = Options::default();
+    each_mutant_has_a_place(&[VERTEX, FRAGMENT].concat(), 500, |text| compile(text, &options).map(drop));
+    each_mutant_has_a_place(&read(VERTEX)[0].to_json(), 300, |text| {
+        let files = vec![SourceFile::new("test.sem.json", text)];
+        COMPILER.compile(&ProgramSource::Semantic { name: "test".into(), files }, &options).map(drop)
+    });
 }

@@ -2,6 +2,9 @@
 
 use std::sync::LazyLock;
 
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{RngSeed, TestRunner};
 use shaderproof_emitter::reflection::{Resource, Stage};
 use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Code, Compiler, Diagnostic, Options, Program, ProgramSource, StageSource};
@@ -45,4 +48,27 @@ pub fn resource<'a>(program: &'a Program, name: &str) -> &'a Resource {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
+
+/// Replaces, repeats and drops words of `seed`, the same way each time. `read` must not panic, and its errors say where.
+pub fn each_mutant_has_a_place(seed: &str, cases: u32, read: impl Fn(&str) -> Result<(), Diagnostic>) {
+    let config = ProptestConfig { cases, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() };
+    let mutations = prop::collection::vec((any::<Index>(), any::<Index>(), 0..3), 1..4);
+    let outcome = TestRunner::new(config).run(&mutations, |mutations| {
+        let ends_word = |c: char| !c.is_alphanumeric() && c != '_';
+        let mut words: Vec<&str> = seed.split_inclusive(ends_word).collect();
+        for (at, from, kind) in mutations {
+            let (at, word) = (at.index(words.len()), *from.get(&words));
+            match kind {
+                0 => words[at] = word,
+                1 => words.insert(at, word),
+                _ => drop(words.remove(at)),
+            }
+        }
+        if let Err(error) = read(&words.concat()) {
+            prop_assert!(error.place.is_some(), "{error}");
+        }
+        Ok(())
+    });
+    outcome.unwrap();
 }

@@ -115,7 +115,11 @@ fn split_name(line: &str) -> Option<(String, &str)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
+    use crate::scratch::Sandbox;
 
     #[test]
     fn any_name_survives_a_baseline() {
@@ -124,6 +128,20 @@ mod tests {
             let line = format!("{},Fail # why, \"quoted", csv_name(name));
             assert!(!line.starts_with(['#', '=', ' ']));
             assert_eq!(split_name(&line), Some((name.into(), "Fail # why, \"quoted")));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_list_is_read_or_refused_at_a_line(text in r#"([a",#(\[\\*. é\r\n]|Fail|\./){0,20}"#) {
+            let sandbox = Sandbox::new();
+            sandbox.write("list", text);
+            let path = [sandbox.path("list")];
+            for error in [read_baseline(&path[0]).err(), read_patterns(&path).err()].into_iter().flatten() {
+                prop_assert!(error.place.is_some_and(|place| place.line.is_some()));
+            }
         }
     }
 }

@@ -27,6 +27,7 @@ fn scripts() -> Vec<(String, String)> {
 fn load(name: &str, text: &str) -> Result<Scene, Refusal> {
     let sandbox = Sandbox::new();
     sandbox.write(name, text);
+    sandbox.write("a.vert", "");
     formats::load(&sandbox.path(name), &ProjectDefaults::default())
 }
 
@@ -150,6 +151,33 @@ fn a_skip_names_what_is_missing() {
     }
 }
 
+/// Words apart, so that damage takes whole values.
+const SCENE: &str = "size = [ 8 , 8 ]
+camera = { eye = [ 0 , 1 , 4 ] }
+texture.t = { pattern = 'bricks' , cells = 2 , size = [ 4 , 4 ] , mips = true , golden = true }
+buffer.b = { type = 'uint' , data = [ 1 , 2 ] , bytes = 16 }
+[[pass]]
+shader = 'a.vert'
+mesh = { at = [ [ 0 , 1 ] , [ 1 , 1 ] , [ 1 , 0 ] ] , indices = [ 0 , 1 , 2 ] }
+instances = 2
+samples = 4
+bind.m = { rotate = [ 0 , 90 , 0 ] , scale = 2 }
+bind.s = [ { texels = [ [ 1 , 0 ] ] , base_mip = 0 } , { texture = 't' } ]
+[[expect]]
+at = [ 1 , 1 ]
+value = [ 0.5 , 1 ]
+[[expect]]
+buffer = 'b'
+type = 'uint'
+offset = 4
+value = 2
+";
+
+#[test]
+fn the_scene_that_is_damaged_starts_whole() {
+    load("a.toml", SCENE).unwrap();
+}
+
 const ODD_WORDS: [&str; 16] = [
     "",
     "0",
@@ -175,7 +203,8 @@ proptest! {
     /// Swaps words for odd ones and for each other. A refusal must still say where.
     #[test]
     fn no_damage_makes_a_parser_panic(script: prop::sample::Index, edits in prop::collection::vec(any::<[prop::sample::Index; 2]>(), 1..4)) {
-        let scripts = scripts();
+        let mut scripts = scripts();
+        scripts.extend([SCENE; 3].map(|text| ("a.toml".into(), text.into())));
         let (name, text) = script.get(&scripts);
         let mut words: Vec<&str> = text.split_inclusive([' ', '\n']).collect();
         let spaced = ODD_WORDS.map(|word| format!("{word} "));

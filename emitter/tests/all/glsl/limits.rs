@@ -1,13 +1,10 @@
 //! Hostile shaders are refused by a stated limit, and no input makes the translator panic.
 
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use shaderproof_emitter::reflection::Stage::{self, Fragment};
 use shaderproof_emitter::source::SourceFile;
 use shaderproof_emitter::{Options, limits};
 
-use crate::support::{assert_contains, compile, refusal, try_compile};
+use crate::support::{assert_contains, compile, each_mutant_has_a_place, refusal, try_compile};
 
 /// Lines 1 to `count`, each made from its number and the one before.
 fn chain(count: usize, line: impl Fn(usize, usize) -> String) -> String {
@@ -77,26 +74,10 @@ const SEED: &str = "#version 430 \n #define F(a,b) a ## b + 1 \n #if defined ( X
     void main ( ) { for ( int k = 0 ; k < s . length ( ) ; k ++ ) o += f ( s [ k ] ) + texture2DRect ( r , i . p . xy ) ;
     o = k ? b [ 0 ] [ 1 ] . v [ atomicCounterDecrement ( n ) ] : gl_TexCoord [ 1 ] + gl_ClipDistance [ 1 ] ; }";
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn a_mutated_shader_compiles_or_gets_an_error_with_a_place(
-        stage in select(&Stage::ALL[..]),
-        mutations in prop::collection::vec((any::<Index>(), any::<Index>(), 0..3), 1..4),
-    ) {
-        let mut words: Vec<&str> = SEED.split(' ').filter(|word| !word.is_empty()).collect();
-        for (at, from, kind) in mutations {
-            let (at, word) = (at.index(words.len()), *from.get(&words));
-            match kind {
-                0 => words[at] = word,
-                1 => words.insert(at, word),
-                _ => drop(words.remove(at)),
-            }
-        }
-        if let Err(error) = try_compile(&[(stage, &words.join(" "))], &Options::default()) {
-            prop_assert!(error.place.is_some(), "{error}");
-        }
+#[test]
+fn a_mutated_shader_compiles_or_gets_an_error_with_a_place() {
+    for stage in Stage::ALL {
+        each_mutant_has_a_place(SEED, 50, |text| try_compile(&[(stage, text)], &Options::default()).map(drop));
     }
 }
 

@@ -153,7 +153,7 @@ fn each_breach_names_its_line() {
 }
 
 #[test]
-fn no_fragment_of_a_file_panics() {
+fn no_fragment_or_mutant_of_a_file_panics() {
     let text = canvas(
         "batched B; variant V;\nuniform sampler2D t[2] : texture_unit(1);\nstruct S { int a; } s;\n#ifndef N\n#define N 2\n#endif\n\
          layout(std140) uniform U { vec4 u[N]; } w;\nvarying flat int v;\nfloat f(int x);\nvoid vertex() { v = (1, 2); }",
@@ -162,4 +162,7 @@ fn no_fragment_of_a_file_panics() {
     let refused = |text: String| COMPILER.dump(&source(&text), &Options::default()).is_err();
     let cuts = (0..text.len()).flat_map(|at| [text[..at].to_owned(), [&text[..at], &text[at + 1..]].concat()]);
     assert!(cuts.filter(|cut| refused(cut.clone())).count() > text.len());
+    crate::support::each_mutant_has_a_place(&text, 500, |text| {
+        COMPILER.dump(&source(text), &Options::default()).map(drop)
+    });
 }
