@@ -18,6 +18,9 @@ pub use shader_test::MAX_SECTIONS;
 
 use crate::scene::{Refusal, Scene};
 
+/// The largest script file.
+pub const MAX_SCRIPT_BYTES: usize = 16 << 20;
+
 /// What `shaderproof.toml` and flags give to TOML scenes. Scripts are complete in themselves.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectDefaults {
@@ -31,6 +34,20 @@ enum Syntax {
     /// Amber tells its two syntaxes apart by their text.
     Amber,
     ShaderTest,
+}
+
+impl Syntax {
+    fn check_length(self, path: &Path, bytes: u64) -> Result<(), Diagnostic> {
+        let (noun, limit, help) = match self {
+            Self::Toml => ("scene", toml::MAX_SCENE_BYTES, "move its data to image, OBJ or buffer files"),
+            Self::Amber | Self::ShaderTest => ("script", MAX_SCRIPT_BYTES, "split it, or move its data to files"),
+        };
+        if bytes > limit as u64 {
+            let message = format!("the {noun} is larger than the limit of {} MiB", limit >> 20);
+            return Err(Diagnostic::in_file(path, message).help(help));
+        }
+        Ok(())
+    }
 }
 
 const EXTENSIONS: [(&str, Syntax); 4] = [
@@ -53,7 +70,8 @@ pub fn is_case(path: &Path) -> bool {
 
 /// Reads the case at `path`, in the format that its extension names.
 pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
-    syntax_of(path).ok_or_else(|| not_a_case(path))?;
+    let syntax = syntax_of(path).ok_or_else(|| not_a_case(path))?;
+    syntax.check_length(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
     parse(&SourceFile::read(path)?, project)
 }
 

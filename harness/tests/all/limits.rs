@@ -62,12 +62,12 @@ const PIPELINE: &str = "SHADER vertex v PASSTHROUGH\nPIPELINE graphics p\nATTACH
 #[test]
 fn files_that_are_too_large() {
     let sandbox = Sandbox::project();
-    for (command, name) in [("compile", "a.frag"), ("compile", "a.spv"), ("run", "a.amber"), ("run", "a.toml")] {
+    for (command, name, limit) in
+        [("compile", "a.frag", 64), ("compile", "a.spv", 64), ("run", "a.amber", 16), ("run", "a.toml", 1)]
+    {
         sparse(&sandbox, name, 8 << 30);
-        refuses_at(&sandbox, command, name, name, "limit of 64 MiB");
+        refuses_at(&sandbox, command, name, name, &format!("limit of {limit} MiB"));
     }
-    sandbox.write("lines.toml", "\n".repeat(60 << 20));
-    refuses_at(&sandbox, "run", "lines.toml", "lines.toml", "limit of 1 MiB");
     for (width, height, limit) in [(40_000, 1, "32768"), (30_000, 30_000, "limit of 1024 MiB")] {
         png_header(&sandbox, "wide.png", width, height);
         sandbox.write("wide.toml", format!("{PASS}bind.t.image = 'wide.png'"));
@@ -247,13 +247,13 @@ fn scenes_and_scripts_past_a_limit() {
     let wide_struct = format!("STRUCT s\n{}END\n", many(64, "mat4x4<float> m#"));
     let columns = format!("[vertex data]\n{}\n{}\n", "0/R8_UNORM ".repeat(1000), "0 ".repeat(1000));
     let draws = |line: &str| {
-        format!("[vertex shader passthrough]\n[test]\n{line}{}", "draw arrays POINT_LIST 0 1\n".repeat(150_000))
+        format!("[vertex shader passthrough]\n[test]\n{line}{}", "draw arrays POINT_LIST 0 1\n".repeat(20_000))
     };
-    let (steps, carried) = ("limit of 200000", "limit of 500000");
+    let (steps, carried) = ("limit of 200000", "limit of 200000 values");
     let cases = [
         ("repeat.amber", format!("{buffer}REPEAT 4000000000\nEXPECT b IDX 0 EQ 1\nEND"), steps),
-        ("block.amber", format!("{PIPELINE}END\nREPEAT 1\n{}END", "CLEAR p\n".repeat(4 << 20)), steps),
-        ("features.amber", "DEVICE_FEATURE a\n".repeat(2 << 20), steps),
+        ("block.amber", format!("{PIPELINE}END\nREPEAT 1\n{}END", "CLEAR p\n".repeat(1 << 20)), steps),
+        ("features.amber", "DEVICE_FEATURE a\n".repeat(900_000), steps),
         ("structs.amber", wide_struct.clone() + &many(100_000, "STRUCT t#\ns a\nEND"), steps),
         ("struct.amber", wide_struct.replace("END", "int8 last\nEND"), "limit of 1024 numbers"),
         (
@@ -261,9 +261,9 @@ fn scenes_and_scripts_past_a_limit() {
             format!("{buffer}{PIPELINE}{}", many(2000, "BIND BUFFER b AS uniform DESCRIPTOR_SET 0 BINDING #")),
             "limit of 1024",
         ),
-        ("word.amber", format!("BUFFER {}", "b".repeat(30 << 20)), "limit of 1024 bytes"),
-        ("sections.vkscript", "[]\n".repeat(10 << 20), "limit of 4096 sections"),
-        ("steps.vkscript", format!("[test]\n{}", "clear\n".repeat(5 << 20)), steps),
+        ("word.amber", format!("BUFFER {}", "b".repeat(15 << 20)), "limit of 1024 bytes"),
+        ("sections.vkscript", "[]\n".repeat(5 << 20), "limit of 4096 sections"),
+        ("steps.vkscript", format!("[test]\n{}", "clear\n".repeat(2 << 20)), steps),
         ("push.vkscript", "[test]\npush int 4000000000 1".into(), "limit of 4096 bytes"),
         ("streams.vkscript", columns + &draws(""), carried),
         ("pushes.vkscript", draws("push int 4000 1\n"), carried),
@@ -277,7 +277,7 @@ fn scenes_and_scripts_past_a_limit() {
         (
             "draws.toml",
             format!("{PASS}bind.a = [{}]\n{}", "1,".repeat(20_000), "[[pass.draw]]\n".repeat(9000)),
-            "limit of 64 MiB",
+            "limit of 32 MiB",
         ),
         ("streams.toml", PASS.replace("mesh = 'quad'\n", &many(65, "mesh.s# = [1]")), "limit of 64 streams"),
         ("side.toml", format!("{PASS}bind.t = {{ pattern = 'waves', size = [8, 16777216] }}"), "limit of 32768"),

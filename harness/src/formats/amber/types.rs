@@ -141,7 +141,7 @@ impl Script<'_> {
                 .error(format!("the members take {} bytes, more than the stride", layouts[1].end))
                 .into());
         }
-        self.count_steps(1 + layouts[0].fields.len() / 16, &opened)?;
+        self.count_steps(1 + layouts[0].fields.len() / 4, &opened)?;
         self.structs.add(name, [0, 1].map(|index| layouts[index].finish(PACKINGS[index], stride)));
         Ok(())
     }

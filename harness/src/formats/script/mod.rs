@@ -34,7 +34,7 @@ pub const MAX_PUSH_BYTES: u64 = 4096;
 /// The most buffers, samplers and vertex streams that one draw of a script may have.
 pub const MAX_SCRIPT_BINDINGS: usize = 1024;
 /// The most uniforms, textures, buffers and streams that the draws of a sectioned script may carry between them.
-pub const MAX_CARRIED_VALUES: usize = 500_000;
+pub const MAX_CARRIED_VALUES: usize = 200_000;
 
 /// Fails the script.
 pub(super) fn invalid<T>(span: &Span, message: impl Into<String>) -> Result<T> {

@@ -42,7 +42,7 @@ use crate::scene::{BufferId, Check, ImageId, ImageRef, Requirement, Scene, Step,
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
 /// The most bytes in the values, streams and defines of a scene's draws, each of which has its own copy.
-pub const MAX_DRAW_BYTES: usize = 64 << 20;
+pub const MAX_DRAW_BYTES: usize = 32 << 20;
 /// The most streams in one mesh.
 pub const MAX_STREAMS: usize = 64;
 
@@ -102,10 +102,7 @@ pub fn parse_str(path: impl AsRef<Path>, text: &str) -> Result<Scene, Diagnostic
 
 /// Reads a scene, whose own compiler settings go on top of `options`.
 pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnostic> {
-    if file.text().len() > MAX_SCENE_BYTES {
-        let message = format!("the scene is larger than the limit of {} MiB", MAX_SCENE_BYTES >> 20);
-        return Err(Diagnostic::in_file(file.path(), message).help("move its data to image, OBJ or buffer files"));
-    }
+    super::Syntax::Toml.check_length(file.path(), file.text().len() as u64)?;
     Budget::around(|budget| parse_within(file, options, budget))
 }
 
