@@ -139,7 +139,7 @@ impl Builder<'_> {
                 check(colour_probe(plane, rect, colour, margins).of_channels_in(self.memory.format(buffer, span)?))
             }
             Command::Values(buffer, ref probe) => {
-                check(Check::Values(ValueProbe { data: self.memory.newest(buffer, span)?, ..probe.clone() }))
+                check(Check::Values(ValueProbe { data: self.memory.newest(buffer, span)?, ..(**probe).clone() }))
             }
         };
         Ok(self.memory.scene.push(span, step)?)

@@ -38,14 +38,14 @@ pub(super) enum Command {
     ClearStencil(usize, u32),
     Clear(usize),
     Dispatch(usize, [u32; 3]),
-    Draw(usize, Geometry),
+    Draw(usize, Box<Geometry>),
     Copy {
         from: usize,
         to: usize,
     },
-    Pixels(usize, Rect, Vec<f64>, Vec<Margin>),
+    Pixels(usize, Rect, Box<[f64]>, Box<[Margin]>),
     /// The probe's `data` is filled in when the command runs.
-    Values(usize, ValueProbe),
+    Values(usize, Box<ValueProbe>),
     Alike(usize, usize, BufferMetric),
 }
 
@@ -148,7 +148,7 @@ impl Script<'_> {
             "DRAW_ARRAY" => self.array(pipeline, words)?,
             _ => return Err(words.unknown("kind of draw", ["DRAW_RECT", "DRAW_GRID", "DRAW_ARRAY"])),
         };
-        Ok(Command::Draw(pipeline, geometry))
+        Ok(Command::Draw(pipeline, geometry.into()))
     }
 
     fn rectangle(&mut self, pipeline: usize, words: &mut Words, is_grid: bool) -> Result<Geometry> {
@@ -231,7 +231,7 @@ impl Script<'_> {
             "GE" => Comparison::GreaterOrEqual,
             _ => return Err(words.unknown("comparison", ["EQ", "NE", "LT", "LE", "GT", "GE"])),
         };
-        Ok(Command::Values(buffer, element.read_probe(words, Data::Buffer(BufferId(0)), x.into(), comparison)?))
+        Ok(Command::Values(buffer, element.read_probe(words, Data::Buffer(BufferId(0)), x.into(), comparison)?.into()))
     }
 
     fn expect_alike(&self, buffer: usize, kind: &str, words: &mut Words) -> Result<Command> {
@@ -266,7 +266,7 @@ fn expect_pixels(buffer: usize, x: u32, words: &mut Words) -> Result<Command> {
     if margins.len() > channels {
         return words.fail("there are more tolerances than channels");
     }
-    Ok(Command::Pixels(buffer, Rect { x, y, width, height }, colour, margins))
+    Ok(Command::Pixels(buffer, Rect { x, y, width, height }, colour, margins.into()))
 }
 
 /// Two triangles for each cell, row by row.
