@@ -1,7 +1,7 @@
 //! What the commands that run cases share: their flags, the progress display and the ending.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -92,6 +92,9 @@ pub(crate) struct Execution {
     /// How long one case may take
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
+    /// How much memory a worker may hold
+    #[arg(long, value_name = "MIB", default_value = "8192")]
+    memory: NonZeroU64,
     /// The Vulkan validation layer, whose errors fail a case
     #[arg(long, value_name = "MODE", default_value = "on")]
     validation: ValidationFlag,
@@ -138,6 +141,7 @@ impl Execution {
                 out: out.into(),
                 audit: None,
                 keeps_pictures: self.keeps_pictures,
+                memory: self.memory.get(),
             },
             self.jobs,
             self.threads,

@@ -89,6 +89,18 @@ fn a_test_checks_a_picture_against_a_golden() {
 }
 
 #[test]
+fn each_of_a_testers_threads_gives_its_own_cases_verdicts() {
+    let sandbox = Sandbox::project();
+    let holds: Vec<_> = (0..24).map(|index| index % 5 != 2).collect();
+    holds.iter().enumerate().for_each(|(index, &holds)| sandbox.probe_scene(&format!("{index:02}"), holds));
+    let mut tester = Tester::new(Config::default()).unwrap().with_threads(4.try_into().unwrap());
+    for _ in 0..2 {
+        let run = tester.run(sandbox.path("scenes")).unwrap();
+        assert_eq!(run.cases.iter().map(|case| case.status == Status::Pass).collect::<Vec<_>>(), holds);
+    }
+}
+
+#[test]
 fn a_test_runs_files_and_scenes_from_code() {
     let sandbox = Sandbox::project();
     sandbox.probe_scene("good", true);

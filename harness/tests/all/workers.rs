@@ -133,3 +133,21 @@ fn a_busy_worker_follows_a_runner_that_is_killed() {
     run.signal_runner(Signal::SIGKILL);
     wait_for_death(run.worker);
 }
+
+#[test]
+fn a_shader_that_makes_the_driver_swell_costs_one_case() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("z", true);
+    // Inlined, it has 2^30 sines.
+    let calls = (1..=30).map(|n| format!("float f{n}(float x) {{ return f{0}(x) + f{0}(x * 1.5); }}\n", n - 1));
+    let script = format!(
+        "[vertex shader passthrough]\n[fragment shader]\n#version 450\nlayout(location = 0) out vec4 color;\n\
+         float f0(float x) {{ return sin(x); }}\n{}void main() {{ color = vec4(f30(gl_FragCoord.x)); }}\n\
+         [test]\ndraw rect -1 -1 2 2\nprobe all rgba 0 0 0 0\n",
+        calls.collect::<String>()
+    );
+    sandbox.write("scenes/swells.shader_test", script);
+    let output = sandbox.expect(1, "run --device llvmpipe --jobs 1 --retries 0 --memory 500");
+    assert_has(&output, "took more than the limit of 500 MiB of memory");
+    assert_has(&output, "1 passed, 1 failed");
+}

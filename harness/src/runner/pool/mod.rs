@@ -36,7 +36,7 @@ const CASES_PER_WORKER: u32 = 2000;
 const START_UP: Duration = Duration::from_secs(60);
 /// How long workers get to close their devices. Drivers write their shader caches then.
 const SHUT_DOWN: Duration = Duration::from_secs(5);
-/// How often the clock and the interrupt flag are read.
+/// How often the clock, the interrupt flag and the memory in use are read.
 const TICK: Duration = Duration::from_millis(50);
 
 /// What a pool tells of a run as it goes.
@@ -54,6 +54,14 @@ pub(crate) enum Cut {
     Interrupted,
     /// No worker could be started, for this reason.
     CannotStart(String),
+}
+
+/// Why a worker is buried.
+#[derive(Clone, Copy)]
+enum Death {
+    Crashed,
+    Hung,
+    TooLarge,
 }
 
 struct Worker {
@@ -276,7 +284,8 @@ impl Pool {
                 }
                 schedule.record(job, *attempt, suspect);
             }
-            None => return self.bury(number, Status::Crash, batch, schedule),
+            Some(Reply::TooLarge) => return self.bury(number, Death::TooLarge, batch, schedule),
+            None => return self.bury(number, Death::Crashed, batch, schedule),
         }
         Ok(())
     }
@@ -291,42 +300,39 @@ impl Pool {
                 late.push(number);
             }
         }
-        late.into_iter().try_for_each(|number| self.bury(number, Status::Timeout, batch, schedule))
+        late.into_iter().try_for_each(|number| self.bury(number, Death::Hung, batch, schedule))
     }
 
-    /// Removes a worker that died or hung, and gives its running case this status. Several run again, each alone.
-    fn bury(
-        &mut self,
-        number: u64,
-        status: Status,
-        batch: Batch<'_>,
-        schedule: &mut Schedule<'_>,
-    ) -> Result<(), String> {
+    /// Removes a worker, and blames its running case. Several run again, each alone.
+    fn bury(&mut self, number: u64, death: Death, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
         let Some(mut worker) = self.workers.remove(&number) else { return Ok(()) };
         let (how, driver_output) = worker.process.end();
+        let too_large = format!("took more than the limit of {} MiB of memory", self.settings.memory);
+        let (status, problem, deed) = match death {
+            Death::Hung => (Status::Timeout, timed_out(), "hung".into()),
+            Death::Crashed => (
+                Status::Crash,
+                Diagnostic::new(format!("its worker process died, with {how}")),
+                format!("crashed ({how})"),
+            ),
+            Death::TooLarge => {
+                let problem = Diagnostic::new(format!("its worker process {too_large}")).help("--memory allows more");
+                (Status::Crash, problem, too_large)
+            }
+        };
         let running: Vec<_> = worker.jobs.drain(..if worker.ready { worker.running() } else { 0 }).collect();
         worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
-        let has_company = running.len() > 1;
+        let (has_company, seconds) = (running.len() > 1, worker.since.elapsed().as_millis() as f64 / 1000.0);
         for job in running {
-            let problem = if status == Status::Timeout {
-                timed_out()
-            } else {
-                Diagnostic::new(format!("its worker process died, with {how}"))
-            };
-            let seconds = worker.since.elapsed().as_millis() as f64 / 1000.0;
-            let result = CaseResult::because(&batch.cases[job.case].name, status, problem);
+            let result = CaseResult::because(&batch.cases[job.case].name, status, problem.clone());
             let result = CaseResult { seconds, driver_output: driver_output.clone(), ..result };
-            schedule.record(
-                job,
-                Attempt { result, ending: Ending::Aborted },
-                worker.take_suspicion(job) || has_company,
-            );
+            let suspect = worker.take_suspicion(job) || has_company;
+            schedule.record(job, Attempt { result, ending: Ending::Aborted }, suspect);
         }
         if !worker.ready {
             self.failed_starts += 1;
             if !worker.overlap {
-                let what = if status == Status::Timeout { "hung".into() } else { format!("crashed ({how})") };
-                return Err(format!("the Vulkan driver {what} while starting\n{driver_output}").trim_end().into());
+                return Err(format!("the Vulkan driver {deed} while starting\n{driver_output}").trim_end().into());
             }
         }
         Ok(())

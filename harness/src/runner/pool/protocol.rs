@@ -29,6 +29,8 @@ pub(crate) struct Settings {
     pub audit: Option<AuditSettings>,
     /// Save the pictures that pass as well, for the window.
     pub keeps_pictures: bool,
+    /// The MiB of memory past which a worker is ended.
+    pub memory: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,6 +52,8 @@ pub(super) enum Reply {
     Ready(DeviceInfo, usize),
     CannotStart(String),
     Done(usize, Box<Attempt>),
+    /// It holds more memory than it may.
+    TooLarge,
 }
 
 /// A message as its line. It fails only for a path that is not UTF-8.

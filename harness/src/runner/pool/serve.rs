@@ -2,10 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
+use super::TICK;
 use super::protocol::{CASE_MARK, Reply, Request, Settings, line, worker_end};
 use crate::audit::Auditor;
 use crate::emitter::Compiler;
@@ -70,6 +71,8 @@ fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()
     };
     let first = if overlap { desk.next() } else { None };
     thread::scope(|scope| {
+        let (_working, finished) = mpsc::channel();
+        thread::Builder::new().spawn_scoped(scope, move || desk.watch_memory(&finished))?;
         let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &desk.settings, compiler), task));
         let early = first.map(prepare).transpose()?;
         let mut harness = match start(&desk.settings, compiler) {
@@ -106,6 +109,15 @@ impl<W: Write> Desk<W> {
     fn reply(&self, reply: &Reply) -> io::Result<()> {
         let (line, mut output) = (line(reply)?, self.output.lock().unwrap_or_else(PoisonError::into_inner));
         output.write_all(&line).and_then(|()| output.flush())
+    }
+
+    /// A few lines of GLSL can make a driver's compiler take a gigabyte a second.
+    fn watch_memory(&self, finished: &Receiver<()>) {
+        while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            if memory_stats::memory_stats().is_some_and(|used| used.physical_mem as u64 >> 20 > self.settings.memory) {
+                return self.reply(&Reply::TooLarge).unwrap_or_else(|_| die());
+            }
+        }
     }
 
     fn serve(&self, harness: &mut Harness) -> io::Result<()> {
