@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::reflection::{Dialect, Reflection, Stage};
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Confinement, Diagnostic, SourceFile, Span};
 
 /// A SPIR-V version: 1.`minor`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -197,9 +197,9 @@ pub struct Options {
     /// Files held in memory, which `#include` finds first.
     #[serde(skip)]
     pub virtual_files: BTreeMap<String, Span>,
-    /// A script, outside whose folder `#include` reads nothing; see [`confine`](crate::source::confine).
+    /// Which files `#include` may read; `None` allows any.
     #[serde(skip)]
-    pub confined_beside: Option<PathBuf>,
+    pub confinement: Option<Confinement>,
     /// Settles the dialect of GLSL stages; `None` detects it.
     pub dialect: Option<Dialect>,
     /// Refuse GLSL 4.50 or later that fits both dialects, instead of taking it as Vulkan.

@@ -78,7 +78,13 @@ impl Tester {
     pub fn run_scene(&mut self, scene: &Scene, goldens: impl AsRef<Path>) -> Result<RunResult, Error> {
         let folder = goldens.as_ref();
         let project = Project { root: files::absolute(folder) };
-        let case = Case { name: name_of(folder), path: folder.into(), project, goldens: Some(folder.into()) };
+        let case = Case {
+            name: name_of(folder),
+            path: folder.into(),
+            project,
+            goldens: Some(folder.into()),
+            readable: Vec::new(),
+        };
         let mut run = self.run_cases(&[case], |_| Loaded::new(|| Ok(scene.clone())))?;
         for result in &mut run.cases {
             result.accept = result.accept.take().map(|_| copy_commands(&result.images, &run.out));

@@ -111,7 +111,9 @@ impl Compiler {
             return Ok((with_room(|| self.build(source, options, &mut includes))?, Some(Rebuild::NoCache)));
         };
         let identity = Identity::new(source, options);
+        let is_barred = |path: &PathBuf| options.confinement.as_ref().is_some_and(|it| it.admit(path).is_err());
         let reason = match cache.load(&identity) {
+            Ok(program) if program.includes.iter().any(is_barred) => Rebuild::Flags,
             Ok(program) => return Ok((program, None)),
             Err(reason) => reason,
         };

@@ -26,18 +26,28 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Refuses a file that is not in or below the folder of `script`, once links are followed.
-///
-/// Messages quote what they read, and scripts come from strangers. The error has no place.
-pub fn confine(path: &Path, script: &Path) -> Result<(), Diagnostic> {
-    let Ok(real) = path.canonicalize() else { return Ok(()) };
-    let folders =
-        [script.with_file_name(".").canonicalize(), script.canonicalize().map(|real| real.with_file_name(""))];
-    if folders.iter().flatten().any(|folder| real.starts_with(folder)) {
-        return Ok(());
+/// The files that a script may read. Messages quote what they read, and scripts come from strangers.
+#[derive(Clone, Debug)]
+pub struct Confinement {
+    /// The script, whose own folder is open to it.
+    pub script: PathBuf,
+    /// Other folders that are.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Confinement {
+    /// Refuses a file that is below none of the folders, once links are followed. The error has no place.
+    pub fn admit(&self, path: &Path) -> Result<(), Diagnostic> {
+        let Ok(real) = path.canonicalize() else { return Ok(()) };
+        let linked = self.script.canonicalize().map(|script| script.with_file_name("."));
+        let mut folders = self.folders.iter().cloned().chain([self.script.with_file_name(".")]).chain(linked);
+        if folders.any(|folder| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder))) {
+            return Ok(());
+        }
+        let error = Diagnostic::new(format!("{} lies outside the script's folders", path.display()));
+        Err(error
+            .help("a script reads below its own folder, its project and the folder that is run; `-I DIR` adds one"))
     }
-    let error = Diagnostic::new(format!("{} lies outside the script's folder", path.display()));
-    Err(error.help("a script reads only files in or below its own folder; copy this one there"))
 }
 
 /// Lines are counted ahead for each block of so many bytes. An entry for each line could outgrow the text.

@@ -4,4 +4,4 @@ mod diagnostic;
 mod file;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
-pub use file::{MAX_FILE_BYTES, SourceFile, Span, Spanned, confine, read_bytes};
+pub use file::{Confinement, MAX_FILE_BYTES, SourceFile, Span, Spanned, read_bytes};

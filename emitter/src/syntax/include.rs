@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::Options;
-use crate::source::{Diagnostic, SourceFile, Span, confine};
+use crate::source::{Diagnostic, SourceFile, Span};
 
 /// The paths that `#include` looked at.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +39,7 @@ impl<'o> Includes<'o> {
                 return Ok(span.clone());
             }
             if path.exists() {
-                self.options.confined_beside.iter().try_for_each(|script| confine(&path, script))?;
+                self.options.confinement.iter().try_for_each(|confinement| confinement.admit(&path))?;
                 let file = SourceFile::read(&path)?;
                 self.read.insert(path, file.whole());
                 self.dependencies.found.push(file.clone());

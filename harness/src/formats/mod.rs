@@ -9,7 +9,7 @@ pub mod toml;
 use std::path::Path;
 use std::sync::Arc;
 
-use shaderproof_emitter::source::SourceFile;
+use shaderproof_emitter::source::{Confinement, SourceFile};
 use shaderproof_emitter::{Diagnostic, Options};
 
 pub use amber::MAX_STRUCT_NUMBERS;
@@ -21,7 +21,9 @@ use crate::scene::{Refusal, Scene};
 /// The largest script file.
 pub const MAX_SCRIPT_BYTES: usize = 16 << 20;
 
-/// What `shaderproof.toml` and flags give to TOML scenes. Scripts are complete in themselves.
+/// What `shaderproof.toml` and flags give to TOML scenes.
+///
+/// A script takes nothing from it but leave to read below the include folders, besides its own.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectDefaults {
     /// The compiler options that a scene starts from.
@@ -82,12 +84,15 @@ fn not_a_case(path: &Path) -> Diagnostic {
 
 /// As [`load`], for text that has been read.
 pub(crate) fn parse(file: &Arc<SourceFile>, project: &ProjectDefaults) -> Result<Scene, Refusal> {
-    let scene = match syntax_of(file.path()).ok_or_else(|| not_a_case(file.path()))? {
-        Syntax::Toml => toml::parse(file, &project.options)?,
+    let syntax = syntax_of(file.path()).ok_or_else(|| not_a_case(file.path()))?;
+    let confinement = Confinement { script: file.path().into(), folders: project.options.include_dirs.clone() };
+    let mut scene = match syntax {
+        Syntax::Toml => return Ok(toml::parse(file, &project.options)?),
         Syntax::Amber if shader_test::starts_with_section(file) => shader_test::parse_vkscript(file)?,
-        Syntax::Amber => amber::parse(file)?,
+        Syntax::Amber => amber::parse(file, &confinement)?,
         Syntax::ShaderTest => shader_test::parse(file)?,
     };
+    scene.programs.iter_mut().for_each(|program| program.value.options.confinement = Some(confinement.clone()));
     if scene.programs.is_empty() && scene.steps.is_empty() {
         return Err(file.line(1).error("the script compiles nothing and runs nothing").into());
     }

@@ -61,7 +61,13 @@ impl Ending {
 }
 
 pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
-    Loaded::new(|| formats::load(&case.path, &flags.over(case.goldens.as_ref().map(|_| &case.project))?))
+    Loaded::new(|| {
+        let mut defaults = flags.over(case.goldens.as_ref().map(|_| &case.project))?;
+        if case.goldens.is_none() {
+            defaults.options.include_dirs.extend(case.readable.iter().cloned());
+        }
+        formats::load(&case.path, &defaults)
+    })
 }
 
 impl Loaded {

@@ -26,6 +26,8 @@ pub(crate) struct Case {
     pub project: Project,
     /// The folder of its goldens. A script has none.
     pub goldens: Option<PathBuf>,
+    /// The folders that it may read if it is a script: its project's, and the one that was given.
+    pub readable: Vec<PathBuf>,
 }
 
 impl Case {
@@ -103,9 +105,10 @@ fn search(
         let project: &Option<Project> = projects.entry(folder.to_owned()).or_insert_with(|| Project::find(folder));
         let named_from = project.as_ref().map_or(base, |project| &project.root);
         let name = files::slashed(whole.strip_prefix(named_from).unwrap_or(&whole));
+        let readable = vec![named_from.into(), base.into()];
         let project = project.clone().unwrap_or_else(|| future_project(folder, base));
         let goldens = golden_folder(&project, &whole);
-        found.entry(whole).or_insert(Case { name, path, project, goldens });
+        found.entry(whole).or_insert(Case { name, path, project, goldens, readable });
     };
     if !metadata.is_dir() {
         add(given.into(), whole.clone());

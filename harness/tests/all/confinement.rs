@@ -178,8 +178,9 @@ fn an_output_never_replaces_a_pipe() {
 }
 
 #[test]
-fn a_script_reads_nothing_outside_its_folder() {
+fn a_script_reads_nothing_outside_its_folders() {
     let sandbox = guarded();
+    sandbox.write("report/shaderproof.toml", "include = ['..']");
     link(&sandbox, "report/linked.txt", "private/key.txt");
     let whole = sandbox.path("private/key.txt");
     let amber = |language: &str, text: &str| {
@@ -204,13 +205,29 @@ fn a_script_reads_nothing_outside_its_folder() {
     }
     // A message that claims to come from a file does not quote it.
     sandbox.write("report/line.amber", amber("HLSL", &format!("#line 1 {whole:?}\nwrong")));
-    let text = confined(&sandbox, 1, "run report --retries 0");
-    assert_eq!(text.matches("a script reads only files in or below its own folder").count(), count, "{text}");
+    let text = confined(&sandbox, 1, "run report --retries 0 --out shaderproof-out");
+    assert_eq!(text.matches("`-I DIR` adds one").count(), count, "{text}");
+}
+
+#[test]
+fn a_script_reads_below_its_project_the_folder_that_is_run_and_an_include_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("suite/data/one.txt", "1");
+    sandbox.write("suite/data/main.glsl", "void main() {}");
+    sandbox.write("suite/a/a.amber", "BUFFER b DATA_TYPE uint8 SIZE 1 FILE TEXT ../data/one.txt\nEXPECT b IDX 0 EQ 1");
+    sandbox.write("suite/a/b.vkscript", "[compute shader]\n#version 450\n#include \"../data/main.glsl\"\n");
+    assert_has(&sandbox.expect(1, "run suite/a"), "0 passed, 2 failed");
+    sandbox.expect(0, "run suite");
+    sandbox.expect(0, "run suite/a -I suite/data");
+    // Nor does the cache let it past.
+    assert_has(&sandbox.expect(1, "run suite/a"), "0 passed, 2 failed");
+    sandbox.write("suite/shaderproof.toml", "");
+    sandbox.expect(0, "run suite/a/a.amber suite/a/b.vkscript");
 
     sandbox.write("real/data/one.txt", "1");
     sandbox.write("real/a.amber", "BUFFER b DATA_TYPE uint8 SIZE 1 FILE TEXT data/one.txt\nEXPECT b IDX 0 EQ 1");
     ["a.amber", "data"].into_iter().for_each(|name| link(&sandbox, &format!("farm/{name}"), &format!("real/{name}")));
-    sandbox.expect(0, "run real farm");
+    sandbox.expect(0, "run farm");
     exited(0, sandbox.command("run a.amber").current_dir(sandbox.path("real")).output().unwrap());
 }
 

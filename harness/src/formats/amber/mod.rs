@@ -19,12 +19,12 @@ use std::sync::Arc;
 
 use shaderproof_emitter::Options;
 use shaderproof_emitter::reflection::Dialect;
-use shaderproof_emitter::source::{SourceFile, Spanned, confine, read_bytes};
+use shaderproof_emitter::source::{Confinement, SourceFile, Spanned, read_bytes};
 
 pub use types::MAX_STRUCT_NUMBERS;
 
 use super::budget::Budget;
-use super::script::{Literals, Result, Words, options, requirement, unsupported};
+use super::script::{Literals, Result, Words, requirement, unsupported};
 use crate::scene::{Requirement, SamplerState, Scene, Style};
 
 const DECLARATIONS: [&str; 15] = [
@@ -87,6 +87,7 @@ impl<T> Table<T> {
 struct Script<'a> {
     scene: Scene,
     file: &'a SourceFile,
+    confinement: &'a Confinement,
     options: Options,
     shaders: Table<shader::Shader>,
     structs: Table<types::Struct>,
@@ -103,15 +104,16 @@ struct Script<'a> {
     declared_bytes: u64,
 }
 
-pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Scene> {
-    Budget::around(|budget| parse_within(file, budget))
+pub(super) fn parse(file: &Arc<SourceFile>, confinement: &Confinement) -> Result<Scene> {
+    Budget::around(|budget| parse_within(file, confinement, budget))
 }
 
-fn parse_within(file: &Arc<SourceFile>, budget: &Budget) -> Result<Scene> {
+fn parse_within(file: &Arc<SourceFile>, confinement: &Confinement, budget: &Budget) -> Result<Scene> {
     let mut script = Script {
         scene: Scene::new(Style::VulkanScript),
         file,
-        options: options(file, Dialect::Vulkan),
+        confinement,
+        options: Options { dialect: Some(Dialect::Vulkan), ..Options::default() },
         shaders: Table::new("shader"),
         structs: Table::new("struct"),
         buffers: Table::new("buffer"),
@@ -168,7 +170,7 @@ impl Script<'_> {
     /// Takes the name of a file beside the script.
     fn path(&mut self, words: &mut Words) -> Result<PathBuf> {
         let path = self.file.folder().join(words.quoted("a file name")?);
-        confine(&path, self.file.path()).map_err(|error| error.at(&words.here()))?;
+        self.confinement.admit(&path).map_err(|error| error.at(&words.here()))?;
         self.scene.files.push(path.clone());
         Ok(path)
     }

@@ -11,9 +11,7 @@ pub(super) use phrases::{
 pub use words::MAX_WORD_BYTES;
 pub(super) use words::{Literals, Words, amber_data};
 
-use shaderproof_emitter::Options;
-use shaderproof_emitter::reflection::Dialect;
-use shaderproof_emitter::source::{SourceFile, Span};
+use shaderproof_emitter::source::Span;
 
 use super::budget::heap_bytes;
 use crate::scene::{Margin, Refusal, Step};
@@ -44,11 +42,6 @@ pub(super) fn invalid<T>(span: &Span, message: impl Into<String>) -> Result<T> {
 /// Skips the script.
 pub(super) fn unsupported<T>(span: &Span, what: impl std::fmt::Display) -> Result<T> {
     Err(Refusal::Unsupported(span.error(format!("shaderproof does not support {what}"))))
-}
-
-/// The options that a script's shaders start from. They may include only what lies beside it.
-pub(super) fn options(script: &SourceFile, dialect: Dialect) -> Options {
-    Options { dialect: Some(dialect), confined_beside: Some(script.path().into()), ..Options::default() }
 }
 
 /// Counts what draws and dispatches carry against [`MAX_CARRIED_VALUES`]. A large value counts as several.

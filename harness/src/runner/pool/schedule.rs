@@ -162,6 +162,7 @@ mod tests {
     /// Cases `a` and `b` both lose the device together, and then have these statuses alone.
     fn after_a_lost_device(alone: [Status; 2]) -> Vec<(String, &'static str)> {
         let case = |name: &str| Case {
+            readable: Vec::new(),
             name: name.into(),
             path: name.into(),
             project: Project { root: "".into() },

@@ -9,7 +9,7 @@ use shaderproof_emitter::source::{SourceFile, Span};
 use shaderproof_emitter::{Code, GlState, Options, ProgramSource, StageSource};
 
 use super::require::Required;
-use crate::formats::script::{Result, invalid, options, unsupported};
+use crate::formats::script::{Result, invalid, unsupported};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{PipelineState, ProgramId, Scene, Shaders};
 
@@ -86,7 +86,8 @@ impl Programs {
             options: Options {
                 unstated_version: version,
                 gl_linker: linker,
-                ..options(sections.preamble.file(), Dialect::Gl)
+                dialect: Some(Dialect::Gl),
+                ..Options::default()
             },
             made: HashMap::new(),
             link_error: None,

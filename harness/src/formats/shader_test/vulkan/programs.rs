@@ -6,14 +6,14 @@ use shaderproof_emitter::reflection::{Dialect, Stage};
 use shaderproof_emitter::source::{SourceFile, Span, Spanned};
 use shaderproof_emitter::{Code, Options, ProgramSource, StageSource};
 
-use crate::formats::script::{PASSTHROUGH, Result, hex_module, invalid, options};
+use crate::formats::script::{PASSTHROUGH, Result, hex_module, invalid};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{ProgramId, Scene, Shaders};
 
 const OTHER_SECTIONS: [&str; 5] = ["comment", "indices", "require", "test", "vertex data"];
 
+#[derive(Default)]
 pub(super) struct Programs {
-    options: Options,
     stages: BTreeMap<Stage, Spanned<StageSource>>,
     /// By whether it is the compute program, and its entry points.
     made: HashMap<(bool, Vec<String>), ProgramId>,
@@ -21,11 +21,7 @@ pub(super) struct Programs {
 
 impl Programs {
     pub fn read(sections: &Sections) -> Result<Self> {
-        let mut programs = Self {
-            options: options(sections.preamble.file(), Dialect::Vulkan),
-            stages: BTreeMap::new(),
-            made: HashMap::new(),
-        };
+        let mut programs = Self::default();
         for section in sections.all.iter().filter(|section| !OTHER_SECTIONS.contains(&section.name.text())) {
             let (name, body) = (&section.name, &section.body);
             let (stage, code) = match section.shader() {
@@ -74,7 +70,9 @@ impl Programs {
         *self.made.entry(key).or_insert_with(|| {
             let name = if compute { "compute" } else { "graphics" }.into();
             let source = ProgramSource::Stages { name, stages: stages().cloned().collect() };
-            scene.add_program(header.with(Shaders::new(source, self.options.clone())))
+            scene.add_program(
+                header.with(Shaders::new(source, Options { dialect: Some(Dialect::Vulkan), ..Options::default() })),
+            )
         })
     }
 
