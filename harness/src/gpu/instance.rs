@@ -6,7 +6,7 @@ use std::fmt;
 use ash::{ext, khr, vk};
 use serde::{Deserialize, Serialize};
 
-use super::exclusion::{exclusive, shared};
+use super::exclusion::exclusive;
 use super::validation::{self, Inbox, LAYER, Validation};
 use super::{GpuError, called};
 use crate::plan::NEWEST_VULKAN;
@@ -124,7 +124,7 @@ pub struct Survey {
 /// Lists the devices and the validation layer.
 #[cfg(feature = "cli")]
 pub fn list_devices() -> Result<Survey, SetupError> {
-    shared(|| {
+    super::exclusion::shared(|| {
         let instance = match Instance::new(Validation::On, &[]) {
             Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,
             other => other?,

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use regex::Regex;
 
-const EMITTER: &str = "source reflection program syntax spirv front::glsl link lower back translate front::shader \
-    front::semantic front files cache compiler target reflection::json build_script fuzzing";
+const EMITTER: &str = "stack source reflection program syntax spirv front link lower back translate files \
+    cache compiler target reflection::json build_script fuzzing";
 const HARNESS: &str = "emitter files parallel texel scene picture goldens formats project plan check gpu via trial harness \
     audit runner report window testing cli fuzzing";
 
