@@ -20,7 +20,10 @@ pub(crate) use include::{Dependencies, Includes};
 pub use lexer::{MAX_TOKEN_BYTES, MAX_TOKENS};
 pub(crate) use lexer::{lex, lex_text, would_join};
 pub(crate) use parser::Parser;
-pub use parser::{MAX_BRANCHES, MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_FIELDS, MAX_NESTING, MAX_PROGRAM_FIELDS};
+pub use parser::{
+    MAX_BRANCHES, MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_COPIED_SCALARS, MAX_FIELDS, MAX_NESTING, MAX_PROGRAM_FIELDS,
+    MAX_VARIABLE_SCALARS,
+};
 pub(crate) use preprocess::{BATCH_SIZE, Language, Unit, preprocess};
 pub use preprocess::{MAX_EXPANSION_TOKENS, MAX_INCLUDE_DEPTH, MAX_MACRO_NESTING};
 pub(crate) use token::{Gap, Kind, Origin, Store, Token, line_end, spell};

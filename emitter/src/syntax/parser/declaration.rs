@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Parsed, Parser};
+use super::{MAX_VARIABLE_SCALARS, Parsed, Parser};
 use crate::reflection::Scalar;
 use crate::syntax::{
     Constant, Declarator, Expr, Field, Item, Length, OUTPUT_DEFAULTS, OpaqueParameter, Qualifiers, RedeclaredBlock,
@@ -133,6 +133,9 @@ impl<'a> Parser<'a> {
         }
         let initialized = self.eat("=");
         let value = if initialized { self.initial_value(&mut field)? } else { None };
+        if qualifiers.storage == Storage::Private {
+            self.check_size(&field.ty, MAX_VARIABLE_SCALARS, at)?;
+        }
         let count = field.ty.lengths().iter().fold(1, |count, length| length.count().saturating_mul(count));
         self.place_counter(&field.ty, &mut field.qualifiers, count);
         if self.scopes.is_global() && self.redeclares_builtin(&field)? {
@@ -169,6 +172,7 @@ impl<'a> Parser<'a> {
     fn initial_value(&mut self, field: &mut Field<'a>) -> Parsed<Option<Constant<'a>>> {
         let storage = field.qualifiers.storage;
         let expr = self.constant_if(storage == Storage::Const, |parser| parser.initializer(&field.ty))?;
+        self.check_copy(expr)?;
         let expr = &self.tree[expr];
         // What the initialiser's type does not tell us, it will tell glslang.
         let settled = |length| if let Length::Open(_) = length { Length::Unknown } else { length };

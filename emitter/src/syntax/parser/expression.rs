@@ -1,6 +1,6 @@
 //! Expressions and initialisers. Each node gets its type and constant value as it is made.
 
-use super::{MAX_CHAIN, MAX_CONSTANT_SCALARS, Parsed, Parser, is_always_keyword};
+use super::{MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_COPIED_SCALARS, Parsed, Parser, is_always_keyword};
 use crate::reflection::{Numeric, Scalar};
 use crate::syntax::{
     Constant, Expr, ExprId, ExprKind, Kind, Length, Role, Storage, SymbolKind, Ty, binary_precedence, constant,
@@ -33,6 +33,9 @@ fn is_exact_type(expr: &Expr) -> bool {
 impl<'a> Parser<'a> {
     /// Adds the node that runs from `start` to the cursor.
     fn node(&mut self, start: usize, kind: ExprKind, operands: &[ExprId], known: Known<'a>) -> Parsed<ExprId> {
+        if matches!(kind, ExprKind::Call(_) | ExprKind::Write(_) | ExprKind::Other) {
+            operands.iter().try_for_each(|&operand| self.check_copy(operand))?;
+        }
         let operands = || operands.iter().map(|&operand| &self.tree[operand]);
         let height = operands().map(|operand| operand.height + 1).max().unwrap_or(0);
         if usize::from(height) > MAX_CHAIN {
@@ -61,6 +64,15 @@ impl<'a> Parser<'a> {
             height,
         });
         Ok(ExprId(self.tree.exprs.len() - 1))
+    }
+
+    /// For an expression whose whole value is used.
+    pub(super) fn check_copy(&self, id: ExprId) -> Parsed {
+        let Expr { ty: Some(ty @ (Ty::Array(..) | Ty::Struct(_))), range, .. } = &self.tree[id] else { return Ok(()) };
+        let is_in_block = self.tree.path(id).is_some_and(|(root, _)| {
+            matches!(self.tree[root].kind, SymbolKind::Member(_)) || self.tree[root].qualifiers.storage.is_interface()
+        });
+        if is_in_block { self.check_size(ty, MAX_COPIED_SCALARS, range.start) } else { Ok(()) }
     }
 
     /// Counts scalars that evaluation is about to copy.

@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use self::scope::Scopes;
 use super::{
-    Constant, Language, ParsedUnit, Qualifiers, RedeclaredBlock, Role, Storage, Store, SymbolId, Token, Tree, Version,
+    Constant, Language, ParsedUnit, Qualifiers, RedeclaredBlock, Role, Storage, Store, SymbolId, Token, Tree, Ty,
+    Version,
 };
 use crate::reflection::{Scalar, Stage};
 use crate::source::Diagnostic;
@@ -34,6 +35,13 @@ pub const MAX_PROGRAM_FIELDS: usize = 4 * MAX_FIELDS;
 
 /// The most scalars that the constant expressions of one stage may evaluate to, all together.
 pub const MAX_CONSTANT_SCALARS: usize = 8 << 20;
+
+/// The most scalars in a variable outside blocks. For HLSL, SPIRV-Cross spells out a zero for each.
+pub const MAX_VARIABLE_SCALARS: usize = 1 << 18;
+
+/// The most scalars of a uniform or buffer that are copied, compared or passed whole: 64 KiB of
+/// floats. glslang does that element by element, in quadratic time.
+pub const MAX_COPIED_SCALARS: usize = 1 << 14;
 
 type Parsed<T = ()> = Result<T, Diagnostic>;
 
@@ -199,6 +207,14 @@ impl<'a> Parser<'a> {
 
     fn too_deep(&self) -> Diagnostic {
         self.here().error(format!("this nests deeper than the limit of {MAX_NESTING}"))
+    }
+
+    fn check_size(&self, ty: &Ty, limit: usize, at: usize) -> Parsed {
+        if ty.components() > limit {
+            let message = format!("this value has more than the limit of {limit} numbers");
+            return Err(self.tree.tokens[at].error(message).help("keep it in a buffer, and use its elements"));
+        }
+        Ok(())
     }
 
     fn too_long(&self, limit: usize) -> Diagnostic {

@@ -89,3 +89,16 @@ fn a_shader_near_the_limits_compiles_on_a_thread_with_little_stack() {
     let program = thread.spawn(move || crate::support::compile(&[(Fragment, &text)])).unwrap().join().unwrap();
     assert_eq!(program.reflection.outputs()[0].name, "c");
 }
+
+#[test]
+fn a_huge_array_may_be_indexed_in_its_buffer_and_not_copied() {
+    let text = |body: &str| {
+        format!(
+            "#version 430\nbuffer A {{ float a[9999999]; }}; buffer B {{ float b[9999999]; }};\nvoid main() {{ {body} }}"
+        )
+    };
+    crate::support::compile(&[(Fragment, &text("a[1] = b[a.length() - 1];"))]);
+    for body in ["a = b;", "float own[9999999];", "float own[] = a;"] {
+        assert_contains(&refusal(&[(Fragment, &text(body))]), "test.frag:3: error: this value has more than the limit");
+    }
+}
