@@ -1,7 +1,7 @@
 //! What `fuzz/` calls: the front ends, the linker and the GLSL back end, without glslang.
 
-use crate::front::{semantic, shader};
 use crate::syntax::Includes;
+use crate::translate::{shader, translate_semantic};
 use crate::{Diagnostic, Options, ProgramSource};
 
 /// Translates the first variants of a program whose stages are in pipeline order, and drops the result.
@@ -12,7 +12,7 @@ pub fn translate(source: &ProgramSource, options: &Options) -> Result<(), Diagno
             ProgramSource::Stages { name, stages } => {
                 crate::translate::translate(name, stages, options, includes).map(drop)
             }
-            ProgramSource::Semantic { name, files } => semantic::translate(name, files, options, includes).map(drop),
+            ProgramSource::Semantic { name, files } => translate_semantic(name, files, options, includes).map(drop),
             ProgramSource::Shader { file, program, variant } => {
                 shader::translate(file, program.as_deref(), variant.as_deref(), options, includes).map(drop)
             }

@@ -45,7 +45,7 @@ mod cache;
 mod compiler;
 mod files;
 mod front;
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod link;

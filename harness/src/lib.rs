@@ -18,7 +18,7 @@ mod check;
 pub mod cli;
 mod files;
 pub mod formats;
-#[cfg(fuzzing)]
+#[cfg(all(feature = "cli", any(fuzzing, test)))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod goldens;
