@@ -191,6 +191,14 @@ fn spirv_past_a_limit() {
         sandbox.write(name, words.concat().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
         refuses_at(&sandbox, "compile --emit json", name, name, limit);
     }
+    sandbox.write("empty.comp", "#version 450\nvoid main() {}");
+    sandbox.expect(0, "compile empty.comp --emit spirv -o .");
+    let mut bytes = std::fs::read(sandbox.path("empty.comp.spv")).unwrap();
+    bytes[12..16].fill(0xff);
+    sandbox.write("ids.spv", bytes);
+    if cfg!(feature = "cross") {
+        refuses_at(&sandbox, "compile --emit hlsl", "ids.spv", "ids.spv", "limit of 4194303");
+    }
 }
 
 /// Each part is within the limit, and none is made before the sum is known.
