@@ -22,7 +22,7 @@ type Checked = Result<(), Diagnostic>;
 pub(crate) fn check(stages: &[ParsedStage], rules: &Rules) -> Checked {
     for stage in stages {
         stage.main()?;
-        work_group(stage)?;
+        work_group(stage, rules.options.gl_linker.is_some())?;
         geometry::check(stage)?;
     }
     if rules.language == Language::Shader {
@@ -43,14 +43,14 @@ pub(crate) fn check(stages: &[ParsedStage], rules: &Rules) -> Checked {
 }
 
 /// OpenGL has no default size, and glslang would mix the sizes of several units.
-fn work_group(stage: &ParsedStage) -> Checked {
+fn work_group(stage: &ParsedStage, is_required: bool) -> Checked {
     let sizes =
         |qualifiers: &Qualifiers| ["local_size_x", "local_size_y", "local_size_z"].map(|name| qualifiers.value(name));
     let declared = stage.tree.stage_layouts.iter().map(|(at, qualifiers)| (at, sizes(qualifiers)));
     let mut declared =
         declared.filter(|(_, sizes)| *sizes != [None; 3]).map(|(at, sizes)| (at, sizes.map(|size| size.unwrap_or(1))));
     match declared.next() {
-        None if stage.stage == Stage::Compute => Err(stage
+        None if is_required && stage.stage == Stage::Compute => Err(stage
             .origin
             .error("the compute shader has no work group size")
             .help("declare one, such as `layout(local_size_x = 64) in;`")),

@@ -60,6 +60,7 @@ fn a_program_with_one_meaning_is_refused_only_as_opengl_would_link_it() {
     let positioned = "void main() { gl_Position = vec4(0); }";
     whole("120", &[(Vertex, "")], "must write `gl_Position`");
     whole("150", &[(Geometry, POINTS)], "must be linked with a vertex shader");
+    whole("430", &[(Stage::Compute, "")], "has no work group size");
     whole("330", &[(Vertex, "out vec4 v;"), (Fragment, &format!("flat {READS_V}"))], "`v` is `flat`");
     whole("400", &[(Vertex, "out vec4 v;"), (Fragment, &format!("sample {READS_V}"))], "`v` is `sample`");
     let reads = "varying vec4 v; vec4 f() { return v; } void main() { gl_FragColor = f(); }";

@@ -168,7 +168,6 @@ fn the_units_of_a_stage_share_their_globals() {
 #[test]
 fn what_opengl_would_not_link_is_not_given_a_guessed_meaning() {
     for (stage, text, message) in [
-        (Compute, "void main() {}", "has no work group size"),
         (Compute, "layout(local_size_x = 2) in; layout(local_size_y = 2) in; void main() {}", "size differs"),
         (Vertex, "uniform float a[]; void main() { gl_PointSize = a[gl_VertexID]; }", "only constant indices"),
         (
