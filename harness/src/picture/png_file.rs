@@ -73,10 +73,11 @@ pub(crate) fn indexed_png(width: u32, height: u32, palette: &[[u8; 3]], indices:
 fn finish(header: png::Info<'_>, effort: Effort, data: &[u8]) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::with_info(&mut bytes, header)?;
-    encoder.set_compression(match effort {
-        Effort::Small => png::Compression::Balanced,
-        Effort::Fast => png::Compression::Fastest,
-    });
+    match effort {
+        // Level 6 takes twice as long on rendered pictures, and saves under 5%.
+        Effort::Small => encoder.set_deflate_compression(png::DeflateCompression::Level(5)),
+        Effort::Fast => encoder.set_compression(png::Compression::Fastest),
+    }
     let mut writer = encoder.write_header()?;
     writer.write_image_data(data)?;
     writer.finish()?;

@@ -1,15 +1,20 @@
-//! Tries foreign SPIR-V on SPIRV-Cross in a child process first, since an invalid module can crash it.
+//! Tries foreign SPIR-V on SPIRV-Cross in a child process first, since an invalid module can crash or hang it.
 
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use clap::ValueEnum;
+use wait_timeout::ChildExt;
 
 use super::args::{Args, Emit};
 use crate::emitter::{Code, Diagnostic, ProgramSource};
 
-/// Only a crash is an error here: any other fault shows again in the real translation.
+/// Far more than the largest real module takes.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Only a crash or a hang is an error here: any other fault shows again in the real translation.
 pub(super) fn check(args: &Args, files: &[PathBuf], source: &ProgramSource) -> Result<(), Diagnostic> {
     let ProgramSource::Stages { stages, .. } = source else { return Ok(()) };
     let is_foreign = stages.iter().any(|stage| matches!(stage.code, Code::Binary { .. } | Code::Assembly(_)));
@@ -31,14 +36,19 @@ pub(super) fn check(args: &Args, files: &[PathBuf], source: &ProgramSource) -> R
             .args(&flags)
             .arg("--")
             .args(files);
-        command.stdout(Stdio::null()).stderr(Stdio::null()).status()
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let status = child.wait_timeout(PATIENCE)?;
+        if status.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(status)
     };
-    match attempt()
-        .map_err(|error| Diagnostic::in_file(&files[0], format!("cannot start its translation: {error}")))?
-        .code()
-    {
-        Some(0 | 1) => Ok(()),
-        _ => Err(Diagnostic::in_file(&files[0], "SPIRV-Cross crashed on this SPIR-V, which is probably invalid")
+    let fault = |message: String| Diagnostic::in_file(&files[0], message);
+    match attempt().map_err(|error| fault(format!("cannot start its translation: {error}")))? {
+        Some(status) if matches!(status.code(), Some(0 | 1)) => Ok(()),
+        Some(_) => Err(fault("SPIRV-Cross crashed on this SPIR-V, which is probably invalid".into())
             .help("`spirv-val` says what is wrong with a module")),
+        None => Err(fault(format!("SPIRV-Cross took more than the limit of {} s on this SPIR-V", PATIENCE.as_secs()))),
     }
 }
