@@ -9,7 +9,7 @@ use vk_sync::AccessType;
 
 use super::members::{Slot, slots};
 use super::targets::{holds, wide_format};
-use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, feature_key, lacks};
+use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
 use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Style};
 use crate::texel::Format;
 
@@ -213,7 +213,7 @@ impl Planner<'_> {
         self.require_of_subset(span, &[(format.size() > stride as usize, "vertexAttributeAccessBeyondStride")])
     }
 
-    fn check_stream(&self, span: &Span, draw: &Draw, vertices: u64, slot: &Slot, stream: &Stream) -> Result<()> {
+    fn check_stream(&mut self, span: &Span, draw: &Draw, vertices: u64, slot: &Slot, stream: &Stream) -> Result<()> {
         let is_scene = self.scene.style == Style::Scene;
         if is_scene {
             check_type(span, slot, stream)?;
@@ -222,16 +222,16 @@ impl Planner<'_> {
             if stream.per_instance { u64::from(draw.first_instance) + u64::from(draw.instances) } else { vertices };
         let last = needed.saturating_sub(1).saturating_mul(stream.stride.into());
         let end = last.saturating_add(u64::from(stream.offset) + stream.format.size() as u64);
-        // Past the end lies whatever an earlier case left there, unless a script asks for robustness.
-        let is_read = slot.variable.used && draw.count > 0 && draw.instances > 0;
-        let is_robust = || {
-            let request = &self.plan.device;
-            request.extensions.contains("VK_EXT_robustness2")
-                || request.features.iter().any(|name| name.starts_with(&feature_key("robustBufferAccess")))
-        };
-        if end > self.scene.buffers[stream.buffer.0].size && (is_scene || (is_read && !is_robust())) {
+        if end <= self.scene.buffers[stream.buffer.0].size {
+            return Ok(());
+        }
+        if is_scene {
             let message = format!("the draw needs {needed} values of the stream `{}`, which has fewer", stream.name);
             return Err(span.error(message).into());
+        }
+        // Amber's default count runs past interleaved data. Without robustness, an earlier case's data lies there.
+        if slot.variable.used && draw.count > 0 && draw.instances > 0 {
+            self.require_feature(span, "robustBufferAccess")?;
         }
         Ok(())
     }

@@ -93,6 +93,14 @@ fn amber_reads_files_beside_the_script() {
 }
 
 #[test]
+fn push_constants_that_a_shader_changed_are_not_pushed_stale() {
+    let sandbox = Sandbox::new();
+    let script = include_str!("../scripts/pushed.amber");
+    sandbox.write("a.amber", script.replace("values[0] = value;", "values[0] = value + 1;").replace("EXPECT", "#"));
+    assert_has(&sandbox.expect(1, "run a.amber"), "cannot take what the device wrote");
+}
+
+#[test]
 fn amber_tells_its_syntaxes_apart_by_their_text() {
     let scene = load("a.amber", "# VkScript\n[test]\nclear\n").unwrap();
     assert!(matches!(&scene.steps[..], [step] if matches!(step.value, Step::Clear(_))));

@@ -229,12 +229,10 @@ impl Builder<'_> {
             }));
         }
         if let Some(push) = &pipeline.push_constants {
-            let declared = &self.memory.declared[push.value];
-            if declared.size() > MAX_PUSH_BYTES {
+            if self.memory.declared[push.value].size() > MAX_PUSH_BYTES {
                 return invalid(&push.span, format!("the push constants are past the limit of {MAX_PUSH_BYTES} bytes"));
             }
-            let mut bytes = declared.initial_bytes();
-            bytes.resize(declared.size() as usize, 0);
+            let bytes = self.memory.pushed(push.value, span)?;
             binds.push(Bind::new(&push.span, BindTarget::PushConstants, Value::Bytes(bytes)));
         }
         for (&(set, number), binding) in &pipeline.bindings {

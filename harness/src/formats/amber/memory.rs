@@ -23,6 +23,10 @@ struct Sides {
     /// Set once the other side has been written, until this one is copied from it.
     buffer_is_stale: bool,
     image_is_stale: bool,
+    /// The buffer whose initial data `COPY` last brought here.
+    copied_from: Option<usize>,
+    /// Whether the device may have changed that data, or else the buffer's own.
+    may_have_changed: bool,
 }
 
 pub(super) struct Memory<'a> {
@@ -63,6 +67,7 @@ impl<'a> Memory<'a> {
         }
         sides.buffer_is_stale = false;
         sides.image_is_stale |= usage == Use::Write;
+        sides.may_have_changed |= usage == Use::Write;
         Ok(buffer)
     }
 
@@ -77,6 +82,7 @@ impl<'a> Memory<'a> {
         }
         sides.image_is_stale = false;
         sides.buffer_is_stale |= usage == Use::Write;
+        sides.may_have_changed |= usage == Use::Write;
         Ok(image)
     }
 
@@ -108,7 +114,24 @@ impl<'a> Memory<'a> {
         for (from, to) in self.pairs(from, to, Use::Write, span)? {
             self.scene.push(span, Step::Copy { from, to })?;
         }
+        let Sides { copied_from, may_have_changed, .. } = self.sides[from];
+        self.sides[to] = Sides { copied_from: copied_from.or(Some(from)), may_have_changed, ..self.sides[to] };
         Ok(())
+    }
+
+    /// A buffer's bytes as push constants. They are fixed before anything runs, so where the device
+    /// may have written the buffer, a check sees that it has not.
+    pub fn pushed(&mut self, index: usize, span: &Span) -> Result<Vec<u8>> {
+        let Sides { copied_from, may_have_changed, .. } = self.sides[index];
+        let mut bytes = self.declared[copied_from.unwrap_or(index)].initial_bytes();
+        bytes.resize(self.declared[index].size() as usize, 0);
+        if may_have_changed {
+            let name = "the push constants, which cannot take what the device wrote";
+            let fixed = Data::Buffer(self.scene.add_buffer(span.with(Buffer::new(name, bytes.clone()))));
+            let now = Data::Buffer(self.buffer(index, Use::Read, span)?);
+            self.scene.push(span, Step::Check(Box::new(Check::Alike(now, fixed, BufferMetric::Equal))))?;
+        }
+        Ok(bytes)
     }
 
     pub fn compare(&mut self, a: usize, b: usize, metric: &BufferMetric, span: &Span) -> Result<()> {

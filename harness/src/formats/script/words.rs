@@ -68,13 +68,20 @@ impl<'a> Words<'a> {
             let rest = self.rest().as_bytes();
             self.at += match rest.first() {
                 Some(&byte) if is_blank(byte) => 1,
-                Some(b'#') => self.rest().find('\n').unwrap_or(rest.len()),
+                Some(b'#') => self.comment_length(),
                 _ => match continuation(rest) {
                     Some(length) => length,
                     None => return,
                 },
             };
         }
+    }
+
+    /// VkRunner joins lines first, so there a backslash carries a comment on.
+    fn comment_length(&self) -> usize {
+        let rest = self.rest();
+        let goes_on = |at: usize| self.literals == Literals::C && rest[..at].trim_end_matches('\r').ends_with('\\');
+        rest.match_indices('\n').map(|(at, _)| at).find(|&at| !goes_on(at)).unwrap_or(rest.len())
     }
 
     /// Takes the next word of this line.
@@ -296,7 +303,10 @@ impl<'a> Words<'a> {
         let is_hex = hex_digits(digits).is_some();
         if scalar.is_float() && !(in_c && is_hex && !negative) {
             let signed = if negative { -number.to_f64().abs() } else { number.to_f64() };
-            return Ok(Number::Float(signed).to_bits(scalar));
+            // VkRunner too rounds a half towards zero, until its exponent overflows.
+            let truncates = self.literals == Literals::C && signed.abs() < 65536.0;
+            let number = if truncates { amber_data(Number::Float(signed), scalar) } else { Number::Float(signed) };
+            return Ok(number.to_bits(scalar));
         }
         if in_c && !is_hex && digits.starts_with('0') {
             number = i128::from_str_radix(text, 8).map_or(number, Number::Int);

@@ -93,6 +93,10 @@ impl Planner<'_> {
     }
 
     pub(in crate::plan) fn require_filtering(&self, span: &Span, format: Format) -> Result<()> {
+        // Drivers filter more than they list, as lavapipe does depth, and scripts rely on it.
+        if self.may_try_unlisted() {
+            return Ok(());
+        }
         self.require_of_images(span, format, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")
     }
 
@@ -101,10 +105,13 @@ impl Planner<'_> {
         if has { Ok(()) } else { Err(lacks(span, format!("{what} of {format}"))) }
     }
 
+    fn may_try_unlisted(&self) -> bool {
+        self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript
+    }
+
     /// Skips the scene, unless it may go on once the device has passed `trial`.
     fn try_unlisted(&mut self, span: &Span, trial: Option<Unlisted>, what: String) -> Result<()> {
-        let may_try = self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript;
-        let trial = trial.filter(|_| may_try).ok_or_else(|| lacks(span, what))?;
+        let trial = trial.filter(|_| self.may_try_unlisted()).ok_or_else(|| lacks(span, what))?;
         if self.plan.unlisted.iter().all(|known| known.value != trial) {
             self.plan.unlisted.push(span.with(trial));
         }

@@ -206,9 +206,12 @@ fn a_script_filters_only_what_can_be_filtered() {
         let main = format!("void main() {{ values[0] = textureLod({read}, vec2(0), 0.0).x; }}");
         let shader = format!("{STORAGE} layout(set = 0, binding = 1) uniform {declared} {main}");
         let scene = bench.compute(&shader, &before, &format!("{AS_STORAGE}\nBIND BUFFER i AS {binds}"));
-        bench.skips(&scene, "linear filtering of R32_SFLOAT", &|caps| {
-            format_of(caps, vk::Format::R32_SFLOAT).optimal_tiling_features &= !Feature::SAMPLED_IMAGE_FILTER_LINEAR
-        });
+        let unfiltered = |caps: &mut DeviceCaps, tries: bool| {
+            format_of(caps, vk::Format::R32_SFLOAT).optimal_tiling_features &= !Feature::SAMPLED_IMAGE_FILTER_LINEAR;
+            caps.tries_unlisted_textures = tries;
+        };
+        bench.skips(&scene, "linear filtering of R32_SFLOAT", &|caps| unfiltered(caps, false));
+        bench.plan_on(&scene, &|caps| unfiltered(caps, true)).unwrap();
     }
 }
 

@@ -73,20 +73,22 @@ fn attributes_that_share_a_location_share_a_stream() {
 }
 
 #[test]
-fn a_script_draws_no_vertex_that_it_lacks() {
+fn a_script_that_draws_past_its_vertices_gets_robust_access() {
     let bench = Bench::new();
-    let script = |require: &str, draw: &str| {
+    for (draw, is_past) in [
+        ("draw arrays indexed TRIANGLE_LIST 0 3", false),
+        ("draw arrays indexed TRIANGLE_LIST 1 3", true),
+        ("draw arrays TRIANGLE_LIST 0 4", true),
+        ("primitiveRestartEnable true\ndraw arrays indexed TRIANGLE_STRIP 0 4", false),
+        ("primitiveRestartEnable true\ndraw arrays indexed TRIANGLE_STRIP 0 5", true),
+    ] {
         let text = format!(
-            "[require]\n{require}\n[vertex shader passthrough]\n[fragment shader]\n#version 450\nvoid main() {{}}
-[vertex data]\n0/R32G32_SFLOAT\n0 0\n0 1\n1 0\n[indices]\n0 1 2 3 65535\n[test]\n{draw}\n"
+            "[vertex shader passthrough]\n[fragment shader]\n#version 450\nvoid main() {{}}
+[vertex data]\n0/R32G32_SFLOAT\n0 0\n0 1\n1 0\n[indices]\n0 1 2 65535 3\n[test]\n{draw}\n"
         );
-        bench.load("d.shader_test", &text)
-    };
-    bench.plan(&script("", "draw arrays indexed TRIANGLE_LIST 0 3")).unwrap();
-    bench.refuses(&script("", "draw arrays indexed TRIANGLE_LIST 1 3"), "needs 4 values");
-    bench.refuses(&script("", "draw arrays TRIANGLE_LIST 0 6"), "needs 6 values");
-    bench.refuses(&script("", "primitiveRestartEnable true\ndraw arrays indexed TRIANGLE_STRIP 0 5"), "needs 4 values");
-    bench.plan(&script("robustBufferAccess", "draw arrays TRIANGLE_LIST 0 6")).unwrap();
+        let plan = bench.plan(&bench.load("d.shader_test", &text)).unwrap();
+        assert_eq!(plan.device.features.contains("robustbufferaccess"), is_past, "{draw}");
+    }
 }
 
 #[test]
