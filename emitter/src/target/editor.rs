@@ -313,6 +313,11 @@ impl Editor {
         }
     }
 
+    /// The names of all ids and members.
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.names.values_mut()
+    }
+
     /// Every name, with the id that has it.
     pub fn names(&self) -> impl Iterator<Item = (u32, &str)> {
         self.names.iter().filter(|((_, member), _)| member.is_none()).map(|((id, _), name)| (*id, name.as_str()))

@@ -37,3 +37,54 @@ fn the_reference_scenes_match_their_goldens_through_every_target() {
         assert!(passed >= 45, "{output}");
     }
 }
+
+#[test]
+fn one_struct_may_hold_matrices_in_both_orders() {
+    let sandbox = Sandbox::project();
+    let shader = "#version 330
+        struct Inner { mat2 m; }; struct Outer { Inner inner; };
+        layout(std140) uniform K { layout(row_major) Outer a; Outer b; }; out vec4 color;
+        void main() { color = vec4(a.inner.m[0][1], a.inner.m[1][0], b.inner.m[0][1], b.inner.m[1][0]); }";
+    sandbox.write("scenes/orders.frag", shader);
+    let scene = "golden = false\n[[pass]]\nshader = ['quad.vert', 'orders.frag']\nmesh = 'quad'\nformat = 'rgba32f'
+        bind = { a = [1, 2, 3, 4], b = [5, 6, 7, 8] }\n[[expect]]\nat = [0, 0]\nvalue = [2, 3, 6, 7]";
+    sandbox.write("scenes/orders.toml", scene);
+    for target in ["hlsl", "essl", "bgfx"] {
+        sandbox.expect(0, &format!("run --via {target}"));
+    }
+}
+
+#[test]
+fn names_that_hlsl_reserves_keep_their_meaning() {
+    let sandbox = Sandbox::project();
+    let shader = "#version 330
+        uniform mat2 matrix; uniform float line, float3; out vec4 color;
+        float lerp(float a, float b, float t) { return mix(a, b, t); }
+        float frac(float a) { return a + 1.0; }
+        void main() {
+            vec2 mul = matrix * vec2(line, float3);
+            color = vec4(matrix * mul, lerp(line, float3, 0.25), frac(line) + fract(line));
+        }";
+    sandbox.write("scenes/names.frag", shader);
+    let scene = "golden = false\n[[pass]]\nshader = ['quad.vert', 'names.frag']\nmesh = 'quad'\nformat = 'rgba32f'
+        bind = { matrix = [2, 0, 0, 3], line = 1.5, float3 = 5.5 }\n[[expect]]\nat = [0, 0]\nvalue = [6, 49.5, 2.5, 3]";
+    sandbox.write("scenes/names.toml", scene);
+    sandbox.expect(0, "run --via hlsl");
+}
+
+#[test]
+fn valid_hlsl_that_glslang_gets_wrong_is_a_skip() {
+    let sandbox = Sandbox::new();
+    let scene = "[buffer.b]\nbytes = 16\n[[pass]]\nshader = 'a.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
+        [[expect]]\nbuffer = 'b'\nmember = 'first'\nvalue = [3]";
+    sandbox.write("a.toml", scene);
+    for (code, reason) in [
+        ("first = rest.length();", "the length"),
+        ("atomicMax(first, 3);", "signed atomics"),
+        ("first = int(ldexp(1.5, first + 1));", "`ldexp`"),
+    ] {
+        let declared = "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { int first, rest[]; };";
+        sandbox.write("a.comp", format!("{declared}\nvoid main() {{ {code} }}"));
+        assert_has(&sandbox.expect(4, "run a.toml --via hlsl"), reason);
+    }
+}

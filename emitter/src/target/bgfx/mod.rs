@@ -141,7 +141,7 @@ fn payloads(
     };
     let slots = Slots { resources: slots.resources.iter().map(metal).chain([uniforms]).collect(), ..Slots::default() };
     editors
-        .iter()
+        .iter_mut()
         .map(|editor| Ok(cross::msl::msl_text(editor, &slots, "xlatMtlMain", Target::Bgfx)?.into_bytes()))
         .collect()
 }

@@ -23,6 +23,21 @@ pub(in crate::target) const OUTPUTS: &str = "SPIRV_Cross_Output";
 /// What shader model 5 has nothing for.
 const MISSING_BUILT_INS: [&str; 5] = ["PointSize", "PointCoord", "NumWorkgroups", "HelperInvocation", "SamplePosition"];
 
+/// HLSL's keywords, and the functions that SPIRV-Cross calls, which GLSL leaves to the user.
+const RESERVED: &str = "asm asm_fragment auto case catch cbuffer char class column_major compile compile_fragment \
+    const_cast decl delete dynamic_cast enum explicit export extern friend fxgroup goto groupshared inline interface line \
+    lineadj linear long matrix mutable namespace new nointerpolation operator packoffset pass pixelfragment point private \
+    protected public register reinterpret_cast row_major sample sampler sampler_state shared short signed sizeof snorm \
+    stateblock stateblock_state static static_cast string tbuffer technique template texture this throw triangle \
+    triangleadj try typedef typename union unorm unsigned using vector vertexfragment virtual \
+    BlendState Buffer ByteAddressBuffer DepthStencilState RasterizerState SamplerState StructuredBuffer Texture1D \
+    Texture2D Texture2DArray Texture3D TextureCube PixelShader VertexShader NULL \
+    asdouble asfloat asint asuint atan2 clip countbits ddx ddx_coarse ddx_fine ddy ddy_coarse ddy_fine f16tof32 f32tof16 \
+    firstbithigh firstbitlow fmod frac lerp mad mul reversebits rsqrt saturate";
+
+/// Each also names vectors and matrices, such as `half3` and `float4x4`.
+const SCALARS: [&str; 7] = ["bool", "int", "uint", "dword", "half", "float", "double"];
+
 /// Names the blocks that have no instance name, until their members are given back their own names.
 const BLOCK_MARK: &str = "shaderproofBlock";
 
@@ -42,7 +57,10 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
     let stage = |editor: &mut Editor| {
         passes::zero_base_instance(editor)?;
+        // A user's own `lerp` would otherwise be called for `mix`.
+        editor.names_mut().for_each(avoid_reserved);
         passes::pad_structs(editor)?;
+        passes::name_layouts_apart(editor);
         for global in editor.resources() {
             if editor.name(global.id, None).is_empty() && editor.declaration(global.ty).op == Op::TypeStruct {
                 let is_cbuffer = slots.of(editor.descriptor(global)).is_some_and(|slot| slot.buffer.is_some());
@@ -63,6 +81,18 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
         fragment.text = with_every_varying(&fragment.text, &vertex.text);
     }
     Ok(Translation { slots, stages })
+}
+
+fn avoid_reserved(name: &mut String) {
+    // glslang puts the types of a function's parameters after its name.
+    let word = name.split('(').next().unwrap_or_default();
+    let is_type = |scalar: &&str| {
+        let shape = word.strip_prefix(scalar).map(str::as_bytes);
+        matches!(shape, Some([] | [b'1'..=b'4'] | [b'1'..=b'4', b'x', b'1'..=b'4']))
+    };
+    if SCALARS.iter().any(is_type) || RESERVED.split(' ').any(|reserved| reserved == word) {
+        name.insert(word.len(), '_');
+    }
 }
 
 fn hlsl_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String, SpirvCrossError> {

@@ -9,6 +9,10 @@ use crate::target::editor::Editor;
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
 
+/// Functions that SPIRV-Cross calls, and GLSL leaves to the user.
+const CALLED: [&str; 11] =
+    ["as_type", "atan2", "clz", "ctz", "dfdx", "dfdy", "popcount", "powr", "rint", "rsqrt", "select"];
+
 /// Translates to MSL 2.3. An error says what MSL cannot express.
 pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
     let (slots, mut editors) = prepare(program, Target::Msl)?;
@@ -22,11 +26,17 @@ pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> 
 }
 
 pub(in crate::target) fn msl_text(
-    editor: &Editor,
+    editor: &mut Editor,
     slots: &Slots,
     entry_point: &str,
     target: Target,
 ) -> Result<String, Diagnostic> {
+    // A user's own `rsqrt` would otherwise be called for `inversesqrt`. glslang ends a function's name with `(`.
+    for name in editor.names_mut() {
+        if let Some(end) = name.find('(').filter(|&end| CALLED.contains(&&name[..end])) {
+            name.insert(end, '_');
+        }
+    }
     let translate = || {
         let mut compiler = Compiler::<targets::Msl>::new(Module::from_words(&editor.finish()))?;
         compiler.rename_entry_point("main", entry_point, model(editor.stage))?;

@@ -4,9 +4,9 @@ mod gather_uniforms;
 mod pad_structs;
 mod split_samplers;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 pub(super) use gather_uniforms::{Gathering, gather_uniforms};
 pub(super) use pad_structs::pad_structs;
@@ -26,6 +26,20 @@ pub(super) enum Clip {
     DepthFromZero,
     /// From 0..w to -w..w.
     DepthFromMinusOne,
+}
+
+/// SPIRV-Cross declares structs of one name and shape once, even if only one has row-major matrices.
+pub(super) fn name_layouts_apart(editor: &mut Editor) {
+    let is_laid_out = |&(id, _): &(u32, &str)| {
+        editor.decoration(id, Some(0), Decoration::Offset).is_some()
+            && editor.decoration(id, None, Decoration::Block).is_none()
+    };
+    let structs: BTreeMap<u32, String> =
+        editor.names().filter(is_laid_out).map(|(id, name)| (id, name.into())).collect();
+    let mut seen = HashSet::new();
+    for (id, name) in structs.iter().filter(|(_, name)| !seen.insert(*name)) {
+        editor.rename(*id, None, &format!("{name}_{id}"));
+    }
 }
 
 /// Changes the position wherever the stage hands a vertex on.

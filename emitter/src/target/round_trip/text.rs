@@ -9,7 +9,7 @@ use crate::reflection::{Dialect, Reflection, Resource, ResourceKind, Stage, Vari
 use crate::source::{SourceFile, Span};
 use crate::target::cross::hlsl::{INPUTS, OUTPUTS, fields};
 use crate::target::cross::{has_qualified_struct_varying, last_vertex_stage, pieces};
-use crate::target::editor::{Editor, Global};
+use crate::target::editor::{Editor, Global, Inst};
 use crate::target::passes::{self, Clip};
 use crate::target::{Descriptor, InterfaceSlot, Slots, StageText, Translation};
 use crate::{ClipDepth, Code, Compiler, Diagnostic, Options, Program, ProgramSource, StageSource, spirv};
@@ -37,9 +37,20 @@ fn compile(
 
 /// Something in valid HLSL that glslang refuses or miscompiles.
 pub(super) fn beyond_glslang(program: &Program, translation: &Translation) -> Result<Option<&'static str>, Diagnostic> {
+    let has_buffer_atomics = translation.stages.iter().any(|stage| stage.text.contains(".Interlocked"));
     for module in &program.modules {
-        if has_qualified_struct_varying(&Editor::new(module)?) {
+        let editor = Editor::new(module)?;
+        if has_qualified_struct_varying(&editor) {
             return Ok(Some("a struct varying with an interpolation qualifier"));
+        }
+        for inst in &editor.code {
+            let is_atomic = (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(inst.op as u32));
+            let is_signed = |ty: Inst| ty.op == Op::TypeInt && ty.get(2) == 1;
+            if inst.op == Op::ArrayLength {
+                return Ok(Some("the length of a storage buffer"));
+            } else if is_atomic && has_buffer_atomics && is_signed(editor.declaration(inst.get(0))) {
+                return Ok(Some("signed atomics in a storage buffer"));
+            }
         }
     }
     let is_buffer_array =
@@ -49,6 +60,8 @@ pub(super) fn beyond_glslang(program: &Program, translation: &Translation) -> Re
     }
     Ok(translation.stages.iter().flat_map(|stage| pieces(&stage.text)).find_map(|word| match word.as_bytes() {
         [b'u', b'i', b'n', b't', b'2'..=b'4', b'x', b'2'..=b'4'] => Some("a whole matrix in a storage buffer"),
+        b"GatherCmp" => Some("`textureGather` of a shadow"),
+        b"ldexp" => Some("`ldexp`"),
         b"frexp" => Some("`frexp`"),
         _ => word.starts_with("EvaluateAttribute").then_some("`interpolateAt`"),
     }))

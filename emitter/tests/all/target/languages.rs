@@ -153,3 +153,11 @@ fn essl_keeps_the_meaning_that_older_versions_would_lose() {
     assert_contains(&pushed("mat4").unwrap(), "layout(std140) uniform P");
     assert_contains(&pushed("mat2").unwrap_err().message, "the stride of the matrix `m`");
 }
+
+#[test]
+fn a_function_named_like_one_of_metal_does_not_call_itself() {
+    let text = "#version 330
+        uniform float k; out float c; float rsqrt(float x) { return inversesqrt(x); } void main() { c = rsqrt(k); }";
+    let msl = target::msl(&compile(&[(Stage::Fragment, text)]), ClipY::SameRows).unwrap();
+    assert!(["float rsqrt_(", "return rsqrt(x)"].iter().all(|part| msl.stages[0].text.contains(part)), "{msl:?}");
+}
