@@ -9,8 +9,11 @@ mod junit;
 pub(crate) mod merge;
 pub(crate) mod terminal;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::emitter::Diagnostic;
 use crate::files;
@@ -23,11 +26,28 @@ pub(crate) const RESULTS_FILE: &str = "results.json";
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct Extras {
     /// Also write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = report_file("<", "<testsuite"))]
     junit: Option<PathBuf>,
     /// Also write the results as versioned JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = report_file("{", "\"shaderproof\""))]
     json: Option<PathBuf>,
+}
+
+/// A path that is free, or holds an earlier report: one that begins with `start` and soon has `mark`.
+/// `run --json scenes/*.toml` would otherwise replace the first scene.
+fn report_file(start: &'static str, mark: &'static str) -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(move |path| {
+        let mut head = Vec::new();
+        // `/dev/stdout` may lead to a log.
+        if path.is_file() && !path.starts_with("/dev") {
+            File::open(&path)?.take(512).read_to_end(&mut head)?;
+        }
+        let head = String::from_utf8_lossy(&head);
+        if head.trim().is_empty() || (head.starts_with(start) && head.contains(mark)) {
+            return Ok(path);
+        }
+        Err(std::io::Error::other("the report would replace this file, which is not an earlier report"))
+    })
 }
 
 /// Removes the result files that a run is about to replace, so that a run that is killed leaves no old verdict.

@@ -56,22 +56,28 @@ pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) 
     let mut cases: Vec<Case> = found.into_values().collect();
     cases.sort_by(|a, b| a.name.cmp(&b.name));
 
-    let clash = |a: &Case, b: &Case, what: String| {
-        Diagnostic::new(format!("{} and {} {what}", a.path.display(), b.path.display()))
-    };
+    let clash =
+        |a: &Path, b: &Case, what: String| Diagnostic::new(format!("{} and {} {what}", a.display(), b.path.display()));
     if let Some([a, b]) = cases.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        let error = clash(a, b, format!("would both be named `{}`", a.name));
+        let error = clash(&a.path, b, format!("would both be named `{}`", a.name));
         return Err(error.help("name a folder that holds both, or run them apart"));
     }
     let mut owners = HashMap::new();
     for (case, folder) in cases.iter().filter_map(|case| Some((case, case.goldens.as_ref()?))) {
-        if let Some(other) = owners.insert(folder, case) {
+        if let Some(other) = owners.insert(folder, &case.path).cloned().or_else(|| namesake_in_scenes(case)) {
             return Err(
-                clash(other, case, format!("would share the goldens in {}", folder.display())).help("rename one")
+                clash(&other, case, format!("would share the goldens in {}", folder.display())).help("rename one")
             );
         }
     }
     Ok(cases)
+}
+
+/// `scenes/a.toml` for `a.toml`, which would replace its goldens even in a run of its own.
+fn namesake_in_scenes(case: &Case) -> Option<PathBuf> {
+    let (root, whole) = (&case.project.root, files::absolute(&case.path));
+    let from_root = whole.strip_prefix(root).ok().filter(|path| !path.starts_with(SCENES_FOLDER))?;
+    Some(root.join(SCENES_FOLDER).join(from_root)).filter(|path| path.is_file()).map(|path| files::shortened(&path))
 }
 
 fn or_default(paths: &[PathBuf]) -> Vec<PathBuf> {

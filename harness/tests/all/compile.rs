@@ -225,3 +225,11 @@ fn invalid_spirv_is_an_error_for_another_target_and_not_a_crash() {
     sandbox.write("lit.frag.spv", module);
     assert_has(&sandbox.expect(1, "compile lit.frag.spv --emit hlsl"), "lit.frag.spv: error");
 }
+
+#[test]
+fn the_depfile_lists_the_settings_of_the_project() {
+    let sandbox = with_program();
+    sandbox.write("shaderproof.toml", "defines = { QUALITY = 2 }");
+    sandbox.expect(0, "compile shaders -o out --depfile out/deps.d");
+    assert_has(&sandbox.read("out/deps.d"), "out/lit.frag.spv: shaderproof.toml shaders/lit.frag");
+}

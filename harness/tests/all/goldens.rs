@@ -281,3 +281,12 @@ fn goldens_whose_names_differ_only_in_case_are_refused() {
     sandbox.gradient_scene("two", 0.5, "");
     assert_has(&sandbox.expect(1, "bless"), "would share the golden `Color`");
 }
+
+#[test]
+fn a_copy_outside_the_scenes_folder_does_not_replace_the_goldens_of_its_namesake() {
+    let sandbox = Sandbox::project();
+    sandbox.gradient_scene("a", 0.5, "");
+    sandbox.write("a.toml", sandbox.read("scenes/a.toml"));
+    sandbox.expect(0, "bless");
+    assert_has(&sandbox.expect(2, "bless a.toml"), "would share the goldens");
+}

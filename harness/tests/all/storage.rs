@@ -85,3 +85,22 @@ fn a_run_that_passes_but_cannot_save_its_results_fails() {
     let output = compile.stdout(fs::File::create(sandbox.path("full")).unwrap()).output().unwrap();
     assert_has(&exited(1, output), "No space left");
 }
+
+#[test]
+fn a_flag_that_was_taken_for_a_switch_replaces_no_source() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("a", true);
+    let sources = sandbox.files("scenes");
+    for command in [
+        "run --json scenes/a.toml",
+        "run --junit scenes/a.toml",
+        "audit --json scenes/quad.vert scenes/gradient.frag",
+        "compile --depfile scenes/quad.vert scenes/gradient.frag",
+    ] {
+        sandbox.expect(2, command);
+    }
+    assert_eq!(sandbox.files("scenes"), sources);
+    for _ in 0..2 {
+        sandbox.expect(0, "run --json all.json --junit all.xml");
+    }
+}

@@ -19,12 +19,18 @@ use inputs::Unit;
 
 use super::{Exit, Stop, complain, print};
 use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource, ShaderOutline};
+use crate::project::{Project, SETTINGS_FILE};
 use crate::{files, parallel};
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     let mut units = inputs::find(&args.paths, args.output.as_deref())?;
     if units.is_empty() {
         return Err(Exit::NothingChecked.because("there is no shader in the folders given"));
+    }
+    if let Some(path) = args.depfile.as_deref().filter(|path| ProgramSource::is_shader_file(path)) {
+        return Err(
+            Exit::Usage.because(format!("--depfile takes the file to write, and {} names a shader", path.display()))
+        );
     }
     let sources = units.iter().flat_map(|unit| unit.files.clone()).collect();
     units.retain(|unit| args.shard.contains(&unit.name));
@@ -46,7 +52,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         }
         report
     });
-    conclude(&args, &reports.map_err(|error| Exit::Setup.with(error))?)
+    conclude(&build, &reports.map_err(|error| Exit::Setup.with(error))?)
 }
 
 /// What came of one set of files.
@@ -95,6 +101,10 @@ impl Build<'_> {
         let options = self.args.options(&unit.files[0])?;
         rehearsal::check(self.args, &unit.files, &source)?;
         report.inputs.extend_from_slice(&unit.files);
+        if self.args.depfile.is_some() {
+            let settings = Project::find(&unit.files[0]).map(|project| project.root.join(SETTINGS_FILE));
+            report.inputs.extend(settings.filter(|path| path.is_file()).map(|path| files::shortened(&path)));
+        }
         for variant in self.variants(&source, &options)? {
             if let Err(mut error) = self.program(unit, &variant, &options, report) {
                 if let ProgramSource::Shader { variant: Some(name), .. } = &variant {
@@ -183,9 +193,8 @@ impl Build<'_> {
                 let is_included = own_inputs.iter().any(|input| input.canonicalize().ok() == real);
                 let real_sources = || self.sources.iter().filter_map(|source| source.canonicalize().ok()).collect();
                 if is_included || real.is_some_and(|real| self.real_sources.get_or_init(real_sources).contains(&real)) {
-                    return Err(
-                        Diagnostic::in_file(path, "an output would replace this input").help("give -o another folder")
-                    );
+                    return Err(Diagnostic::in_file(path, "an output would replace this input")
+                        .help("send the output elsewhere"));
                 }
             }
             Err(_) => {}
@@ -194,7 +203,8 @@ impl Build<'_> {
     }
 }
 
-fn conclude(args: &Args, reports: &[Report]) -> Result<Exit, Stop> {
+fn conclude(build: &Build, reports: &[Report]) -> Result<Exit, Stop> {
+    let args = build.args;
     let several = reports.iter().flat_map(|report| &report.printed).count() > 1;
     for report in reports {
         report.messages.iter().for_each(complain);
@@ -209,9 +219,8 @@ fn conclude(args: &Args, reports: &[Report]) -> Result<Exit, Stop> {
     let (compiled, cached, failed) = (total(|r| r.compiled), total(|r| r.cached), total(|r| r.failed));
     if let Some(path) = args.depfile.as_deref().filter(|_| failed == 0) {
         let text = depfile::render(reports.iter().map(|report| (&report.outputs[..], &report.inputs[..])))?;
-        if fs::read(path).ok().as_deref() != Some(text.as_bytes()) {
-            files::write(path, text.as_bytes())?;
-        }
+        let inputs: Vec<_> = reports.iter().flat_map(|report| report.inputs.clone()).collect();
+        build.write_if_changed(path, text.as_bytes(), &inputs)?;
     }
     if compiled + cached + failed != 1 || args.spirv_check {
         complain(format!("{compiled} compiled, {cached} from the cache, {failed} failed"));
