@@ -82,16 +82,23 @@ impl Usage {
                     uses.entry(reference.variable).or_default();
                     references.insert(result, reference);
                 }
-                _ => consumers.push((instruction.op(), shape.ids)),
+                _ => consumers.push((instruction, shape.ids)),
             }
         }
         // A second pass, since `OpPhi` may name a pointer that is made further down.
-        for (op, ids) in consumers {
+        for (instruction, ids) in consumers {
+            let op = instruction.op();
+            // It takes the whole block, and the number of the one member that it measures.
+            let measured = (op == Op::ArrayLength).then(|| instruction.word(3)).transpose()?;
             for (position, reference) in ids.iter().enumerate().filter_map(|(at, id)| Some((at, references.get(id)?))) {
                 let used = uses.entry(reference.variable).or_default();
                 used.written |= !only_reads(op, position);
                 let indices = reference.indices.iter().map_while(|index| *index).collect();
-                used.members.0.entry(reference.members.clone()).or_default().insert(indices);
+                used.members
+                    .0
+                    .entry(reference.members.iter().copied().chain(measured).collect())
+                    .or_default()
+                    .insert(indices);
             }
         }
         Ok(Self(uses))
@@ -131,7 +138,9 @@ fn derive(index: &Index<'_>, op: Op, base: &Reference, steps: &[u32]) -> Option<
                 let Some(ty) = reference.ty.take().and_then(|ty| index.definition(ty).ok()) else { break };
                 if ty.op() != Op::TypeStruct {
                     reference.ty = ty.operands.get(1).copied();
-                    if ty.op() == Op::TypeArray && reference.indices.len() < MAX_TYPE_DEPTH {
+                    if matches!(ty.op(), Op::TypeArray | Op::TypeRuntimeArray)
+                        && reference.indices.len() < MAX_TYPE_DEPTH
+                    {
                         let is_constant = index.definition(step).is_ok_and(|step| step.op() == Op::Constant);
                         reference.indices.push(index.integer(step).filter(|_| is_constant).map(|value| value as u32));
                     }

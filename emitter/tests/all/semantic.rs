@@ -170,6 +170,7 @@ fn faults_name_the_users_line() {
         ("VIEWMATRIX", "WORLDMATRIX", "test.sem:5: error: there is already a WorldMatrix input"),
         ("float4x4 view", "float4 view", "test.sem:5: error: a ViewMatrix input cannot be a `vec4`"),
         ("uvIn : TEXCOORD0", "uvIn", "test.sem:2: error: `uvIn` has no semantic"),
+        ("uvIn : TEXCOORD0", "uvIn : TEXCOORD0 = 0", "test.sem:2: error: a parameter cannot have a default value"),
         ("uvOut : TEXCOORD0", "uvOut : DEPTH", "test.sem:6: error: a vertex function has no Depth output"),
         ("float4 Place", "void Place", "test.sem:1: error: a vertex function returns a position"),
         ("all * pos", "all * missing", "test.sem:10: error: "),

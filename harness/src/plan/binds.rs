@@ -130,10 +130,28 @@ impl<'a> Binder<'a, '_> {
                     .extend(descriptors.iter().map(|each| span.with(each)));
             }
             (BindTarget::PushConstants, Value::Bytes(bytes)) => {
+                let size = self.reflection().push_constants.iter().map(|push| push.block.size as usize).max();
+                match size {
+                    _ if self.style != Style::Scene => {}
+                    None if !bind.optional => return Err(span.error("the program has no push constants")),
+                    Some(size) if bytes.len() < size => {
+                        let error = span.error(format!("the push constants take {size} bytes, not {}", bytes.len()));
+                        return Err(error.help(format!("give more `data`, or add zeros with `bytes = {size}`")));
+                    }
+                    _ => {}
+                }
                 self.inputs.push_constants = Packed::whole(bytes);
             }
-            (&BindTarget::Constant(stage, id), Value::Bytes(bytes)) => {
-                drop(self.inputs.constants.insert((stage, id), bytes.clone()))
+            (&BindTarget::Constant(stage, id), value) => {
+                let declared = self.reflection().specialization_constants.iter().position(|known| known.id == id);
+                match (declared, value) {
+                    (None, _) if self.style == Style::Scene && !bind.optional => {
+                        return Err(span.error(format!("the program has no specialization constant with the id {id}")));
+                    }
+                    (_, Value::Bytes(bytes)) => drop(self.inputs.constants.insert((stage, id), bytes.clone())),
+                    (Some(index), _) => self.set(bind, &format!("constant:{id}"), Referent::Constant(index))?,
+                    (None, _) => {}
+                }
             }
             _ => return Err(span.error("this kind of value cannot be bound here")),
         }

@@ -102,9 +102,11 @@ fn fault(
         }
         Some(blend)
             if blend.reads_alpha()
-                && targets().any(|(format, written)| !format.is_integer() && lacks_alpha(written)) =>
+                && targets().any(|(format, written)| {
+                    !format.is_integer() && lacks_alpha(written) && written.intersects(state.color_write_mask)
+                }) =>
         {
-            "the blending reads the alpha of an output that has none"
+            "the blending reads the alpha of an output that has none: make it a vec4, or give `src` and `dst` without alpha"
         }
         _ => return None,
     })

@@ -23,6 +23,9 @@ impl Planner<'_> {
             }
             Check::Golden(name, plane, tolerance) => {
                 self.read(span, &[&Data::Image(plane.clone())], None, |planner, read| {
+                    if let Some(Raster { format, width, height, .. }) = read[0].raster {
+                        tolerance.check(format, u64::from(width) * u64::from(height), |message| span.error(message))?;
+                    }
                     // The picture is kept until the scene ends.
                     planner.tally.host_bytes += read[0].raster.map_or(0, Raster::bytes);
                     Ok(Test::Golden(name.clone(), *tolerance))

@@ -12,7 +12,7 @@ use vk_sync::AccessType;
 use super::needs::image_bytes;
 use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result};
 use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, Shape, Style};
-use crate::texel::{Channel, Encoding, Format};
+use crate::texel::{Encoding, Format};
 
 /// An index into the planner's images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,13 +146,8 @@ impl Planner<'_> {
             depth: fill.depth.filter(|_| has(Aspect::Depth)),
             stencil: fill.stencil.filter(|_| has(Aspect::Stencil)),
         };
-        let is_held = |color: [f64; 4]| {
-            let held =
-                |channel: &Channel| channel.value(channel.bits_of(color[channel.index()])) == color[channel.index()];
-            !format.is_integer() || format.channels().iter().all(held)
-        };
-        if let Some(color) = fill.color.filter(|color| self.scene.style == Style::Scene && !is_held(*color)) {
-            let message = format!("`{}` is {format}, which cannot hold {color:?}", logical.image.name);
+        if let Some(misfit) = fill.color.filter(|_| self.scene.style == Style::Scene).and_then(|it| format.misfit(it)) {
+            let message = format!("`{}` is {format}, which cannot hold the {misfit} of `clear`", logical.image.name);
             return Err(span.error(message).into());
         }
         let filled =

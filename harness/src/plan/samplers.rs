@@ -57,7 +57,11 @@ impl Planner<'_> {
         let is_read =
             |at: &LayoutBinding| resources.iter().any(|own| own.used && (own.set, own.binding) == (at.set, at.binding));
         let (mut samplers, mut textures, mut has_shadow_texture) = (Vec::new(), Vec::new(), false);
+        let mut must_compare = false;
         for (layout, held) in layouts.iter().zip(contents).filter(|(layout, _)| is_read(layout)) {
+            // The code need not read every element of an array.
+            must_compare |=
+                held.iter().all(|it| matches!(it, Some(DescriptorPlan::Sampler(it)) if it.compare.is_some()));
             for descriptor in held.iter().flatten() {
                 match descriptor {
                     DescriptorPlan::Sampler(state) => samplers.push(state),
@@ -72,7 +76,7 @@ impl Planner<'_> {
                 (true, false) => {
                     return Err(span.error("the program samples a shadow, and no sampler has `compare`").into());
                 }
-                (false, true) => {
+                (false, true) if must_compare => {
                     return Err(span.error("a sampler has `compare`, and the program samples no shadow").into());
                 }
                 _ => {}

@@ -236,7 +236,7 @@ impl Planner<'_> {
         others: &Target,
     ) -> Result<()> {
         let framebuffer = &self.scene.framebuffers[id.0];
-        let mut outputs = Vec::new();
+        let (mut outputs, mut clears) = (Vec::new(), Vec::new());
         for slot in target_slots(reflection) {
             let name = output_name(&slot);
             let given = named.iter().find(|(key, _)| key.value == name);
@@ -267,11 +267,20 @@ impl Planner<'_> {
                 }
                 None => {
                     let alpha = if slot.variable.component + slot.ty.rows < 4 { 1.0 } else { 0.0 };
-                    let color = Some(target.clear.unwrap_or([0.0, 0.0, 0.0, alpha]));
-                    self.fill(span, image, 0, Fill { color, ..Fill::default() })?;
+                    clears.push((span, image, format, target.clear.unwrap_or([0.0, 0.0, 0.0, alpha])));
                 }
             }
             outputs.push(Output { name, image, golden: target.golden });
+        }
+        // The pass's colour need suit only one of its targets, as when the other holds object ids.
+        let suits_one = |color| clears.iter().any(|&(.., format, own)| own == color && format.misfit(own).is_none());
+        for &(span, image, format, mut color) in &clears {
+            if format.misfit(color).is_some() && others.clear == Some(color) && suits_one(color) {
+                let mut texel = Vec::new();
+                format.encode(color, &mut texel);
+                color = format.decode(&texel);
+            }
+            self.fill(span, image, 0, Fill { color: Some(color), ..Fill::default() })?;
         }
         self.outputs.insert(id, outputs);
         named.iter().try_for_each(|(name, _)| self.find_output(span, id, Some(name)).map(drop))

@@ -1,7 +1,7 @@
-//! Finds the uniforms and push constants that a program reads and nothing sets.
+//! Finds the members of blocks and the push constants that a program reads and nothing sets.
 
 use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Resource, ResourceKind};
+use shaderproof_emitter::reflection::{Access, Resource, ResourceKind};
 use shaderproof_emitter::source::Span;
 use shaderproof_emitter::spirv::{self, MembersUsed};
 
@@ -24,6 +24,19 @@ fn is_wholly_set(packed: &Packed, route: &[u32]) -> bool {
     (0..=route.len()).any(|length| packed.set.get(&route[..length]).is_some_and(|set| set.contains(&[][..])))
 }
 
+/// The indices of a read that follow those of an array of blocks. `None` if it is of another block than `element`.
+fn within_block<'i>(indices: &'i [u32], lengths: &[u32], element: u32) -> Option<&'i [u32]> {
+    let (outer, inner) = indices.split_at(indices.len().min(lengths.len()));
+    let mut rest = element;
+    for (axis, &length) in lengths.iter().enumerate().rev() {
+        if outer.get(axis).is_some_and(|&index| index != rest % length.max(1)) {
+            return None;
+        }
+        rest /= length.max(1);
+    }
+    Some(inner)
+}
+
 /// A leaf's path, in which each array of structs shows as `[0]`, with these indices instead.
 fn with_indices(path: &str, indices: &[u32]) -> String {
     let (mut parts, mut indices) = (path.split("[0]"), indices.iter());
@@ -38,7 +51,13 @@ impl Binder<'_, '_> {
         let mut unset = Vec::new();
         for (index, resource) in reflection.resources.iter().enumerate() {
             let given = self.inputs.bindings.get(&(resource.set, resource.binding));
-            let is_read = resource.used && matches!(resource.kind, ResourceKind::UniformBuffer(_));
+            let is_input = match resource.kind {
+                ResourceKind::UniformBuffer(_) => true,
+                // One that is written may get its values from the code.
+                ResourceKind::StorageBuffer { access: Access::Read, .. } => given.is_some(),
+                _ => false,
+            };
+            let is_read = resource.used && is_input;
             for element in (0..resource.count()).take_while(|_| is_read) {
                 if !given.is_some_and(|given| given.descriptors.contains_key(&element)) {
                     let prefix = resource.instance.as_ref().map(|_| resource.element_name(element));
@@ -62,18 +81,21 @@ impl Binder<'_, '_> {
     fn find_unset(&self, holder: Holder, prefix: Option<String>, packed: &Packed, unset: &mut Vec<String>) {
         let members = holder.block(&self.program.reflection).map_or(&[][..], |block| &block.members);
         let prefix = prefix.map(|prefix| prefix + ".").unwrap_or_default();
+        let element = if let Holder::Resource(_, element) = holder { element } else { 0 };
         for (index, member) in members.iter().enumerate().filter(|(_, member)| member.initializer.is_none()) {
             let leaves = Part::member(members, index).leaves(&member.name);
             for (path, leaf) in leaves.iter().filter(|(_, leaf)| !is_wholly_set(packed, &leaf.route)) {
-                let reads = self.uses(holder).flat_map(|used| used.indices(&leaf.route));
+                let reads = self.uses(holder).flat_map(|(lengths, used)| {
+                    used.indices(&leaf.route).filter_map(move |indices| within_block(indices, lengths, element))
+                });
                 let missed = reads.filter(|indices| !is_set(packed, &leaf.route, indices));
                 unset.extend(missed.map(|indices| format!("{prefix}{}", with_indices(path, indices))));
             }
         }
     }
 
-    /// What each stage's code refers to in a block.
-    fn uses(&self, holder: Holder) -> impl Iterator<Item = &MembersUsed> {
+    /// What each stage's code refers to in a block, after the lengths of the array of blocks that it declares.
+    fn uses(&self, holder: Holder) -> impl Iterator<Item = (&[u32], &MembersUsed)> {
         let (reflection, modules) = (&self.program.reflection, &self.program.modules);
         let read = || {
             modules.iter().flat_map(|module| spirv::read(&module.spirv, module.stage, &module.entry_point)).collect()
@@ -84,7 +106,8 @@ impl Binder<'_, '_> {
                 matches!(holder, Holder::Resource(index, _) if is_here(&reflection.resources[index]))
             });
             let is_pushed = matches!(holder, Holder::Push(index) if reflection.push_constants[index].stages.contains(&stage.interface.stage));
-            resources.map(|(_, members)| members).chain(stage.push_constant_members.iter().filter(move |_| is_pushed))
+            let pushed = stage.push_constant_members.iter().filter(move |_| is_pushed).map(|members| (&[][..], members));
+            resources.map(|(found, members)| (&found.array[..], members)).chain(pushed)
         })
     }
 }

@@ -70,8 +70,22 @@ fn feed_in_order<'a>(span: &'a Span, draw: &'a Draw, slots: &[Slot], feeds: &mut
     let taken = |stream: &&Stream| feeds.values().any(|(_, fed)| fed.name == stream.name);
     let streams: Vec<_> = draw.vertices.in_order.iter().filter(|stream| !taken(stream)).collect();
     let unfed: Vec<_> = slots.iter().filter(|slot| !feeds.contains_key(&slot.location)).collect();
-    for (slot, stream) in unfed.into_iter().zip(streams) {
-        let components = stream.format.channels().len() as u32;
+    let spare = streams.get(unfed.len()..).unwrap_or_default();
+    let width = |stream: &Stream| stream.format.channels().len() as u32;
+    for (slot, &stream) in unfed.into_iter().zip(&streams) {
+        let components = width(stream);
+        let help = || format!("say which stream feeds it: `attributes = {{ {} = \"...\" }}`", slot.variable.name);
+        // Otherwise `aOffset` would take the normals of a cube, and the instances' `offset` go unused.
+        if let Some(rival) = spare.iter().find(|spare| spare.per_instance && width(spare) == slot.ty.rows)
+            && slot.variable.used
+            && !stream.per_instance
+            && !feeds.values().all(|(_, fed)| fed.per_instance)
+        {
+            let (name, first, second) = (&slot.name, &stream.name, &rival.name);
+            let message =
+                format!("the attribute `{name}` could take the mesh's `{first}` or the instances' `{second}`");
+            return Err(span.error(message).help(help()).into());
+        }
         if components == slot.ty.rows || (stream.name == "position" && slot.ty.rows > 1) {
             feeds.insert(slot.location, (span, stream));
         } else if slots.iter().any(|later| later.variable.used && !feeds.contains_key(&later.location)) {
@@ -79,10 +93,7 @@ fn feed_in_order<'a>(span: &'a Span, draw: &'a Draw, slots: &[Slot], feeds: &mut
                 "the attribute `{}` is a {}, and the mesh's next stream, `{}`, has {components} components",
                 slot.name, slot.ty, stream.name
             );
-            return Err(span
-                .error(message)
-                .help(format!("say which stream feeds it: `attributes = {{ {} = \"...\" }}`", slot.variable.name))
-                .into());
+            return Err(span.error(message).help(help()).into());
         }
     }
     Ok(())

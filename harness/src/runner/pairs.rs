@@ -99,6 +99,10 @@ impl<'a> Comparer<'a> {
     fn mismatch(&mut self, pair: &Pair, saved: &mut SavedFolder) -> Result<Option<ImageResult>, Diagnostic> {
         let pictures = if pair.golden.symlink_metadata().is_ok() { Some(self.read(pair)?) } else { None };
         let both = pictures.as_ref().map(|(golden, actual)| (golden.as_ref().unwrap_or(actual), actual));
+        if let Some((_, Picture { format, width, height, .. })) = both {
+            let error = |message| Diagnostic::in_file(&pair.actual, message);
+            self.tolerance.check(*format, u64::from(*width) * u64::from(*height), error)?;
+        }
         let mismatch = both.map_or(Some(Mismatch::Missing), |(golden, actual)| compare(golden, actual, self.tolerance));
         let source = Some(pair.golden.clone()).filter(|path| path.to_str().is_some());
         let mut image = mismatch.map(|mismatch| ImageResult::new(PICTURE, Some(mismatch), source));

@@ -1,6 +1,7 @@
 //! What a scene expects.
 
 use serde::{Deserialize, Serialize};
+use shaderproof_emitter::Diagnostic;
 use shaderproof_emitter::reflection::Scalar;
 
 use super::{Data, FramebufferId, Plane, Rect};
@@ -70,6 +71,32 @@ pub struct Tolerance {
     pub pixels: u64,
     /// Judge by FLIP instead: the greatest mean error allowed.
     pub flip: Option<f64>,
+}
+
+impl Tolerance {
+    /// Refuses a tolerance so wide that it checks nothing in a picture of `format` with so many `pixels`.
+    pub(crate) fn check(
+        self,
+        format: Format,
+        pixels: u64,
+        error: impl Fn(String) -> Diagnostic,
+    ) -> Result<(), Diagnostic> {
+        let is_normalized = matches!(format.encoding(), Encoding::Unorm | Encoding::Snorm | Encoding::Srgb);
+        let Margin { absolute, relative } = self.margin.unwrap_or(Margin::EXACT);
+        Err(match self.flip {
+            _ if is_normalized && absolute >= 1.0 => {
+                error(format!("every picture is within {absolute}: normalised channels count from 0 to 1"))
+                    .help(format!("write \"{absolute}/255\", or name the target's integer or float `format`"))
+            }
+            _ if relative >= 1.0 => error(format!("zero is within a relative tolerance of {relative} of every value"))
+                .help(format!("write {} for {relative}%", relative / 100.0)),
+            Some(1.0..) => error("every picture is within that: FLIP counts from 0 to 1".into()),
+            None if self.pixels >= pixels => {
+                error(format!("this checks nothing: {} pixels may differ, and the picture has {pixels}", self.pixels))
+            }
+            _ => return Ok(()),
+        })
+    }
 }
 
 /// Every pixel of a rectangle has one colour.

@@ -144,6 +144,19 @@ impl Channel {
         bits & self.mask()
     }
 
+    /// Whether it can hold `value`. Only an integer must be held exactly.
+    pub(super) fn holds(self, value: f64) -> bool {
+        let held = self.value(self.bits_of(value));
+        match self.encoding {
+            Encoding::Unorm | Encoding::Srgb | Encoding::Snorm => (held - value).abs() <= self.value(1),
+            Encoding::Ufloat if value < 0.0 => false,
+            Encoding::Ufloat | Encoding::Sfloat => {
+                !value.is_finite() || (held - value).abs() <= 1e-3 + value.abs() / 16.0
+            }
+            _ => held == value,
+        }
+    }
+
     fn bytes(self) -> Range<usize> {
         self.shift as usize / 8..(self.shift + self.bits).div_ceil(8) as usize
     }

@@ -167,6 +167,12 @@ impl Format {
         }
     }
 
+    /// The first of a pixel's values that would be clamped, or cut to an integer.
+    pub(crate) fn misfit(self, pixel: [f64; 4]) -> Option<f64> {
+        let channel = self.channels().iter().find(|channel| !channel.holds(pixel[channel.index()]))?;
+        Some(pixel[channel.index()])
+    }
+
     /// Appends `texels` to `converted` in the format `to`, with `map` applied to each decoded value.
     pub(crate) fn convert(self, texels: &[u8], to: Self, map: impl Fn(f64) -> f64, converted: &mut Vec<u8>) {
         let (start, count) = (converted.len(), texels.len() / self.size());

@@ -64,3 +64,35 @@ fn a_broken_link_to_a_folder_is_an_error_and_an_editors_lock_is_none() {
     std::os::unix::fs::symlink("../suite", sandbox.path("scenes/more")).unwrap();
     assert_has(&sandbox.expect(2, "run"), "more: error: this link leads nowhere");
 }
+
+#[test]
+fn a_tolerance_that_admits_any_picture_is_refused() {
+    let sandbox = Sandbox::project();
+    for (tolerance, fault) in [("{ pixels = 128 }", "128 pixels may differ"), ("{ relative = 5 }", "0.05 for 5%")] {
+        sandbox.gradient_scene("a", 0.5, &format!("tolerance = {tolerance}"));
+        assert_has(&sandbox.expect(1, "bless"), fault);
+    }
+    sandbox.gradient_scene("a", 0.5, "tolerance = { pixels = 127 }");
+    sandbox.expect(0, "bless");
+    let compare = "compare golden-images/a/color.png golden-images/a/color.png";
+    sandbox.expect(0, &format!("{compare} --tolerance 3/255"));
+    for flags in ["--tolerance 3", "--tolerance 0 --relative 1", "--flip 2", "--pixels 128"] {
+        sandbox.expect(1, &format!("{compare} {flags}"));
+    }
+}
+
+#[test]
+fn a_value_is_not_clamped_or_a_stream_hidden_in_silence() {
+    let sandbox = Sandbox::project();
+    for (keys, fault) in [
+        ("[texture.t]\nfill = [4, 2, 0.5]", "cannot hold 4"),
+        ("[texture.t]\ntexels = [[0, -1]]", "cannot hold -1"),
+        ("[texture.t]\npattern = 'checker'\ncolors = [1e6]\nformat = 'r16f'", "cannot hold 1000000"),
+        ("[texture.t]\nfill = 0.5\nformat = 'r8ui'", "cannot hold 0.5"),
+        ("instances.k = { format = 'r8', data = [1.4] }", "cannot hold 1.4"),
+        ("instances.position = [[0, 0]]", "a stream called `position` too"),
+    ] {
+        sandbox.gradient_scene("a", 0.5, keys);
+        assert_has(&sandbox.expect(1, "bless"), fault);
+    }
+}

@@ -57,6 +57,11 @@ fn definitions(tokens: &[Token]) -> Result<Vec<Definition>, Diagnostic> {
         let end = if token.text == "{" { closing_brace(tokens, at)? + 1 } else { at + 1 };
         if matches!(token.text, "{" | ";") {
             let position = |text: &str| header.iter().position(|token| token.text == text);
+            if let (Some(2), Some(_), Some(equals @ 3..), "{") =
+                (position("("), position(":"), position("="), token.text)
+            {
+                return Err(header[equals].error("a parameter cannot have a default value"));
+            }
             if let (Some(colon), None) = (position(":"), position("=")) {
                 let (Some(2), Some(close), "{") = (position("("), position(")"), token.text) else {
                     return Err(header[colon]

@@ -18,8 +18,11 @@ pub(super) fn check_names(stages: &[ParsedStage]) -> Checked {
             };
             let (first_home, first) = *homes.entry(symbol.name.text).or_insert((home, symbol.name));
             if first_home != home {
-                let block = if home.is_empty() { first_home } else { home };
-                let message = format!("the uniform `{}` is both in the block `{block}` and outside it", first.text);
+                let places = match (first_home, home) {
+                    ("", block) | (block, "") => format!("both in the block `{block}` and outside it"),
+                    _ => format!("in both the blocks `{first_home}` and `{home}`, and neither has an instance name"),
+                };
+                let message = format!("the uniform `{}` is {places}", first.text);
                 return Err(symbol.name.conflict(&first, message));
             }
         }

@@ -4,7 +4,7 @@ use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Binding, Scalar, Set, Stage};
+use shaderproof_emitter::reflection::{Binding, Set, Stage};
 use shaderproof_emitter::source::Span;
 use toml::de::{DeTable, DeValue};
 
@@ -17,7 +17,7 @@ use super::words::{Swizzle, Word};
 use super::{Builder, find};
 use crate::formats::MAX_WORD_BYTES;
 use crate::scene::{Aspect, Bind, BindTarget, Descriptor, ImageRef, Plane, SamplerState, TextureView, Value};
-use crate::texel::{Format, Number};
+use crate::texel::Format;
 
 /// Names an image that the scene has already.
 #[derive(Deserialize, JsonSchema)]
@@ -296,23 +296,8 @@ fn numbered_or_named(span: &Span, path: &str, value: Value, binds: &mut Vec<Bind
     };
     let target = match (path.split_once(':'), &value) {
         (Some(("constant", id)), _) => {
-            let mut bytes = Vec::new();
-            match &value {
-                Value::Bytes(typed) => bytes.extend(typed),
-                Value::Numbers(numbers) => match numbers[..] {
-                    [whole @ Number::Int(_)] if whole.fits(Scalar::I32) || whole.fits(Scalar::U32) => {
-                        whole.write(Scalar::U32, &mut bytes, 0);
-                    }
-                    [float @ Number::Float(_)] => float.write(Scalar::F32, &mut bytes, 0),
-                    _ => {}
-                },
-                _ => {}
-            }
-            if bytes.is_empty() {
-                return Err(span.error("a constant takes one 32-bit number, or `type` and `data`"));
-            }
             let id = number(id)?;
-            let for_stage = |stage| Bind::new(span, BindTarget::Constant(stage, id), Value::Bytes(bytes.clone()));
+            let for_stage = |stage| Bind::new(span, BindTarget::Constant(stage, id), value.clone());
             binds.extend(Stage::ALL.map(for_stage));
             return Ok(());
         }

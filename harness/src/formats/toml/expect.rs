@@ -1,5 +1,6 @@
 //! Reads tolerances and `[[expect]]` tables.
 
+use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use shaderproof_emitter::Diagnostic;
@@ -13,7 +14,7 @@ use super::{Builder, find};
 use crate::scene::{
     Check, Colors, Comparison, Data, ImageRef, Margin, PixelProbe, Plane, Rect, Step, Tolerance, ValueProbe, ValuesAt,
 };
-use crate::texel::{Encoding, Format};
+use crate::texel::Format;
 
 /// An absolute margin, or a table.
 pub(super) type ToleranceKey = OrTable<Amount, ToleranceKeys>;
@@ -74,18 +75,9 @@ impl Builder<'_> {
     ) -> Result<Tolerance, Diagnostic> {
         own.or(self.tolerance.as_ref()).map_or(Ok(Tolerance::default()), |key| {
             let tolerance = self.read_tolerance(key);
-            let is_normalized = format
-                .is_none_or(|format| matches!(format.encoding(), Encoding::Unorm | Encoding::Snorm | Encoding::Srgb));
-            match tolerance.margin {
-                Some(Margin { absolute, .. }) if is_normalized && absolute >= 1.0 => Err(self
-                    .span(key)
-                    .error(format!("every picture is within {absolute}: normalised channels count from 0 to 1"))
-                    .help(format!("write \"{absolute}/255\", or name the target's integer or float `format`"))),
-                _ if tolerance.flip.is_some_and(|limit| limit >= 1.0) => {
-                    Err(self.span(key).error("every picture is within that: FLIP counts from 0 to 1"))
-                }
-                _ => Ok(tolerance),
-            }
+            // The planner knows the picture's size.
+            tolerance.check(format.unwrap_or(Format::RGBA8), u64::MAX, |message| self.span(key).error(message))?;
+            Ok(tolerance)
         })
     }
 
@@ -126,7 +118,9 @@ impl Builder<'_> {
                     _ => return Err(span.error("say where the values are: give `member`, or `type` and `offset`")),
                 };
                 let data = Data::Buffer(*find(&self.buffers, &self.span(&buffer), &buffer, "buffer")?);
-                let margins = tolerance.and_then(|key| self.read_tolerance(&key).margin).into_iter().collect();
+                let floats = Some(Format::new(vk::Format::R32_SFLOAT));
+                let tolerance = tolerance.map(|key| self.tolerance(Some(&key), floats)).transpose()?;
+                let margins = tolerance.and_then(|tolerance| tolerance.margin).into_iter().collect();
                 let probe = ValueProbe { data, at, comparison: Comparison::Near(margins), expected };
                 (span, self.named_pass(keys.pass.as_ref())?.unwrap_or(self.passes.len() - 1), Check::Values(probe))
             }

@@ -16,7 +16,7 @@ use super::values::{At, Either, Numbers, OrList, OrTable};
 use super::words::Word;
 use super::{Builder, MAX_STREAMS};
 use crate::scene::{Indices, Input, Stream, Vertices};
-use crate::texel::{Encoding, Format};
+use crate::texel::Format;
 
 /// A value for each vertex or instance: floats, unless a table names another format.
 pub(super) type StreamValues = OrTable<Vec<Numbers>, FormattedStream>;
@@ -152,16 +152,10 @@ impl Builder<'_> {
         for column in rows.iter().flat_map(|row| row.0.chunks(channels)) {
             let mut value = [0.0; 4];
             value.iter_mut().zip(column).for_each(|(component, number)| *component = number.to_f64());
-            format.encode(value, &mut bytes);
-            let stored = format.decode(&bytes[bytes.len() - format.size()..]);
-            let slack = match format.encoding() {
-                Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => 0.5,
-                Encoding::Sfloat | Encoding::Ufloat => f64::INFINITY,
-                _ => 0.0,
-            };
-            if let Some(at) = (0..channels).find(|&at| (stored[at] - value[at]).abs() > slack) {
-                return Err(span.error(format!("{format} cannot hold {}", column[at])));
+            if let Some(misfit) = format.misfit(value) {
+                return Err(span.error(format!("{format} cannot hold {misfit}")));
             }
+            format.encode(value, &mut bytes);
         }
         self.stream(span, name, format, columns as u32, bytes)
     }
@@ -195,6 +189,12 @@ impl Builder<'_> {
         attributes: Option<&Attributes>,
     ) -> Result<Vertices, Diagnostic> {
         let streams = || meshes.iter().flat_map(|mesh| &mesh.streams);
+        for (at, columns) in streams().enumerate() {
+            let name = &columns[0].name;
+            if streams().take(at).any(|earlier| earlier[0].name == *name) {
+                return Err(columns.span.error(format!("the mesh has a stream called `{name}` too")));
+            }
+        }
         let mut vertices = Vertices::default();
         let mut feed = |span: &Span, attribute: &str, columns: &[Stream], optional| {
             for (column, stream) in (0..).zip(columns) {

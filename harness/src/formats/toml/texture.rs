@@ -72,6 +72,16 @@ impl Source<'_> {
         }
     }
 
+    /// The first value written in the scene that `format` cannot hold.
+    fn misfit(&self, format: Format) -> Option<f64> {
+        match self {
+            Self::File(_) => None,
+            Self::Texels(rows) => rows.iter().flatten().find_map(|Color(color)| format.misfit(*color)),
+            Self::Fill(Color(color)) => format.misfit(*color),
+            Self::Pattern(_, _, colors) => colors.iter().find_map(|color| format.misfit((*color).into())),
+        }
+    }
+
     fn append(&self, format: Format, extent: [u32; 3], texels: &mut Vec<u8>) {
         match self {
             Self::File(picture) if picture.format == format => texels.extend(&picture.texels),
@@ -150,6 +160,13 @@ impl Builder<'_> {
         self.budget.spend_on_image(span, &image, !sources.is_empty())?;
         if !sources.is_empty() && !self.budget.is_measuring() {
             let plane = image.format.plane(image.format.aspects()[0]).unwrap_or(image.format);
+            if let Some((span, misfit)) = sources.iter().find_map(|source| Some((&source.span, source.misfit(plane)?)))
+            {
+                let error = span.error(format!("the texture is {}, which cannot hold {misfit}", image.format));
+                return Err(
+                    error.help("normalised channels count from 0 to 1; `format = \"rgba32f\"` holds any number")
+                );
+            }
             let mut texels = Vec::new();
             sources.iter().for_each(|source| source.append(plane, extent, &mut texels));
             image.levels.push(Arc::new(texels));

@@ -190,3 +190,57 @@ bind.uPicture = {{ pass = 'pass1', attachment = 'depth' }}\n[[expect]]\nat = [1,
     let execution = bench.harness.execute(&scene(&bench, false)).unwrap();
     assert!(execution.checks == 1 && execution.failures.is_empty() && execution.messages.is_empty(), "{execution:?}");
 }
+
+#[test]
+fn an_array_of_samplers_may_hold_an_unread_comparison() {
+    let bench = Bench::new();
+    let declared =
+        "layout(set = 0, binding = 0) uniform texture2D t; layout(set = 0, binding = 1) uniform sampler s[2];";
+    let binds = "bind.t = { fill = 1 }\nbind.s = [{ sampler = {} }, { sampler = { compare = 'less' } }]";
+    bench.plan(&bench.quad(declared, "texture(sampler2D(t, s[0]), vec2(0))", binds)).unwrap();
+}
+
+#[test]
+fn inputs_that_are_given_by_number_or_in_part_are_held_to_the_program() {
+    let mut bench = Bench::new();
+    let constant = "layout(constant_id = 3) const float k = 0.25;";
+    bench.refuses(
+        &bench.quad(constant, "vec4(k)", "bind.'constant:7' = 1.0"),
+        "no specialization constant with the id 7",
+    );
+    let whole = bench.quad(constant, "vec4(k)", "bind.'constant:3' = 1\n[[expect]]\nat = [0, 0]\nvalue = [1]");
+    assert!(bench.harness.execute(&whole).unwrap().failures.is_empty());
+
+    let (pushed, one) =
+        ("layout(push_constant) uniform P { float a, b; };", "bind.push_constants = { type = 'float', data = 1 }");
+    bench.refuses(&bench.quad(pushed, "vec4(a + b)", one), "take 8 bytes, not 4");
+    bench.refuses(&bench.quad(constant, "vec4(k)", one), "has no push constants");
+
+    let stored = "layout(set = 0, binding = 0) buffer B { float a, unread, b[]; };";
+    bench.refuses(&bench.quad(stored, "vec4(a + b[1])", "bind.b = [1, 2]"), "reads `a`, which nothing sets");
+    bench.plan(&bench.quad(stored, "vec4(a + b[1] + b.length())", "bind.a = 1\nbind.'b[1]' = 2")).unwrap();
+
+    let blocks = "layout(set = 0, binding = 0) uniform B { float a, w[2]; } b[2];";
+    let read = |binds| bench.quad(blocks, "vec4(b[0].a + b[1].w[0])", binds);
+    bench.plan(&read("bind.'B[0].a' = 1\nbind.'B[1].w[0]' = 1")).unwrap();
+    bench.refuses(&read("bind.'B[0].a' = 1\nbind.'B[1].w[1]' = 1"), "reads `B[1].w[0]`, which");
+}
+
+#[test]
+fn a_clear_colour_must_suit_a_target() {
+    let mut bench = Bench::new();
+    bench.refuses(&bench.lit(&format!("{LIT_BINDS}clear = [32, 35, 61]")), "cannot hold the 32 of `clear`");
+    bench.sandbox.write("lit.frag", "#version 330\nout vec4 color; out uint id;\nvoid main() { discard; }");
+    bench.refuses(&bench.lit("target.color.clear = 0.5\ntarget.id.clear = 0.5"), "cannot hold");
+    let shared = bench.lit("clear = 0.5\n[[expect]]\noutput = 'id'\nat = [0, 0]\nvalue = [0]");
+    assert!(bench.harness.execute(&shared).unwrap().failures.is_empty());
+}
+
+#[test]
+fn a_mesh_does_not_take_the_place_of_an_instance_stream() {
+    let bench = Bench::new();
+    bench.refuses(&bench.lit(&format!("{LIT_BINDS}instances.shift = [[0, 0]]")), "`uv` or the instances' `shift`");
+    for keys in ["instances.aUv = [[0, 0]]", "instances.tint = [[0, 0, 0]]"] {
+        bench.plan(&bench.lit(&format!("{LIT_BINDS}{keys}"))).unwrap();
+    }
+}
