@@ -1,5 +1,7 @@
 //! Holds what the reflection claims against the SPIR-V of each stage.
 
+use std::collections::HashSet;
+
 use super::{Difference, difference, same_shape};
 use crate::audit::leaf::Leaf;
 use crate::audit::result::{Part, Proof};
@@ -92,6 +94,11 @@ fn entry(subject: &Subject, declared: &Declared, claimed: &Entry, sheet: &mut Sh
     if let Some(fault) = fault {
         sheet.fault(&[&item], format!("the {stage} SPIR-V uses `{name}`, and the reflection {fault}"));
     }
+    // SPIR-V need not say that an image is one of depths.
+    if own.used && is_shadow(claimed) && !is_shadow(actual) {
+        sheet
+            .warn(&[&item], format!("the reflection calls `{name}` a shadow sampler, and the {stage} SPIR-V does not"));
+    }
     if subject.claim().dialect == Dialect::Vulkan && ![&stated.name, ""].contains(&own.name.as_str()) {
         sheet.warn(&[&item], format!("`{name}` is called `{}` in the {stage} SPIR-V", own.name));
     }
@@ -109,15 +116,17 @@ fn entry(subject: &Subject, declared: &Declared, claimed: &Entry, sheet: &mut Sh
     }
     if let Some((stated, own)) = sizes.filter(|(stated, own)| stated < own && known == sheet.findings.len()) {
         let read = actual.leaves.iter().filter(|leaf| declared.reads(leaf));
-        let ends = read.flat_map(|leaf| leaf.samples().pop().map(|last| leaf.offsets(&last)).unwrap_or_default());
-        if ends.max().is_some_and(|last| last >= stated.into()) && actual.leaves.iter().all(is_sized) {
+        if read.filter_map(end).any(|end| end > stated.into()) {
             compared(sheet, stage, &item, Some(("size", stated.to_string(), own.to_string())));
         }
     }
 }
 
-fn is_sized(leaf: &Leaf) -> bool {
-    leaf.arrays.iter().all(|array| array.length.is_some())
+/// The offset just past a member's last element, unless that is left to run time.
+fn end(leaf: &Leaf) -> Option<u64> {
+    leaf.arrays.iter().try_fold(leaf.extent().end, |end, array| {
+        Some(end.saturating_add(u64::from(array.length?.saturating_sub(1)) * u64::from(array.stride)))
+    })
 }
 
 fn variable(subject: &Subject, port: &Port, sheet: &mut Sheet) {
@@ -143,6 +152,7 @@ fn variable(subject: &Subject, port: &Port, sheet: &mut Sheet) {
 
 fn constants(subject: &Subject, own: &StageReflection, sheet: &mut Sheet) {
     let (stage, claimed) = (own.interface.stage, &subject.claim().specialization_constants);
+    let ids: HashSet<_> = own.specialization_constants.iter().map(|actual| actual.id).collect();
     for actual in &own.specialization_constants {
         let has_name = |index: &usize| !actual.name.is_empty() && claimed[*index].name == actual.name;
         let has_id = |index: &usize| claimed[*index].id == actual.id;
@@ -150,11 +160,27 @@ fn constants(subject: &Subject, own: &StageReflection, sheet: &mut Sheet) {
         let best = (0..claimed.len())
             .filter(|index| has_name(index) || has_id(index))
             .max_by_key(|index| (has_name(index), is_listed(index), has_id(index)));
-        // One that the reflection lacks keeps its default.
-        let Some(index) = best else { continue };
+        // What is left of stripped SPIR-V can only be told by its type.
+        let is_left = |index: &usize| {
+            let left = &claimed[*index];
+            actual.name.is_empty() && is_listed(index) && left.scalar == actual.scalar && !ids.contains(&left.id)
+        };
+        let Some(index) = best.or_else(|| (0..claimed.len()).find(is_left)) else {
+            let name = if actual.name.is_empty() { format!("constant {}", actual.id) } else { actual.name.clone() };
+            let message = format!("the reflection lacks `{name}` of the {stage} SPIR-V, so that keeps its default");
+            sheet.warn(&[&Item { key: None, name }], message);
+            continue;
+        };
         let numbers = |id: u32, scalar| [("id", id.to_string()), ("type", Numeric::vector(scalar, 1).to_string())];
         let found = difference(numbers(claimed[index].id, claimed[index].scalar), numbers(actual.id, actual.scalar));
         sheet.set_used(Some(Key::Constant(index)));
-        compared(sheet, stage, &sheet.item(Key::Constant(index)), found);
+        let item = sheet.item(Key::Constant(index));
+        compared(sheet, stage, &item, found);
+        if has_name(&index) && !is_listed(&index) {
+            let name = &item.name;
+            let message =
+                format!("the {stage} SPIR-V has `{name}`, and the reflection does not list that stage for it");
+            sheet.fault(&[&item], message);
+        }
     }
 }

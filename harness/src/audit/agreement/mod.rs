@@ -8,6 +8,7 @@ mod limits;
 #[cfg(feature = "cli")]
 mod second_reader;
 mod stages;
+mod surplus;
 
 pub(super) use layouts::check_pipeline;
 pub(super) use limits::locations;
@@ -22,6 +23,7 @@ use crate::plan::DeviceCaps;
 /// All that can be told from the program alone.
 pub(super) fn check(subject: &Subject, caps: &DeviceCaps, sheet: &mut Sheet) {
     claim::check(subject, sheet);
+    surplus::check(subject, sheet);
     stages::check(subject, sheet);
     limits::check(subject, &caps.limits, sheet);
 }

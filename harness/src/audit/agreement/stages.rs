@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{difference, same_shape};
 use crate::audit::sheet::{Item, Sheet, place_of};
 use crate::audit::subject::{Declared, Port, Side, Subject};
-use crate::emitter::reflection::{ResourceKind, Stage};
+use crate::emitter::reflection::{ResourceKind, Stage, Variable};
 use crate::plan::slots;
 
 pub(super) fn check(subject: &Subject, sheet: &mut Sheet) {
@@ -32,16 +32,20 @@ pub(super) fn check(subject: &Subject, sheet: &mut Sheet) {
     }
 }
 
+/// The 32-bit components that a variable takes, counted from location 0.
+pub(super) fn words(variable: &Variable) -> impl Iterator<Item = u64> {
+    slots(std::slice::from_ref(variable)).flat_map(|slot| {
+        let first = u64::from(slot.location.0) * 4 + u64::from(variable.component);
+        first..first + u64::from(slot.ty.rows * slot.ty.scalar.size().div_ceil(4))
+    })
+}
+
 fn shared_locations(subject: &Subject, side: Side, sheet: &mut Sheet) {
     let mut owners = HashMap::new();
     for port in subject.ports(side) {
         let variable = &port.variable;
-        let words = slots(std::slice::from_ref(variable)).flat_map(|slot| {
-            let first = u64::from(slot.location.0) * 4 + u64::from(variable.component);
-            first..first + u64::from(slot.ty.rows * slot.ty.scalar.size().div_ceil(4))
-        });
         let clashes: Vec<_> =
-            words.filter_map(|word| Some((word / 4, owners.insert((variable.index, word), port)?))).collect();
+            words(variable).filter_map(|word| Some((word / 4, owners.insert((variable.index, word), port)?))).collect();
         if let Some((location, other)) = clashes.first() {
             let (a, b) = (Sheet::port(other), Sheet::port(port));
             let (stage, noun) = (side.stage(), side.noun());

@@ -24,7 +24,7 @@ fn built() -> Sandbox {
     sandbox
 }
 
-fn strip_names(sandbox: &Sandbox, from: &str, to: &str) {
+pub(super) fn strip_names(sandbox: &Sandbox, from: &str, to: &str) {
     let words = spirv::words_from_bytes(&std::fs::read(sandbox.path(from)).unwrap()).unwrap();
     let mut stripped = words[..5].to_vec();
     for own in spirv::instructions(&words).unwrap() {

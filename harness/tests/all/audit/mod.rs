@@ -1,5 +1,6 @@
 //! The binding audit.
 
+mod claims;
 mod command;
 mod coverage;
 mod sentinel;
