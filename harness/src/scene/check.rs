@@ -81,10 +81,9 @@ impl Tolerance {
         pixels: u64,
         error: impl Fn(String) -> Diagnostic,
     ) -> Result<(), Diagnostic> {
-        let is_normalized = matches!(format.encoding(), Encoding::Unorm | Encoding::Snorm | Encoding::Srgb);
         let Margin { absolute, relative } = self.margin.unwrap_or(Margin::EXACT);
         Err(match self.flip {
-            _ if is_normalized && absolute >= 1.0 => {
+            _ if format.is_normalized() && absolute >= 1.0 => {
                 error(format!("every picture is within {absolute}: normalised channels count from 0 to 1"))
                     .help(format!("write \"{absolute}/255\", or name the target's integer or float `format`"))
             }

@@ -64,6 +64,11 @@ impl Layout {
 pub struct Format(vk::Format);
 
 impl Format {
+    /// Whether its values are fractions of a channel's range.
+    pub(crate) fn is_normalized(self) -> bool {
+        matches!(self.encoding(), Encoding::Unorm | Encoding::Snorm | Encoding::Srgb)
+    }
+
     /// `R8G8B8A8_UNORM`.
     pub const RGBA8: Self = Self::new(vk::Format::R8G8B8A8_UNORM);
 

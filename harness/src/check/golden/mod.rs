@@ -50,6 +50,9 @@ pub struct Difference {
     pub needed: Option<f64>,
     /// The mean FLIP error, if the tolerance asks for that.
     pub flip: Option<f64>,
+    /// Whether the channels count from 0 to 1, so that a margin of 1 would admit any picture.
+    #[serde(default)]
+    pub normalized: bool,
 }
 
 /// Why `actual` does not match `golden`, or `None` if it does.
@@ -91,6 +94,7 @@ pub fn compare(golden: &Picture, actual: &Picture, tolerance: Tolerance) -> Opti
         worst_values: [golden, actual].map(|picture| spell_pixel(picture, x, y)),
         needed: Some(tally.distance).filter(|distance| distance.is_finite()),
         flip,
+        normalized: actual.format.is_normalized(),
     }))
 }
 
@@ -186,7 +190,9 @@ impl fmt::Display for Difference {
         let Self { pixels, differing, beyond, worst: [x, y], worst_values: [golden, actual], .. } = self;
         if let Some((mean, limit)) = self.flip.zip(self.tolerance.flip).filter(|(mean, limit)| mean > limit) {
             write!(f, "the mean FLIP error is {mean:.4}, past {limit}, and {differing} of {pixels} pixels differ")?;
-            write!(f, "\nit would pass with flip = {}", round_up(mean))?;
+            if round_up(mean) < 1.0 {
+                write!(f, "\nit would pass with flip = {}", round_up(mean))?;
+            }
             if *beyond <= self.tolerance.pixels {
                 return Ok(());
             }
@@ -200,13 +206,16 @@ impl fmt::Display for Difference {
         if self.tolerance.pixels > 0 {
             write!(f, " ({} may)", self.tolerance.pixels)?;
         }
-        writeln!(f, "\nthe worst pixel is ({x}, {y}): golden {golden}, actual {actual}")?;
-        match self.needed {
-            Some(needed) => write!(f, "it would pass with tolerance = {}, or with pixels = {beyond}", amount(needed)),
-            None => {
-                write!(f, "no margin admits a NaN or a changed infinity; it would pass with pixels = {beyond}")
-            }
+        write!(f, "\nthe worst pixel is ({x}, {y}): golden {golden}, actual {actual}")?;
+        if self.needed.is_none() {
+            f.write_str("\nno margin admits a NaN or a changed infinity")?;
         }
+        // A tolerance that would admit any picture is refused, so it is not offered.
+        let margin = self.needed.filter(|&needed| !self.normalized || round_up(needed) < 1.0);
+        let margin = margin.map(|needed| format!("tolerance = {}", amount(needed)));
+        let count = (beyond < pixels).then(|| format!("pixels = {beyond}"));
+        let offers: Vec<_> = margin.into_iter().chain(count).collect();
+        if offers.is_empty() { Ok(()) } else { write!(f, "\nit would pass with {}", offers.join(", or with ")) }
     }
 }
 
@@ -242,6 +251,22 @@ mod tests {
                 let found = off_by(-3.0).unwrap();
                 assert_eq!((found.worst, found.differing, found.beyond), ([66, 1], 1, 1), "{format}");
             }
+        }
+    }
+
+    #[test]
+    fn no_tolerance_that_checks_nothing_is_suggested() {
+        for (format, fill, odd, offer) in [
+            ("R8_UNORM", 0.0, 0.2, Some("tolerance = \"51/255\", or with pixels = 1")),
+            ("R8_UNORM", 0.0, 1.0, Some("pixels = 1")),
+            ("R16_UNORM", 0.0, 0.9999, Some("pixels = 1")),
+            ("R8_UNORM", 0.2, 0.2, Some("tolerance = \"51/255\"")),
+            ("R8_UNORM", 1.0, 1.0, None),
+            ("R8_UINT", 9.0, 9.0, Some("tolerance = 9")),
+        ] {
+            let (golden, actual) = (picture(format, [0.0; 4], [0.0; 4]), picture(format, [fill; 4], [odd; 4]));
+            let text = compare(&golden, &actual, Tolerance::default()).unwrap().to_string();
+            assert_eq!(text.split_once("it would pass with ").map(|(_, offer)| offer), offer, "{text}");
         }
     }
 
