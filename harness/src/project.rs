@@ -72,6 +72,32 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
+    /// The same flags in a form that compares equal from any folder, and in any checkout of `project`.
+    pub fn portable(&self, project: &Project) -> Self {
+        let mut defines = self.defines.clone();
+        defines.sort_by(|a, b| a.0.cmp(&b.0));
+        let whole = self.include_dirs.iter().map(|folder| files::absolute(folder));
+        let include_dirs = whole.map(|folder| folder.strip_prefix(&project.root).unwrap_or(&folder).into()).collect();
+        Self { dialect: self.dialect, defines, include_dirs }
+    }
+
+    /// [`Flags::portable`] ones as shell words, each after a space.
+    pub fn words(&self, root: &Path) -> String {
+        let dialect = self.dialect.map(|dialect| match dialect {
+            Dialect::Gl => " --dialect gl".to_owned(),
+            Dialect::Vulkan => " --dialect vulkan".to_owned(),
+        });
+        let define = |(name, body): &(String, String)| {
+            format!(" -D {}", shlex::try_quote(&format!("{name}={body}")).unwrap_or_default())
+        };
+        let include = |folder| format!(" -I {}", files::shell_word(&files::shortened(&root.join(folder))));
+        dialect
+            .into_iter()
+            .chain(self.defines.iter().map(define))
+            .chain(self.include_dirs.iter().map(include))
+            .collect()
+    }
+
     /// The defaults of `project`, if there is one, with these flags over them.
     pub fn over(&self, project: Option<&Project>) -> Result<ProjectDefaults, Diagnostic> {
         let mut defaults = project.map(Project::defaults).transpose()?.unwrap_or_default();

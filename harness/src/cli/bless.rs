@@ -7,6 +7,7 @@ use super::session::{Execution, Progress, Selection, interrupt};
 use super::{Exit, Stop, complain, print};
 use crate::files;
 use crate::gpu::Validation;
+use crate::project::Flags;
 use crate::report::terminal::orphan_lines;
 use crate::runner::bless::{Scope, accept, prune};
 use crate::runner::expectations::Expectations;
@@ -55,7 +56,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     });
     pool.finish();
     let scope = args.for_device.map_or(Scope::AsBefore, Scope::Device);
-    let exit = drawn.and_then(|drawn| accept_all(&cases, &drawn, &out, &scope, &args.selection));
+    let flags = args.execution.shaders.flags();
+    let exit = drawn.and_then(|drawn| accept_all(&cases, &drawn, &out, &scope, &flags, &args.selection));
     // Nobody has looked at these, so the next bless must not take them for a saved render.
     for case in &unseen {
         SavedFolder::fresh(&out, &case.saved_name());
@@ -79,6 +81,7 @@ fn accept_all(
     drawn: &[CaseResult],
     out: &Path,
     scope: &Scope,
+    flags: &Flags,
     selection: &Selection,
 ) -> Result<Exit, Stop> {
     let results: HashMap<_, _> = drawn.iter().map(|result| (&result.name, result)).collect();
@@ -93,7 +96,7 @@ fn accept_all(
             Some(&result) if result.has_faults() => {
                 Err(CaseResult { images: Vec::new(), ..result.clone() }.details(out))
             }
-            _ => accept(case, out, scope).map_err(|error| error.to_string()),
+            _ => accept(case, out, scope, flags).map_err(|error| error.to_string()),
         };
         match outcome {
             Ok(goldens) if goldens.is_empty() => unchanged += 1,

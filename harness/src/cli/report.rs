@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::session::Progress;
 use super::{Exit, Stop};
-use crate::report::{Extras, json, merge::merge};
+use crate::report::{Extras, json, merge::merge, withdraw_but};
 use crate::runner::pool::Event;
 use crate::runner::{Standing, default_out};
 
@@ -25,6 +25,7 @@ pub(super) fn run(Args { mut results, out, extras }: Args) -> Result<Exit, Stop>
     if results.is_empty() {
         results.push(out.clone());
     }
+    withdraw_but(&results, &out, &extras);
     let shards = results.into_iter().map(|path| json::read(&path).map(|run| (path, run)));
     let run = merge(shards.collect::<Result<_, _>>()?, &out)?;
     let mut progress = Progress::new(run.cases.len(), &out, false);

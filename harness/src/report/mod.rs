@@ -52,8 +52,16 @@ fn report_file(start: &'static str, mark: &'static str) -> impl TypedValueParser
 
 /// Removes the result files that a run is about to replace, so that a run that is killed leaves no old verdict.
 pub(crate) fn withdraw(out: &Path, extras: &Extras) {
+    withdraw_but(&[], out, extras);
+}
+
+/// As [`withdraw`], but keeps `inputs`, which are result files or their folders.
+pub(crate) fn withdraw_but(inputs: &[PathBuf], out: &Path, extras: &Extras) {
+    let inputs = inputs.iter().flat_map(|input| [input.clone(), input.join(RESULTS_FILE)]);
+    let inputs: Vec<_> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     for path in [&out.join(RESULTS_FILE)].into_iter().chain(&extras.junit).chain(&extras.json) {
-        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+        let is_input = path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+        if !is_input && path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             // If it cannot be removed it cannot be replaced either, which fails the run.
             let _ = fs::remove_file(path);
         }

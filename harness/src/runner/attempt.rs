@@ -28,6 +28,7 @@ const MAX_GLSL_BYTES: usize = 64 << 10;
 /// A case that has been read, or refused.
 pub(crate) struct Loaded {
     pub scene: Result<Scene, Refusal>,
+    flags: Flags,
     started: Instant,
     /// A file changed after this may not be the one that was read.
     read_at: SystemTime,
@@ -61,18 +62,19 @@ impl Ending {
 }
 
 pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
-    Loaded::new(|| {
+    let loaded = Loaded::new(|| {
         let mut defaults = flags.over(case.goldens.as_ref().map(|_| &case.project))?;
         if case.goldens.is_none() {
             defaults.options.include_dirs.extend(case.readable.iter().cloned());
         }
         formats::load(&case.path, &defaults)
-    })
+    });
+    Loaded { flags: flags.clone(), ..loaded }
 }
 
 impl Loaded {
     pub fn new(read: impl FnOnce() -> Result<Scene, Refusal>) -> Self {
-        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read() }
+        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read(), flags: Flags::default() }
     }
 
     /// Runs it. With an output folder, replaces what the case has saved there.
@@ -89,7 +91,7 @@ impl Loaded {
                 if self.scene.as_ref().is_ok_and(|scene| scene.style == Style::Scene) {
                     execution.require_a_check(&case.path);
                 }
-                let judge = Judge { case, harness, inputs: &inputs, read_at: self.read_at };
+                let judge = Judge { case, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
                 let kept = execution.probed.take().map(|probed| (execution.captures.clone(), probed));
                 let mut result = judge.execution(execution, saved.as_mut());
                 if let (Some((captures, probed)), Some(saved)) = (kept, &mut saved)
@@ -155,6 +157,7 @@ struct Judge<'a> {
     case: &'a Case,
     harness: &'a Harness,
     inputs: &'a BTreeSet<PathBuf>,
+    flags: &'a Flags,
     read_at: SystemTime,
 }
 
@@ -254,6 +257,7 @@ impl Judge<'_> {
             objection: result.has_faults().then(|| result.reason()),
             rejected: false,
             inputs: self.inputs.iter().map(|path| self.fingerprint(path)).collect(),
+            flags: self.flags.portable(&self.case.project),
             pictures,
         });
         saved.commit()?;

@@ -14,7 +14,7 @@ use crate::emitter::Diagnostic;
 use crate::files;
 use crate::goldens::{GoldenFolder, device_words, file_stem, is_for_device, is_golden};
 use crate::picture::{Picture, Stored};
-use crate::project::{GOLDENS_FOLDER, Project, SCENES_FOLDER};
+use crate::project::{Flags, GOLDENS_FOLDER, Project, SCENES_FOLDER};
 use crate::scene::{Margin, Tolerance};
 
 /// Which devices a new golden is for.
@@ -28,9 +28,16 @@ pub(crate) enum Scope {
 
 /// Makes goldens of the pictures that a run of `case` saved in `out`, and gives their paths.
 ///
-/// Writes nothing if the case had other faults, or if its files or goldens have changed since.
-pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope) -> Result<Vec<PathBuf>, Diagnostic> {
+/// Writes nothing if the case had other faults, or if its files or goldens have changed since,
+/// or if the pictures were drawn with other `flags`.
+pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut saved = SavedFolder::open(out, &case.saved_name());
+    if let Some(render) = saved.record.render.as_ref().filter(|own| own.flags != flags.portable(&case.project)) {
+        let words = render.flags.words(&case.project.root);
+        let words = if words.is_empty() { " none" } else { &words };
+        let error = Diagnostic::new(format!("its saved render was drawn with other shader flags:{words}"));
+        return Err(error.help(format!("run it again, or accept that one: {}", saved.accept_command(&case.path))));
+    }
     let (Some(render), Some(folder)) = (saved.record.render.take(), &case.goldens) else {
         return Ok(Vec::new());
     };

@@ -16,6 +16,7 @@ use crate::emitter::source::read_bytes;
 use crate::files;
 use crate::goldens::file_stem;
 use crate::picture::{Effort, Picture};
+use crate::project::{Flags, Project};
 use crate::scene::Tolerance;
 
 const IMAGES_FOLDER: &str = "images";
@@ -43,6 +44,9 @@ pub(crate) struct Render {
     pub rejected: bool,
     /// The files that they came from, from the project root where they lie below it, with their hashes.
     pub inputs: Vec<(PathBuf, Option<String>)>,
+    /// The compiler flags that they were drawn with, as [`Flags::portable`] gives them.
+    #[serde(default)]
+    pub flags: Flags,
     pub pictures: Vec<Candidate>,
 }
 
@@ -150,6 +154,9 @@ impl SavedFolder {
     /// The command that makes goldens of the pictures saved here.
     pub fn accept_command(&self, scene: &Path) -> String {
         let mut command = format!("shaderproof bless {}", files::shell_word(scene));
+        if let Some(render) = &self.record.render {
+            command += &render.flags.words(&Project::find(scene).map(|project| project.root).unwrap_or_default());
+        }
         if files::absolute(&self.out) != files::absolute(&default_out(scene)) {
             command += &format!(" --out {}", files::shell_word(&self.out));
         }

@@ -41,6 +41,31 @@ fn a_picture_drawn_from_a_translation_is_not_accepted() {
 }
 
 #[test]
+fn a_picture_drawn_with_other_flags_is_not_accepted() {
+    let sandbox = Sandbox::project();
+    sandbox.gradient_scene("a", 0.5, "");
+    sandbox.write("common/empty.glsl", "");
+    assert_has(&sandbox.expect(1, "run -D X -D A=2 -I common"), " -I common");
+    for flags in ["", "-D X -D A=3 -I common", "-D X -D A=2", "-D X -D A=2 -I common --dialect gl"] {
+        assert_has(&sandbox.expect(1, format!("bless {flags}").trim()), "drawn with other shader flags");
+    }
+    assert_has(&sandbox.expect(0, "bless -D A=2 -D X=1 -I ./common/"), "1 blessed");
+}
+
+#[test]
+fn a_merge_that_fails_leaves_no_older_verdict() {
+    let sandbox = Sandbox::project();
+    sandbox.probe_scene("a", true);
+    sandbox.expect(0, "run --out all --junit junit.xml --json all.json");
+    sandbox.expect(1, "report all all.json --out all --json all.json");
+    sandbox.expect(0, "report all.json --out all --json all.json");
+    sandbox.expect(1, "report lost --out all --junit junit.xml --json all.json");
+    for file in ["all/results.json", "junit.xml", "all.json"] {
+        assert!(!sandbox.path(file).exists(), "{file}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn a_run_that_is_killed_leaves_no_older_verdict() {
     let sandbox = Sandbox::project();

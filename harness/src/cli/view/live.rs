@@ -18,6 +18,7 @@ use crate::cli::session::{Execution, interrupt};
 use crate::cli::{Exit, Stop};
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::project::Flags;
 use crate::report::terminal::Look;
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::{Batch, Event};
@@ -30,6 +31,7 @@ const TICK: Duration = Duration::from_millis(20);
 const SLOW_TICKS: u32 = 50;
 
 struct Live<'a> {
+    flags: Flags,
     case: &'a Case,
     out: &'a Path,
 }
@@ -37,7 +39,7 @@ struct Live<'a> {
 impl Director for Live<'_> {
     fn press(&mut self, key: char, view: &mut View) -> bool {
         if key == 'a' {
-            accept_shown(self.case, self.out, view);
+            accept_shown(self.case, self.out, &self.flags, view);
         }
         true
     }
@@ -58,7 +60,7 @@ pub(super) fn run(display: Display, scene: &Path, execution: &Execution) -> Resu
             let _ = window.send_event(News::Close);
             last
         });
-        let shown = show(display, &mut view, &mut Live { case, out }, execution);
+        let shown = show(display, &mut view, &mut Live { flags: execution.shaders.flags(), case, out }, execution);
         interrupt().store(true, Ordering::Relaxed);
         let last = renderer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         shown.map(|()| match last {

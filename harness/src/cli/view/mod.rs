@@ -13,6 +13,7 @@ use super::session::{Execution, interrupt};
 use super::{Exit, Stop, complain, print};
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::project::Flags;
 use crate::runner::bless::{Scope, accept};
 use crate::runner::saved::{Render, SavedFolder};
 use crate::runner::{Case, default_out};
@@ -68,9 +69,10 @@ fn decide(name: &str, out: &Path, shown: &Render, rejected: bool) -> Result<(), 
 }
 
 /// Makes goldens of the pictures on show, and says whether it did. The view is told why not.
-fn accept_shown(case: &Case, out: &Path, view: &mut View) -> bool {
+fn accept_shown(case: &Case, out: &Path, flags: &Flags, view: &mut View) -> bool {
     let Some(shown) = view.seen_render() else { return false };
-    let accepted = decide(&case.saved_name(), out, shown, false).and_then(|()| accept(case, out, &Scope::AsBefore));
+    let accepted =
+        decide(&case.saved_name(), out, shown, false).and_then(|()| accept(case, out, &Scope::AsBefore, flags));
     match &accepted {
         Ok(goldens) => {
             let lines = goldens.iter().map(|path| format!("wrote {}\n", files::shortened(path).display()));

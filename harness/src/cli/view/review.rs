@@ -6,6 +6,7 @@ use super::{accept_shown, decide, show};
 use crate::cli::session::Execution;
 use crate::cli::{Exit, Stop, print};
 use crate::files;
+use crate::project::Flags;
 use crate::project::Project;
 use crate::report::{RESULTS_FILE, json};
 use crate::runner::saved::SavedFolder;
@@ -20,6 +21,7 @@ enum Decision {
 }
 
 struct Review<'a> {
+    flags: Flags,
     out: &'a Path,
     failures: Vec<(CaseResult, Decision)>,
     at: usize,
@@ -41,7 +43,7 @@ pub(super) fn run(display: Display, out: &Path, execution: &Execution) -> Result
     if failures.is_empty() {
         return Err(Exit::NothingChecked.because("the last run left no failure to look at"));
     }
-    let (mut review, mut view) = (Review { out, failures, at: 0 }, View::default());
+    let (mut review, mut view) = (Review { flags: execution.shaders.flags(), out, failures, at: 0 }, View::default());
     view.keys = "a accept  r reject  n/p case";
     review.go_to(0, &mut view);
     show(display, &mut view, &mut review, execution)?;
@@ -93,7 +95,7 @@ impl Review<'_> {
             };
             return false;
         };
-        accept_shown(&case, self.out, view)
+        accept_shown(&case, self.out, &self.flags, view)
     }
 }
 
