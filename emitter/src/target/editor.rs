@@ -313,9 +313,9 @@ impl Editor {
         }
     }
 
-    /// The names of all ids and members.
-    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.names.values_mut()
+    /// The names of all ids and members, each with whether it is a member's.
+    pub fn names_mut(&mut self) -> impl Iterator<Item = (&mut String, bool)> {
+        self.names.iter_mut().map(|((_, member), name)| (name, member.is_some()))
     }
 
     /// Every name, with the id that has it.

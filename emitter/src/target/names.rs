@@ -37,3 +37,28 @@ pub(super) fn identifier(name: &str) -> String {
         Some(_) => joined,
     }
 }
+
+/// Whether a word is one of `scalars` or a vector or matrix of it, as `half3` and `float4x4` are.
+/// `shortest` is the digit of the shortest vector.
+pub(super) fn is_numeric_type(word: &str, scalars: &[&str], shortest: u8) -> bool {
+    let is_length = |digit: &u8| (shortest..=b'4').contains(digit);
+    scalars.iter().filter_map(|scalar| word.strip_prefix(scalar)).any(|shape| match shape.as_bytes() {
+        [] => true,
+        [length] => is_length(length),
+        [columns, b'x', rows] => is_length(columns) && is_length(rows),
+        _ => false,
+    })
+}
+
+/// Whether a word is a keyword or a type of Metal's.
+pub(super) fn is_metal_word(word: &str) -> bool {
+    const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor catch char16_t char32_t class compl \
+        const_cast constant constexpr decltype delete device dynamic_cast enum explicit export extern fragment friend \
+        goto inline kernel mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public \
+        register reinterpret_cast signed sizeof static static_assert static_cast template this thread thread_local \
+        threadgroup throw try typedef typeid typename union unsigned using vertex virtual wchar_t xor xor_eq NULL";
+    const SCALARS: [&str; 11] =
+        ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float"];
+    let unpacked = word.strip_prefix("packed_").filter(|rest| rest.ends_with(['2', '3', '4'])).unwrap_or(word);
+    is_numeric_type(unpacked, &SCALARS, b'2') || KEYWORDS.split(' ').any(|keyword| keyword == word)
+}

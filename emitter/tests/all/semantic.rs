@@ -198,3 +198,28 @@ fn a_mutated_function_compiles_or_gets_an_error_with_a_place() {
         COMPILER.compile(&ProgramSource::Semantic { name: "test".into(), files }, &options).map(drop)
     });
 }
+
+#[test]
+fn the_result_gives_way_to_a_parameter_named_color() {
+    let outputs = |parameter: &str| {
+        let text = format!("float4 Paint({parameter}) : COLOR {{ return float4(1.0); }}");
+        let program = compile(&text, &Options::default()).unwrap();
+        program.reflection.outputs().iter().find(|output| output.location.0 == 0).unwrap().name.clone()
+    };
+    assert_eq!(outputs("in float4 color : COLOR0"), "color");
+    assert_eq!(outputs("uniform float4 color"), "colorResult");
+    assert_eq!(outputs("out float4 color : COLOR1"), "colorResult");
+}
+
+#[test]
+fn a_name_of_the_users_own_is_not_taken_for_one_of_hlsl() {
+    let text = "float rsqrt(float x) { return 7.0; }
+        float saturate(in float x) { return clamp(x, 0.0, 2.0); }
+        float4 Paint(uniform float frac) : COLOR {
+            return float4(rsqrt(frac), inversesqrt(frac), saturate(frac), lerp(frac, fract(frac), 0.5));
+        }";
+    let program = compile(text, &Options::default()).unwrap();
+    assert_eq!(program.reflection.resources[0].kind.block().unwrap().members[0].name, "frac");
+    let glsl = program.modules[0].glsl.as_deref().unwrap();
+    assert_contains(glsl, "vec4(rsqrt(frac), inversesqrt(frac), saturate(frac), mix(frac, fract(frac), 0.5))");
+}

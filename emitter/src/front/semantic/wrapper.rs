@@ -10,21 +10,21 @@ use crate::source::Diagnostic;
 
 /// The uniform buffer that holds the automatic uniforms, if they are not loose.
 const AUTO_BLOCK: &str = "AutoUniforms";
-/// The fragment output that takes a function's result.
+/// The fragment output that takes a function's result, unless a uniform or another output has the name.
 const RESULT: &str = "color";
 
-/// Functions that also go by their HLSL names.
-const FUNCTIONS: [(&str, &str); 10] = [
-    ("lerp", " mix"),
-    ("frac", " fract"),
-    ("rsqrt", " inversesqrt"),
-    ("atan2", " atan"),
-    ("ddx", " dFdx"),
-    ("ddy", " dFdy"),
-    ("tex2D", " texture"),
-    ("tex3D", " texture"),
-    ("texCUBE", " texture"),
-    ("saturate", "(x) clamp(x, 0.0, 1.0)"),
+/// Functions that also go by their HLSL names: that name, its number of parameters, and the rest of its `#define`.
+const FUNCTIONS: [(&str, usize, &str); 10] = [
+    ("lerp", 3, " mix"),
+    ("frac", 1, " fract"),
+    ("rsqrt", 1, " inversesqrt"),
+    ("atan2", 2, " atan"),
+    ("ddx", 1, " dFdx"),
+    ("ddy", 1, " dFdy"),
+    ("tex2D", 2, " texture"),
+    ("tex3D", 2, " texture"),
+    ("texCUBE", 2, " texture"),
+    ("saturate", 1, "(x) clamp(x, 0.0, 1.0)"),
 ];
 
 /// Where a value comes from or goes to.
@@ -86,10 +86,16 @@ impl ShaderInformation {
 
     /// What comes before the source: the GLSL for each HLSL name in it.
     pub(super) fn prelude(&self) -> String {
-        let words: HashSet<_> = self.source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+        let words: HashSet<_> = self.source.split(is_between_words).collect();
         let types =
             ValueType::ALL.iter().filter(|(_, own, glsl)| own != glsl).map(|(_, own, glsl)| (*own, format!(" {glsl}")));
-        let names = types.chain(FUNCTIONS.map(|(name, body)| (name, body.to_owned())));
+        // A macro would rename a uniform called `frac`, and put the user's own `lerp` in the place of `mix`.
+        let functions = FUNCTIONS.into_iter().filter(|&(name, count, body)| {
+            let would_clash = body.starts_with('(') || words.contains(body.trim_start());
+            let mut lists = parameter_lists(&self.source, name).peekable();
+            lists.peek().is_some() && !(would_clash && lists.any(|list| declares_values(list, count)))
+        });
+        let names = types.chain(functions.map(|(name, _, body)| (name, body.to_owned())));
         let defines =
             names.filter(|(name, _)| words.contains(name)).map(|(name, body)| format!("#define {name}{body}\n"));
         format!("#version 330\n{}", defines.collect::<String>())
@@ -121,7 +127,11 @@ impl ShaderInformation {
             });
         }
         let function = identifier(&self.function).map_err(|error| (None, error))?;
-        let result = self.returns.map(|result| wrapper.port(false, result.semantic, result.ty, RESULT));
+        let mut name = RESULT.to_owned();
+        while passed.contains(&name) {
+            name += "Result";
+        }
+        let result = self.returns.map(|result| wrapper.port(false, result.semantic, result.ty, &name));
         let assignment =
             result.transpose().map_err(|error| (None, error))?.map_or(String::new(), |to| format!("{to} = "));
         if self.stage == Stage::Vertex && !wrapper.taken.contains(&(false, Semantic::Position)) {
@@ -198,6 +208,25 @@ impl Wrapper {
         self.declarations += &declaration;
         Ok(expression)
     }
+}
+
+fn is_between_words(character: char) -> bool {
+    !character.is_ascii_alphanumeric() && character != '_'
+}
+
+/// For each call or declaration of `name`, what follows its `(` up to the next parenthesis.
+fn parameter_lists<'a>(source: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
+    let whole_words = source.match_indices(name).filter(|&(at, _)| at == 0 || source[..at].ends_with(is_between_words));
+    whole_words.filter_map(|(at, _)| source[at + name.len()..].trim_start().strip_prefix('(')?.split(['(', ')']).next())
+}
+
+/// Whether a list is of `count` named parameters, each of a type that is no struct.
+fn declares_values(list: &str, count: usize) -> bool {
+    let is_value = |parameter: &str| match parameter.split_whitespace().collect::<Vec<_>>()[..] {
+        [.., ty, _] => ValueType::ALL.iter().any(|(_, own, glsl)| [own, glsl].contains(&&ty)),
+        _ => false,
+    };
+    list.split(',').count() == count && list.split(',').all(is_value)
 }
 
 /// Names come from JSON too, and go into code.

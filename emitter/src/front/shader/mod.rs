@@ -124,10 +124,13 @@ impl<'a> File<'a> {
     pub fn assemble(&self, program: &str, includes: &mut Includes) -> Result<[Vec<Token<'a>>; 2], Diagnostic> {
         let vertex = assemble::vertex(self.store, &self.parts, self.origins[0], program != self.outline.program)?;
         let fragment = assemble::fragment(self.store, &self.parts, self.origins[1])?;
-        let mut stages = prune::prune([
-            conditionals::resolve(self.store, &vertex, STAGE_MACROS[0], includes)?,
-            conditionals::resolve(self.store, &fragment, STAGE_MACROS[1], includes)?,
-        ]);
+        let mut stages = prune::prune(
+            [
+                conditionals::resolve(self.store, &vertex, STAGE_MACROS[0], includes)?,
+                conditionals::resolve(self.store, &fragment, STAGE_MACROS[1], includes)?,
+            ],
+            &self.options.defines,
+        );
         if self.outline.is_canvas {
             assemble::drop_unread_locals(&mut stages[0]);
         }

@@ -12,7 +12,7 @@ use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare
 use crate::reflection::{Dialect, Packing};
 use crate::stack::with_room;
 use crate::target::editor::{Editor, Global};
-use crate::target::names::identifier;
+use crate::target::names::{identifier, is_numeric_type};
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
 
@@ -58,7 +58,7 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
     let stage = |editor: &mut Editor| {
         passes::zero_base_instance(editor)?;
         // A user's own `lerp` would otherwise be called for `mix`.
-        editor.names_mut().for_each(avoid_reserved);
+        editor.names_mut().for_each(|(name, _)| avoid_reserved(name));
         passes::pad_structs(editor)?;
         passes::name_layouts_apart(editor);
         for global in editor.resources() {
@@ -86,11 +86,7 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
 fn avoid_reserved(name: &mut String) {
     // glslang puts the types of a function's parameters after its name.
     let word = name.split('(').next().unwrap_or_default();
-    let is_type = |scalar: &&str| {
-        let shape = word.strip_prefix(scalar).map(str::as_bytes);
-        matches!(shape, Some([] | [b'1'..=b'4'] | [b'1'..=b'4', b'x', b'1'..=b'4']))
-    };
-    if SCALARS.iter().any(is_type) || RESERVED.split(' ').any(|reserved| reserved == word) {
+    if is_numeric_type(word, &SCALARS, b'1') || RESERVED.split(' ').any(|reserved| reserved == word) {
         name.insert(word.len(), '_');
     }
 }

@@ -124,6 +124,11 @@ fn refusal(target: Target, stage: Stage, error: SpirvCrossError) -> Diagnostic {
         SpirvCrossError::UnsupportedSpirv(reason) if reason.contains("GL_ARB_enhanced_layouts") => {
             "a block's offsets are not those of std140, or in a storage buffer std430".into()
         }
+        SpirvCrossError::UnsupportedSpirv(reason) if reason.contains("HLSL packing layout") => {
+            let mut names = reason.split("(name: ").skip(1).filter_map(|rest| rest.split(')').next());
+            let (block, member) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+            format!("no cbuffer has the layout of `{member}` in `{block}`; use std140, and `vec4` for its small parts")
+        }
         SpirvCrossError::UnsupportedSpirv(reason) | SpirvCrossError::InvalidSpirv(reason) => reason,
         other => other.to_string(),
     };

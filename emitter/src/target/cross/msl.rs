@@ -6,12 +6,13 @@ use spirv_cross2::{Compiler, Module, targets};
 use super::{StageText, Translation, model, prepare, refusal, to_direct3d_clip_space};
 use crate::stack::with_room;
 use crate::target::editor::Editor;
+use crate::target::names::is_metal_word;
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
 
-/// Functions that SPIRV-Cross calls, and GLSL leaves to the user.
-const CALLED: [&str; 11] =
-    ["as_type", "atan2", "clz", "ctz", "dfdx", "dfdy", "popcount", "powr", "rint", "rsqrt", "select"];
+/// Functions and templates that SPIRV-Cross writes, and GLSL leaves to the user.
+const CALLED: &str = "array as_type atan2 clz ctz dfdx dfdy discard_fragment extract_bits insert_bits mulhi popcount \
+    powr reverse_bits rint rsqrt select";
 
 /// Translates to MSL 2.3. An error says what MSL cannot express.
 pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
@@ -31,12 +32,7 @@ pub(in crate::target) fn msl_text(
     entry_point: &str,
     target: Target,
 ) -> Result<String, Diagnostic> {
-    // A user's own `rsqrt` would otherwise be called for `inversesqrt`. glslang ends a function's name with `(`.
-    for name in editor.names_mut() {
-        if let Some(end) = name.find('(').filter(|&end| CALLED.contains(&&name[..end])) {
-            name.insert(end, '_');
-        }
-    }
+    avoid_reserved(editor);
     let translate = || {
         let mut compiler = Compiler::<targets::Msl>::new(Module::from_words(&editor.finish()))?;
         compiler.rename_entry_point("main", entry_point, model(editor.stage))?;
@@ -57,4 +53,15 @@ pub(in crate::target) fn msl_text(
         Ok(compiler.compile(&options)?.to_string())
     };
     with_room(translate).map_err(|error| refusal(target, editor.stage, error))
+}
+
+/// A user's own `rsqrt` would otherwise be called for `inversesqrt`, and a variable `float2` hide the type.
+fn avoid_reserved(editor: &mut Editor) {
+    for (name, is_member) in editor.names_mut() {
+        // glslang puts the types of a function's parameters after its name.
+        let word = name.split('(').next().unwrap_or_default();
+        if is_metal_word(word) || !is_member && CALLED.split(' ').any(|called| called == word) {
+            name.insert(word.len(), '_');
+        }
+    }
 }

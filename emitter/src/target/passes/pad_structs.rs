@@ -9,6 +9,10 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use crate::Diagnostic;
 use crate::target::editor::{Editor, Inst};
 
+/// Starts the name of a field that fills the last register of an array or matrix. Direct3D's compilers
+/// pack such a field into that register, and glslang does not.
+pub(in crate::target) const TAIL_PADDING: &str = "shaderproofPadding";
+
 pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnostic> {
     let blocks = editor.globals(&[StorageClass::Uniform, StorageClass::PushConstant]).into_iter();
     let blocks = blocks.map(|global| editor.element(global.ty));
@@ -51,8 +55,7 @@ pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnost
 
 /// Returns the new index of each member.
 ///
-/// Only gaps after a scalar or vector are filled, since compilers differ over what may follow
-/// anything else. A struct that ends on a whole register leaves them nothing to differ over.
+/// Each struct is made to end on a whole register, since compilers differ over what may follow one that does not.
 fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
     let old = editor.declaration(ty).words.split_off(1);
     let (mut members, mut moved, mut padding) = (Vec::new(), Vec::new(), Vec::new());
@@ -60,24 +63,53 @@ fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
         moved.push(members.len() as u32);
         members.push(member);
         let offset = |at| editor.decoration(ty, Some(at), Decoration::Offset).filter(|&offset| offset < 1 << 30);
-        let Some((start, (component, size))) = offset(at).zip(vector_parts(editor, member)) else { continue };
+        let Some((start, (component, size))) =
+            offset(at).and_then(|start| last_vector(editor, (ty, at), member, start))
+        else {
+            continue;
+        };
+        let is_vector = vector_parts(editor, member).is_some();
+        let prefix = if is_vector { "padding" } else { TAIL_PADDING };
         let register_end = (start + size).next_multiple_of(16);
         let next_size = old.get(at as usize + 1).map(|&next| vector_parts(editor, next).map_or(16, |(_, size)| size));
         // What does not fit in this register starts the next one with no help.
         if next_size.is_none_or(|next_size| start + size + next_size <= register_end) {
             for offset in (start + size..offset(at + 1).unwrap_or(register_end).min(register_end)).step_by(4) {
-                padding.push((members.len() as u32, offset));
+                padding.push((members.len() as u32, offset, prefix));
                 members.push(component);
             }
         }
     }
     editor.renumber_members(ty, &moved);
-    for (at, offset) in padding {
-        editor.rename(ty, Some(at), &format!("padding{offset}"));
+    for (at, offset, prefix) in padding {
+        editor.rename(ty, Some(at), &format!("{prefix}{offset}"));
         editor.decorate(ty, Some(at), Decoration::Offset, Some(&[offset]));
     }
     editor.redeclare(ty, Inst::new(Op::TypeStruct, &[&[ty], &members[..]].concat()));
     moved
+}
+
+/// The offset and the parts of the last scalar, vector or matrix row in a member of type `ty` that lies at `start`.
+fn last_vector(editor: &Editor, (owner, at): (u32, u32), mut ty: u32, mut start: u32) -> Option<(u32, (u32, u32))> {
+    let mut skip = |count: u32, stride: Option<u32>| {
+        let bytes = count.checked_sub(1)?.checked_mul(stride.filter(|stride| stride.is_multiple_of(16))?)?;
+        start = start.checked_add(bytes).filter(|&start| start < 1 << 30)?;
+        Some(())
+    };
+    while let array @ Inst { op: Op::TypeArray, .. } = editor.declaration(ty) {
+        skip(editor.constant(array.get(2))?, editor.decoration(ty, None, Decoration::ArrayStride))?;
+        ty = array.get(1);
+    }
+    let matrix = editor.declaration(ty);
+    if matrix.op != Op::TypeMatrix {
+        return Some((start, vector_parts(editor, ty)?));
+    }
+    let (component, column_bytes) = vector_parts(editor, matrix.get(1))?;
+    let (columns, rows) = (matrix.get(2).min(4), column_bytes / 4);
+    let is_row_major = editor.decoration(owner, Some(at), Decoration::RowMajor).is_some();
+    let (registers, length) = if is_row_major { (rows, columns) } else { (columns, rows) };
+    skip(registers, editor.decoration(owner, Some(at), Decoration::MatrixStride))?;
+    Some((start, (component, 4 * length)))
 }
 
 /// The component type and the bytes of a scalar or vector of 32-bit components.

@@ -123,7 +123,8 @@ fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Re
         _ => (OUTPUTS, &slots.outputs, reflection.outputs()),
     };
     let numbered_lines: HashMap<_, _> = signature(&source.text, numbered_struct).collect();
-    for line in source.text.lines() {
+    // glslang itself rounds an array or matrix up to whole registers.
+    for line in source.text.lines().filter(|line| !line.contains(passes::TAIL_PADDING)) {
         if let Some(semantic) = numbered_lines.get(line) {
             text += &format!("[[vk::location({})]]", published(semantic, slots, variables)?);
         }

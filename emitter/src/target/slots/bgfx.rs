@@ -6,6 +6,7 @@ use super::{Descriptor, Numbering, claim};
 use crate::Diagnostic;
 use crate::reflection::{Block, Scalar, Type, Variable};
 use crate::target::Target;
+use crate::target::names::is_metal_word;
 
 /// bgfx's vertex attributes: name, id in a package, and what a name for one tends to contain.
 pub(in crate::target) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 18] = [
@@ -113,6 +114,8 @@ impl Numbering {
                 return Err(self.target.cannot_express(what));
             }
             let rows = row_scalars(&declared.ty);
+            // The Metal renderer finds a uniform by its name in the text.
+            let name = if is_metal_word(&name) { format!("u_{name}") } else { name };
             self.slots.uniforms.push(UniformSlot {
                 descriptor,
                 member,

@@ -1,7 +1,9 @@
 //! Which functions, varyings and declarations each stage keeps.
 
-use super::{custom, dump, programs, uniforms, varyings};
-use crate::support::assert_contains;
+use shaderproof_emitter::Options;
+
+use super::{custom, dump, programs, source, uniforms, varyings};
+use crate::support::{COMPILER, assert_contains};
 
 fn vertex_glsl(text: &str) -> String {
     programs(text)[0].modules[0].glsl.clone().unwrap()
@@ -93,4 +95,18 @@ fn a_long_chain_of_macros_is_pruned_whole() {
     let chain: String = (0..5000).map(|link| format!("#define M{} M{link}\n", link + 1)).collect();
     let globals = format!("uniform float M0;\nuniform float v;\n{chain}");
     assert_eq!(uniforms(&custom(&globals, "gl_Position.x = v;", "COLOR.x = M0;")), "v M0");
+}
+
+#[test]
+fn a_macro_may_be_named_by_pasting_or_by_a_given_macro() {
+    let text = |level: &str| {
+        let globals = format!(
+            "#define JOIN(a, b) a##b\n#define TWO 2\n#define HIGH TWO\n\
+             #if {level} == 2\nuniform float high;\n#else\nuniform float low;\n#endif"
+        );
+        custom(&globals, "", "")
+    };
+    assert_eq!(uniforms(&text("JOIN(HI, GH)")), "high");
+    let options = Options { defines: vec![("LEVEL".into(), "HIGH".into())], ..Options::default() };
+    assert_contains(&COMPILER.dump(&source(&text("LEVEL")), &options).unwrap(), "uniform float high");
 }

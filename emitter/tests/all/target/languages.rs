@@ -161,3 +161,53 @@ fn a_function_named_like_one_of_metal_does_not_call_itself() {
     let msl = target::msl(&compile(&[(Stage::Fragment, text)]), ClipY::SameRows).unwrap();
     assert!(["float rsqrt_(", "return rsqrt(x)"].iter().all(|part| msl.stages[0].text.contains(part)), "{msl:?}");
 }
+
+#[test]
+fn names_that_metal_reserves_are_changed() {
+    let text = "#version 330
+        struct device { float uint3, select; }; uniform device new; out vec2 or;
+        float delete(float char) { return char; }
+        void main() { float float2 = delete(new.uint3), dfdx = new.select; or = vec2(float2, dFdx(dfdx)); }";
+    let program = compile(&[(Stage::Fragment, text)]);
+    let msl = target::msl(&program, ClipY::SameRows).unwrap();
+    let renamed = ["struct device_", "float uint3_;", " new_;", " or_ [[", " delete_(", " char_)", "float float2_ ="];
+    for part in renamed.into_iter().chain(["float select;", "dfdx(dfdx_)"]) {
+        assert_contains(&msl.stages[0].text, part);
+    }
+    let json: serde_json::Value = serde_json::from_str(&program.reflection.to_json()).unwrap();
+    assert_eq!(json["targets"]["bgfx"]["uniforms"][0]["identifier"], "u_new");
+}
+
+#[test]
+fn hlsl_fills_the_last_register_of_an_array_or_matrix_in_a_struct() {
+    let hlsl = |layout: &str, members: &str| {
+        let text = format!(
+            "#version 450\nstruct S {{ {members} float b; }}; layout({layout}) uniform K {{ S s; }};
+            layout(location = 0) out float c; void main() {{ c = s.b; }}"
+        );
+        target::hlsl(&compile(&[(Stage::Fragment, &text)]), ClipY::SameRows).map(|hlsl| hlsl.stages[0].text.clone())
+    };
+    for (layout, members, offsets) in [
+        ("binding = 0", "float a[2];", &[20, 24, 28][..]),
+        ("binding = 0", "vec3 a[2][3];", &[92]),
+        ("binding = 0", "mat3 a[2];", &[92]),
+        ("binding = 0", "mat3x2 a;", &[40, 44]),
+        ("binding = 0, row_major", "mat3x2 a;", &[28]),
+        ("binding = 0", "vec4 a[2];", &[]),
+    ] {
+        let text = hlsl(layout, members).unwrap();
+        let padding: String = offsets.iter().map(|at| format!("    float shaderproofPadding{at};\n")).collect();
+        assert_contains(&text, &format!("{padding}    float b;"));
+        assert_eq!(text.matches("shaderproofPadding").count(), offsets.len(), "{text}");
+    }
+    let tight = hlsl("push_constant", "float a[2];").unwrap_err();
+    assert_contains(&tight.message, "no cbuffer has the layout of `s` in `K`");
+}
+
+#[test]
+fn headers_of_two_programs_with_one_name_have_different_guards() {
+    let guard = |program: &Program| target::embed::c(program, "lit").lines().nth(1).unwrap().to_owned();
+    assert_contains(&guard(&sample()), "#ifndef LIT_");
+    assert_eq!(guard(&sample()), guard(&sample()));
+    assert_ne!(guard(&sample()), guard(&compile(&[(Stage::Fragment, "#version 330\nvoid main() {}")])));
+}

@@ -172,6 +172,7 @@ impl Build<'_> {
         }
         let path = self.args.output.as_deref().unwrap_or(Path::new("")).join(&output.name);
         let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_repeated = written.contains_key(&path);
         let first = written.entry(path.clone()).or_insert_with(|| unit.files[0].clone()).clone();
         drop(written);
         if first != unit.files[0] {
@@ -179,6 +180,10 @@ impl Build<'_> {
             return Err(
                 Diagnostic::new(message).help("rename one, or give their common folder, whose layout -o then keeps")
             );
+        }
+        if is_repeated && fs::read(&path).is_ok_and(|earlier| earlier != output.bytes) {
+            let message = format!("two of its programs have the output {}", path.display());
+            return Err(Diagnostic::new(message).help("give the batched twin a name that no variant has"));
         }
         self.write_if_changed(&path, &output.bytes, &report.inputs)?;
         report.outputs.push(path);

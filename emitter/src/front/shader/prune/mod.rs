@@ -17,8 +17,8 @@ use crate::syntax::Token;
 /// What a varying loses when it becomes a private global.
 const OUTPUT_QUALIFIERS: [&str; 6] = ["out", "flat", "smooth", "noperspective", "centroid", "sample"];
 
-/// Prunes the vertex and the fragment stage.
-pub(super) fn prune<'a>(stages: [Vec<Token<'a>>; 2]) -> [Vec<Token<'a>>; 2] {
+/// Prunes the vertex and the fragment stage. `given` are the macros from outside the file.
+pub(super) fn prune<'a>(stages: [Vec<Token<'a>>; 2], given: &[(String, String)]) -> [Vec<Token<'a>>; 2] {
     let mut stages = stages.map(Stage::new);
     stages.iter_mut().for_each(|stage| stage.prune_functions("main"));
     let [vertex, fragment] = &mut stages;
@@ -26,6 +26,7 @@ pub(super) fn prune<'a>(stages: [Vec<Token<'a>>; 2]) -> [Vec<Token<'a>>; 2] {
     prune_declarations(&mut stages);
     // A deleted macro may have been all that kept a function which this stage cannot compile.
     stages.iter_mut().for_each(|stage| stage.prune_functions("main"));
+    stages.iter_mut().for_each(|stage| stage.restore_reachable_macros(given));
     stages.map(Stage::into_tokens)
 }
 
@@ -144,6 +145,20 @@ impl<'a> Stage<'a> {
             }
         }
         Some(statements)
+    }
+
+    /// `##` and the value of a given macro can name a macro that the text never mentions, which
+    /// `#if` would then take as 0. A macro that nothing expands changes nothing by coming back.
+    fn restore_reachable_macros(&mut self, given: &[(String, String)]) {
+        let mut macros: Vec<_> =
+            self.items.iter().filter(|item| self.tokens[item.range.start].starts_directive()).collect();
+        macros.retain(|item| self.deleted[item.range.start] && given.iter().all(|(name, _)| name != item.names[0]));
+        let is_break = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+        let words: BTreeSet<_> = given.iter().flat_map(|(_, value)| value.split(is_break)).collect();
+        let pastes = self.tokens.iter().zip(&self.deleted).any(|(token, deleted)| !deleted && token.text == "##");
+        if pastes || macros.iter().any(|item| words.contains(item.names[0])) {
+            macros.iter().for_each(|item| self.deleted[item.range.clone()].fill(false));
+        }
     }
 
     fn into_tokens(self) -> Vec<Token<'a>> {
