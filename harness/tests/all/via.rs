@@ -82,24 +82,12 @@ fn valid_hlsl_that_glslang_gets_wrong_is_a_skip() {
         ("first = rest.length();", "the length"),
         ("atomicMax(first, 3);", "signed atomics"),
         ("first = int(ldexp(1.5, first + 1));", "`ldexp`"),
+        ("first = s.b;", "padding after an array"),
     ] {
         let declared = "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { int first, rest[]; };";
-        sandbox.write("a.comp", format!("{declared}\nvoid main() {{ {code} }}"));
+        let uniform =
+            if code.contains("s.b") { "struct S { int a[2], b; }; uniform S s = S(int[](1, 2), 3);" } else { "" };
+        sandbox.write("a.comp", format!("{declared}\n{uniform}\nvoid main() {{ {code} }}"));
         assert_has(&sandbox.expect(4, "run a.toml --via hlsl"), reason);
     }
-}
-
-#[test]
-fn a_member_of_a_struct_may_follow_an_array_or_a_matrix() {
-    let sandbox = Sandbox::project();
-    let shader = "#version 330
-        struct Inner { vec2 last[2]; }; struct S { float a[2]; float b; mat2 m; vec2 c; Inner inner; float d; };
-        uniform S s; out vec4 color;
-        void main() { S t = s; color = vec4(t.a[1] + s.m[1][1], s.b, s.c.y + s.inner.last[1].y, t.d); }";
-    sandbox.write("scenes/tails.frag", shader);
-    let scene = "golden = false\n[[pass]]\nshader = ['quad.vert', 'tails.frag']\nmesh = 'quad'\nformat = 'rgba32f'
-        bind.s = { a = [1, 2], b = 3, m = [4, 5, 6, 7], c = [8, 9], inner.last = [10, 11, 12, 13], d = 14 }
-        [[expect]]\nat = [0, 0]\nvalue = [9, 3, 22, 14]";
-    sandbox.write("scenes/tails.toml", scene);
-    sandbox.expect(0, "run --via hlsl");
 }

@@ -1,6 +1,8 @@
 //! OpenGL ES Shading Language, with the names and units that [`Slots`] publishes.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use std::collections::HashSet;
+
+use rspirv::spirv::{Decoration, ImageOperands, Op, StorageClass};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::{Compiler, Module, targets};
 
@@ -103,7 +105,14 @@ fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
     // For earlier versions SPIRV-Cross drops `precise`, and the qualifiers of the structs that it flattens.
     let qualified =
         editors.iter().any(|editor| editor.uses(Decoration::NoContraction) || has_qualified_struct_varying(editor));
-    if qualified || capabilities.any(|name| NEW_IN_320.contains(&name.as_str())) || kinds.clone().any(layered_samples) {
+    let has_built_in =
+        |name| program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|used| used == name);
+    let new_feature = has_built_in("SampleMask") || editors.iter().any(needs_shader_model_5);
+    if qualified
+        || new_feature
+        || capabilities.any(|name| NEW_IN_320.contains(&name.as_str()))
+        || kinds.clone().any(layered_samples)
+    {
         return GlslVersion::Glsl320Es;
     }
     let new_resource = kinds.any(|kind| {
@@ -124,5 +133,27 @@ fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
         }
     });
     let compute = program.reflection.stage(Stage::Compute).is_some();
-    if new_resource || new_instruction || compute { GlslVersion::Glsl310Es } else { GlslVersion::Glsl300Es }
+    if new_resource || new_instruction || compute || has_built_in("HelperInvocation") {
+        GlslVersion::Glsl310Es
+    } else {
+        GlslVersion::Glsl300Es
+    }
+}
+
+/// Whether the code picks a sampler or a block at run time, or gathers with anything but one constant offset.
+fn needs_shader_model_5(editor: &Editor) -> bool {
+    let arrays = editor.resources().into_iter().filter(|global| editor.element(global.ty) != global.ty);
+    let arrays: HashSet<u32> = arrays.map(|global| global.id).collect();
+    editor.code.iter().any(|inst| match inst.op {
+        Op::ImageGather | Op::ImageDrefGather => {
+            inst.get(5) & (ImageOperands::OFFSET | ImageOperands::CONST_OFFSETS).bits() != 0
+        }
+        _ if inst.is_access_chain() => {
+            // An array of samplers may also be a function's parameter.
+            let is_opaque = editor.declaration(inst.get(0)).get(1) == StorageClass::UniformConstant as u32;
+            let indices = if is_opaque { usize::MAX } else { usize::from(arrays.contains(&inst.get(2))) };
+            inst.words.iter().skip(3).take(indices).any(|&index| editor.constant(index).is_none())
+        }
+        _ => false,
+    })
 }

@@ -23,7 +23,7 @@ pub(in crate::target) const OUTPUTS: &str = "SPIRV_Cross_Output";
 /// What shader model 5 has nothing for.
 const MISSING_BUILT_INS: [&str; 5] = ["PointSize", "PointCoord", "NumWorkgroups", "HelperInvocation", "SamplePosition"];
 
-/// HLSL's keywords, and the functions that SPIRV-Cross calls, which GLSL leaves to the user.
+/// HLSL's keywords, and the names that SPIRV-Cross calls or declares, which GLSL leaves to the user.
 const RESERVED: &str = "asm asm_fragment auto case catch cbuffer char class column_major compile compile_fragment \
     const_cast decl delete dynamic_cast enum explicit export extern friend fxgroup goto groupshared inline interface line \
     lineadj linear long matrix mutable namespace new nointerpolation operator packoffset pass pixelfragment point private \
@@ -33,7 +33,8 @@ const RESERVED: &str = "asm asm_fragment auto case catch cbuffer char class colu
     BlendState Buffer ByteAddressBuffer DepthStencilState RasterizerState SamplerState StructuredBuffer Texture1D \
     Texture2D Texture2DArray Texture3D TextureCube PixelShader VertexShader NULL \
     asdouble asfloat asint asuint atan2 clip countbits ddx ddx_coarse ddx_fine ddy ddy_coarse ddy_fine f16tof32 f32tof16 \
-    firstbithigh firstbitlow fmod frac lerp mad mul reversebits rsqrt saturate";
+    firstbithigh firstbitlow fmod frac lerp mad mul reversebits rsqrt saturate \
+    comp_main frag_main vert_main stage_input stage_output";
 
 /// Each also names vectors and matrices, such as `half3` and `float4x4`.
 const SCALARS: [&str; 7] = ["bool", "int", "uint", "dword", "half", "float", "double"];

@@ -11,8 +11,8 @@ use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
 
 /// Functions and templates that SPIRV-Cross writes, and GLSL leaves to the user.
-const CALLED: &str = "array as_type atan2 clz ctz dfdx dfdy discard_fragment extract_bits insert_bits mulhi popcount \
-    powr reverse_bits rint rsqrt select";
+const CALLED: &str = "array as_type atan2 clz ctz dfdx dfdy discard_fragment extract_bits insert_bits main0 mulhi \
+    popcount powr reverse_bits rint rsqrt select";
 
 /// Translates to MSL 2.3. An error says what MSL cannot express.
 pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {

@@ -9,8 +9,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use crate::Diagnostic;
 use crate::target::editor::{Editor, Inst};
 
-/// Starts the name of a field that fills the last register of an array or matrix. Direct3D's compilers
-/// pack such a field into that register, and glslang does not.
+/// Starts the name of a field that fills the last register of an array or matrix.
 pub(in crate::target) const TAIL_PADDING: &str = "shaderproofPadding";
 
 pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnostic> {
@@ -55,7 +54,8 @@ pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnost
 
 /// Returns the new index of each member.
 ///
-/// Each struct is made to end on a whole register, since compilers differ over what may follow one that does not.
+/// A struct whose last member is a scalar or vector is made to end on a whole register, since
+/// compilers differ over what may follow one that does not.
 fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
     let old = editor.declaration(ty).words.split_off(1);
     let (mut members, mut moved, mut padding) = (Vec::new(), Vec::new(), Vec::new());
@@ -73,7 +73,7 @@ fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
         let register_end = (start + size).next_multiple_of(16);
         let next_size = old.get(at as usize + 1).map(|&next| vector_parts(editor, next).map_or(16, |(_, size)| size));
         // What does not fit in this register starts the next one with no help.
-        if next_size.is_none_or(|next_size| start + size + next_size <= register_end) {
+        if next_size.map_or(is_vector, |next_size| start + size + next_size <= register_end) {
             for offset in (start + size..offset(at + 1).unwrap_or(register_end).min(register_end)).step_by(4) {
                 padding.push((members.len() as u32, offset, prefix));
                 members.push(component);

@@ -63,6 +63,8 @@ pub(super) fn beyond_glslang(program: &Program, translation: &Translation) -> Re
         b"GatherCmp" => Some("`textureGather` of a shadow"),
         b"ldexp" => Some("`ldexp`"),
         b"frexp" => Some("`frexp`"),
+        // glslang packs it as Direct3D does, which no uniform buffer of Vulkan's may be.
+        _ if word.starts_with(passes::TAIL_PADDING) => Some("padding after an array or matrix in a struct"),
         _ => word.starts_with("EvaluateAttribute").then_some("`interpolateAt`"),
     }))
 }
@@ -123,8 +125,7 @@ fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Re
         _ => (OUTPUTS, &slots.outputs, reflection.outputs()),
     };
     let numbered_lines: HashMap<_, _> = signature(&source.text, numbered_struct).collect();
-    // glslang itself rounds an array or matrix up to whole registers.
-    for line in source.text.lines().filter(|line| !line.contains(passes::TAIL_PADDING)) {
+    for line in source.text.lines() {
         if let Some(semantic) = numbered_lines.get(line) {
             text += &format!("[[vk::location({})]]", published(semantic, slots, variables)?);
         }

@@ -211,3 +211,37 @@ fn headers_of_two_programs_with_one_name_have_different_guards() {
     assert_eq!(guard(&sample()), guard(&sample()));
     assert_ne!(guard(&sample()), guard(&compile(&[(Stage::Fragment, "#version 330\nvoid main() {}")])));
 }
+
+#[test]
+fn essl_takes_the_version_that_allows_an_index_or_a_built_in() {
+    for (value, version) in [
+        ("texture(maps[1], at) + blocks[1].rows[n]", 300),
+        ("texture(maps[n], at)", 320),
+        ("pick(maps)", 320),
+        ("blocks[n].rows[0]", 320),
+        ("textureGatherOffset(maps[0], at, ivec2(1))", 310),
+        ("textureGatherOffset(maps[0], at, ivec2(n))", 320),
+        ("vec4(gl_HelperInvocation)", 310),
+        ("vec4(gl_SampleMaskIn[0])", 320),
+    ] {
+        let text = format!(
+            "#version 450
+            uniform sampler2D maps[2]; uniform int n; uniform Block {{ vec4 rows[2]; }} blocks[2]; in vec2 at; out vec4 c;
+            vec4 pick(sampler2D all[2]) {{ return texture(all[n], at); }} void main() {{ c = {value}; }}"
+        );
+        let essl = target::essl(&compile(&[(Stage::Fragment, &text)])).unwrap();
+        assert_contains(&essl.stages[0].text, &format!("#version {version} es"));
+    }
+}
+
+#[test]
+fn the_names_of_an_entry_points_own_parts_are_left_to_it() {
+    let text = "#version 330
+        out float stage_output; float main0() { return 1.0; } void frag_main() { stage_output = main0(); }
+        void main() { frag_main(); }";
+    let program = compile(&[(Stage::Fragment, text)]);
+    let hlsl = target::hlsl(&program, ClipY::SameRows).unwrap();
+    assert_contains(&hlsl.stages[0].text, "void frag_main_()");
+    assert_contains(&hlsl.stages[0].text, "stage_output.stage_output_ = stage_output_;");
+    assert_contains(&target::msl(&program, ClipY::SameRows).unwrap().stages[0].text, "float main0_()");
+}
