@@ -11,7 +11,7 @@ pub(crate) use crate::back::glsl::EmittedStage;
 use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
 use crate::front::{AssembledStage, semantic};
 use crate::link::{self, Declared, Rules};
-use crate::reflection::{Dialect, Reflection};
+use crate::reflection::{Dialect, Reflection, Stage};
 use crate::source::{Diagnostic, SourceFile};
 use crate::syntax::{Includes, Language, Store, is_limit, preprocess};
 use crate::{Options, StageSource, back, lower};
@@ -96,6 +96,11 @@ fn check_vulkan_limits(
         Ok(stages) => stages,
         Err(error) => return if is_limit(&error) { Err(error) } else { Ok(false) },
     };
+    // glslang refuses this too, but first prints all its built-in declarations to standard output.
+    let is_old = |stage: &&SourceStage| stage.units.iter().all(|unit| unit.version.number < 150);
+    if let Some(old) = stages.iter().filter(|stage| stage.stage == Stage::Compute).find(is_old) {
+        return Err(old.origin.error("a Vulkan compute shader needs `#version 420` or later, or `#version 310 es`"));
+    }
     let mut errors =
         stages.into_iter().filter_map(|stage| glsl::parse(&store, stage, Language::Glsl, options.gl_state).1.err());
     errors.find(is_limit).map_or(Ok(true), Err)

@@ -102,3 +102,12 @@ fn a_huge_array_may_be_indexed_in_its_buffer_and_not_copied() {
         assert_contains(&refusal(&[(Fragment, &text(body))]), "test.frag:3: error: this value has more than the limit");
     }
 }
+
+#[test]
+fn a_compute_shader_of_an_old_version_never_reaches_glslang() {
+    let options = Options { dialect: Some(shaderproof_emitter::reflection::Dialect::Vulkan), ..Options::default() };
+    for version in ["", "#version 140\n"] {
+        let error = try_compile(&[(Stage::Compute, &format!("{version}void main() {{}}"))], &options).unwrap_err();
+        assert_contains(&error.message, "needs `#version 420`");
+    }
+}
