@@ -26,24 +26,24 @@ pub(crate) const RESULTS_FILE: &str = "results.json";
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct Extras {
     /// Also write the results as JUnit XML
-    #[arg(long, value_name = "FILE", value_parser = report_file("<", "<testsuite"))]
+    #[arg(long, value_name = "FILE", value_parser = report_file("xml", "<testsuite"))]
     junit: Option<PathBuf>,
     /// Also write the results as versioned JSON
-    #[arg(long, value_name = "FILE", value_parser = report_file("{", "\"shaderproof\""))]
+    #[arg(long, value_name = "FILE", value_parser = report_file("json", "\"shaderproof\""))]
     json: Option<PathBuf>,
 }
 
-/// A path that is free, or holds an earlier report: one that begins with `start` and soon has `mark`.
+/// A path that is free, has the report's `extension`, or holds an earlier report, which soon has `mark`.
 /// `run --json scenes/*.toml` would otherwise replace the first scene.
-fn report_file(start: &'static str, mark: &'static str) -> impl TypedValueParser<Value = PathBuf> {
+fn report_file(extension: &'static str, mark: &'static str) -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(move |path| {
         let mut head = Vec::new();
         // `/dev/stdout` may lead to a log.
-        if path.is_file() && !path.starts_with("/dev") {
+        if path.is_file() && !path.starts_with("/dev") && !files::has_extension(&path, &[extension]) {
             File::open(&path)?.take(512).read_to_end(&mut head)?;
         }
         let head = String::from_utf8_lossy(&head);
-        if head.trim().is_empty() || (head.starts_with(start) && head.contains(mark)) {
+        if head.trim().is_empty() || (head.starts_with(['<', '{']) && head.contains(mark)) {
             return Ok(path);
         }
         Err(std::io::Error::other("the report would replace this file, which is not an earlier report"))

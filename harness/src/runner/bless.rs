@@ -29,10 +29,11 @@ pub(crate) enum Scope {
 /// Makes goldens of the pictures that a run of `case` saved in `out`, and gives their paths.
 ///
 /// Writes nothing if the case had other faults, or if its files or goldens have changed since,
-/// or if the pictures were drawn with other `flags`.
+/// or if there are `flags` and the pictures were drawn with others.
 pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut saved = SavedFolder::open(out, &case.saved_name());
-    if let Some(render) = saved.record.render.as_ref().filter(|own| own.flags != flags.portable(&case.project)) {
+    let is_other = |render: &&Render| *flags != Flags::default() && render.flags != flags.portable(&case.project);
+    if let Some(render) = saved.record.render.as_ref().filter(is_other) {
         let words = render.flags.words(&case.project.root);
         let words = if words.is_empty() { " none" } else { &words };
         let error = Diagnostic::new(format!("its saved render was drawn with other shader flags:{words}"));

@@ -46,10 +46,13 @@ fn a_picture_drawn_with_other_flags_is_not_accepted() {
     sandbox.gradient_scene("a", 0.5, "");
     sandbox.write("common/empty.glsl", "");
     assert_has(&sandbox.expect(1, "run -D X -D A=2 -I common"), " -I common");
-    for flags in ["", "-D X -D A=3 -I common", "-D X -D A=2", "-D X -D A=2 -I common --dialect gl"] {
-        assert_has(&sandbox.expect(1, format!("bless {flags}").trim()), "drawn with other shader flags");
+    for flags in ["-D X -D A=3 -I common", "-D X -D A=2", "-D X -D A=2 -I common --dialect gl"] {
+        assert_has(&sandbox.expect(1, &format!("bless {flags}")), "drawn with other shader flags");
     }
     assert_has(&sandbox.expect(0, "bless -D A=2 -D X=1 -I ./common/"), "1 blessed");
+    sandbox.gradient_scene("b", 0.5, "");
+    sandbox.expect(1, "run -I common");
+    assert_has(&sandbox.expect(0, "bless"), "1 blessed");
 }
 
 #[test]
