@@ -25,9 +25,9 @@ pub(super) fn run(Args { mut results, out, extras }: Args) -> Result<Exit, Stop>
     if results.is_empty() {
         results.push(out.clone());
     }
-    withdraw_but(&results, &out, &extras);
-    let shards = results.into_iter().map(|path| json::read(&path).map(|run| (path, run)));
-    let run = merge(shards.collect::<Result<_, _>>()?, &out)?;
+    let shards = results.iter().map(|path| json::read(path).map(|run| (path.clone(), run)));
+    let merged = shards.collect::<Result<_, _>>().and_then(|shards| merge(shards, &out));
+    let run = merged.inspect_err(|_| withdraw_but(&results, &out, &extras))?;
     let mut progress = Progress::new(run.cases.len(), &out, false);
     let failed = run.cases.iter().filter(|case| case.standing() == Standing::Failed);
     run.devices.iter().map(Event::Device).chain(failed.map(Event::Finished)).for_each(|event| progress.show(event));
