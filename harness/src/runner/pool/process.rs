@@ -45,6 +45,8 @@ impl Process {
         let mut tunables = OsString::from(MALLOC_TUNABLES);
         tunables.push(env::var_os("GLIBC_TUNABLES").unwrap_or_default());
         command.env("GLIBC_TUNABLES", tunables);
+        // Our own allocator would hold every outgrown buffer for a second, and so double a large case's peak.
+        command.env("MIMALLOC_PURGE_DELAY", "0");
         let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
         let (listening, silent) = mpsc::channel();
         let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };
