@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use shaderproof_emitter::reflection::Scalar;
 use shaderproof_emitter::source::{Span, Spanned};
 use shaderproof_emitter::target::Target;
-use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Program};
+use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Options, Program};
 
 use crate::check::probe;
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
@@ -278,12 +278,15 @@ fn lacks_double_attributes(caps: &DeviceCaps) -> bool {
     formats.any(|format| !caps.format(format).buffer_features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER))
 }
 
-/// Compiles a scene's programs, making up in them for what the device, if one is given, lacks.
-pub(crate) fn compile_programs(
-    compiler: &Compiler,
-    scene: &Scene,
-    caps: Option<&DeviceCaps>,
-) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+/// What a device lacks that its programs can make up for.
+#[derive(Clone, Copy, Default)]
+struct Lacks {
+    double_attributes: bool,
+    depth_clip_control: bool,
+}
+
+/// Each program of a scene, with its options on a device that has these lacks.
+fn programs_for(scene: &Scene, lacks: Lacks) -> impl Iterator<Item = (&Spanned<Shaders>, Options)> {
     let mut draws_points = vec![false; scene.programs.len()];
     for step in &scene.steps {
         if let Step::Draw(draw) = &step.value {
@@ -292,19 +295,49 @@ pub(crate) fn compile_programs(
                 || draw.state.polygon_mode == vk::PolygonMode::POINT;
         }
     }
-    let compile = |(Spanned { value: shaders, span }, draws_points): (&Spanned<Shaders>, bool)| {
+    scene.programs.iter().zip(draws_points).map(move |(shaders, draws_points)| {
         let mut options = shaders.options.clone();
         options.draws_points |= draws_points;
-        options.split_double_attributes |= caps.is_some_and(lacks_double_attributes);
-        if caps.is_some_and(|caps| !caps.has_feature("depthClipControl")) {
+        options.split_double_attributes |= lacks.double_attributes;
+        if lacks.depth_clip_control {
             options.clip_depth = ClipDepth::Remap;
         }
-        match (compiler.compile(&shaders.source, &options), shaders.must_not_compile) {
-            (Ok(program), false) => Ok(Some(Arc::new(program))),
-            (Err(error), false) => Err(error.at(span).into()),
-            (Ok(_), true) => Err(span.error("the program links, and the script says that it must not").into()),
-            (Err(_), true) => Ok(None),
-        }
+        (shaders, options)
+    })
+}
+
+/// Starts glslang on a scene's first program while the device is unknown, unless the cache has it for some device.
+#[cfg(feature = "cli")]
+pub(crate) fn compile_ahead(compiler: &Compiler, scene: &Scene) {
+    let devices = [(false, false), (true, false), (false, true), (true, true)]
+        .map(|(double_attributes, depth_clip_control)| Lacks { double_attributes, depth_clip_control });
+    let firsts: Vec<_> = devices.into_iter().filter_map(|lacks| programs_for(scene, lacks).next()).collect();
+    if let Some((shaders, options)) = firsts.first()
+        && !firsts.iter().any(|(shaders, options)| compiler.is_cached(&shaders.source, options))
+    {
+        // The harness compiles it again, and reports any error.
+        let _ = compiler.compile(&shaders.source, options);
+    }
+}
+
+/// Compiles a scene's programs, making up in them for what the device, if one is given, lacks.
+pub(crate) fn compile_programs(
+    compiler: &Compiler,
+    scene: &Scene,
+    caps: Option<&DeviceCaps>,
+) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    let lacks = caps.map_or_else(Lacks::default, |caps| Lacks {
+        double_attributes: lacks_double_attributes(caps),
+        depth_clip_control: !caps.has_feature("depthClipControl"),
+    });
+    let compile = |(Spanned { value: shaders, span }, options): (&Spanned<Shaders>, Options)| match (
+        compiler.compile(&shaders.source, &options),
+        shaders.must_not_compile,
+    ) {
+        (Ok(program), false) => Ok(Some(Arc::new(program))),
+        (Err(error), false) => Err(error.at(span).into()),
+        (Ok(_), true) => Err(span.error("the program links, and the script says that it must not").into()),
+        (Err(_), true) => Ok(None),
     };
-    scene.programs.iter().zip(draws_points).map(compile).collect()
+    programs_for(scene, lacks).map(compile).collect()
 }

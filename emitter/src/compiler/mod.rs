@@ -77,6 +77,11 @@ impl Compiler {
         Ok(lines.join("\n") + "\n")
     }
 
+    /// Whether the cache holds this program as its files now stand.
+    pub fn is_cached(&self, source: &ProgramSource, options: &Options) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.load(&Identity::new(source, options)).is_ok())
+    }
+
     /// As [`Compiler::compile`], and says what changed since the last such call for these files.
     ///
     /// The reason is `None` if the cache answered.

@@ -151,3 +151,17 @@ fn a_shader_that_makes_the_driver_swell_costs_one_case() {
     assert_has(&output, "took more than the limit of 500 MiB of memory");
     assert_has(&output, "1 passed, 1 failed");
 }
+
+#[test]
+fn a_rerun_compiles_nothing_whichever_case_comes_first() {
+    let sandbox = Sandbox::project();
+    for name in ["a", "b"] {
+        sandbox.probe_scene(name, true);
+        let path = format!("scenes/{name}.toml");
+        sandbox.write(&path, format!("defines.{name} = 1\n{}", sandbox.read(&path)));
+    }
+    sandbox.expect(0, "run --jobs 1");
+    let entries = sandbox.files(".cache");
+    sandbox.expect(0, "run scenes/b.toml");
+    assert!(sandbox.files(".cache").keys().eq(entries.keys()) && entries.len() >= 2);
+}

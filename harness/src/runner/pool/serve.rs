@@ -10,7 +10,7 @@ use super::TICK;
 use super::protocol::{CASE_MARK, Reply, Request, Settings, line, worker_end};
 use crate::audit::Auditor;
 use crate::emitter::Compiler;
-use crate::harness::Harness;
+use crate::harness::{Harness, compile_ahead};
 use crate::runner::Case;
 use crate::runner::attempt::{Attempt, Loaded, load};
 use crate::runner::result::{CaseResult, Status};
@@ -167,9 +167,8 @@ fn start(settings: &Settings, compiler: &Arc<Compiler>) -> Result<Harness, Strin
 /// Reads a case, and compiles its first program: on a miss, that starts glslang.
 fn prepare(case: &Case, settings: &Settings, compiler: &Compiler) -> Loaded {
     let loaded = load(case, &settings.flags);
-    if let Some(program) = loaded.scene.as_ref().ok().and_then(|scene| scene.programs.first()) {
-        // The harness compiles it again, and reports any error.
-        let _ = compiler.compile(&program.source, &program.options);
+    if let Ok(scene) = &loaded.scene {
+        compile_ahead(compiler, scene);
     }
     loaded
 }
