@@ -57,7 +57,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let pairs = pairs(&args.golden, &args.actual, &out).map_err(|error| Exit::Usage.with(error))?;
     let margin = args.tolerance.map(|absolute| Margin { absolute, relative: args.relative.unwrap_or(0.0) });
     let tolerance = Tolerance { margin, pixels: args.pixels, flip: args.flip };
-    let jobs = args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let jobs = args.jobs.map_or_else(crate::parallel::cores, NonZeroUsize::get);
 
     report::withdraw(&out, &args.extras);
     let mut progress = Progress::new(pairs.len(), &out, false);

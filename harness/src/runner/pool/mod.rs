@@ -103,7 +103,7 @@ fn not_utf8(case: &Case) -> Diagnostic {
 impl Pool {
     /// Starts nothing yet. `jobs` and `threads` default by the kind of device; `echo` shows all that drivers print.
     pub fn new(settings: Settings, jobs: Option<NonZeroUsize>, threads: Option<NonZeroUsize>, echo: bool) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let cores = crate::parallel::cores();
         let (workers, news) = (BTreeMap::new(), mpsc::channel());
         Self { settings, jobs, threads, cores, echo, workers, spawned: 0, news, device: None, failed_starts: 0 }
     }
