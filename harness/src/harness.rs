@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
-use shaderproof_emitter::reflection::Scalar;
-use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::target::Target;
-use shaderproof_emitter::{ClipDepth, Compiler, Diagnostic, Options, Program};
 
 use crate::check::probe;
+use crate::emitter::reflection::Scalar;
+use crate::emitter::source::{Span, Spanned};
+use crate::emitter::target::Target;
+use crate::emitter::{ClipDepth, Compiler, Diagnostic, Options, Program};
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::picture::Picture;
@@ -42,7 +42,7 @@ impl Default for Config {
         Self {
             device: None,
             validation: Validation::On,
-            cache: shaderproof_emitter::default_cache_folder(),
+            cache: crate::emitter::default_cache_folder(),
             timeout: Duration::from_secs(60),
             via: None,
         }

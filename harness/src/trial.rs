@@ -5,10 +5,9 @@
 
 use std::sync::Arc;
 
-use shaderproof_emitter::reflection::{Scalar, Stage};
-use shaderproof_emitter::source::{SourceFile, Span};
-use shaderproof_emitter::{Code, Options, ProgramSource, StageSource};
-
+use crate::emitter::reflection::{Scalar, Stage};
+use crate::emitter::source::{SourceFile, Span};
+use crate::emitter::{Code, Options, ProgramSource, StageSource};
 use crate::plan::Unlisted;
 use crate::scene::{
     Bind, BindTarget, Buffer, Check, Comparison, Data, Descriptor, Dispatch, Image, ImageRef, Margin, SamplerState,

@@ -1,7 +1,6 @@
 //! Judges probes on plain bytes. An error is the message for the user.
 
-use shaderproof_emitter::reflection::Scalar;
-
+use crate::emitter::reflection::Scalar;
 use crate::picture::Picture;
 use crate::plan::{Raster, flip_rows};
 use crate::scene::{BufferMetric, Comparison, Margin, Rect};

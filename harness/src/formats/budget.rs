@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::{MAX_FILE_BYTES, Span};
-
+use crate::emitter::Diagnostic;
+use crate::emitter::source::{MAX_FILE_BYTES, Span};
 use crate::picture::MAX_PICTURE_SIDE;
 use crate::scene::{Bind, BindTarget, Image, MAX_RESOURCE_BYTES, Value};
 

@@ -9,13 +9,12 @@ pub mod toml;
 use std::path::Path;
 use std::sync::Arc;
 
-use shaderproof_emitter::source::{Confinement, SourceFile};
-use shaderproof_emitter::{Diagnostic, Options};
-
 pub use amber::MAX_STRUCT_NUMBERS;
 pub use script::{MAX_CARRIED_VALUES, MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS, MAX_WORD_BYTES};
 pub use shader_test::MAX_SECTIONS;
 
+use crate::emitter::source::{Confinement, SourceFile};
+use crate::emitter::{Diagnostic, Options};
 use crate::scene::{Refusal, Scene};
 
 /// The largest script file.

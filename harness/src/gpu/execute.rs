@@ -3,8 +3,6 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use shaderproof_emitter::source::Span;
-
 use super::device::{self, Device};
 use super::exclusion::shared;
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
@@ -13,6 +11,7 @@ use super::record::{Judge, Recorder};
 use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps};
+use crate::emitter::source::Span;
 use crate::plan::{DeviceCaps, DeviceRequest, Plan};
 
 /// Logical devices kept, each for one set of features.

@@ -59,7 +59,7 @@ impl PipelineCache {
 }
 
 fn create_modules(arena: &mut Arena, ProgramCode(program): &ProgramCode) -> Result<Vec<vk::ShaderModule>, GpuError> {
-    let create = |module: &shaderproof_emitter::Module| {
+    let create = |module: &crate::emitter::Module| {
         let raw = arena.module(&vk::ShaderModuleCreateInfo::default().code(&module.spirv))?;
         arena.device.name(raw, &format!("{}.{}", program.reflection.program, module.stage.extension()));
         Ok(raw)
@@ -99,7 +99,7 @@ struct StageData {
     subgroup_size: Option<u32>,
 }
 
-fn stage_data(plan: &PipelinePlan, module: &shaderproof_emitter::Module) -> StageData {
+fn stage_data(plan: &PipelinePlan, module: &crate::emitter::Module) -> StageData {
     let (mut entries, mut constants) = (Vec::new(), Vec::new());
     for (_, constant_id, bytes) in plan.constants.iter().filter(|(stage, ..)| *stage == module.stage) {
         entries.push(vk::SpecializationMapEntry {

@@ -8,7 +8,8 @@ use std::thread::{self, ThreadId};
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
-use shaderproof_emitter::source::{Diagnostic, Place, Span};
+
+use crate::emitter::source::{Diagnostic, Place, Span};
 
 pub(super) const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 

@@ -3,14 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ash::vk;
-use shaderproof_emitter::reflection::{
-    Binding, Block, Dialect, Numeric, Reflection, Resource, Scalar, Set, Stage, Type,
-};
-use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Diagnostic, Program};
 
 use super::members::Part;
 use super::names::{Holder, Names, Referent};
+use crate::emitter::reflection::{Binding, Block, Dialect, Numeric, Reflection, Resource, Scalar, Set, Stage, Type};
+use crate::emitter::source::{Span, Spanned};
+use crate::emitter::{Diagnostic, Program};
 use crate::scene::{Bind, BindTarget, Descriptor, MAX_RESOURCE_BYTES, Style, UnitKind, Value};
 use crate::texel::Number;
 

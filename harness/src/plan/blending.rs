@@ -2,11 +2,11 @@
 //! or read a value that the shader leaves undefined.
 
 use ash::vk::{self, BlendFactor};
-use shaderproof_emitter::reflection::{Reflection, RenderMode};
-use shaderproof_emitter::source::Span;
 
 use super::targets::Attachments;
 use super::{Planner, Result};
+use crate::emitter::reflection::{Reflection, RenderMode};
+use crate::emitter::source::Span;
 use crate::scene::{Blend, PipelineState, Style};
 use crate::texel::{Encoding, Format};
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::source::Span;
 
 use super::{BufferIndex, BufferPlan, Planner, Result};
+use crate::emitter::source::Span;
 use crate::scene::{BufferId, MAX_RESOURCE_BYTES, ProgramId};
 
 #[derive(Default)]

@@ -1,11 +1,10 @@
 //! Plans what to read back for each expectation. Neighbouring ones share one read.
 
-use shaderproof_emitter::reflection::{Numeric, Scalar};
-use shaderproof_emitter::source::Span;
-
 use super::images::LogicalId;
 use super::names::{Holder, Referent};
 use super::{Accesses, Command, PlannedCheck, Planner, Raster, Readback, Result, Source, Test};
+use crate::emitter::reflection::{Numeric, Scalar};
+use crate::emitter::source::Span;
 use crate::scene::{Check, Data, ImageId, ImageRef, Margin, PixelProbe, Rect, Style, ValueProbe, ValuesAt};
 use crate::texel::Number;
 

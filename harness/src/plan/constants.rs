@@ -1,11 +1,10 @@
 //! Checks a pipeline's shaders as its specialization constants make them.
 
-use shaderproof_emitter::Module;
-use shaderproof_emitter::reflection::{PushConstants, Reflection, Resource, Stage};
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::spirv::{self, StageReflection};
-
 use super::{PipelinePlan, Planner, Result};
+use crate::emitter::Module;
+use crate::emitter::reflection::{PushConstants, Reflection, Resource, Stage};
+use crate::emitter::source::Span;
+use crate::emitter::spirv::{self, StageReflection};
 use crate::scene::Style;
 
 /// A module with the pipeline's constants in place. `None` if it gets none, or they make it

@@ -1,11 +1,11 @@
 //! Plans copies between buffers and images.
 
 use ash::vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as ImageUsage};
-use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
 use super::images::Use;
 use super::{Accesses, BufferIndex, Command, Level, Object, Planner, Result, Source};
+use crate::emitter::source::Span;
 use crate::scene::{BufferId, Data};
 
 impl Planner<'_> {

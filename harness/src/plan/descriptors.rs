@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use ash::vk::{self, DescriptorType as Ty};
-use shaderproof_emitter::reflection::{Access, Binding, Reflection, Resource, ResourceKind, Set};
-use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 use super::binds::{Given, Inputs, Packed};
 use super::targets::wide_format;
 use super::{Accesses, DescriptorPlan, Graphics, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
+use crate::emitter::reflection::{Access, Binding, Reflection, Resource, ResourceKind, Set};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{BufferView, Descriptor, PipelineState, ProgramId, StencilFace, Style, UnitKind};
 
 /// The highest binding number. Drivers take memory for every number below the highest, and may crash.

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Conventions, Dialect, Stage};
-use shaderproof_emitter::source::Span;
 
 use super::binds::{Binder, Inputs};
 use super::targets::Attachments;
 use super::{Accesses, Bindings, Command, DrawCall, Graphics, PipelinePlan, Planner, ProgramCode, Result, stage_flags};
+use crate::emitter::reflection::{Conventions, Dialect, Stage};
+use crate::emitter::source::Span;
 use crate::scene::{Bind, Dispatch, Draw, PipelineState, ProgramId, Rect, Style};
 
 impl<'a> Planner<'a> {

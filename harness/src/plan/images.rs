@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 use super::needs::image_bytes;
 use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, Shape, Style};
 use crate::texel::{Encoding, Format};
 

@@ -1,10 +1,10 @@
 //! Plans a draw's index buffer, and finds how many vertices the draw reads.
 
 use ash::vk;
-use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
 use super::{Accesses, BufferIndex, BufferPlan, Object, Planner, Result};
+use crate::emitter::source::Span;
 use crate::scene::Draw;
 
 /// The buffer, the type of its indices and the vertex offset.

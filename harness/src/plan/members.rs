@@ -1,6 +1,6 @@
 //! Walks the reflection's types: to the components of a block member, and to the locations of a variable.
 
-use shaderproof_emitter::reflection::{Location, MatrixLayout, Member, Numeric, Scalar, Type, Variable};
+use crate::emitter::reflection::{Location, MatrixLayout, Member, Numeric, Scalar, Type, Variable};
 
 /// Array elements past this many locations are more than any device has.
 const MOST_LOCATIONS: u32 = 4096;

@@ -30,9 +30,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::Program;
-use shaderproof_emitter::reflection::Stage;
-use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 pub use caps::{DeviceCaps, DeviceRequest, feature_key};
@@ -46,6 +43,9 @@ pub(crate) use needs::{component_limits, per_stage_limits};
 pub(crate) use targets::{holds, wide_format};
 pub(crate) use textures::{describe as describe_image, describe_shape};
 
+use crate::emitter::Program;
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Aspect, ProgramId, Refusal, Scene, Step};
 
 type Result<T, E = Refusal> = std::result::Result<T, E>;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::Program;
-use shaderproof_emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
-use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 use super::{DeviceRequest, aspect_flags};
+use crate::emitter::Program;
+use crate::emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
     Aspect, Blend, BufferMetric, Comparison, Image, Margin, PipelineState, Rect, SamplerState, Tolerance,
 };

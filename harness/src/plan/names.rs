@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Block, Reflection, Resource};
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::spirv::StageReflection;
-
 use super::members::Part;
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::{Block, Reflection, Resource};
+use crate::emitter::source::Span;
+use crate::emitter::spirv::StageReflection;
 use crate::scene::Style;
 
 /// Elements of an array of resources past this many cannot be named one by one.

@@ -2,11 +2,11 @@
 
 use ash::vk::{self, DescriptorType as Ty};
 use rspirv::spirv::Op;
-use shaderproof_emitter::reflection::{ImageType, ResourceKind};
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::{Program, spirv};
 
 use super::{DescriptorPlan, LayoutBinding, Planner, Result};
+use crate::emitter::reflection::{ImageType, ResourceKind};
+use crate::emitter::source::Span;
+use crate::emitter::{Program, spirv};
 use crate::scene::{Image, SamplerState, Style};
 
 const COMPARISONS: [Op; 8] = [

@@ -1,13 +1,13 @@
 //! Gives each fragment output its attachment, at the location that the reflection says.
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Location, Numeric, Reflection, Scalar};
-use shaderproof_emitter::source::{Span, Spanned};
 use vk_sync::AccessType;
 
 use super::images::{Fill, LogicalId, Use};
 use super::members::{Slot, slots};
 use super::{Accesses, Object, PassLayout, Planner, Result, View};
+use crate::emitter::reflection::{Location, Numeric, Reflection, Scalar};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Aspect, Clear, Colors, Framebuffer, FramebufferId, Image, Shape, Target, Tolerance};
 use crate::texel::{Encoding, Format};
 

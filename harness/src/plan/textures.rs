@@ -1,8 +1,6 @@
 //! Views an image as the shader declares it.
 
 use ash::vk::{self, DescriptorType as Ty};
-use shaderproof_emitter::reflection::{Dimension, ImageType, Numeric};
-use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
 use super::descriptors::Site;
@@ -10,6 +8,8 @@ use super::images::{Fill, LogicalId, Use};
 use super::samplers::{adapt, filters};
 use super::targets::{holds, wide_format};
 use super::{Accesses, DescriptorPlan, Object, Planner, Result, View, aspect_flags};
+use crate::emitter::reflection::{Dimension, ImageType, Numeric};
+use crate::emitter::source::Span;
 use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Style, TextureView};
 use crate::texel::{Format, Named};
 

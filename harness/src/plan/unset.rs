@@ -1,13 +1,12 @@
 //! Finds the members of blocks and the push constants that a program reads and nothing sets.
 
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Access, Resource, ResourceKind};
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::spirv::{self, MembersUsed};
-
 use super::binds::{Binder, Packed};
 use super::members::Part;
 use super::names::Holder;
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::{Access, Resource, ResourceKind};
+use crate::emitter::source::Span;
+use crate::emitter::spirv::{self, MembersUsed};
 
 /// The most inputs that one message names.
 const LISTED: usize = 12;

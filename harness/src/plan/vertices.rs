@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Location, Reflection, Scalar};
-use shaderproof_emitter::source::Span;
 use vk_sync::AccessType;
 
 use super::members::{Slot, slots};
 use super::targets::{holds, wide_format};
 use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
+use crate::emitter::reflection::{Location, Reflection, Scalar};
+use crate::emitter::source::Span;
 use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Style};
 use crate::texel::Format;
 

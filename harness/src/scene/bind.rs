@@ -1,10 +1,10 @@
 //! What a draw or dispatch feeds to its program's uniforms and descriptors.
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Binding, Set, Stage};
-use shaderproof_emitter::source::Span;
 
 use super::{BufferId, ImageRef, SamplerState};
+use crate::emitter::reflection::{Binding, Set, Stage};
+use crate::emitter::source::Span;
 use crate::texel::{Format, Number};
 
 /// One assignment. Of two to the same place, the later wins.

@@ -1,10 +1,10 @@
 //! What a scene expects.
 
 use serde::{Deserialize, Serialize};
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::Scalar;
 
 use super::{Data, FramebufferId, Plane, Rect};
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::Scalar;
 use crate::texel::{Encoding, Format, Number};
 
 /// One expectation.

@@ -1,10 +1,10 @@
 //! Draws, dispatches and what they render into.
 
 use ash::vk;
-use shaderproof_emitter::reflection::Location;
-use shaderproof_emitter::source::Spanned;
 
 use super::{Bind, BufferId, FramebufferId, ImageId, ImageRef, PipelineState, ProgramId, Tolerance};
+use crate::emitter::reflection::Location;
+use crate::emitter::source::Spanned;
 use crate::texel::Format;
 
 /// A rectangle of pixels. The scene's [`Style`](super::Style) says where y starts.

@@ -12,9 +12,10 @@ mod state;
 use std::path::PathBuf;
 
 use ash::vk;
-use shaderproof_emitter::reflection::Stage;
-use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Diagnostic, Options, ProgramSource};
+
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::{Span, Spanned};
+use crate::emitter::{Diagnostic, Options, ProgramSource};
 
 pub use bind::{Bind, BindTarget, BufferView, Descriptor, TextureView, UnitKind, Value};
 pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, ValueProbe, ValuesAt};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::source::Spanned;
 
 use super::{BufferId, FramebufferId, ImageId};
+use crate::emitter::source::Spanned;
 use crate::texel::{Aspect, Format};
 
 /// A buffer. Its usage follows from the steps that use it.

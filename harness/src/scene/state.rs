@@ -124,9 +124,9 @@ impl Blend {
     };
 }
 
-impl From<shaderproof_emitter::reflection::RenderMode> for Blend {
-    fn from(mode: shaderproof_emitter::reflection::RenderMode) -> Self {
-        use shaderproof_emitter::reflection::RenderMode as Mode;
+impl From<crate::emitter::reflection::RenderMode> for Blend {
+    fn from(mode: crate::emitter::reflection::RenderMode) -> Self {
+        use crate::emitter::reflection::RenderMode as Mode;
         use vk::BlendFactor as F;
         let [src_color, dst_color, src_alpha, dst_alpha] = match mode {
             Mode::BlendAdd | Mode::BlendSub => [F::SRC_ALPHA, F::ONE, F::ZERO, F::ONE],

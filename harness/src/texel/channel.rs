@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use shaderproof_emitter::reflection::Scalar;
-
 use super::Number;
+use crate::emitter::reflection::Scalar;
 
 /// How the bits of a channel stand for its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

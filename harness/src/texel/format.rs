@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
-use shaderproof_emitter::reflection::Scalar;
 
 use super::{Channel, Encoding, Named};
+use crate::emitter::reflection::Scalar;
 
 const LAST: usize = vk::Format::D32_SFLOAT_S8_UINT.as_raw() as usize;
 /// The value of each channel that a format lacks.

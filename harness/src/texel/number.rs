@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use half::f16;
-use shaderproof_emitter::reflection::Scalar;
+
+use crate::emitter::reflection::Scalar;
 
 /// An integer that any 64-bit type can hold exactly, or a float.
 #[derive(Clone, Copy, Debug)]

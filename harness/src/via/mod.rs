@@ -5,10 +5,9 @@ mod tests;
 
 use std::sync::Arc;
 
-use shaderproof_emitter::reflection::{Dialect, ResourceKind};
-use shaderproof_emitter::target::{Exported, Target};
-use shaderproof_emitter::{Compiler, Diagnostic, Program};
-
+use crate::emitter::reflection::{Dialect, ResourceKind};
+use crate::emitter::target::{Exported, Target};
+use crate::emitter::{Compiler, Diagnostic, Program};
 use crate::plan::{DeviceCaps, Plan};
 use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Style, Value};
 

@@ -1,10 +1,10 @@
 //! `BIND` and `VERTEX_DATA`.
 
 use ash::vk::{self, DescriptorType as Type};
-use shaderproof_emitter::reflection::Location;
 
 use super::pipeline::Pipeline;
 use super::{Script, Table};
+use crate::emitter::reflection::Location;
 use crate::formats::script::{Element, Result, Words, unsupported};
 use crate::scene::SamplerState;
 use crate::texel::Format;

@@ -1,10 +1,9 @@
 //! `BUFFER` and `IMAGE`. To Amber they are one thing, which a pipeline may use as either.
 
-use shaderproof_emitter::reflection::Packing;
-use shaderproof_emitter::source::Span;
-
 use super::Script;
 use super::types::DataType;
+use crate::emitter::reflection::Packing;
+use crate::emitter::source::Span;
 use crate::formats::script::{Element, Literals, Result, Words, amber_data};
 use crate::picture::Picture;
 use crate::scene::Shape;

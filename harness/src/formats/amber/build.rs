@@ -3,9 +3,6 @@
 use std::collections::HashMap;
 
 use ash::vk::{self, DescriptorType as Type};
-use shaderproof_emitter::reflection::{self, Location, Packing, Set};
-use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Options, ProgramSource, StageSource};
 
 use super::Script;
 use super::bind::{Binding, Part};
@@ -14,6 +11,9 @@ use super::command::{Command, Geometry};
 use super::memory::{Memory, Use};
 use super::pipeline::Pipeline;
 use super::types::DataType;
+use crate::emitter::reflection::{self, Location, Packing, Set};
+use crate::emitter::source::{Span, Spanned};
+use crate::emitter::{Options, ProgramSource, StageSource};
 use crate::formats::script::{DEFAULT_FORMAT, MAX_PUSH_BYTES, Result, colour_probe, invalid};
 use crate::scene::{
     Attachment, Bind, BindTarget, BufferView, Check, Clear, Colors, Descriptor, Dispatch, Draw, Framebuffer,

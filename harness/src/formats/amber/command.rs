@@ -1,10 +1,10 @@
 //! The commands that run in order: `RUN`, `EXPECT`, `COPY`, the clears, and `REPEAT` around them.
 
 use ash::vk;
-use shaderproof_emitter::reflection::Scalar;
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Script;
+use crate::emitter::reflection::Scalar;
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::script::{
     AMBER_PIXEL_MARGIN, Corners, MAX_PUSH_BYTES, Result, Words, invalid, margins, position_stream, topology,
     value_margins,

@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use shaderproof_emitter::source::Span;
-
 use super::buffer::Declared;
+use crate::emitter::source::Span;
 use crate::formats::script::{Result, invalid};
 use crate::scene::{Buffer, BufferId, BufferMetric, Check, Data, Image, ImageId, ImageRef, Plane, Scene, Step};
 use crate::texel::Format;

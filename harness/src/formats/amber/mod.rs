@@ -17,14 +17,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use shaderproof_emitter::Options;
-use shaderproof_emitter::reflection::Dialect;
-use shaderproof_emitter::source::{Confinement, SourceFile, Spanned, read_bytes};
-
 pub use types::MAX_STRUCT_NUMBERS;
 
 use super::budget::Budget;
 use super::script::{Literals, Result, Words, requirement, unsupported};
+use crate::emitter::Options;
+use crate::emitter::reflection::Dialect;
+use crate::emitter::source::{Confinement, SourceFile, Spanned, read_bytes};
 use crate::scene::{Requirement, SamplerState, Scene, Style};
 
 const DECLARATIONS: [&str; 15] = [

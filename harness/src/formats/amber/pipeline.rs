@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use shaderproof_emitter::Optimization;
-use shaderproof_emitter::reflection::{Location, Stage};
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::bind::{Binding, VertexData};
 use super::{Script, shader, state, types};
+use crate::emitter::Optimization;
+use crate::emitter::reflection::{Location, Stage};
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::script::{DEFAULT_SIZE, Result, Words, check_bindings, invalid, unsupported};
 use crate::scene::{PipelineState, SubgroupControl};
 

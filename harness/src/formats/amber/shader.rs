@@ -1,10 +1,9 @@
 //! `SHADER` and `VIRTUAL_FILE`.
 
-use shaderproof_emitter::reflection::Stage;
-use shaderproof_emitter::source::{SourceFile, Span};
-use shaderproof_emitter::{Code, SpirvVersion, spirv};
-
 use super::Script;
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::{SourceFile, Span};
+use crate::emitter::{Code, SpirvVersion, spirv};
 use crate::formats::script::{PASSTHROUGH, Result, Words, hex_module, unsupported};
 
 pub(super) struct Shader {

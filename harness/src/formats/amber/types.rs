@@ -1,8 +1,7 @@
 //! Data types: numbers, vectors, matrices, texel formats and `STRUCT`.
 
-use shaderproof_emitter::reflection::{Numeric, Packing, Placement, Scalar};
-
 use super::Script;
+use crate::emitter::reflection::{Numeric, Packing, Placement, Scalar};
 use crate::formats::script::{Element, Result, Words};
 use crate::texel::{Format, Named};
 

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
-use shaderproof_emitter::reflection::{Numeric, Packing, Placement, Scalar};
-
 use super::{Result, Words};
+use crate::emitter::reflection::{Numeric, Packing, Placement, Scalar};
 use crate::scene::{Comparison, Data, ValueProbe, ValuesAt};
 use crate::texel::{Format, Number};
 

@@ -11,9 +11,8 @@ pub(super) use phrases::{
 pub use words::MAX_WORD_BYTES;
 pub(super) use words::{Literals, Words, amber_data};
 
-use shaderproof_emitter::source::Span;
-
 use super::budget::heap_bytes;
+use crate::emitter::source::Span;
 use crate::scene::{Margin, Refusal, Step};
 use crate::texel::Format;
 

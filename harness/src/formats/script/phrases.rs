@@ -1,11 +1,11 @@
 //! Phrases and small conventions that several script formats have in common.
 
 use ash::vk;
-use shaderproof_emitter::reflection::Scalar;
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::{Code, spirv};
 
 use super::{Element, Literals, Result, Words};
+use crate::emitter::reflection::Scalar;
+use crate::emitter::source::Span;
+use crate::emitter::{Code, spirv};
 use crate::scene::{Buffer, Check, Comparison, Margin, PixelProbe, Plane, Rect, Requirement, Scene, Stream};
 use crate::texel::{Format, Named};
 

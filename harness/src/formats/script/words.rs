@@ -5,10 +5,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use shaderproof_emitter::reflection::Scalar;
-use shaderproof_emitter::source::{SourceFile, Span};
-
 use super::{Result, invalid};
+use crate::emitter::reflection::Scalar;
+use crate::emitter::source::{SourceFile, Span};
 use crate::scene::Refusal;
 use crate::texel::{Named, Number};
 

@@ -8,12 +8,11 @@ mod vulkan;
 
 use std::sync::Arc;
 
-use shaderproof_emitter::source::SourceFile;
-
 pub use sections::MAX_SECTIONS;
 
 use super::budget::Budget;
 use super::script::{Literals, Result, Words};
+use crate::emitter::source::SourceFile;
 use crate::scene::Scene;
 use sections::Sections;
 

@@ -1,7 +1,6 @@
 //! The parts of `probe` commands that all three dialects write alike.
 
-use shaderproof_emitter::reflection::{Numeric, Scalar};
-
+use crate::emitter::reflection::{Numeric, Scalar};
 use crate::formats::script::{Result, Words};
 use crate::scene::{Comparison, Rect};
 use crate::texel::Number;

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use shaderproof_emitter::reflection::Stage;
-use shaderproof_emitter::source::{SourceFile, Span};
-
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::{SourceFile, Span};
 use crate::formats::script::{Literals, Result, Words, invalid};
 use crate::scene::MAX_STEPS;
 

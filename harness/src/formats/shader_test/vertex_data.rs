@@ -1,9 +1,8 @@
 //! The `[vertex data]` section: a row of column headers, then a row of numbers for each vertex.
 
-use shaderproof_emitter::reflection::{Location, Numeric, Packing, Scalar};
-use shaderproof_emitter::source::{Span, Spanned};
-
 use super::sections::Sections;
+use crate::emitter::reflection::{Location, Numeric, Packing, Scalar};
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::script::{Element, Literals, Result, Words, check_bindings, invalid};
 use crate::scene::{Buffer, Input, Scene, Stream, Style};
 use crate::texel::{Format, Named, Number};

@@ -3,9 +3,6 @@
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Binding, Set, Stage};
-use shaderproof_emitter::source::Span;
 use toml::de::{DeTable, DeValue};
 
 use super::buffer::BufferKeys;
@@ -15,6 +12,9 @@ use super::table::{Raw, Table, fields_of, typed};
 use super::values::{At, Either, List, Numbers, OneOrMore};
 use super::words::{Swizzle, Word};
 use super::{Builder, find};
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::{Binding, Set, Stage};
+use crate::emitter::source::Span;
 use crate::formats::MAX_WORD_BYTES;
 use crate::scene::{Aspect, Bind, BindTarget, Descriptor, ImageRef, Plane, SamplerState, TextureView, Value};
 use crate::texel::Format;

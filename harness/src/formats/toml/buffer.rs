@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::Scalar;
-use shaderproof_emitter::source::{Span, read_bytes};
 
 use super::Builder;
 use super::values::{Numbers, OneOrMore};
 use super::words::Word;
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::Scalar;
+use crate::emitter::source::{Span, read_bytes};
 use crate::scene::{Buffer, BufferId};
 use crate::texel::Number;
 

@@ -5,9 +5,6 @@ use std::rc::Rc;
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::semantic::Semantic;
-use shaderproof_emitter::source::Span;
 
 use super::Builder;
 use super::matrix::{Camera, Matrix};
@@ -16,6 +13,9 @@ use super::program::{CompileKeys, ProgramKeys};
 use super::state::StateKeys;
 use super::table::Table;
 use super::values::{At, List};
+use crate::emitter::Diagnostic;
+use crate::emitter::semantic::Semantic;
+use crate::emitter::source::Span;
 use crate::formats::budget::heap_bytes;
 use crate::scene::{Bind, BindTarget, Draw, FramebufferId, Rect};
 

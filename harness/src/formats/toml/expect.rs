@@ -3,14 +3,14 @@
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::Span;
 
 use super::bind::ImageName;
 use super::buffer::{Types, packed};
 use super::table::Table;
 use super::values::{Amount, At, Either, List, Numbers, OrTable};
 use super::{Builder, find};
+use crate::emitter::Diagnostic;
+use crate::emitter::source::Span;
 use crate::scene::{
     Check, Colors, Comparison, Data, ImageRef, Margin, PixelProbe, Plane, Rect, Step, Tolerance, ValueProbe, ValuesAt,
 };

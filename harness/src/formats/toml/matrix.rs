@@ -3,10 +3,10 @@
 use glam::{DMat4, DQuat, DVec3, EulerRot};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::Span;
 
 use super::values::{Either, List, OrList, OrTable};
+use crate::emitter::Diagnostic;
+use crate::emitter::source::Span;
 use crate::scene::Value;
 
 type Vector = List<f64, 3>;

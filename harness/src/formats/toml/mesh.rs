@@ -6,15 +6,15 @@ use std::rc::Rc;
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::reflection::{Location, Scalar};
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::shapes::{self, Triangles};
 use super::table::{Raw, Table, typed};
 use super::values::{At, Either, Numbers, OrList, OrTable};
 use super::words::Word;
 use super::{Builder, MAX_STREAMS};
+use crate::emitter::Diagnostic;
+use crate::emitter::reflection::{Location, Scalar};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Indices, Input, Stream, Vertices};
 use crate::texel::Format;
 

@@ -25,8 +25,6 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::source::{SourceFile, Span, Spanned};
-use shaderproof_emitter::{Diagnostic, Options};
 
 pub(crate) use program::Definition;
 pub use schema::schema;
@@ -37,6 +35,8 @@ use self::expect::ToleranceKey;
 use self::table::{Raw, Table, typed};
 use self::values::{At, List};
 use super::budget::Budget;
+use crate::emitter::source::{SourceFile, Span, Spanned};
+use crate::emitter::{Diagnostic, Options};
 use crate::scene::{BufferId, Check, ImageId, ImageRef, Requirement, Scene, Step, Style, Waiver};
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.

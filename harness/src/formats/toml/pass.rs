@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::bind::ImageName;
 use super::expect::ToleranceKey;
@@ -14,6 +12,8 @@ use super::table::Table;
 use super::values::{At, Color, List};
 use super::words::Word;
 use super::{Builder, file_safe, find};
+use crate::emitter::Diagnostic;
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
     Aspect, Check, Clear, Colors, Dispatch, Draw, Framebuffer, FramebufferId, Image, ImageRef, Plane, Step, Target,
 };

@@ -7,15 +7,15 @@ use std::rc::Rc;
 use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::reflection::{Dialect, Stage};
-use shaderproof_emitter::semantic::{Argument, Direction, Semantic, ShaderInformation};
-use shaderproof_emitter::source::Span;
-use shaderproof_emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource, ShaderOutline};
 
 use super::Builder;
 use super::state::set;
 use super::values::{At, OneOrMore};
 use super::words::Word;
+use crate::emitter::reflection::{Dialect, Stage};
+use crate::emitter::semantic::{Argument, Direction, Semantic, ShaderInformation};
+use crate::emitter::source::Span;
+use crate::emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource, ShaderOutline};
 use crate::scene::{ProgramId, Shaders};
 
 #[derive(Deserialize, JsonSchema)]

@@ -4,8 +4,9 @@ use std::f32::consts::{PI, TAU};
 use std::path::Path;
 
 use glam::{Vec2, Vec3};
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::SourceFile;
+
+use crate::emitter::Diagnostic;
+use crate::emitter::source::SourceFile;
 
 pub(super) const BUILT_IN: [&str; 6] = ["quad", "triangle", "plane", "cube", "sphere", "torus"];
 

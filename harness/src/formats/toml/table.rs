@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::de::{self, DeserializeOwned, Visitor};
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::{SourceFile, Span};
 use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use crate::emitter::Diagnostic;
+use crate::emitter::source::{SourceFile, Span};
 
 /// A TOML value that has no type yet.
 pub(super) type Raw<'t> = toml::Spanned<DeValue<'t>>;

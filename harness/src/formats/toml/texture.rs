@@ -5,13 +5,13 @@ use std::sync::Arc;
 use glam::{DVec3, DVec4, UVec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use shaderproof_emitter::Diagnostic;
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Builder;
 use super::paint::{Pattern, next_mip, texel_indices};
 use super::values::{At, Color, Either, OrTable};
 use super::words::Word;
+use crate::emitter::Diagnostic;
+use crate::emitter::source::{Span, Spanned};
 use crate::picture::Picture;
 use crate::scene::{Image, ImageId, Shape};
 use crate::texel::{Encoding, Format};

@@ -6,10 +6,10 @@ use ash::vk;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, Deserializer};
-use shaderproof_emitter::reflection::{Dialect, Numeric, RenderMode, Scalar};
-use shaderproof_emitter::{ClipDepth, OutputOrder};
 
 use super::values::inline_schema;
+use crate::emitter::reflection::{Dialect, Numeric, RenderMode, Scalar};
+use crate::emitter::{ClipDepth, OutputOrder};
 use crate::scene::{Aspect, Blend};
 use crate::texel::{Format, Named};
 

@@ -1,8 +1,8 @@
 //! Asks whether the device can use a format in the way that a step does.
 
 use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
-use shaderproof_emitter::source::Span;
 
+use crate::emitter::source::Span;
 use crate::plan::{ImageIndex, Planner, Result, Unlisted, lacks};
 use crate::scene::{Aspect, Image, Style};
 use crate::texel::Format;

@@ -1,9 +1,9 @@
 //! Holds a pipeline's descriptors and varyings against the device's limits.
 
 use ash::vk::{self, DescriptorType as Ty};
-use shaderproof_emitter::reflection::{Dialect, Reflection, Stage, StageInterface, Variable};
-use shaderproof_emitter::source::Span;
 
+use crate::emitter::reflection::{Dialect, Reflection, Stage, StageInterface, Variable};
+use crate::emitter::source::Span;
 use crate::plan::{LayoutBinding, Planner, Result, stage_flag};
 
 const SAMPLERS: &[Ty] = &[Ty::SAMPLER, Ty::COMBINED_IMAGE_SAMPLER];

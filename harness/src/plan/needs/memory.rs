@@ -1,7 +1,6 @@
 //! Adds up the memory that a plan will take, so that too much is refused before any is allocated.
 
-use shaderproof_emitter::source::Span;
-
+use crate::emitter::source::Span;
 use crate::plan::{Command, Planner, Result};
 use crate::scene::Image;
 

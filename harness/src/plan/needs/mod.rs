@@ -12,12 +12,12 @@ mod state;
 use std::fmt::Display;
 
 use ash::vk;
-use shaderproof_emitter::source::{Span, Spanned};
 
 pub(crate) use limits::{component_limits, per_stage_limits};
 pub(super) use memory::{Tally, image_bytes};
 
 use super::{DeviceCaps, NEWEST_VULKAN, Plan, Planner, Result, feature_key, lacks};
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Refusal, Requirement, Scene, Style};
 
 impl Plan {

@@ -1,13 +1,13 @@
 //! Works out what a program's modules need of the device.
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Access, Resource, ResourceKind, Stage};
-use shaderproof_emitter::source::{Span, Spanned};
-use shaderproof_emitter::{Module, ModuleNeeds, Program};
 
 use super::spirv_environment::{
     CAPABILITY_FEATURES, CAPABILITY_SUBGROUPS, EXTENSIONS, FLOAT_CONTROLS, LAYER_EXTENSION, UNSUPPORTED_CAPABILITIES,
 };
+use crate::emitter::reflection::{Access, Resource, ResourceKind, Stage};
+use crate::emitter::source::{Span, Spanned};
+use crate::emitter::{Module, ModuleNeeds, Program};
 use crate::plan::{Planner, Result, lacks, stage_flag};
 use crate::scene::{ProgramId, Refusal, Requirement, Style, SubgroupSize};
 

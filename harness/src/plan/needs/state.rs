@@ -1,8 +1,8 @@
 //! Works out what fixed-function state and samplers need of the device.
 
 use ash::vk::{self, BlendFactor, BlendOp, PrimitiveTopology as Topology};
-use shaderproof_emitter::source::Span;
 
+use crate::emitter::source::Span;
 use crate::plan::{Graphics, Planner, Result, lacks};
 use crate::scene::{Requirement, SamplerState};
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use shaderproof_emitter::reflection::{Numeric, Packing, Scalar};
-use shaderproof_emitter::source::Spanned;
-
 use super::unknown;
+use crate::emitter::reflection::{Numeric, Packing, Scalar};
+use crate::emitter::source::Spanned;
 use crate::formats::script::{Element, Result, Words};
 use crate::formats::shader_test::probe;
 use crate::scene::{

@@ -1,10 +1,10 @@
 //! piglit's draws and dispatches, and the attributes that OpenGL feeds them.
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Location, Stage};
-use shaderproof_emitter::source::Span;
 
 use super::{Test, unknown};
+use crate::emitter::reflection::{Location, Stage};
+use crate::emitter::source::Span;
 use crate::formats::script::{Corners, Result, Words, invalid, position_stream, topology, unsupported};
 use crate::scene::{Bind, Buffer, Dispatch, Draw, Indices, Input, PipelineState, Step, Stream};
 

@@ -16,10 +16,10 @@ mod uniforms;
 use std::collections::BTreeMap;
 
 use ash::vk;
-use shaderproof_emitter::GlState;
 
 use super::sections::Sections;
 use super::vertex_data::{self, VertexData};
+use crate::emitter::GlState;
 use crate::formats::budget::Budget;
 use crate::formats::script::{Carried, Literals, Result, Words, unsupported};
 use crate::scene::{Clear, Margin, PipelineState, Scene, Step, Stream, Style};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
-use shaderproof_emitter::reflection::Scalar;
 
 use super::unknown;
+use crate::emitter::reflection::Scalar;
 use crate::formats::budget::Budget;
 use crate::formats::script::{Result, Words, unsupported};
 use crate::formats::shader_test::probe;

@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Dialect, Stage};
-use shaderproof_emitter::source::{SourceFile, Span};
-use shaderproof_emitter::{Code, GlState, Options, ProgramSource, StageSource};
 
 use super::require::Required;
+use crate::emitter::reflection::{Dialect, Stage};
+use crate::emitter::source::{SourceFile, Span};
+use crate::emitter::{Code, GlState, Options, ProgramSource, StageSource};
 use crate::formats::script::{Result, invalid, unsupported};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{PipelineState, ProgramId, Scene, Shaders};

@@ -1,7 +1,6 @@
 //! The `[require]` section of a piglit test.
 
-use shaderproof_emitter::{GlLinker, has_gl_extension};
-
+use crate::emitter::{GlLinker, has_gl_extension};
 use crate::formats::script::{DEFAULT_SIZE, Literals, Result, Words, unsupported};
 use crate::formats::shader_test::sections::Sections;
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use ash::vk;
-use shaderproof_emitter::reflection::Location;
-use shaderproof_emitter::source::Span;
 
 use super::textures::Textures;
 use super::unknown;
+use crate::emitter::reflection::Location;
+use crate::emitter::source::Span;
 use crate::formats::script::{Result, Words, check_bindings};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{Attachment, Colors, Framebuffer, FramebufferId, Image, ImageId, Scene, Shape};

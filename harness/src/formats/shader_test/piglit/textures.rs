@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
-use shaderproof_emitter::DepthTextureMode;
-use shaderproof_emitter::source::Span;
 
 use super::patterns::{Pattern, gl_format};
 use super::{comparison, unknown};
+use crate::emitter::DepthTextureMode;
+use crate::emitter::source::Span;
 use crate::formats::budget::Budget;
 use crate::formats::script::{Result, Words, unsupported};
 use crate::scene::{

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use glam::DMat4;
-use shaderproof_emitter::reflection::Numeric;
-use shaderproof_emitter::source::Span;
 
 use super::unknown;
+use crate::emitter::reflection::Numeric;
+use crate::emitter::source::Span;
 use crate::formats::script::{Result, Words};
 use crate::scene::{Bind, BindTarget, Value};
 use crate::texel::Number;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use ash::vk::DescriptorType;
-use shaderproof_emitter::reflection::{Binding, Packing, Set};
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::Runner;
+use crate::emitter::reflection::{Binding, Packing, Set};
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::budget::Budget;
 use crate::formats::script::{Carried, Element, MAX_PUSH_BYTES, Result, Words, check_bindings, invalid, value_margins};
 use crate::formats::shader_test::probe;

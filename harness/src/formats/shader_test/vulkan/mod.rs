@@ -5,12 +5,12 @@ mod programs;
 mod properties;
 
 use ash::vk;
-use shaderproof_emitter::reflection::{Location, Stage};
-use shaderproof_emitter::source::{Span, Spanned};
 
 use super::probe::{self, Region};
 use super::sections::Sections;
 use super::vertex_data::{self, VertexData};
+use crate::emitter::reflection::{Location, Stage};
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::budget::Budget;
 use crate::formats::script::{
     AMBER_PIXEL_MARGIN, Carried, Corners, DEFAULT_FORMAT, DEFAULT_SIZE, Literals, Result, Words, colour_probe, margins,

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use shaderproof_emitter::reflection::{Dialect, Stage};
-use shaderproof_emitter::source::{SourceFile, Span, Spanned};
-use shaderproof_emitter::{Code, Options, ProgramSource, StageSource};
-
+use crate::emitter::reflection::{Dialect, Stage};
+use crate::emitter::source::{SourceFile, Span, Spanned};
+use crate::emitter::{Code, Options, ProgramSource, StageSource};
 use crate::formats::script::{PASSTHROUGH, Result, hex_module, invalid};
 use crate::formats::shader_test::sections::Sections;
 use crate::scene::{ProgramId, Scene, Shaders};
