@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::reflection::Stage;
+use crate::reflection::{PipelineKind, Stage};
 use crate::source::{SourceFile, read_bytes};
-use crate::{Code, Diagnostic, ProgramSource, StageSource, spirv};
+use crate::{Code, Diagnostic, ErrorKind, ProgramSource, StageSource, spirv};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
@@ -54,11 +54,15 @@ impl FileName {
 }
 
 fn stage_named(extension: &str) -> Option<Stage> {
-    let short = ["vs", "tcs", "tes", "gs", "fs", "cs"];
-    let extension = extension.to_ascii_lowercase();
-    (Stage::ALL.into_iter().zip(short))
-        .find_map(|(stage, short)| (extension == stage.extension() || extension == short).then_some(stage))
-        .or((extension == "ps").then_some(Stage::Fragment))
+    match extension.to_ascii_lowercase().as_str() {
+        "vs" => Some(Stage::Vertex),
+        "tcs" => Some(Stage::TessellationControl),
+        "tes" => Some(Stage::TessellationEvaluation),
+        "gs" => Some(Stage::Geometry),
+        "fs" | "ps" => Some(Stage::Fragment),
+        "cs" => Some(Stage::Compute),
+        usual => Stage::ALL.into_iter().find(|stage| stage.extension() == usual),
+    }
 }
 
 impl ProgramSource {
@@ -80,7 +84,7 @@ impl ProgramSource {
         for path in paths {
             let key = match FileName::of(&path) {
                 Some(FileName { stem, language, stage: Some(stage) }) if stage != Stage::Compute => {
-                    (path.with_file_name(stem), Some(language as u8))
+                    (path.with_file_name(stem), Some((language as u8, stage.pipeline())))
                 }
                 _ => (path.clone(), None),
             };
@@ -114,7 +118,11 @@ impl ProgramSource {
                 (Language::Hlsl, Some(stage)) => stages.push(StageSource::new(stage, Code::Hlsl(text()?))),
                 (Language::Assembly, Some(stage)) => stages.push(StageSource::new(stage, Code::Assembly(text()?))),
                 (Language::Glsl, Some(stage)) => match stages.iter_mut().find(|earlier| earlier.stage == stage) {
-                    Some(StageSource { code: Code::Glsl(units), .. }) => units.push(text()?),
+                    Some(StageSource { code: Code::Glsl(units), .. })
+                        if stage.pipeline() != PipelineKind::RayTracing =>
+                    {
+                        units.push(text()?)
+                    }
                     _ => stages.push(StageSource::new(stage, Code::Glsl(vec![text()?]))),
                 },
                 (Language::Semantic, _) => {
@@ -136,7 +144,8 @@ impl ProgramSource {
 }
 
 fn binary_stages(path: &Path, stage: Option<Stage>) -> Result<Vec<StageSource>, Diagnostic> {
-    let bytes = read_bytes(path).map_err(|error| Diagnostic::new(format!("cannot read it: {error}")))?;
+    let bytes = read_bytes(path)
+        .map_err(|error| Diagnostic::new(format!("cannot read it: {error}")).of_kind(ErrorKind::Unreadable))?;
     let words: Arc<[u32]> = spirv::words_from_bytes(&bytes)?.into();
     let mut entry_points = spirv::entry_points(&words)?;
     entry_points.retain(|(found, _)| stage.is_none_or(|stage| stage == *found));

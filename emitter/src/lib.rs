@@ -87,5 +87,5 @@ pub use program::{
     Program, ProgramSource, SpirvVersion, StageSource,
 };
 pub use reflection::Reflection;
-pub use source::Diagnostic;
+pub use source::{Diagnostic, ErrorKind};
 pub use syntax::has_gl_extension;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::reflection::{Dialect, Reflection, Stage};
-use crate::source::{Confinement, Diagnostic, SourceFile, Span};
+use crate::reflection::{Dialect, PipelineKind, Reflection, Stage};
+use crate::source::{Confinement, Diagnostic, ErrorKind, SourceFile, Span};
 
 /// A SPIR-V version: 1.`minor`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -86,6 +86,30 @@ impl StageSource {
     }
 }
 
+/// Sorts the stages of the program `name`, and refuses those that no one pipeline can have.
+pub(crate) fn in_pipeline_order(name: &str, stages: &[StageSource]) -> Result<Vec<StageSource>, Diagnostic> {
+    let mut sorted = stages.to_vec();
+    sorted.sort_by_key(|source| source.stage);
+    if sorted.is_empty() {
+        return Err(Diagnostic::new(format!("the program `{name}` has no stages")));
+    }
+    for (earlier, later) in sorted.iter().zip(&sorted[1..]) {
+        let refuse = |what: String| later.code.error(format!("the program `{name}` has {what}"));
+        let pipeline = later.stage.pipeline();
+        if pipeline != earlier.stage.pipeline() {
+            let error = refuse(format!("both {pipeline} and {} stages", earlier.stage.pipeline()));
+            return Err(error.of_kind(ErrorKind::Unlinkable));
+        }
+        if earlier.stage == later.stage && pipeline != PipelineKind::RayTracing {
+            return Err(refuse(format!("two {} stages", later.stage)));
+        }
+        if matches!(later.stage, Stage::Task | Stage::Mesh) && earlier.stage.in_opengl() {
+            return Err(refuse(format!("both a {} and a {} stage", earlier.stage, later.stage)));
+        }
+    }
+    Ok(sorted)
+}
+
 /// The source of one program.
 #[derive(Clone, Debug)]
 pub enum ProgramSource {
@@ -93,7 +117,7 @@ pub enum ProgramSource {
     Stages {
         /// The program's name.
         name: String,
-        /// Its stages, each at most once.
+        /// Its stages. Only those of ray tracing may be repeated.
         stages: Vec<StageSource>,
     },
     /// One variant of one program of a `.shader` file.
@@ -258,7 +282,7 @@ pub struct ModuleNeeds {
     pub built_ins: Vec<String>,
     /// The first operand of each execution mode that has any: `("OutputVertices", 3)`.
     pub mode_operands: Vec<(String, u32)>,
-    /// The size of a workgroup, with specialization constants at their defaults. Empty in a graphics stage.
+    /// The size of a workgroup, with specialization constants at their defaults. Empty in a stage that has none.
     pub workgroup_size: Vec<u32>,
     /// The least shared memory that its entry point uses, likewise.
     pub shared_bytes: u64,

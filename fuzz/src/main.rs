@@ -85,7 +85,7 @@ fn stages(file: &Arc<SourceFile>) -> ProgramSource {
         };
         named.map(unit).collect::<Vec<_>>()
     };
-    let stages = Stage::ALL.into_iter().zip(names.map(units)).filter(|(_, units)| !units.is_empty());
+    let stages = Stage::OPENGL.into_iter().zip(names.map(units)).filter(|(_, units)| !units.is_empty());
     let mut stages: Vec<_> = stages.map(|(stage, units)| StageSource::new(stage, Code::Glsl(units))).collect();
     // The compiler refuses these two before it translates.
     if stages.len() > 1 {

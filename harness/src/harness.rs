@@ -12,7 +12,7 @@ use crate::check::probe;
 use crate::emitter::reflection::Scalar;
 use crate::emitter::source::{Span, Spanned};
 use crate::emitter::target::Target;
-use crate::emitter::{ClipDepth, Compiler, Diagnostic, Options, Program};
+use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Program};
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::picture::Picture;
@@ -335,9 +335,9 @@ pub(crate) fn compile_programs(
         shaders.must_not_compile,
     ) {
         (Ok(program), false) => Ok(Some(Arc::new(program))),
-        (Err(error), false) => Err(error.at(span).into()),
         (Ok(_), true) => Err(span.error("the program links, and the script says that it must not").into()),
-        (Err(_), true) => Ok(None),
+        (Err(error), true) if error.kind == ErrorKind::Unlinkable => Ok(None),
+        (Err(error), _) => Err(error.at(span).into()),
     };
     programs_for(scene, lacks).map(compile).collect()
 }

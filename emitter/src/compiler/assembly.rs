@@ -6,7 +6,7 @@
 
 use rspirv::spirv::Op;
 
-use crate::{Diagnostic, spirv};
+use crate::{Diagnostic, ErrorKind, spirv};
 
 const STAND_INS: [(&str, Op, &str); 5] = [
     ("OpCopyLogical", Op::CopyLogical, "OpCopyObject"),
@@ -46,7 +46,8 @@ impl Rewritten {
         if !self.opcodes.is_empty() && offsets.len() != self.instructions {
             return Err(Diagnostic::new(
                 "instructions written as `!` numbers cannot be mixed with those of newer SPIR-V",
-            ));
+            )
+            .of_kind(ErrorKind::Unsupported));
         }
         for &(number, op) in &self.opcodes {
             words[offsets[number]] = words[offsets[number]] & 0xFFFF_0000 | op as u32;

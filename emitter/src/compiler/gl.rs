@@ -1,9 +1,11 @@
 //! Compiles the Vulkan GLSL that a GL-style program was translated to.
 //!
-//! The reflection keeps the linker's numbers. The SPIR-V adds what the code uses, and its specialization constants.
+//! The reflection keeps the linker's numbers. The SPIR-V adds what the code uses, its work group size
+//! and its specialization constants.
 
 use std::collections::HashMap;
 
+use super::gl_errors;
 use super::glslang::{Glslang, Job};
 use super::messages::Origins;
 use super::vulkan::Built;
@@ -11,7 +13,7 @@ use crate::reflection::{Access, Reflection, Variable};
 use crate::spirv::{self, StageReflection};
 use crate::syntax::Includes;
 use crate::translate::Translated;
-use crate::{Diagnostic, Options, Program, StageSource};
+use crate::{Diagnostic, ErrorKind, Options, Program, StageSource};
 
 /// `sources` may give a stage its own SPIR-V version.
 pub(super) fn compile(
@@ -35,7 +37,7 @@ pub(super) fn compile(
         let first =
             emitted.lines.first().ok_or_else(|| Diagnostic::new(format!("the {} stage is empty", job.stage)))?;
         let origins = Origins::new(first, |line| emitted.lines.get(line.checked_sub(1)?).cloned());
-        let built = Built::from_text(glslang, job, &origins, includes)?;
+        let built = Built::from_text(glslang, job, &origins, includes).map_err(gl_errors::classify)?;
         check_layouts(&reflection, &built.reflection).map_err(|error| origins.place(error))?;
         modules.push(built.module);
         reflected.push(built.reflection);
@@ -54,7 +56,9 @@ fn check_layouts(reflection: &Reflection, stage: &StageReflection) -> Result<(),
             && let Some(member) = linked.kind.block().zip(compiled.kind.block()).and_then(|(a, b)| a.misfit(b))
         {
             let message = format!("`{}` in `{}` is not where std140 or std430 puts it", member.name, linked.name);
-            return Err(Diagnostic::new(message).help("the blocks of a GL-style program can have no other layout"));
+            return Err(Diagnostic::new(message)
+                .of_kind(ErrorKind::Unsupported)
+                .help("the blocks of a GL-style program can have no other layout"));
         }
     }
     Ok(())
@@ -77,6 +81,7 @@ fn mark_used(reflection: &mut Reflection, stages: &[StageReflection]) {
     }
     for interface in &mut reflection.stages {
         if let Some(found) = stages.iter().find(|found| found.interface.stage == interface.stage) {
+            interface.work_group = found.interface.work_group;
             mark_variables(&mut interface.inputs, &found.interface.inputs);
             mark_variables(&mut interface.outputs, &found.interface.outputs);
         }

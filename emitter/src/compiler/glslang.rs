@@ -118,7 +118,9 @@ impl Glslang {
         origins: &Origins<'_>,
         includes: &mut Includes<'_>,
     ) -> Result<(Compiled, bool), Diagnostic> {
-        let mut version = job.version.unwrap_or(SpirvVersion { minor: 0 });
+        // Mesh shading and ray tracing came with SPIR-V 1.4.
+        let lowest = SpirvVersion { minor: if job.stage.in_opengl() { 0 } else { 4 } };
+        let mut version = job.version.unwrap_or(lowest);
         loop {
             let result = self.run_and_place(job, version, origins, includes);
             let needed = match &result {
@@ -203,6 +205,14 @@ impl Glslang {
             Stage::Geometry => ShaderKind::Geometry,
             Stage::Fragment => ShaderKind::Fragment,
             Stage::Compute => ShaderKind::Compute,
+            Stage::Task => ShaderKind::Task,
+            Stage::Mesh => ShaderKind::Mesh,
+            Stage::RayGeneration => ShaderKind::RayGeneration,
+            Stage::Intersection => ShaderKind::Intersection,
+            Stage::AnyHit => ShaderKind::AnyHit,
+            Stage::ClosestHit => ShaderKind::ClosestHit,
+            Stage::Miss => ShaderKind::Miss,
+            Stage::Callable => ShaderKind::Callable,
         };
         let entry = job.hlsl_entry.unwrap_or("main");
         let result = self.shaderc()?.compile_into_spirv(job.text, kind, &origins.name, entry, Some(&options));

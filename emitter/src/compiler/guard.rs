@@ -2,8 +2,8 @@
 //! it would expand macros without end, or recurse off its stack.
 
 use crate::source::Span;
-use crate::syntax::{Includes, Kind, Language, MAX_CHAIN, MAX_NESTING, Origin, Store, is_limit, lex, preprocess};
-use crate::{Diagnostic, Options};
+use crate::syntax::{Includes, Kind, Language, MAX_CHAIN, MAX_NESTING, Origin, Store, lex, preprocess};
+use crate::{Diagnostic, ErrorKind, Options};
 
 /// Any other fault is left to glslang.
 pub(super) fn check(text: &Span, options: &Options, includes: &mut Includes<'_>) -> Result<(), Diagnostic> {
@@ -18,7 +18,7 @@ pub(super) fn check(text: &Span, options: &Options, includes: &mut Includes<'_>)
         includes,
     ) {
         Ok(unit) => unit.tokens,
-        Err(error) if is_limit(&error) => return Err(error),
+        Err(error) if error.kind == ErrorKind::Limit => return Err(error),
         Err(_) => written,
     };
     // For each open bracket, the links so far in a chain of operators, calls or `else`s.
@@ -39,10 +39,14 @@ pub(super) fn check(text: &Span, options: &Options, includes: &mut Includes<'_>)
             chains.push(0);
         }
         if chains.len() > MAX_NESTING {
-            return Err(token.error(format!("brackets nest deeper than the limit of {MAX_NESTING}")));
+            return Err(token
+                .error(format!("brackets nest deeper than the limit of {MAX_NESTING}"))
+                .of_kind(ErrorKind::Limit));
         }
         if open_links > MAX_CHAIN {
-            return Err(token.error(format!("this chain of operations is longer than the limit of {MAX_CHAIN}")));
+            return Err(token
+                .error(format!("this chain of operations is longer than the limit of {MAX_CHAIN}"))
+                .of_kind(ErrorKind::Limit));
         }
     }
     Ok(())

@@ -7,9 +7,9 @@ use shaderc::ResolvedInclude;
 
 use super::line_directives;
 use super::messages::{self, Origins};
-use crate::Diagnostic;
 use crate::source::Span;
 use crate::syntax::{Includes, MAX_INCLUDE_DEPTH};
+use crate::{Diagnostic, ErrorKind};
 
 /// The most `#include` directives that one stage of Vulkan GLSL or HLSL follows.
 pub const MAX_INCLUDES: usize = 10_000;
@@ -60,9 +60,11 @@ impl<'a, 'b> Search<'a, 'b> {
             Err(failure)
         } else if depth > MAX_INCLUDE_DEPTH {
             Err(Diagnostic::new(format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}"))
+                .of_kind(ErrorKind::Limit)
                 .help(format!("does `{name}` include itself?")))
         } else if self.followed > MAX_INCLUDES {
-            Err(Diagnostic::new(format!("there are more includes than the limit of {MAX_INCLUDES}")))
+            Err(Diagnostic::new(format!("there are more includes than the limit of {MAX_INCLUDES}"))
+                .of_kind(ErrorKind::Limit))
         } else {
             self.find(name, angled, &from).and_then(|text| match text.text().contains('\0') {
                 true => Err(text.error("the include contains a NUL character")),

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod gl;
+mod gl_errors;
 mod glslang;
 mod guard;
 mod include;
@@ -18,6 +19,7 @@ pub use include::MAX_INCLUDES;
 use messages::Origins;
 
 use crate::cache::{Cache, Identity, Rebuild};
+use crate::program::in_pipeline_order;
 use crate::reflection::Stage;
 use crate::source::SourceFile;
 use crate::stack::with_room;
@@ -180,20 +182,5 @@ impl Compiler {
             vulkan::refuse_shared_bindings(&program, stages)?;
         }
         Ok(program)
-    }
-}
-
-fn in_pipeline_order(name: &str, stages: &[StageSource]) -> Result<Vec<StageSource>, Diagnostic> {
-    let mut sorted = stages.to_vec();
-    sorted.sort_by_key(|source| source.stage);
-    if let Some(pair) = sorted.windows(2).find(|pair| pair[0].stage == pair[1].stage) {
-        return Err(pair[1].code.error(format!("the program `{name}` has two {} stages", pair[1].stage)));
-    }
-    match sorted.as_slice() {
-        [] => Err(Diagnostic::new(format!("the program `{name}` has no stages"))),
-        [_, .., last] if last.stage == Stage::Compute => {
-            Err(last.code.error(format!("the program `{name}` has both compute and graphics stages")))
-        }
-        _ => Ok(sorted),
     }
 }

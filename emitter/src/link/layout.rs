@@ -1,7 +1,7 @@
 //! Turns declared types into reflected ones, with the offsets and strides of std140 or std430.
 
 use crate::reflection::{Block, MatrixLayout, Member, Packing, Placement, Type};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Field, Length, Qualifiers, Storage, Token, Ty};
 
 /// The largest uniform or storage block, not counting a run-time array.
@@ -92,6 +92,7 @@ pub(crate) fn count(length: Length, name: &Token) -> Result<u32, Diagnostic> {
 
 fn too_large(name: &Token) -> Diagnostic {
     name.error(format!("`{}` takes more than the limit of {} MiB", name.text, MAX_BLOCK_BYTES >> 20))
+        .of_kind(ErrorKind::Limit)
 }
 
 impl Layouter {

@@ -7,7 +7,7 @@ use super::{Linked, Rules, layout};
 use crate::OutputOrder;
 use crate::front::glsl::{ParsedStage, varying_name};
 use crate::reflection::{Location, Stage, StageInterface, Type, Variable};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Language, MAX_PROGRAM_FIELDS, Storage, Symbol, SymbolId, Token, Ty};
 
 /// The number of locations that inputs and outputs may take. A device has far fewer.
@@ -25,6 +25,8 @@ struct Port<'a> {
     location: Option<u32>,
     component: u32,
     is_explicit: bool,
+    /// Whether OpenGL would let it share its location, as it does attributes before ESSL 3.00.
+    may_alias: bool,
 }
 
 impl Port<'_> {
@@ -62,13 +64,16 @@ impl Port<'_> {
 
 fn ports<'a>(stage: &ParsedStage<'a>, storage: Storage) -> Result<Vec<Port<'a>>, Diagnostic> {
     let declared = stage.tree.interface().filter(|(_, symbol)| symbol.qualifiers.storage == storage);
+    let is_attribute = stage.stage == Stage::Vertex && storage == Storage::In;
+    let may_alias = is_attribute && !stage.version.at_least(u32::MAX, 300);
     let mut fields = 0;
     let ports = declared.map(|(id, symbol)| {
         fields += symbol.ty.nodes();
         if fields > MAX_PROGRAM_FIELDS {
             return Err(symbol
                 .name
-                .error(format!("the stage has more than the limit of {MAX_PROGRAM_FIELDS} varyings")));
+                .error(format!("the stage has more than the limit of {MAX_PROGRAM_FIELDS} varyings"))
+                .of_kind(ErrorKind::Limit));
         }
         let ty = match &symbol.ty {
             _ if stage.stage == Stage::Compute => {
@@ -84,7 +89,16 @@ fn ports<'a>(stage: &ParsedStage<'a>, storage: Storage) -> Result<Vec<Port<'a>>,
         let name =
             symbol.block().map_or_else(|| varying_name(stage.stage, symbol.name.text), |block| block.name.into());
         let component = symbol.qualifiers.value("component").unwrap_or(0);
-        Ok(Port { id, symbol: symbol.clone(), name, ty, location, component, is_explicit: location.is_some() })
+        Ok(Port {
+            id,
+            symbol: symbol.clone(),
+            name,
+            ty,
+            location,
+            component,
+            is_explicit: location.is_some(),
+            may_alias,
+        })
     });
     ports.collect()
 }
@@ -156,6 +170,7 @@ pub(super) fn assign<'a>(
             entry_point: "main".into(),
             inputs,
             outputs,
+            work_group: None,
         });
     }
     Ok(())
@@ -219,7 +234,9 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], producer: Stage) 
         }
         let Some(&index) = by_name.get(&key(input)) else {
             if input.symbol.used && !input.is_explicit && !name.text.starts_with("gl_") {
-                let error = name.error(format!("the {producer} shader has no output named `{}`", input.name));
+                let error = name
+                    .error(format!("the {producer} shader has no output named `{}`", input.name))
+                    .of_kind(ErrorKind::Unlinkable);
                 return Err(error.suggest(&input.name, outputs.iter().map(|port| &port.name)));
             }
             return Ok(Source::Nothing);
@@ -231,7 +248,8 @@ fn pair<'a>(outputs: &mut [Port<'a>], inputs: &mut [Port<'a>], producer: Stage) 
         }
         let Some((written, read)) = output.ty.merge(&input.ty).zip(input.ty.merge(&output.ty)) else {
             let error = name
-                .error(format!("`{}` is declared differently in two stages: here it is `{}`", input.name, input.ty));
+                .error(format!("`{}` is declared differently in two stages: here it is `{}`", input.name, input.ty))
+                .of_kind(ErrorKind::Unlinkable);
             return Err(error.note(&output.symbol.name.span(), format!("the {producer} shader has `{}`", output.ty)));
         };
         (output.ty, input.ty) = (written, read);
@@ -250,7 +268,7 @@ fn check_same_types(input: &Port, outputs: &HashMap<(Location, u32), Type>) -> R
         if used && !outputs.get(&(location, component)).is_some_and(|output| is_alike(output, &ty)) {
             let message =
                 format!("`{name}` is a `{ty}`, and the previous stage has no such output at location {location}");
-            return Err(input.symbol.name.error(message));
+            return Err(input.symbol.name.error(message).of_kind(ErrorKind::Unlinkable));
         }
     }
     Ok(())
@@ -314,7 +332,9 @@ impl<'a> Occupied<'a> {
         for Variable { ty, location: Location(first), component, index, .. } in port.variables(location)? {
             let end = first.saturating_add(ty.locations());
             if end > MAX_LOCATIONS {
-                return Err(name.error(format!("`{}` reaches past the limit of {MAX_LOCATIONS} locations", port.name)));
+                return Err(name
+                    .error(format!("`{}` reaches past the limit of {MAX_LOCATIONS} locations", port.name))
+                    .of_kind(ErrorKind::Limit));
             }
             let width = match ty.innermost() {
                 Type::Numeric(numeric) => numeric.rows * numeric.scalar.size().div_ceil(4),
@@ -328,7 +348,8 @@ impl<'a> Occupied<'a> {
                 if *taken & components != 0 {
                     let error =
                         name.error(format!("`{}` and `{}` both take location {location}", name.text, owner.text));
-                    return Err(error.note(&owner.span(), "this is the other one"));
+                    let kind = if port.may_alias { ErrorKind::Unsupported } else { ErrorKind::Unlinkable };
+                    return Err(error.of_kind(kind).note(&owner.span(), "this is the other one"));
                 }
                 (*taken, *owner) = (*taken | components, name);
             }

@@ -2,7 +2,7 @@
 
 use super::layout;
 use crate::reflection::{Access, Dimension, ImageType, ResourceKind};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Length, Opaque, Qualifiers, Token, Ty};
 
 /// The most descriptors in one array of resources.
@@ -58,7 +58,9 @@ pub(crate) fn leaves<'a>(ty: &Ty<'a>) -> Vec<Leaf<'a>> {
 pub(super) fn array(lengths: &[Length], name: &Token) -> Result<Vec<u32>, Diagnostic> {
     let sizes: Vec<u32> = lengths.iter().map(|&length| layout::count(length, name)).collect::<Result<_, _>>()?;
     if sizes.iter().fold(1, |count, size| size.saturating_mul(count)) > MAX_DESCRIPTORS {
-        return Err(name.error(format!("`{}` has more than the limit of {MAX_DESCRIPTORS} elements", name.text)));
+        return Err(name
+            .error(format!("`{}` has more than the limit of {MAX_DESCRIPTORS} elements", name.text))
+            .of_kind(ErrorKind::Limit));
     }
     Ok(sizes)
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Gathered, Linked, Rules, layout, leaves, opaque};
 use crate::front::glsl::ParsedStage;
 use crate::reflection::{Access, Binding, Numeric, Resource, ResourceKind, Scalar, Set};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{
     Field, Language, MAX_PROGRAM_FIELDS, Opaque, Qualifiers, Storage, Symbol, SymbolId, SymbolKind, Token, Ty,
 };
@@ -92,7 +92,8 @@ fn merge<'a>(stages: &mut [ParsedStage<'a>]) -> Result<Vec<Merged<'a>>, Diagnost
             if fields > MAX_PROGRAM_FIELDS {
                 return Err(symbol
                     .name
-                    .error(format!("the uniforms have more than the limit of {MAX_PROGRAM_FIELDS} fields")));
+                    .error(format!("the uniforms have more than the limit of {MAX_PROGRAM_FIELDS} fields"))
+                    .of_kind(ErrorKind::Limit));
             }
             if storage == Storage::Buffer && symbol.block().is_none() {
                 return Err(symbol.name.error("a `buffer` variable must be in a block"));
@@ -153,7 +154,23 @@ fn check_uniform_locations(loose: &[&Merged]) -> Result<(), Diagnostic> {
         if location - first < slots(&earlier.ty) {
             let message =
                 format!("`{}` and `{}` both take uniform location {location}", later.name.text, earlier.name.text);
-            return Err(later.name.error(message).note(&earlier.name.span(), "this is the other one"));
+            return Err(later
+                .name
+                .error(message)
+                .of_kind(ErrorKind::Unlinkable)
+                .note(&earlier.name.span(), "this is the other one"));
+        }
+    }
+    Ok(())
+}
+
+/// `counters` are those of one binding point, in the order of their offsets.
+fn check_counter_offsets(counters: &[Field]) -> Result<(), Diagnostic> {
+    let offset = |counter: &Field| counter.qualifiers.value("offset").unwrap_or(0) as usize;
+    for (earlier, later) in counters.iter().zip(counters.iter().skip(1)) {
+        if (offset(later) - offset(earlier)) / 4 < earlier.ty.components() {
+            let message = format!("the counters `{}` and `{}` overlap", later.name.text, earlier.name.text);
+            return Err(later.name.conflict(&earlier.name, message));
         }
     }
     Ok(())
@@ -182,8 +199,7 @@ impl<'a> Binder<'_, 'a> {
     /// A resource that every stage declares.
     fn resource(&self, name: String, kind: ResourceKind, used: bool) -> Resource {
         let stages = self.stages.iter().map(|stage| stage.stage).collect();
-        let (set, binding) = (Set(0), Binding(0));
-        Resource { name, instance: None, set, binding, array: Vec::new(), stages, used, unit: None, kind }
+        Resource { stages, used, ..Resource::new(name, Set(0), Binding(0), kind) }
     }
 
     fn declared_resource(&self, entry: &Merged, name: String, kind: ResourceKind) -> Resource {
@@ -219,12 +235,16 @@ impl<'a> Binder<'_, 'a> {
         let fields = |symbol: &Symbol<'a>| symbol.block().map_or(Vec::new(), |block| block.fields.clone());
         let name = symbol.block().map_or("", |block| block.name);
         if name == Resource::GLOBALS {
-            return Err(symbol.name.error("the block name `_Globals` is kept for the loose uniforms"));
+            return Err(symbol
+                .name
+                .error("the block name `_Globals` is kept for the loose uniforms")
+                .of_kind(ErrorKind::Unsupported));
         }
         if symbol.ty.has_opaque() {
             return Err(symbol
                 .name
-                .error(format!("the block `{name}` holds a sampler or image, which Vulkan forbids")));
+                .error(format!("the block `{name}` holds a sampler or image, which Vulkan forbids"))
+                .of_kind(ErrorKind::Unsupported));
         }
         let block = layout::block(&fields(symbol), &symbol.qualifiers, self.batch_size)?;
         let declarations = || entry.declarations.iter().map(|&(stage, id)| &self.stages[stage].tree[id]);
@@ -266,6 +286,7 @@ impl<'a> Binder<'_, 'a> {
         qualifiers.set("std430", None);
         let buffers = by_unit.into_iter().map(|(unit, mut fields)| {
             fields.sort_by_key(|field| field.qualifiers.value("offset"));
+            check_counter_offsets(&fields)?;
             let kind = ResourceKind::StorageBuffer {
                 block: layout::block(&fields, &qualifiers, 1)?,
                 access: Access::ReadWrite,

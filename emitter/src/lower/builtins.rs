@@ -1,7 +1,8 @@
 //! Replaces the built-in variables whose name or meaning differs in Vulkan.
 
 use super::Lowering;
-use super::state::{FRAMEBUFFER_HEIGHT, frag_coord_layout};
+use super::gl_names::{BASE_VERTEX, DRAW_IS_INDEXED, FRAMEBUFFER_HEIGHT};
+use super::state::frag_coord_layout;
 use crate::front::glsl::COLORS;
 use crate::reflection::Stage;
 use crate::syntax::{BATCH_SIZE, ExprKind, Language};
@@ -10,11 +11,10 @@ const DRAW_PARAMETERS: Option<&str> = Some("GL_ARB_shader_draw_parameters");
 const VOTE: Option<&str> = Some("GL_ARB_shader_group_vote");
 
 /// OpenGL's name, what stands for it, and the extension which that needs.
-const REPLACED: [(&str, &str, Option<&str>); 11] = [
+const REPLACED: [(&str, &str, Option<&str>); 10] = [
     ("gl_VertexID", "gl_VertexIndex", None),
     ("gl_InstanceID", "(gl_InstanceIndex - gl_BaseInstanceARB)", DRAW_PARAMETERS),
     ("gl_InstanceIDARB", "(gl_InstanceIndex - gl_BaseInstanceARB)", DRAW_PARAMETERS),
-    ("gl_BaseVertex", "gl_BaseVertexARB", DRAW_PARAMETERS),
     ("gl_BaseInstance", "gl_BaseInstanceARB", DRAW_PARAMETERS),
     ("gl_DrawID", "gl_DrawIDARB", DRAW_PARAMETERS),
     ("gl_FragDepthEXT", "gl_FragDepth", None),
@@ -27,6 +27,7 @@ const REPLACED: [(&str, &str, Option<&str>); 11] = [
 
 pub(super) fn replace(lowering: &mut Lowering, batch_size: u32) {
     let frag_coord = frag_coord(lowering);
+    let is_indexed = lowering.global_name(DRAW_IS_INDEXED).unwrap_or_default();
     let is_shader = lowering.language == Language::Shader;
     let out = &mut lowering.out;
     for (at, token) in lowering.tree.builtins() {
@@ -34,8 +35,15 @@ pub(super) fn replace(lowering: &mut Lowering, batch_size: u32) {
             ("gl_FragCoord", Some(adjusted)) => out.edits.respell(at, adjusted),
             ("gl_InstanceID", _) if is_shader => out.edits.respell(at, "gl_InstanceIndex"),
             (BATCH_SIZE, _) if is_shader => out.edits.respell(at, &batch_size.to_string()),
-            ("gl_Layer" | "gl_ViewportIndex", _) if lowering.stage < Stage::Geometry => {
+            ("gl_Layer" | "gl_ViewportIndex", _)
+                if lowering.stage.precedes_rasterizer() && lowering.stage != Stage::Geometry =>
+            {
                 out.extensions.insert("GL_ARB_shader_viewport_layer_array");
+            }
+            // In a draw without indices OpenGL gives 0, and Vulkan the first vertex.
+            (name, _) if BASE_VERTEX.contains(&name) => {
+                out.edits.respell(at, &format!("({is_indexed} ? gl_BaseVertexARB : 0)"));
+                out.extensions.extend(DRAW_PARAMETERS);
             }
             (name, _) => {
                 if let Some(&(_, replacement, extension)) = REPLACED.iter().find(|entry| entry.0 == name) {

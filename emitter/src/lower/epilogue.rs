@@ -3,8 +3,8 @@
 //! The user's `main` is called from a new one, so it may return wherever it likes.
 
 use super::Lowering;
+use super::gl_names::{CLIP_PLANE, CLIP_VERTEX, FRAG_COLOR, FRAG_DATA};
 use super::per_vertex::user_clip_planes;
-use super::state::{CLIP_PLANE, CLIP_VERTEX, FRAG_COLOR, FRAG_DATA};
 use crate::ClipDepth;
 use crate::front::glsl::COLORS;
 use crate::reflection::Stage;

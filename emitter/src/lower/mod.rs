@@ -10,6 +10,7 @@ mod doubles;
 mod edits;
 mod epilogue;
 mod folding;
+mod gl_names;
 mod legacy_functions;
 mod names;
 mod opaque;
@@ -85,9 +86,7 @@ impl Lowering<'_, '_> {
 }
 
 fn last_vertex_stage(stages: &[ParsedStage]) -> Option<usize> {
-    stages
-        .iter()
-        .rposition(|stage| matches!(stage.stage, Stage::Vertex | Stage::TessellationEvaluation | Stage::Geometry))
+    stages.iter().rposition(|stage| stage.stage.feeds_rasterizer())
 }
 
 pub(crate) fn prepare<'a>(

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::{Lowering, Piece, vulkan_type_name};
 use crate::link::leaves;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Expr, ExprId, ExprKind, Length, OpaqueParameter, Step, Storage, Symbol, SymbolId, Tree, Ty};
 
 /// Whether Vulkan takes a variable of this type as it is.
@@ -26,6 +26,7 @@ pub(super) fn flatten(lowering: &mut Lowering) -> Result<(), Diagnostic> {
         if parameter.ty.is_counter() {
             return Err(tree.tokens[parameter.range.start]
                 .error("an atomic counter cannot be a parameter: in Vulkan it is a member of a buffer")
+                .of_kind(ErrorKind::Unsupported)
                 .help("use the counter by its name inside the function"));
         }
         if !is_flat(&parameter.ty) {
@@ -103,6 +104,7 @@ fn arguments<'a>(
         if !lengths.is_empty() && !leaf.lengths.is_empty() {
             return Err(tree
                 .error(expr, "Vulkan cannot pass part of an array of arrays of samplers or images")
+                .of_kind(ErrorKind::Unsupported)
                 .help("pass one sampler at a time, or the whole uniform"));
         }
         let mut part = vec![lowering.out.names.leaf(id, &[&fields[..], &leaf.fields].concat()).into()];
@@ -112,6 +114,7 @@ fn arguments<'a>(
     if parts.len() > 1 && expr.has_effect {
         return Err(tree
             .error(expr, "the index of a struct with samplers may have a side effect, which would be repeated")
+            .of_kind(ErrorKind::Unsupported)
             .help("work out the index in a statement of its own"));
     }
     Ok(parts.join(&Piece::from(", ")))

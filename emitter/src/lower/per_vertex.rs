@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::state::CLIP_VERTEX;
+use super::gl_names::CLIP_VERTEX;
 use crate::GlState;
 use crate::front::glsl::ParsedStage;
 use crate::reflection::Stage;

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use super::gl_names::{BASE_VERTEX, CLIP_PLANE, DRAW_IS_INDEXED, FRAG_COLOR, FRAG_DATA, FRAMEBUFFER_HEIGHT};
 use super::per_vertex;
 use crate::GlState;
 use crate::front::glsl::{COLORS, ParsedStage};
 use crate::reflection::{Scalar, Stage};
 use crate::syntax::{Constant, ExprKind, Length, Qualifiers, Storage, Store, Symbol, SymbolKind, Token, Tree, Ty};
 
-pub(super) const FRAMEBUFFER_HEIGHT: &str = "gl_FramebufferHeight";
-pub(super) const CLIP_PLANE: &str = "gl_ClipPlane";
-pub(super) const CLIP_VERTEX: &str = "gl_ClipVertex";
-pub(super) const FRAG_COLOR: &str = "gl_FragColor";
-pub(super) const FRAG_DATA: &str = "gl_FragData";
-
 const VEC4: Ty = Ty::vector(Scalar::F32, 4);
 
 pub(super) fn declare<'a>(store: &'a Store, stage: &mut ParsedStage<'a>, is_last: bool, state: GlState) {
     if is_last {
         clip_planes(stage, state);
+    }
+    if stage.tree.builtins().any(|(_, token)| BASE_VERTEX.contains(&token.text)) {
+        let ty = Ty::vector(Scalar::Bool, 1);
+        let value = Constant { ty: ty.clone(), values: [1.0].into() };
+        add(&mut stage.tree, DRAW_IS_INDEXED, ty, Storage::Uniform).value = Some(value);
     }
     if stage.stage == Stage::Fragment {
         let tree = &mut stage.tree;

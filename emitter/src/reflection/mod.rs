@@ -3,9 +3,11 @@
 //! Plain data, the same for every input language. Its JSON form is versioned, and is
 //! enough to build set layouts, vertex input and attachments.
 
+mod initializer;
 mod json;
 mod packing;
 mod resource;
+mod stage;
 mod types;
 
 use std::fmt;
@@ -15,7 +17,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use json::read_versioned;
 pub use packing::{Packing, Placement};
 pub use resource::{Access, Dimension, ImageType, Resource, ResourceKind};
-pub use types::{Block, MatrixLayout, Member, Numeric, Scalar, Type};
+pub use stage::{PipelineKind, Stage};
+pub use types::{Block, MatrixLayout, Member, Numeric, Pointee, Scalar, SpecializedLength, Type};
 
 macro_rules! numbers {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -38,54 +41,6 @@ numbers! {
     Binding,
     /// The location of an attribute, varying or fragment output.
     Location
-}
-
-/// A shader stage. They sort in pipeline order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum Stage {
-    Vertex,
-    TessellationControl,
-    TessellationEvaluation,
-    Geometry,
-    Fragment,
-    Compute,
-}
-
-impl Stage {
-    /// Every stage, in pipeline order.
-    pub const ALL: [Self; 6] = [
-        Self::Vertex,
-        Self::TessellationControl,
-        Self::TessellationEvaluation,
-        Self::Geometry,
-        Self::Fragment,
-        Self::Compute,
-    ];
-
-    /// The usual extension of its source files.
-    pub fn extension(self) -> &'static str {
-        ["vert", "tesc", "tese", "geom", "frag", "comp"][self as usize]
-    }
-
-    /// Whether its inputs, or else its outputs, are arrays over the vertices unless they say `patch`.
-    pub(crate) fn has_vertex_arrays(self, of_inputs: bool) -> bool {
-        match self {
-            Self::TessellationControl => true,
-            Self::TessellationEvaluation | Self::Geometry => of_inputs,
-            Self::Vertex | Self::Fragment | Self::Compute => false,
-        }
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            ["vertex", "tessellation control", "tessellation evaluation", "geometry", "fragment", "compute"]
-                [*self as usize],
-        )
-    }
 }
 
 /// Whose numbering and coordinate conventions a program follows.
@@ -180,6 +135,17 @@ pub struct StageInterface {
     pub inputs: Vec<Variable>,
     /// Its outgoing varyings or fragment outputs.
     pub outputs: Vec<Variable>,
+    /// The size of a work group, in a compute, task or mesh stage.
+    pub work_group: Option<WorkGroup>,
+}
+
+/// The invocations in a work group, along x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkGroup {
+    /// With specialization constants at their defaults.
+    pub size: [u32; 3],
+    /// The `constant_id` that sets each, if one does.
+    pub constant_ids: [Option<u32>; 3],
 }
 
 /// The push constants of one block.
@@ -223,7 +189,7 @@ pub struct Reflection {
     pub conventions: Conventions,
     /// A `.shader` program's render modes.
     pub render_modes: Vec<RenderMode>,
-    /// Its stages, in pipeline order.
+    /// Its stages, in pipeline order. Only a ray-tracing program may have several of one kind.
     pub stages: Vec<StageInterface>,
     /// Its descriptors, by set and binding. Vulkan programs may alias a binding.
     pub resources: Vec<Resource>,
@@ -237,7 +203,12 @@ impl Reflection {
     /// The version of the JSON form that this release writes.
     pub const VERSION: u32 = 1;
 
-    /// The interface of one stage.
+    /// The kind of pipeline that its stages make.
+    pub fn pipeline(&self) -> PipelineKind {
+        self.stages.first().map_or(PipelineKind::Graphics, |interface| interface.stage.pipeline())
+    }
+
+    /// The interface of one stage, or of the first of its kind.
     pub fn stage(&self, stage: Stage) -> Option<&StageInterface> {
         self.stages.iter().find(|interface| interface.stage == stage)
     }

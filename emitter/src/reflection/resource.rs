@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, Block, Scalar, Set, Stage};
+use super::{Binding, Block, Scalar, Set, SpecializedLength, Stage};
 
 /// One descriptor binding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,12 +19,17 @@ pub struct Resource {
     pub binding: Binding,
     /// Its array sizes, outermost first; empty if it is no array. 0 is a size left to run time.
     pub array: Vec<u32>,
+    /// Those of its array sizes that specialization constants decide.
+    #[serde(default)]
+    pub specialized_lengths: Vec<SpecializedLength>,
     /// The stages that declare it.
     pub stages: Vec<Stage>,
     /// Whether the code of any stage refers to it.
     pub used: bool,
     /// OpenGL's texture unit or binding point, where the source gives one.
     pub unit: Option<u32>,
+    /// The `input_attachment_index` of an input attachment, or of the first in an array.
+    pub input_attachment_index: Option<u32>,
     /// What it is.
     pub kind: ResourceKind,
 }
@@ -32,6 +37,23 @@ pub struct Resource {
 impl Resource {
     /// The name of the block that gathers a GL program's loose uniforms.
     pub const GLOBALS: &str = "_Globals";
+
+    /// A single descriptor that no stage declares yet.
+    pub fn new(name: impl Into<String>, set: Set, binding: Binding, kind: ResourceKind) -> Self {
+        Self {
+            name: name.into(),
+            instance: None,
+            set,
+            binding,
+            array: Vec::new(),
+            specialized_lengths: Vec::new(),
+            stages: Vec::new(),
+            used: false,
+            unit: None,
+            input_attachment_index: None,
+            kind,
+        }
+    }
 
     /// Its `descriptorCount`; 0 if that is left to run time.
     pub fn count(&self) -> u32 {

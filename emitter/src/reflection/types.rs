@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Access, initializer};
+
 /// The type of one component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -220,15 +222,60 @@ pub struct Member {
     /// Set for a matrix, or array of matrices, in a block.
     pub matrix: Option<MatrixLayout>,
     /// A loose uniform's initialiser: every component, in order, matrices by column.
+    #[serde(default, with = "initializer")]
     pub initializer: Option<Vec<f64>>,
     /// A loose uniform's `layout(location = N)`.
     pub uniform_location: Option<u32>,
+    /// Set for a buffer pointer, or an array of them. Its type is then `uint64_t`, a device address.
+    pub pointee: Option<Box<Pointee>>,
+    /// Those of its array lengths that specialization constants decide.
+    #[serde(default)]
+    pub specialized_lengths: Vec<SpecializedLength>,
+}
+
+/// What a buffer pointer points to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pointee {
+    /// The name of its type; empty in stripped SPIR-V.
+    pub name: String,
+    /// What the declaration leaves a shader free to do with it.
+    pub access: Access,
+    /// Bytes from one to the next, where the pointer can be indexed.
+    pub stride: Option<u32>,
+    /// Its layout; a type that is no struct is one member with no name. `None` inside a layout
+    /// of the same type, as in a linked list, and past [`Pointee::MAX_DEPTH`].
+    pub block: Option<Block>,
+}
+
+impl Pointee {
+    /// The longest chain of pointers whose layouts are given.
+    pub const MAX_DEPTH: usize = 4;
+}
+
+/// An array length that specialization constants decide. The reflected length is the one for their defaults.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SpecializedLength {
+    /// Which of the array's lengths it is, from 0 for the outermost.
+    pub dimension: u32,
+    /// How it is worked out, in C's notation: `(LIGHTS * 2)`. A constant with no name is `constant_ID`.
+    pub expression: String,
+    /// The `constant_id`s in it, in rising order.
+    pub constant_ids: Vec<u32>,
 }
 
 impl Member {
     /// A member at offset 0 with no layout yet.
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), ty, offset: 0, matrix: None, initializer: None, uniform_location: None }
+        Self {
+            name: name.into(),
+            ty,
+            offset: 0,
+            matrix: None,
+            initializer: None,
+            uniform_location: None,
+            pointee: None,
+            specialized_lengths: Vec::new(),
+        }
     }
 }
 

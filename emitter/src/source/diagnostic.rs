@@ -25,6 +25,25 @@ pub enum Severity {
     Note,
 }
 
+/// Why something was refused. Code decides by this, and never by a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    /// The input is wrong.
+    #[default]
+    Invalid,
+    /// The sources of a program do not fit together: OpenGL's linker refuses them too.
+    Unlinkable,
+    /// The input may well be valid, and shaderproof cannot handle it.
+    Unsupported,
+    /// The input is past a stated limit.
+    Limit,
+    /// A program that the work needs is not installed.
+    MissingTool,
+    /// A file is missing, cannot be read, or lies outside the folders that may be read.
+    Unreadable,
+}
+
 /// A position in a user's file, with the text there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
@@ -53,6 +72,9 @@ impl Place {
 pub struct Diagnostic {
     /// Whether the work stopped.
     pub severity: Severity,
+    /// What sort of fault it is.
+    #[serde(default)]
+    pub kind: ErrorKind,
     /// What is wrong.
     pub message: String,
     /// Where it is.
@@ -64,9 +86,16 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// An error with no place yet. Prefer [`Span::error`].
+    /// An [`ErrorKind::Invalid`] error with no place yet. Prefer [`Span::error`].
     pub fn new(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), place: None, help: None, related: Vec::new() }
+        Self {
+            severity: Severity::Error,
+            kind: ErrorKind::Invalid,
+            message: message.into(),
+            place: None,
+            help: None,
+            related: Vec::new(),
+        }
     }
 
     /// An error about a file as a whole.
@@ -87,6 +116,12 @@ impl Diagnostic {
     pub fn at(mut self, span: &Span) -> Self {
         self.place.get_or_insert_with(|| Box::new(span.place()));
         self
+    }
+
+    /// Says what sort of fault it is.
+    #[must_use]
+    pub fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// Says what to do.

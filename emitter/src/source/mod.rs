@@ -3,5 +3,5 @@
 mod diagnostic;
 mod file;
 
-pub use diagnostic::{Diagnostic, Place, Severity};
+pub use diagnostic::{Diagnostic, ErrorKind, Place, Severity};
 pub use file::{Confinement, MAX_FILE_BYTES, SourceFile, Span, Spanned, read_bytes};

@@ -7,7 +7,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionModel, Op, StorageClass};
 
 use super::{Instruction, instructions, malformed};
 use crate::reflection::Stage;
-use crate::{Diagnostic, SpirvVersion};
+use crate::{Diagnostic, ErrorKind, SpirvVersion};
 
 /// The most resources, inputs, outputs and specialization constants in a module.
 pub const MAX_VARIABLES: usize = 10_000;
@@ -19,7 +19,7 @@ pub const MAX_GROUPS: usize = 32;
 type Target = (u32, Option<u32>);
 
 pub(super) struct EntryPoint<'a> {
-    /// `None` for ray tracing, mesh and kernel entry points.
+    /// `None` for an OpenCL kernel.
     pub stage: Option<Stage>,
     pub function: u32,
     pub name: String,
@@ -96,7 +96,8 @@ impl<'a> Index<'a> {
             .filter(|global| !matches!(global.class, StorageClass::Private | StorageClass::Workgroup));
         let constants = index.decorations.keys().filter(|(_, decoration)| *decoration == Decoration::SpecId as u32);
         if interface.count() + constants.count() > MAX_VARIABLES {
-            return Err(Diagnostic::new(format!("the SPIR-V has more variables than the limit of {MAX_VARIABLES}")));
+            return Err(Diagnostic::new(format!("the SPIR-V has more variables than the limit of {MAX_VARIABLES}"))
+                .of_kind(ErrorKind::Limit));
         }
         index.instructions = all;
         Ok(index)
@@ -148,7 +149,8 @@ impl<'a> Index<'a> {
         let groups = self.groups.entry(target).or_default();
         groups.push(group);
         if groups.len() > MAX_GROUPS {
-            return Err(Diagnostic::new(format!("an id is in more decoration groups than the limit of {MAX_GROUPS}")));
+            return Err(Diagnostic::new(format!("an id is in more decoration groups than the limit of {MAX_GROUPS}"))
+                .of_kind(ErrorKind::Limit));
         }
         Ok(())
     }
@@ -175,12 +177,7 @@ impl<'a> Index<'a> {
 
     fn fold(&self, op: Op, operands: &[u32]) -> Option<i64> {
         if let (Op::CompositeExtract, [composite, path @ ..]) = (op, operands) {
-            let part = path.iter().try_fold(*composite, |composite, &at| {
-                let composite = self.definitions.get(&composite)?;
-                matches!(composite.op(), Op::ConstantComposite | Op::SpecConstantComposite)
-                    .then(|| composite.rest(2).get(at as usize).copied())?
-            })?;
-            return self.integer(part);
+            return self.integer(self.part(*composite, path)?);
         }
         let values: Vec<i64> = operands.iter().map(|&id| self.integer(id)).collect::<Option<_>>()?;
         Some(match (op, values.as_slice()) {
@@ -206,6 +203,15 @@ impl<'a> Index<'a> {
             (Op::UGreaterThanEqual | Op::SGreaterThanEqual, &[a, b]) => (a >= b).into(),
             (Op::Select, &[condition, a, b]) => [b, a][usize::from(condition != 0)],
             _ => return None,
+        })
+    }
+
+    /// The constant that `path` leads to inside a composite one.
+    pub fn part(&self, composite: u32, path: &[u32]) -> Option<u32> {
+        path.iter().try_fold(composite, |composite, &at| {
+            let composite = self.definitions.get(&composite)?;
+            matches!(composite.op(), Op::ConstantComposite | Op::SpecConstantComposite)
+                .then(|| composite.rest(2).get(at as usize).copied())?
         })
     }
 
@@ -247,14 +253,30 @@ impl<'a> Index<'a> {
     }
 }
 
+/// The execution model of a stage's entry point.
+pub fn execution_model(stage: Stage) -> ExecutionModel {
+    match stage {
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::TessellationControl => ExecutionModel::TessellationControl,
+        Stage::TessellationEvaluation => ExecutionModel::TessellationEvaluation,
+        Stage::Geometry => ExecutionModel::Geometry,
+        Stage::Task => ExecutionModel::TaskEXT,
+        Stage::Mesh => ExecutionModel::MeshEXT,
+        Stage::Fragment => ExecutionModel::Fragment,
+        Stage::Compute => ExecutionModel::GLCompute,
+        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        Stage::Intersection => ExecutionModel::IntersectionKHR,
+        Stage::AnyHit => ExecutionModel::AnyHitKHR,
+        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        Stage::Miss => ExecutionModel::MissKHR,
+        Stage::Callable => ExecutionModel::CallableKHR,
+    }
+}
+
 fn stage_of(model: u32) -> Option<Stage> {
-    Some(match ExecutionModel::from_u32(model)? {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::TessellationControl => Stage::TessellationControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        _ => return None,
-    })
+    match ExecutionModel::from_u32(model)? {
+        ExecutionModel::TaskNV => Some(Stage::Task),
+        ExecutionModel::MeshNV => Some(Stage::Mesh),
+        model => Stage::ALL.into_iter().find(|&stage| execution_model(stage) == model),
+    }
 }

@@ -25,7 +25,10 @@ impl Reader<'_> {
         for variables in [&mut inputs, &mut outputs] {
             variables.sort_by_key(|variable| (variable.location, variable.component, variable.index));
         }
-        Ok((StageInterface { stage: self.stage, entry_point: entry.name.clone(), inputs, outputs }, built_ins))
+        Ok((
+            StageInterface { stage: self.stage, entry_point: entry.name.clone(), inputs, outputs, work_group: None },
+            built_ins,
+        ))
     }
 
     fn add(

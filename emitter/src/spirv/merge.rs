@@ -1,10 +1,10 @@
 //! Joins the stages of a Vulkan program into one reflection, keeping every number.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::StageReflection;
 use crate::reflection::{
-    Access, Conventions, Dialect, PushConstants, Reflection, Resource, ResourceKind, SpecializationConstant,
+    Access, Conventions, Dialect, PushConstants, Reflection, Resource, ResourceKind, SpecializationConstant, Stage,
 };
 
 /// The reflection of a program made of these stages.
@@ -19,11 +19,16 @@ pub fn merge<'a>(program: &str, stages: impl IntoIterator<Item = &'a StageReflec
     let mut constants: BTreeMap<_, Vec<SpecializationConstant>> = BTreeMap::new();
     for reflected in &stages {
         let stage = reflected.interface.stage;
+        // Two declarations in one module are aliases; two modules of one ray-tracing stage share theirs.
+        let mut joined = HashSet::new();
         for new in &reflected.resources {
             let aliases = resources.entry((new.set, new.binding)).or_default();
-            match aliases.iter_mut().find(|old| !old.stages.contains(&stage) && alike(old, new)) {
+            let is_free = |at: &usize| !joined.contains(&(new.set, new.binding, *at));
+            let at = (0..aliases.len()).filter(is_free).find(|&at| alike(&aliases[at], new)).unwrap_or(aliases.len());
+            joined.insert((new.set, new.binding, at));
+            match aliases.get_mut(at) {
                 Some(old) => {
-                    old.stages.push(stage);
+                    add_stage(&mut old.stages, stage);
                     old.used |= new.used;
                     if old.kind.access() != new.kind.access() {
                         old.kind.set_access(Access::ReadWrite);
@@ -32,20 +37,17 @@ pub fn merge<'a>(program: &str, stages: impl IntoIterator<Item = &'a StageReflec
                 None => aliases.push(new.clone()),
             }
         }
+        let earlier = push_constants.len();
         for new in &reflected.push_constants {
-            let same = |old: &&mut PushConstants| {
-                !old.stages.contains(&stage) && old.name == new.name && old.block == new.block
-            };
-            match push_constants.iter_mut().find(same) {
-                Some(old) => old.stages.push(stage),
+            match push_constants[..earlier].iter_mut().find(|old| old.name == new.name && old.block == new.block) {
+                Some(old) => add_stage(&mut old.stages, stage),
                 None => push_constants.push(new.clone()),
             }
         }
         for new in &reflected.specialization_constants {
             let aliases = constants.entry(new.id).or_default();
             match aliases.iter_mut().find(|old| old.scalar == new.scalar && old.name == new.name) {
-                Some(old) if old.stages.contains(&stage) => {}
-                Some(old) => old.stages.push(stage),
+                Some(old) => add_stage(&mut old.stages, stage),
                 None => aliases.push(new.clone()),
             }
         }
@@ -61,6 +63,12 @@ pub fn merge<'a>(program: &str, stages: impl IntoIterator<Item = &'a StageReflec
         resources: resources.into_values().flatten().collect(),
         push_constants,
         specialization_constants: constants.into_values().flatten().collect(),
+    }
+}
+
+fn add_stage(stages: &mut Vec<Stage>, stage: Stage) {
+    if !stages.contains(&stage) {
+        stages.push(stage);
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod index;
 mod interface;
+mod lengths;
 mod merge;
 mod resources;
 mod sizes;
@@ -18,6 +19,7 @@ mod words;
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
+pub use index::execution_model;
 pub use merge::merge;
 pub use resources::image_format_number;
 pub use specialize::specialize;
@@ -60,7 +62,7 @@ pub struct StageReflection {
     pub needs: ModuleNeeds,
 }
 
-/// The stage and name of each entry point of a module that is a graphics or compute stage.
+/// The stage and name of each entry point of a module, kernels aside.
 pub(crate) fn entry_points(words: &[u32]) -> Result<Vec<(Stage, String)>, Diagnostic> {
     let index = Index::new(words)?;
     Ok(index.entry_points.into_iter().filter_map(|entry| Some((entry.stage?, entry.name))).collect())
@@ -78,11 +80,12 @@ pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageRefle
     let mut reader = Reader { index: &index, types: Types::new(&index), usage, stage };
     let (resources, resource_members) = reader.resources()?.into_iter().unzip();
     let (push_constants, push_constant_members) = reader.push_constants()?.into_iter().unzip();
-    let (interface, built_ins) = reader.interface(entry)?;
+    let (mut interface, built_ins) = reader.interface(entry)?;
     let modes: Vec<_> = (index.all(&[Op::ExecutionMode, Op::ExecutionModeId]))
         .filter(|mode| mode.operands.first() == Some(&entry.function))
         .filter_map(|mode| Some((ExecutionMode::from_u32(*mode.operands.get(1)?)?, mode.rest(2))))
         .collect();
+    interface.work_group = reader.work_group(&modes);
     let needs = ModuleNeeds {
         version: index.version,
         capabilities: names(index.capabilities()),
@@ -90,7 +93,7 @@ pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageRefle
         execution_modes: names(modes.iter().map(|(mode, _)| mode)),
         built_ins: names(built_ins.into_iter().filter_map(BuiltIn::from_u32)),
         mode_operands: modes.iter().filter_map(|(mode, rest)| Some((format!("{mode:?}"), *rest.first()?))).collect(),
-        workgroup_size: if stage == Stage::Compute { reader.workgroup_size(&modes) } else { Vec::new() },
+        workgroup_size: interface.work_group.map_or_else(Vec::new, |group| group.size.to_vec()),
         shared_bytes: reader.shared_bytes(),
     };
     Ok(StageReflection {

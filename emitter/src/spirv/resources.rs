@@ -3,6 +3,7 @@
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 
 use super::index::Global;
+use super::lengths::specialized_lengths;
 use super::{MembersUsed, Reader, malformed};
 use crate::Diagnostic;
 use crate::reflection::{Access, Binding, Dimension, ImageType, PushConstants, Resource, ResourceKind, Set};
@@ -47,9 +48,11 @@ impl Reader<'_> {
                 set: Set(number(Decoration::DescriptorSet)),
                 binding: Binding(number(Decoration::Binding)),
                 array,
+                specialized_lengths: specialized_lengths(self.index, global.ty),
                 stages: vec![self.stage],
                 used: self.usage.of(global.id).is_some(),
                 unit: None,
+                input_attachment_index: self.index.decoration(global.id, None, Decoration::InputAttachmentIndex),
                 kind,
             };
             found.push((resource, self.usage.members(global.id)));

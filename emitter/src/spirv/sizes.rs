@@ -1,30 +1,39 @@
-//! Reads the sizes of a compute stage that a device limits.
+//! Reads the sizes of a work group and of its shared memory.
 
 use std::collections::HashMap;
 
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::{Instruction, Reader};
+use crate::reflection::WorkGroup;
 
 impl Reader<'_> {
-    /// See [`ModuleNeeds::workgroup_size`](crate::ModuleNeeds::workgroup_size). `modes` are the entry point's.
-    pub(super) fn workgroup_size(&self, modes: &[(ExecutionMode, &[u32])]) -> Vec<u32> {
+    /// `modes` are the entry point's.
+    pub(super) fn work_group(&self, modes: &[(ExecutionMode, &[u32])]) -> Option<WorkGroup> {
+        if !self.stage.has_work_groups() {
+            return None;
+        }
         let index = self.index;
-        let constant = |&id: &u32| index.integer(id).unwrap_or(1) as u32;
+        let of_constants = |ids: &[u32]| {
+            let ids: [u32; 3] = ids.try_into().ok()?;
+            Some(WorkGroup {
+                size: ids.map(|id| index.integer(id).unwrap_or(1) as u32),
+                constant_ids: ids.map(|id| index.decoration(id, None, Decoration::SpecId)),
+            })
+        };
         let is_size = |composite: &&Instruction<'_>| {
             let built_in = composite.word(1).ok().and_then(|id| index.decoration(id, None, Decoration::BuiltIn));
             built_in == Some(BuiltIn::WorkgroupSize as u32)
         };
         // The built-in overrides the execution modes.
-        let built_in = index.all(&[Op::ConstantComposite, Op::SpecConstantComposite]).find(is_size);
-        let stated = || {
-            modes.iter().find_map(|(mode, sizes)| match mode {
-                ExecutionMode::LocalSize => Some(sizes.to_vec()),
-                ExecutionMode::LocalSizeId => Some(sizes.iter().map(constant).collect()),
-                _ => None,
-            })
-        };
-        built_in.map(|composite| composite.rest(2).iter().map(constant).collect()).or_else(stated).unwrap_or_default()
+        if let Some(built_in) = index.all(&[Op::ConstantComposite, Op::SpecConstantComposite]).find(is_size) {
+            return of_constants(built_in.rest(2));
+        }
+        modes.iter().find_map(|&(mode, operands)| match mode {
+            ExecutionMode::LocalSize => Some(WorkGroup { size: operands.try_into().ok()?, constant_ids: [None; 3] }),
+            ExecutionMode::LocalSizeId => of_constants(operands),
+            _ => None,
+        })
     }
 
     /// See [`ModuleNeeds::shared_bytes`](crate::ModuleNeeds::shared_bytes).

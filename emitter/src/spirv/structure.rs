@@ -10,7 +10,7 @@ use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::Op;
 
 use super::{Instruction, instructions, malformed};
-use crate::Diagnostic;
+use crate::{Diagnostic, ErrorKind};
 
 type Checked<T = ()> = Result<T, Diagnostic>;
 
@@ -34,7 +34,9 @@ pub(crate) fn check_structure(words: &[u32]) -> Checked {
     let all = instructions(words)?;
     let bound = words[3];
     if bound > MAX_ID_BOUND {
-        return Err(Diagnostic::new(format!("the SPIR-V has ids past the limit of {MAX_ID_BOUND}")));
+        return Err(
+            Diagnostic::new(format!("the SPIR-V has ids past the limit of {MAX_ID_BOUND}")).of_kind(ErrorKind::Limit)
+        );
     }
     let announced = all.iter().filter(|each| each.op() == Op::TypeForwardPointer).map(|each| each.word(0));
     let mut structure = Structure { definitions: HashMap::new(), announced: announced.collect::<Checked<_>>()? };

@@ -3,9 +3,10 @@
 use rspirv::spirv::{Decoration, Op};
 
 use super::index::Index;
+use super::lengths::specialized_lengths;
 use super::malformed;
-use crate::Diagnostic;
-use crate::reflection::{Block, MatrixLayout, Member, Numeric, Scalar, Type};
+use crate::reflection::{Access, Block, MatrixLayout, Member, Numeric, Pointee, Scalar, Type};
+use crate::{Diagnostic, ErrorKind};
 
 /// The deepest nesting of arrays and structs in a SPIR-V type.
 pub const MAX_TYPE_DEPTH: usize = 64;
@@ -19,11 +20,13 @@ const NAME_BYTES_PER_PART: usize = 64;
 pub(super) struct Types<'a> {
     index: &'a Index<'a>,
     parts: usize,
+    /// The types behind the pointers that are being followed.
+    pointees: Vec<u32>,
 }
 
 impl<'a> Types<'a> {
     pub fn new(index: &'a Index<'a>) -> Self {
-        Self { index, parts: 0 }
+        Self { index, parts: 0, pointees: Vec::new() }
     }
 
     pub fn scalar(&self, id: u32) -> Result<Scalar, Diagnostic> {
@@ -111,8 +114,7 @@ impl<'a> Types<'a> {
         let index = self.index;
         let mut members = Vec::new();
         for (at, &ty) in (0..).zip(index.definition(id)?.rest(1)) {
-            let mut member = Member::new(index.name(id, Some(at)), self.expand(ty, depth + 1)?);
-            self.count_part(&member.name)?;
+            let mut member = self.member(index.name(id, Some(at)), ty, depth)?;
             member.offset = index.decoration(id, Some(at), Decoration::Offset).unwrap_or(0);
             if matches!(member.ty.innermost(), Type::Numeric(numeric) if numeric.is_matrix()) {
                 let row_major = index.has(id, Some(at), Decoration::RowMajor);
@@ -122,6 +124,53 @@ impl<'a> Types<'a> {
             members.push(member);
         }
         Ok(members)
+    }
+
+    /// A member at offset 0.
+    fn member(&mut self, name: String, ty: u32, depth: usize) -> Result<Member, Diagnostic> {
+        self.count_part(&name)?;
+        let mut member = Member::new(name, self.expand(ty, depth + 1)?);
+        member.pointee = self.pointee(self.without_arrays(ty)?.0, depth)?.map(Box::new);
+        member.specialized_lengths = specialized_lengths(self.index, ty);
+        for length in &member.specialized_lengths {
+            self.count_part(&length.expression)?;
+        }
+        Ok(member)
+    }
+
+    /// What the type with this id points to, if it is a pointer.
+    fn pointee(&mut self, pointer: u32, depth: usize) -> Result<Option<Pointee>, Diagnostic> {
+        let index = self.index;
+        let definition = index.definition(pointer)?;
+        if definition.op() != Op::TypePointer {
+            return Ok(None);
+        }
+        let target = index.definition(definition.word(2)?)?;
+        let id = target.word(0)?;
+        let is_struct = target.op() == Op::TypeStruct;
+        let all_members_have =
+            |decoration| is_struct && (0..target.rest(1).len() as u32).all(|at| index.has(id, Some(at), decoration));
+        let access = if all_members_have(Decoration::NonWritable) {
+            Access::Read
+        } else if all_members_have(Decoration::NonReadable) {
+            Access::Write
+        } else {
+            Access::ReadWrite
+        };
+        let mut block = None;
+        if self.pointees.len() < Pointee::MAX_DEPTH && !self.pointees.contains(&id) {
+            self.pointees.push(id);
+            let members = if is_struct {
+                self.members(id, depth + 1)?
+            } else {
+                vec![self.member(String::new(), id, depth + 1)?]
+            };
+            self.pointees.pop();
+            block = Some(Block { size: extent(&members), members });
+        }
+        let name = index.name(id, None);
+        self.count_part(&name)?;
+        Ok(Some(Pointee { name, access, stride: index.decoration(pointer, None, Decoration::ArrayStride), block }))
     }
 
     pub fn block(&mut self, id: u32) -> Result<Block, Diagnostic> {
@@ -136,7 +185,8 @@ impl<'a> Types<'a> {
     pub fn count_part(&mut self, name: &str) -> Result<(), Diagnostic> {
         self.parts += 1 + name.len() / NAME_BYTES_PER_PART;
         if self.parts > MAX_TYPE_PARTS {
-            return Err(Diagnostic::new(format!("its types have more than the limit of {MAX_TYPE_PARTS} members")));
+            return Err(Diagnostic::new(format!("its types have more than the limit of {MAX_TYPE_PARTS} members"))
+                .of_kind(ErrorKind::Limit));
         }
         Ok(())
     }
@@ -144,7 +194,8 @@ impl<'a> Types<'a> {
 
 fn check_depth(depth: usize) -> Result<(), Diagnostic> {
     if depth > MAX_TYPE_DEPTH {
-        return Err(Diagnostic::new(format!("a type nests deeper than the limit of {MAX_TYPE_DEPTH}")));
+        return Err(Diagnostic::new(format!("a type nests deeper than the limit of {MAX_TYPE_DEPTH}"))
+            .of_kind(ErrorKind::Limit));
     }
     Ok(())
 }

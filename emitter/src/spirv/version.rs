@@ -42,7 +42,10 @@ fn since(minor: u8, applies: bool) -> u8 {
 fn extension(name: &str) -> u8 {
     match name {
         "SPV_KHR_subgroup_uniform_control_flow" | "SPV_KHR_vulkan_memory_model" => 3,
-        "SPV_KHR_workgroup_memory_explicit_layout" | "SPV_KHR_ray_query" | "SPV_KHR_ray_tracing" => 4,
+        "SPV_KHR_workgroup_memory_explicit_layout"
+        | "SPV_KHR_ray_query"
+        | "SPV_KHR_ray_tracing"
+        | "SPV_EXT_mesh_shader" => 4,
         _ => 0,
     }
 }

@@ -7,7 +7,7 @@ use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQua
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
 use super::malformed;
-use crate::Diagnostic;
+use crate::{Diagnostic, ErrorKind};
 
 /// The most instructions in a module.
 pub const MAX_INSTRUCTIONS: usize = 2_000_000;
@@ -72,7 +72,8 @@ pub fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>, Diagnostic> {
         if found.len() == MAX_INSTRUCTIONS {
             return Err(Diagnostic::new(format!(
                 "the SPIR-V has more instructions than the limit of {MAX_INSTRUCTIONS}"
-            )));
+            ))
+            .of_kind(ErrorKind::Limit));
         }
         found.push(Instruction { offset, opcode: *first as u16, operands });
         offset += length;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::Options;
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Diagnostic, ErrorKind, SourceFile, Span};
 
 /// The paths that `#include` looked at.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,7 @@ impl<'o> Includes<'o> {
             self.dependencies.missing.insert(path);
         }
         Err(Diagnostic::new(format!("cannot find the included file `{name}`"))
+            .of_kind(ErrorKind::Unreadable)
             .help("a path is relative to the including file, or to a folder given with -I"))
     }
 }

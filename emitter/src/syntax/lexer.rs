@@ -1,7 +1,7 @@
 //! Splits text into preprocessing tokens. Knows no keywords and opens no files.
 
 use super::token::{Gap, Kind, Origin, Store, Token};
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, ErrorKind, Span};
 
 /// The most tokens in one file, and in one compilation unit after includes and macros.
 pub const MAX_TOKENS: usize = 1 << 20;
@@ -168,13 +168,17 @@ fn tokenize<'a>(
                 let kind = cursor.token(first);
                 let origin = origin(start, cursor.taken);
                 if tokens.len() == MAX_TOKENS {
-                    return Err(origin.error(format!("the file has more than the limit of {MAX_TOKENS} tokens")));
+                    return Err(origin
+                        .error(format!("the file has more than the limit of {MAX_TOKENS} tokens"))
+                        .of_kind(ErrorKind::Limit));
                 }
                 let written = &text[start..cursor.taken];
                 let continued = written.as_bytes().contains(&b'\n');
                 let text = if continued { store.text(&written.replace("\\\n", "")) } else { written };
                 if text.len() > MAX_TOKEN_BYTES {
-                    return Err(origin.error(format!("this token is longer than the limit of {MAX_TOKEN_BYTES} bytes")));
+                    return Err(origin
+                        .error(format!("this token is longer than the limit of {MAX_TOKEN_BYTES} bytes"))
+                        .of_kind(ErrorKind::Limit));
                 }
                 tokens.push(Token { kind, text, gap: std::mem::take(&mut gap), origin });
             }

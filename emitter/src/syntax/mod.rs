@@ -35,11 +35,6 @@ pub(crate) use types::{Field, Length, OUTPUT_DEFAULTS, Opaque, Qualifiers, Stora
 pub use version::has_gl_extension;
 pub(crate) use version::{Version, is_absorbed_extension};
 
-/// Whether an error is about one of the stated limits, all of whose messages name it so.
-pub(crate) fn is_limit(error: &crate::Diagnostic) -> bool {
-    error.message.contains(" the limit of ")
-}
-
 /// How tightly a binary operator binds, from 1.
 fn binary_precedence(operator: &str) -> Option<u8> {
     Some(match operator {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use typed_arena::Arena;
 
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Diagnostic, ErrorKind, SourceFile, Span};
 
 /// Owns the files and made-up text that tokens borrow. One serves one translation.
 #[derive(Default)]
@@ -116,9 +116,9 @@ impl Token<'_> {
         self.origin.error(message)
     }
 
-    /// An error about this declaration, which shows the one that it is at odds with.
+    /// A link error about this declaration, which shows the one that it is at odds with.
     pub fn conflict(&self, other: &Token, message: impl Into<String>) -> Diagnostic {
-        self.error(message).note(&other.span(), "this is the other declaration")
+        self.error(message).of_kind(ErrorKind::Unlinkable).note(&other.span(), "this is the other declaration")
     }
 }
 

@@ -10,7 +10,7 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use super::Descriptor;
 use crate::reflection::{Binding, Set, Stage};
 use crate::spirv::{self, Instruction};
-use crate::{Diagnostic, Module};
+use crate::{Diagnostic, ErrorKind, Module};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Inst {
@@ -88,8 +88,7 @@ impl Editor {
             preamble: Vec::new(),
             entry: 0,
             interface: Vec::new(),
-            // The execution models are numbered in pipeline order.
-            model: stage as u32,
+            model: spirv::execution_model(stage) as u32,
             modes: Vec::new(),
             names: HashMap::new(),
             decorations: HashMap::new(),
@@ -102,10 +101,12 @@ impl Editor {
             let inst = Inst::new(instruction.op(), instruction.operands);
             match inst.op {
                 Op::Nop if instruction.opcode != 0 => {
-                    return Err(Diagnostic::new(format!("opcode {} is unknown", instruction.opcode)));
+                    return Err(Diagnostic::new(format!("opcode {} is unknown", instruction.opcode))
+                        .of_kind(ErrorKind::Unsupported));
                 }
                 Op::DecorationGroup => {
-                    return Err(Diagnostic::new("SPIR-V with decoration groups cannot be translated"));
+                    return Err(Diagnostic::new("SPIR-V with decoration groups cannot be translated")
+                        .of_kind(ErrorKind::Unsupported));
                 }
                 _ if inst.op == Op::Function || !editor.code.is_empty() => editor.code.push(inst),
                 Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => editor.preamble.push(inst),

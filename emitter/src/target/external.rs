@@ -11,6 +11,7 @@ use wait_timeout::ChildExt;
 
 use super::container;
 use crate::reflection::Stage;
+use crate::source::ErrorKind;
 use crate::source::read_bytes;
 use crate::{Compiler, Diagnostic};
 
@@ -49,8 +50,12 @@ impl ExternalCompiler {
     pub fn new(kind: ExternalKind, words: &[impl AsRef<str>]) -> Result<Self, Diagnostic> {
         let (first, rest) = words.split_first().ok_or_else(|| Diagnostic::new("the compiler command is empty"))?;
         let first = first.as_ref();
-        let unreadable = |error: io::Error| Diagnostic::new(format!("cannot read the files of `{first}`: {error}"));
-        let program = which::which(first).map_err(|_| Diagnostic::new(format!("cannot find the program `{first}`")))?;
+        let unreadable = |error: io::Error| {
+            Diagnostic::new(format!("cannot read the files of `{first}`: {error}")).of_kind(ErrorKind::MissingTool)
+        };
+        let program = which::which(first).map_err(|_| {
+            Diagnostic::new(format!("cannot find the program `{first}`")).of_kind(ErrorKind::MissingTool)
+        })?;
         let program = std::path::absolute(program).map_err(unreadable)?;
         let mut identity = blake3::Hasher::new();
         hash_executable(&program, &mut identity).map_err(unreadable)?;
@@ -76,7 +81,24 @@ impl ExternalCompiler {
     /// Compiles HLSL that starts at `main`, or takes the result from `compiler`'s cache.
     /// Also says whether the command ran.
     pub fn compile(&self, compiler: &Compiler, stage: Stage, hlsl: &str) -> Result<(Vec<u8>, bool), Diagnostic> {
-        let prefix = ["vs", "hs", "ds", "gs", "ps", "cs"][stage as usize];
+        let prefix = match stage {
+            Stage::Vertex => "vs",
+            Stage::TessellationControl => "hs",
+            Stage::TessellationEvaluation => "ds",
+            Stage::Geometry => "gs",
+            Stage::Fragment => "ps",
+            Stage::Compute => "cs",
+            Stage::Task
+            | Stage::Mesh
+            | Stage::RayGeneration
+            | Stage::Intersection
+            | Stage::AnyHit
+            | Stage::ClosestHit
+            | Stage::Miss
+            | Stage::Callable => {
+                return Err(super::Target::Hlsl.cannot_express(format_args!("a {stage} stage")));
+            }
+        };
         let flags = match self.kind {
             ExternalKind::Dxc => format!("-T {prefix}_6_0 -E main -Fo shader.bin shader.hlsl"),
             ExternalKind::Fxc if hlsl.contains(", space0)") => {

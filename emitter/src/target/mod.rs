@@ -50,6 +50,7 @@ impl Target {
 
     fn cannot_express(self, what: impl fmt::Display) -> crate::Diagnostic {
         crate::Diagnostic::new(format!("the {self} target cannot express {what}"))
+            .of_kind(crate::ErrorKind::Unsupported)
     }
 }
 

@@ -12,8 +12,8 @@ use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
 use crate::front::{AssembledStage, semantic};
 use crate::link::{self, Declared, Rules};
 use crate::reflection::{Dialect, Reflection, Stage};
-use crate::source::{Diagnostic, SourceFile};
-use crate::syntax::{Includes, Language, Store, is_limit, preprocess};
+use crate::source::{Diagnostic, ErrorKind, SourceFile};
+use crate::syntax::{Includes, Language, Store, preprocess};
 use crate::{Options, StageSource, back, lower};
 
 /// From this version on, GLSL that fits both dialects may well be meant for Vulkan.
@@ -47,14 +47,14 @@ pub(crate) fn translate(
     options: &Options,
     includes: &mut Includes,
 ) -> Result<Translation, Diagnostic> {
-    if options.dialect == Some(Dialect::Vulkan) {
+    if options.dialect == Some(Dialect::Vulkan) || sources.iter().any(|source| !source.stage.in_opengl()) {
         return check_vulkan_limits(sources, options, includes).map(|_| Translation::Vulkan { assumed: false });
     }
     let store = Store::default();
     let stages = match glsl::read(&store, sources, &options.defines, options.unstated_version, includes) {
         Ok(stages) => stages,
         // It may insist, with `#error`, on a macro that only Vulkan GLSL has.
-        Err(error) if options.dialect.is_none() && !is_limit(&error) => {
+        Err(error) if options.dialect.is_none() && error.kind != ErrorKind::Limit => {
             let preprocesses = check_vulkan_limits(sources, options, includes)?;
             return if preprocesses { Ok(Translation::Vulkan { assumed: false }) } else { Err(error) };
         }
@@ -94,7 +94,7 @@ fn check_vulkan_limits(
     let defines = [&options.defines[..], &[("VULKAN".to_owned(), "100".to_owned())]].concat();
     let stages = match glsl::read(&store, sources, &defines, options.unstated_version, includes) {
         Ok(stages) => stages,
-        Err(error) => return if is_limit(&error) { Err(error) } else { Ok(false) },
+        Err(error) => return if error.kind == ErrorKind::Limit { Err(error) } else { Ok(false) },
     };
     // glslang refuses this too, but first prints all its built-in declarations to standard output.
     let is_old = |stage: &&SourceStage| stage.units.iter().all(|unit| unit.version.number < 150);
@@ -103,7 +103,7 @@ fn check_vulkan_limits(
     }
     let mut errors =
         stages.into_iter().filter_map(|stage| glsl::parse(&store, stage, Language::Glsl, options.gl_state).1.err());
-    errors.find(is_limit).map_or(Ok(true), Err)
+    errors.find(|error| error.kind == ErrorKind::Limit).map_or(Ok(true), Err)
 }
 
 /// Translates a program of semantic functions.

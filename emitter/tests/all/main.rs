@@ -2,6 +2,7 @@
 
 mod cache;
 mod glsl;
+mod kinds;
 mod semantic;
 mod shader;
 mod spirv;

@@ -99,7 +99,7 @@ impl Entry {
     fn of_push(push: &PushConstants, used: bool) -> Self {
         let PushConstants { name, instance, stages, block } = push.clone();
         let (set, binding, kind) = (Set(0), Binding(0), ResourceKind::UniformBuffer(block));
-        let resource = Resource { name, instance, set, binding, array: Vec::new(), stages, used, unit: None, kind };
+        let resource = Resource { instance, stages, used, ..Resource::new(name, set, binding, kind) };
         Self { at: None, ..Self::of(&resource) }
     }
 

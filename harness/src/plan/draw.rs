@@ -57,6 +57,7 @@ impl<'a> Planner<'a> {
             ("gl_DepthRange.far", viewport.max_depth),
             ("gl_DepthRange.diff", viewport.max_depth - viewport.min_depth),
             ("gl_FramebufferHeight", size[1] as f32),
+            ("gl_DrawIsIndexed", f32::from(draw.indices.is_some())),
             ("gl_NumSamples", pass.samples as f32),
         ];
         let supplied = if reflection.dialect == Dialect::Gl { &supplied[..] } else { &[] };

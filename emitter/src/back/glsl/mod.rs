@@ -11,7 +11,7 @@ use crate::front::glsl::ParsedStage;
 use crate::link::{Linked, StageNumbers};
 use crate::lower::Lowered;
 use crate::reflection::Stage;
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, ErrorKind, Span};
 use crate::syntax::{Origin, Tree};
 
 /// The most bytes of GLSL that one stage may become.
@@ -70,7 +70,9 @@ impl<'a> Printer<'_, 'a> {
 
     fn check_size(&self, at: Origin) -> Result<(), Diagnostic> {
         if self.text.len() > MAX_EMITTED_BYTES {
-            return Err(at.error(format!("the shader grows past the limit of {} MiB", MAX_EMITTED_BYTES >> 20)));
+            return Err(at
+                .error(format!("the shader grows past the limit of {} MiB", MAX_EMITTED_BYTES >> 20))
+                .of_kind(ErrorKind::Limit));
         }
         Ok(())
     }

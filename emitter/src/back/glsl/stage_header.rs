@@ -4,7 +4,7 @@ use super::Printer;
 use super::interface::{layout, storage_word};
 use crate::lower::PerVertex;
 use crate::reflection::Stage;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Field, OUTPUT_DEFAULTS, Storage, is_absorbed_extension};
 
 impl Printer<'_, '_> {
@@ -59,7 +59,9 @@ impl Printer<'_, '_> {
     fn redeclaration(&mut self, Field { name, qualifiers, .. }: &Field<'_>) -> Result<(), Diagnostic> {
         let origin = self.source.origin;
         if qualifiers.layout.iter().any(|entry| entry.name == "xfb_offset") {
-            return Err(name.error(format!("capturing `{}` with transform feedback is not supported", name.text)));
+            return Err(name
+                .error(format!("capturing `{}` with transform feedback is not supported", name.text))
+                .of_kind(ErrorKind::Unsupported));
         }
         if name.text == "gl_FragDepth" && !qualifiers.layout.is_empty() {
             self.line(origin, &format!("{}out float gl_FragDepth;", layout(&[], qualifiers, &[])));

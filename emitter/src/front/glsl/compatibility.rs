@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use crate::GlState;
 use crate::reflection::Stage;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Origin, Store, Token, Unit, gl_in_member, lex_text};
 
 /// The varyings that OpenGL clamps to 0..1: the fragment stage's name, the front's and the back's.
@@ -149,6 +149,7 @@ pub(super) fn prelude<'a>(
     if let Some((name, at)) = LIGHTING.split_whitespace().find_map(|name| mentions.get_key_value(name)) {
         return Err(at
             .error(format!("`gl_{name}` belongs to fixed-function lighting, which Vulkan does not have"))
+            .of_kind(ErrorKind::Unsupported)
             .help("declare your own uniforms for lights and materials"));
     }
     let mut prelude = Vec::new();

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 pub(crate) use self::compatibility::{COLORS, varying_name};
 pub(crate) use self::dialect::{Verdict, detect};
 use crate::reflection::Stage;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{
     Includes, Language, Origin, Parser, Store, SymbolId, Token, Tree, Unit, Version, lex, lex_text, preprocess,
 };
@@ -39,7 +39,11 @@ pub(crate) struct ParsedStage<'a> {
 impl ParsedStage<'_> {
     pub fn main(&self) -> Result<SymbolId, Diagnostic> {
         let main = self.tree.global("main").filter(|&id| self.tree[id].is_function());
-        main.ok_or_else(|| self.origin.error(format!("the {} shader has no `main` function", self.stage)))
+        main.ok_or_else(|| {
+            self.origin
+                .error(format!("the {} shader has no `main` function", self.stage))
+                .of_kind(ErrorKind::Unlinkable)
+        })
     }
 }
 

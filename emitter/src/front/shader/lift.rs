@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::conditionals::{STAGE_MACROS, pair_up};
 use super::text::{append_line, closing_brace, code, declared_names, depth_change, directive, lines};
 use crate::reflection::RenderMode;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Origin, Token, integer_value, line_end, spell};
 
 /// The most variants in a `.shader` file.
@@ -175,7 +175,9 @@ impl<'a> Parts<'a> {
                 return Err(value.error(format!("`{name}` cannot be defined or undefined")));
             }
             _ if self.variants.len() == MAX_VARIANTS => {
-                return Err(value.error(format!("the file has more than the limit of {MAX_VARIANTS} variants")));
+                return Err(value
+                    .error(format!("the file has more than the limit of {MAX_VARIANTS} variants"))
+                    .of_kind(ErrorKind::Limit));
             }
             (_, name) => {
                 let earlier = self.variants.iter().find(|variant| variant.text == name).copied();

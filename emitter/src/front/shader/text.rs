@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Diagnostic, ErrorKind, SourceFile, Span};
 use crate::syntax::{Gap, Includes, Kind, MAX_TOKENS, Store, Token, lex, line_end, spell};
 
 /// The deepest chain of `#include`s in a `.shader` file.
@@ -42,7 +42,9 @@ impl<'a> Reader<'a, '_, '_> {
             };
             let at = line[2].span();
             if depth == MAX_SHADER_INCLUDE_DEPTH {
-                return Err(at.error(format!("includes nest deeper than the limit of {MAX_SHADER_INCLUDE_DEPTH}")));
+                return Err(at
+                    .error(format!("includes nest deeper than the limit of {MAX_SHADER_INCLUDE_DEPTH}"))
+                    .of_kind(ErrorKind::Limit));
             }
             let file = self.includes.find(&name, beside).map_err(|error| error.at(&at))?;
             let key = (Arc::as_ptr(file.file()), file.range().start);
@@ -54,7 +56,9 @@ impl<'a> Reader<'a, '_, '_> {
             // Even an empty file costs something to find.
             self.spent += included.len() + 16;
             if self.spent > MAX_TOKENS {
-                return Err(at.error(format!("the includes have more than the limit of {MAX_TOKENS} tokens")));
+                return Err(at
+                    .error(format!("the includes have more than the limit of {MAX_TOKENS} tokens"))
+                    .of_kind(ErrorKind::Limit));
             }
             self.append(&included, depth + 1)?;
         }

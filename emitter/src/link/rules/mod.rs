@@ -13,13 +13,17 @@ use super::Rules;
 use crate::GlLinker;
 use crate::front::glsl::ParsedStage;
 use crate::reflection::Stage;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Language, Qualifiers};
 
 type Checked = Result<(), Diagnostic>;
 
 /// Checks stages that are in pipeline order, as the parser left them.
 pub(crate) fn check(stages: &[ParsedStage], rules: &Rules) -> Checked {
+    check_all(stages, rules).map_err(|error| error.of_kind(ErrorKind::Unlinkable))
+}
+
+fn check_all(stages: &[ParsedStage], rules: &Rules) -> Checked {
     for stage in stages {
         stage.main()?;
         work_group(stage, rules.options.gl_linker.is_some())?;

@@ -3,7 +3,6 @@
 use super::Checked;
 use crate::GlLinker;
 use crate::front::glsl::ParsedStage;
-use crate::reflection::Stage;
 use crate::syntax::{Storage, Token};
 
 const OUTPUTS: [&str; 5] = ["gl_out", "gl_Position", "gl_PointSize", "gl_ClipDistance", "gl_CullDistance"];
@@ -36,7 +35,7 @@ fn agree(views: &[View]) -> Checked {
 
 pub(super) fn check(stages: &[ParsedStage], linker: GlLinker) -> Checked {
     let mut written = Vec::new();
-    for stage in stages.iter().filter(|stage| stage.stage < Stage::Fragment && !stage.version.is_es()) {
+    for stage in stages.iter().filter(|stage| stage.stage.precedes_rasterizer() && !stage.version.is_es()) {
         let read = views(stage, Storage::In);
         if !read.is_empty() {
             written.extend(read);

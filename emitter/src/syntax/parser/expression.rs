@@ -2,6 +2,7 @@
 
 use super::{MAX_CHAIN, MAX_CONSTANT_SCALARS, MAX_COPIED_SCALARS, Parsed, Parser, is_always_keyword};
 use crate::reflection::{Numeric, Scalar};
+use crate::source::ErrorKind;
 use crate::syntax::{
     Constant, Expr, ExprId, ExprKind, Kind, Length, Role, Storage, SymbolKind, Ty, binary_precedence, constant,
 };
@@ -81,7 +82,8 @@ impl<'a> Parser<'a> {
         if self.constant_scalars > MAX_CONSTANT_SCALARS {
             return Err(self
                 .here()
-                .error(format!("constants hold more than the limit of {MAX_CONSTANT_SCALARS} numbers")));
+                .error(format!("constants hold more than the limit of {MAX_CONSTANT_SCALARS} numbers"))
+                .of_kind(ErrorKind::Limit));
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use super::{
     Version,
 };
 use crate::reflection::{Scalar, Stage};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 
 /// The deepest nesting of brackets, statements, structs and array dimensions.
 pub const MAX_NESTING: usize = 128;
@@ -138,7 +138,9 @@ impl<'a> Parser<'a> {
         if earlier_layout == layout {
             return Ok(());
         }
-        let error = mention.error("two sources of the stage do not redeclare `gl_FragCoord` alike");
+        let error = mention
+            .error("two sources of the stage do not redeclare `gl_FragCoord` alike")
+            .of_kind(ErrorKind::Unlinkable);
         Err(error.note(&earlier.span(), "this is the other one"))
     }
 
@@ -206,19 +208,22 @@ impl<'a> Parser<'a> {
     }
 
     fn too_deep(&self) -> Diagnostic {
-        self.here().error(format!("this nests deeper than the limit of {MAX_NESTING}"))
+        self.here().error(format!("this nests deeper than the limit of {MAX_NESTING}")).of_kind(ErrorKind::Limit)
     }
 
     fn check_size(&self, ty: &Ty, limit: usize, at: usize) -> Parsed {
         if ty.components() > limit {
             let message = format!("this value has more than the limit of {limit} numbers");
-            return Err(self.tree.tokens[at].error(message).help("keep it in a buffer, and use its elements"));
+            return Err(self.tree.tokens[at]
+                .error(message)
+                .of_kind(ErrorKind::Limit)
+                .help("keep it in a buffer, and use its elements"));
         }
         Ok(())
     }
 
     fn too_long(&self, limit: usize) -> Diagnostic {
-        self.here().error(format!("this chain is longer than the limit of {limit}"))
+        self.here().error(format!("this chain is longer than the limit of {limit}")).of_kind(ErrorKind::Limit)
     }
 
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Parsed, Parser};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Field, Length, Role, Storage, Symbol, SymbolId, SymbolKind, Token, Ty};
 
 /// The depth of a compilation unit's own globals. The prelude's is 0.
@@ -145,7 +145,9 @@ impl<'a> Parser<'a> {
         let Some(id) = earlier else {
             let id = if has_name { self.declare_new(symbol)? } else { self.add_symbol(symbol) };
             if block.is_some() && self.scopes.linked.insert(key, id).is_some() {
-                return Err(name.error(format!("the block `{}` is already declared", key.1)));
+                return Err(name
+                    .error(format!("the block `{}` is already declared", key.1))
+                    .of_kind(ErrorKind::Unlinkable));
             }
             return Ok((id, false));
         };

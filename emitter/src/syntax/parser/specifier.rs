@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{MAX_FIELDS, MAX_NESTING, MAX_PROGRAM_FIELDS, Parsed, Parser, is_always_keyword};
 use crate::reflection::Stage;
+use crate::source::ErrorKind;
 use crate::syntax::{
     BATCH_SIZE, Field, Language, Length, OuterStruct, Qualifiers, Role, Storage, Struct, SymbolKind, Ty,
 };
@@ -56,6 +57,7 @@ impl<'a> Parser<'a> {
                 Qualifier::Subroutine => {
                     return Err(token
                         .error("Vulkan has no subroutines")
+                        .of_kind(ErrorKind::Unsupported)
                         .help("choose the function with a `switch` on a uniform, or compile a variant for each"));
                 }
             }
@@ -147,7 +149,7 @@ impl<'a> Parser<'a> {
         self.opaque_fields += ty.structure().filter(|_| ty.has_opaque()).map_or(0, |structure| structure.nodes);
         if self.opaque_fields > MAX_PROGRAM_FIELDS {
             let message = format!("structs with samplers spread to more than the limit of {MAX_PROGRAM_FIELDS} fields");
-            return Err(self.here().error(message));
+            return Err(self.here().error(message).of_kind(ErrorKind::Limit));
         }
         Ok(())
     }
@@ -216,7 +218,9 @@ impl<'a> Parser<'a> {
         }
         let definition = Struct::new(name, fields);
         if definition.nodes > MAX_FIELDS {
-            return Err(open.error(format!("this has more than the limit of {MAX_FIELDS} fields")));
+            return Err(open
+                .error(format!("this has more than the limit of {MAX_FIELDS} fields"))
+                .of_kind(ErrorKind::Limit));
         }
         if definition.depth > MAX_NESTING {
             return Err(self.too_deep());

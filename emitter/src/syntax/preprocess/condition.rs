@@ -1,7 +1,7 @@
 //! Evaluates the integer expression of `#if` or `#line`, after macro expansion.
 
 use super::MAX_MACRO_NESTING;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Kind, Token, binary_precedence, integer_value};
 
 /// The value of the expression that `tokens` starts with, and the tokens after it.
@@ -32,7 +32,10 @@ impl Reader<'_, '_, '_> {
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<i64, Diagnostic>) -> Result<i64, Diagnostic> {
         self.depth += 1;
         if self.depth > MAX_MACRO_NESTING {
-            return Err(self.directive.error(format!("operators nest deeper than the limit of {MAX_MACRO_NESTING}")));
+            return Err(self
+                .directive
+                .error(format!("operators nest deeper than the limit of {MAX_MACRO_NESTING}"))
+                .of_kind(ErrorKind::Limit));
         }
         let value = read(self);
         self.depth -= 1;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{BATCH_SIZE, Language, MAX_TOKENS, condition, lex_text, macro_name};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{Gap, Kind, Store, Token, Version};
 
 /// The most tokens that the includes and macros of one compilation unit may read and make.
@@ -74,7 +74,9 @@ impl<'a> Macros<'a> {
     pub fn spend(&mut self, at: &Token, tokens: usize) -> Result<(), Diagnostic> {
         self.spent += tokens;
         if self.spent > MAX_EXPANSION_TOKENS {
-            return Err(at.error(format!("includes and macros expand past the limit of {MAX_EXPANSION_TOKENS} tokens")));
+            return Err(at
+                .error(format!("includes and macros expand past the limit of {MAX_EXPANSION_TOKENS} tokens"))
+                .of_kind(ErrorKind::Limit));
         }
         Ok(())
     }
@@ -155,7 +157,9 @@ impl<'a> Macros<'a> {
         let pieces = &mut tokens.iter().map(|&token| Piece { token, frozen: false });
         self.expand(pieces, 0, &mut |Piece { token, .. }| {
             if output.len() == MAX_TOKENS {
-                return Err(token.error(format!("the shader expands past the limit of {MAX_TOKENS} tokens")));
+                return Err(token
+                    .error(format!("the shader expands past the limit of {MAX_TOKENS} tokens"))
+                    .of_kind(ErrorKind::Limit));
             }
             output.push(token);
             Ok(())
@@ -278,7 +282,9 @@ impl<'a> Macros<'a> {
         depth: usize,
     ) -> Result<Vec<Piece<'a>>, Diagnostic> {
         if depth == MAX_MACRO_NESTING {
-            return Err(name.error(format!("macro calls nest deeper than the limit of {MAX_MACRO_NESTING}")));
+            return Err(name
+                .error(format!("macro calls nest deeper than the limit of {MAX_MACRO_NESTING}"))
+                .of_kind(ErrorKind::Limit));
         }
         let is_paste = |index: usize| definition.body.get(index).is_some_and(|(token, _)| token.text == "##");
         let mut result: Vec<Piece> = Vec::new();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use self::macros::Macros;
 pub use self::macros::{MAX_EXPANSION_TOKENS, MAX_MACRO_NESTING};
 use super::{Includes, Kind, MAX_TOKENS, Origin, Store, Token, Version, lex, lex_text, line_end, spell};
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Diagnostic, ErrorKind, SourceFile, Span};
 
 /// The deepest chain of `#include`s.
 pub const MAX_INCLUDE_DEPTH: usize = 64;
@@ -201,6 +201,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if depth == MAX_INCLUDE_DEPTH {
             return Err(directive
                 .error(format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}"))
+                .of_kind(ErrorKind::Limit)
                 .help("a file that includes itself, directly or not, needs an include guard or `#pragma once`"));
         }
         let key = (Arc::as_ptr(span.file()), span.range().start);

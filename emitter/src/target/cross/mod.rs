@@ -37,7 +37,8 @@ pub struct Translation {
 /// Numbers a program for a target and parses its modules.
 pub(super) fn prepare(program: &Program, target: Target) -> Result<(Slots, Vec<Editor>), Diagnostic> {
     let plain = |stage| matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute);
-    if let Some(module) = program.modules.iter().find(|module| target != Target::Essl && !plain(module.stage)) {
+    let is_expressed = |stage: Stage| if target == Target::Essl { stage.in_opengl() } else { plain(stage) };
+    if let Some(module) = program.modules.iter().find(|module| !is_expressed(module.stage)) {
         return Err(target.cannot_express(format_args!("a {} stage", module.stage)));
     }
     for capability in program.modules.iter().flat_map(|module| &module.needs.capabilities) {
@@ -99,7 +100,7 @@ pub(super) fn has_qualified_struct_varying(editor: &Editor) -> bool {
 }
 
 pub(super) fn last_vertex_stage(editors: &mut [Editor]) -> Option<&mut Editor> {
-    editors.iter_mut().rfind(|editor| editor.stage < Stage::Fragment)
+    editors.iter_mut().rfind(|editor| editor.stage.feeds_rasterizer())
 }
 
 /// Direct3D, Metal and bgfx's Vulkan renderer have clip z from 0 to w, and y = +1 at row 0.
@@ -143,6 +144,14 @@ fn model(stage: Stage) -> ExecutionModel {
         Stage::Geometry => ExecutionModel::Geometry,
         Stage::Fragment => ExecutionModel::Fragment,
         Stage::Compute => ExecutionModel::GLCompute,
+        Stage::Task => ExecutionModel::TaskEXT,
+        Stage::Mesh => ExecutionModel::MeshEXT,
+        Stage::RayGeneration => ExecutionModel::RayGenerationKHR,
+        Stage::Intersection => ExecutionModel::IntersectionKHR,
+        Stage::AnyHit => ExecutionModel::AnyHitKHR,
+        Stage::ClosestHit => ExecutionModel::ClosestHitKHR,
+        Stage::Miss => ExecutionModel::MissKHR,
+        Stage::Callable => ExecutionModel::CallableKHR,
     }
 }
 

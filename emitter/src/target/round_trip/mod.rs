@@ -13,6 +13,7 @@ use super::bgfx::{Renderer, packages};
 use super::editor::{Editor, Global};
 use super::{ClipY, Descriptor, Slots, Target, Translation, essl, hlsl, passes};
 use crate::reflection::{Dialect, Reflection};
+use crate::source::ErrorKind;
 use crate::{Compiler, Diagnostic, Module, Program, spirv};
 
 /// A program as it would ship for one target.
@@ -35,7 +36,9 @@ impl Exported {
     /// Translates a program. An error says why it cannot go through this target and back.
     pub fn new(program: &Program, target: Target) -> Result<Self, Diagnostic> {
         let reflection = &program.reflection;
-        let unchecked = |what: &str| Err(Diagnostic::new(format!("{what} cannot be checked through {target}")));
+        let unchecked = |what: &str| {
+            Err(Diagnostic::new(format!("{what} cannot be checked through {target}")).of_kind(ErrorKind::Unsupported))
+        };
         if !reflection.specialization_constants.is_empty() {
             return unchecked("specialization constants, which become macros,");
         }

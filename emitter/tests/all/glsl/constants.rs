@@ -1,4 +1,6 @@
+use shaderproof_emitter::Reflection;
 use shaderproof_emitter::reflection::Stage::{Compute, Fragment};
+use shaderproof_emitter::source::SourceFile;
 
 use super::loose_uniforms;
 use crate::support::{assert_contains, compile, refusal};
@@ -83,4 +85,17 @@ fn constants_round_halves_and_pass_over_nan_as_running_code_does() {
 fn a_float_literal_is_still_a_float_when_it_becomes_a_double() {
     let text = super::fragment("#version 400\nvoid main() { double d = 0.1, e = 0.1lf, f = 0.5; }");
     assert_contains(&text, "d = float(0.10000000149011612), e = 0.1lf, f = 0.5;");
+}
+
+#[test]
+fn an_initializer_that_is_not_finite_survives_json() {
+    let text = "uniform vec4 far = vec4(1.0 / 0.0, -1.0 / 0.0, 0.0 / 0.0, 0.5); void main() { gl_FragColor = far; }";
+    let json = compile(&[(Fragment, text)]).reflection.to_json();
+    let read = |json: &str| {
+        let reflection = Reflection::from_json(&SourceFile::new("a.json", json)).unwrap();
+        format!("{:?}", reflection.resources[0].kind.block().unwrap().members[0].initializer.as_ref().unwrap())
+    };
+    assert_eq!(read(&json), "[inf, -inf, NaN, 0.5]");
+    // Release 0.1.0 wrote `null`.
+    assert_eq!(read(&json.replace("\"Infinity\"", "null")), "[NaN, -inf, NaN, 0.5]");
 }

@@ -76,7 +76,7 @@ const SEED: &str = "#version 430 \n #define F(a,b) a ## b + 1 \n #if defined ( X
 
 #[test]
 fn a_mutated_shader_compiles_or_gets_an_error_with_a_place() {
-    for stage in Stage::ALL {
+    for stage in Stage::OPENGL {
         each_mutant_has_a_place(SEED, 50, |text| try_compile(&[(stage, text)], &Options::default()).map(drop));
     }
 }

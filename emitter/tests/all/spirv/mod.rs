@@ -2,7 +2,9 @@
 
 mod compiling;
 mod malformed;
+mod pointers;
 mod reading;
+mod stages;
 mod versions;
 
 use shaderproof_emitter::reflection::{Dialect, Stage};

@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, MAGIC_NUMBER, MemoryModel,
-    Op, StorageClass,
+    AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
 };
 
 use crate::emitter::reflection::{Dimension, ImageType, Member, Numeric, Scalar, Stage, Type};
@@ -253,17 +252,9 @@ impl Assembler {
     }
 
     pub fn finish(mut self) -> Vec<u32> {
-        use ExecutionModel as Model;
         let void = self.ty(Op::TypeVoid, &[]);
         let (signature, label) = (self.ty(Op::TypeFunction, &[void]), self.id());
-        let model = match self.stage {
-            Stage::Vertex => Model::Vertex,
-            Stage::TessellationControl => Model::TessellationControl,
-            Stage::TessellationEvaluation => Model::TessellationEvaluation,
-            Stage::Geometry => Model::Geometry,
-            Stage::Fragment => Model::Fragment,
-            Stage::Compute => Model::GLCompute,
-        };
+        let model = crate::emitter::spirv::execution_model(self.stage);
         let mut words = vec![MAGIC_NUMBER, 1 << 16, 0, self.bound, 0];
         self.capabilities.iter().for_each(|capability| push(&mut words, Op::Capability, &[*capability]));
         push(&mut words, Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);

@@ -156,7 +156,7 @@ fn stages(subject: &Subject) -> Vec<StageInterface> {
     let is_needed = |stage: &Stage| match stage {
         Stage::Vertex | Stage::Fragment => !subject.has(Stage::Compute),
         Stage::TessellationControl | Stage::TessellationEvaluation => is_tessellated,
-        Stage::Geometry | Stage::Compute => subject.has(*stage),
+        _ => subject.has(*stage),
     };
     let interface = |stage| {
         let claimed = subject.claim().stage(stage).filter(|_| subject.has(stage));
@@ -165,9 +165,9 @@ fn stages(subject: &Subject) -> Vec<StageInterface> {
         for (index, variable) in inputs.iter_mut().enumerate().chain(outputs.iter_mut().enumerate()) {
             variable.name = format!("v{index}");
         }
-        StageInterface { stage, entry_point: "main".into(), inputs, outputs }
+        StageInterface { stage, entry_point: "main".into(), inputs, outputs, work_group: None }
     };
-    Stage::ALL.into_iter().filter(is_needed).map(interface).collect()
+    Stage::OPENGL.into_iter().filter(is_needed).map(interface).collect()
 }
 
 impl Feed {

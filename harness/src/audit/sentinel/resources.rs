@@ -233,17 +233,10 @@ impl Probe<'_> {
         let taken: std::collections::HashSet<_> =
             declared.chain(&self.feed.reflection.resources).map(|own| (own.set.0, own.binding.0)).collect();
         let binding = Binding((0..).find(|binding| !taken.contains(&(0, *binding))).unwrap_or(0));
-        let (name, stages) = (format!("added{binding}"), vec![stage]);
         let resource = Resource {
-            name,
-            instance: None,
-            set: Set(0),
-            binding,
-            array: Vec::new(),
-            stages,
+            stages: vec![stage],
             used: true,
-            unit: None,
-            kind,
+            ..Resource::new(format!("added{binding}"), Set(0), binding, kind)
         };
         self.feed.bind(resource.name.clone(), Value::Descriptors(vec![descriptor]));
         self.feed.reflection.resources.push(resource.clone());

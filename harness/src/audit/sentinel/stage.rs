@@ -107,7 +107,13 @@ impl StageProbe {
                 [Mode::Invocations, Mode::OutputVertices].into_iter().for_each(|mode| code.mode(mode, &[1]));
             }
             Stage::Fragment => code.mode(Mode::OriginUpperLeft, &[]),
-            Stage::Compute => code.mode(Mode::LocalSize, &[1, 1, 1]),
+            Stage::Compute | Stage::Task | Stage::Mesh => code.mode(Mode::LocalSize, &[1, 1, 1]),
+            Stage::RayGeneration
+            | Stage::Intersection
+            | Stage::AnyHit
+            | Stage::ClosestHit
+            | Stage::Miss
+            | Stage::Callable => {}
         }
         Self { code, words: Vec::new(), invocation }
     }

@@ -21,7 +21,7 @@ impl Section {
     /// For a shader section, its stage and the words after `shader`.
     pub fn shader(&self) -> Option<(Stage, &str)> {
         let (stage, form) = self.name.text().split_once(" shader")?;
-        Some((Stage::ALL.into_iter().find(|known| known.to_string() == stage)?, form.trim()))
+        Some((Stage::OPENGL.into_iter().find(|known| known.to_string() == stage)?, form.trim()))
     }
 }
 

@@ -51,7 +51,15 @@ pub(crate) fn component_limits(stage: Stage, limits: &vk::PhysicalDeviceLimits) 
         }
         Stage::Geometry => [limits.max_geometry_input_components, limits.max_geometry_output_components],
         Stage::Fragment => [limits.max_fragment_input_components, limits.max_color_attachments.saturating_mul(4)],
-        Stage::Compute => [0, 0],
+        // The least `maxMeshOutputComponents` of any device.
+        Stage::Mesh => [0, 128],
+        Stage::Compute | Stage::Task => [0, 0],
+        Stage::RayGeneration
+        | Stage::Intersection
+        | Stage::AnyHit
+        | Stage::ClosestHit
+        | Stage::Miss
+        | Stage::Callable => [0, 0],
     }
 }
 
@@ -69,7 +77,13 @@ impl Planner<'_> {
             // A Vulkan program need not declare them, and the layer judges it by those that it does.
             let built_ins = match stage {
                 _ if reflection.dialect == Dialect::Vulkan => 0,
-                Stage::Fragment | Stage::Compute => 0,
+                Stage::Fragment | Stage::Compute | Stage::Task | Stage::Mesh => 0,
+                Stage::RayGeneration
+                | Stage::Intersection
+                | Stage::AnyHit
+                | Stage::ClosestHit
+                | Stage::Miss
+                | Stage::Callable => 0,
                 Stage::Vertex | Stage::Geometry => 4,
                 Stage::TessellationControl | Stage::TessellationEvaluation => 10,
             };

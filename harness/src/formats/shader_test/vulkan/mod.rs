@@ -163,7 +163,7 @@ impl Test {
     }
 
     fn command(&mut self, words: &mut Words) -> Result<()> {
-        if let Some(stage) = Stage::ALL.into_iter().find(|stage| words.eat(&format!("{stage} entrypoint"))) {
+        if let Some(stage) = Stage::OPENGL.into_iter().find(|stage| words.eat(&format!("{stage} entrypoint"))) {
             return words.word("an entry point").map(|name| self.programs.set_entry_point(stage, name));
         }
         let step = match words.word("a command")? {

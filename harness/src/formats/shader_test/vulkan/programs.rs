@@ -32,7 +32,7 @@ impl Programs {
                     (Stage::Vertex, Code::Assembly(SourceFile::new("passthrough", PASSTHROUGH).whole()))
                 }
                 _ => {
-                    let known = Stage::ALL
+                    let known = Stage::OPENGL
                         .map(|stage| format!("{stage} shader"))
                         .into_iter()
                         .chain(OTHER_SECTIONS.map(String::from));
