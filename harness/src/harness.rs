@@ -227,7 +227,7 @@ impl Harness {
         match plan.ok().map(|plan| self.run_plan(&plan, &mut PipelineCache::default())).transpose()? {
             Some(Execution { checks: 1, failures, .. }) if failures.is_empty() => Ok(()),
             _ => {
-                Err(Refusal::Unsupported(span.error(format!("the device lacks {unlisted}, and fails a trial of them")))
+                Err(Refusal::Lacking(span.error(format!("the device lacks {unlisted}, and fails a trial of them")))
                     .into())
             }
         }
@@ -242,7 +242,7 @@ impl Harness {
             #[cfg(feature = "cross")]
             Some(target) => crate::via::round_trip(target, scene, programs, &self.compiler, self.caps()),
             #[cfg(not(feature = "cross"))]
-            Some(target) => Err(Refusal::Unsupported(Diagnostic::new(format!("{target} needs the `cross` feature")))),
+            Some(target) => Err(Diagnostic::new(format!("{target} needs the `cross` feature")).into()),
         }
     }
 
@@ -261,7 +261,7 @@ impl Harness {
         match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
             Ok(()) => {}
             Err(error @ (GpuError::LayerTooOld(_) | GpuError::Lacks(_))) => {
-                return Err(Refusal::Unsupported(Diagnostic::new(error.to_string())).into());
+                return Err(Refusal::Lacking(Diagnostic::new(error.to_string())).into());
             }
             Err(GpuError::TimedOut) => return Err(Halt::TimedOut),
             Err(error @ GpuError::Call(_, vk::Result::ERROR_DEVICE_LOST)) => return Err(Halt::Lost(error.to_string())),

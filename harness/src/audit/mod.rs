@@ -92,8 +92,8 @@ impl<'a> Auditor<'a> {
                 match sentinel::plan_alone(&subject, self.harness.caps()) {
                     Ok(plan) => is_valid = self.inspect(&subject, &mut sheet, &plan),
                     Err(Refusal::Invalid(_)) if sheet.has_faults() => {}
-                    Err(Refusal::Invalid(error)) => sheet.fault(&[], error.message),
-                    Err(Refusal::Unsupported(lack)) => audit.skipped = Some(Diagnostic::new(lack.message)),
+                    Err(Refusal::Invalid(error) | Refusal::Unsupported(error)) => sheet.fault(&[], error.message),
+                    Err(Refusal::Lacking(lack)) => audit.skipped = Some(Diagnostic::new(lack.message)),
                 }
             }
             self.probe(&subject, &mut sheet, is_valid)?;
@@ -177,7 +177,7 @@ impl<'a> Auditor<'a> {
         match plan {
             Ok(plan) => is_valid = self.run(scene, plan, goldens, &mut programs, &mut audit)?,
             Err(Refusal::Invalid(error)) => audit.findings.push(Finding::new(Part::Agreement, error.clone())),
-            Err(Refusal::Unsupported(lack)) => audit.skipped = Some(lack.clone()),
+            Err(Refusal::Unsupported(lack) | Refusal::Lacking(lack)) => audit.skipped = Some(lack.clone()),
         }
         for ((subject, mut sheet), shaders) in
             programs.into_iter().zip(&scene.programs).filter_map(|(a, b)| Some((a?, b)))

@@ -9,7 +9,7 @@ use super::names::{Holder, Names, Referent};
 use crate::emitter::reflection::{Binding, Block, Dialect, Numeric, Reflection, Resource, Scalar, Set, Stage, Type};
 use crate::emitter::source::{Span, Spanned};
 use crate::emitter::{Diagnostic, Program};
-use crate::scene::{Bind, BindTarget, Descriptor, MAX_RESOURCE_BYTES, Style, UnitKind, Value};
+use crate::scene::{Bind, BindTarget, Descriptor, MAX_RESOURCE_BYTES, Naming, Rules, Strictness, UnitKind, Value};
 use crate::texel::Number;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -46,7 +46,7 @@ pub(super) struct Inputs<'a> {
 pub(super) struct Binder<'a, 'p> {
     pub(super) program: &'p Program,
     pub(super) names: &'p Names<'p>,
-    pub(super) style: Style,
+    pub(super) rules: Rules,
     pub(super) inputs: Inputs<'a>,
 }
 
@@ -130,7 +130,7 @@ impl<'a> Binder<'a, '_> {
             (BindTarget::PushConstants, Value::Bytes(bytes)) => {
                 let size = self.reflection().push_constants.iter().map(|push| push.block.size as usize).max();
                 match size {
-                    _ if self.style != Style::Scene => {}
+                    _ if self.rules.strictness != Strictness::Strict => {}
                     None if !bind.optional => return Err(span.error("the program has no push constants")),
                     Some(size) if bytes.len() < size => {
                         let error = span.error(format!("the push constants take {size} bytes, not {}", bytes.len()));
@@ -143,7 +143,7 @@ impl<'a> Binder<'a, '_> {
             (&BindTarget::Constant(stage, id), value) => {
                 let declared = self.reflection().specialization_constants.iter().position(|known| known.id == id);
                 match (declared, value) {
-                    (None, _) if self.style == Style::Scene && !bind.optional => {
+                    (None, _) if self.rules.strictness == Strictness::Strict && !bind.optional => {
                         return Err(span.error(format!("the program has no specialization constant with the id {id}")));
                     }
                     (_, Value::Bytes(bytes)) => drop(self.inputs.constants.insert((stage, id), bytes.clone())),
@@ -203,7 +203,7 @@ impl<'a> Binder<'a, '_> {
             (Value::Descriptors(descriptors), _) => {
                 return Err(span.error(format!("`{path}` has {count} elements, and {} are given", descriptors.len())));
             }
-            (Value::Numbers(units), None) if self.style == Style::GlScript => {
+            (Value::Numbers(units), None) if self.rules.naming == Naming::OpenGl => {
                 given.units.extend((first..).zip(units.iter().map(|unit| unit.to_int() as u32)));
             }
             (Value::Bytes(bytes), Some(_)) => drop(given.blocks.insert(first, Packed::whole(bytes))),
@@ -247,7 +247,7 @@ impl<'a> Binder<'a, '_> {
         let fits = match part.ty {
             Type::Array { length: None, .. } => given.is_multiple_of(wanted),
             // OpenGL takes the name of an array for its first element, and piglit takes short lists.
-            _ if self.style == Style::GlScript => given <= wanted,
+            _ if self.rules.naming == Naming::OpenGl => given <= wanted,
             _ => given == wanted,
         };
         if !fits {
@@ -255,7 +255,7 @@ impl<'a> Binder<'a, '_> {
         }
         let fields = part.fields(numbers.len());
         for ((scalar, offset), number) in fields.iter().zip(numbers) {
-            if self.style == Style::Scene && !number.fits(*scalar) {
+            if self.rules.strictness == Strictness::Strict && !number.fits(*scalar) {
                 return Err(span.error(format!("`{path}` is a {}, which cannot hold {number}", part.ty)));
             }
             if *offset >= MAX_RESOURCE_BYTES {

@@ -7,7 +7,7 @@ use super::targets::Attachments;
 use super::{Planner, Result};
 use crate::emitter::reflection::{Reflection, RenderMode};
 use crate::emitter::source::Span;
-use crate::scene::{Blend, PipelineState, Style};
+use crate::scene::{Blend, PipelineState, Strictness};
 use crate::texel::{Encoding, Format};
 
 /// Of several render modes, the first of these decides the blending.
@@ -53,7 +53,7 @@ impl Planner<'_> {
     ) -> Result<Vec<(Blend, vk::ColorComponentFlags)>> {
         let mode = PRECEDENCE.into_iter().find(|mode| reflection.render_modes.contains(mode));
         let blend = state.blend.or(mode.map(Blend::from)).filter(|blend| blend.enable);
-        if self.scene.style == Style::Scene
+        if self.scene.rules.strictness == Strictness::Strict
             && let Some(fault) = fault(state, blend, reflection, attachments)
         {
             return Err(span.error(fault).into());

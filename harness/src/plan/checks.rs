@@ -5,7 +5,9 @@ use super::names::{Holder, Referent};
 use super::{Accesses, Command, PlannedCheck, Planner, Raster, Readback, Result, Source, Test};
 use crate::emitter::reflection::{Numeric, Scalar};
 use crate::emitter::source::Span;
-use crate::scene::{Check, Data, ImageId, ImageRef, Margin, PixelProbe, Rect, Style, ValueProbe, ValuesAt};
+use crate::scene::{
+    Check, Data, ImageId, ImageRef, Margin, PixelProbe, Rect, RowOrder, RowOrigin, ValueProbe, ValuesAt,
+};
 use crate::texel::Number;
 
 impl Planner<'_> {
@@ -92,7 +94,7 @@ impl Planner<'_> {
             Source::Level(level) => {
                 let image = &self.plan.images[level.image.0].image;
                 let [width, layer_height, depth] = image.level_extent(level.mip);
-                let bottom_up = self.scene.style == Style::GlScript
+                let bottom_up = self.scene.rules.rows == RowOrigin::Stored(RowOrder::BottomUp)
                     || logical.is_some_and(|id| self.images[id.0].is_bottom_up(level.image));
                 let height = layer_height * depth * image.layers;
                 let raster = image.format.plane(level.aspect).map(|format| Raster {
@@ -124,7 +126,7 @@ impl Planner<'_> {
         let margins = probe.margins.unwrap_or([Margin::for_format(raster.format); 4]);
         Ok(Test::Pixels {
             rect: probe.rect,
-            from_top: self.scene.style == Style::Scene,
+            from_top: self.scene.rules.rows == RowOrigin::Picture,
             expected: probe.expected,
             margins,
             linear: probe.linear,

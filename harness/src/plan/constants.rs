@@ -5,7 +5,7 @@ use crate::emitter::Module;
 use crate::emitter::reflection::{PushConstants, Reflection, Resource, Stage};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::{self, StageReflection};
-use crate::scene::Style;
+use crate::scene::Strictness;
 
 /// A module with the pipeline's constants in place. `None` if it gets none, or they make it
 /// unreadable, which is the validation layer's to report.
@@ -34,7 +34,7 @@ fn outgrown(reflection: &Reflection, stage: &StageReflection) -> Option<String> 
 
 impl Planner<'_> {
     pub(super) fn check_specialized(&self, span: &Span, pipeline: &PipelinePlan) -> Result<()> {
-        let (program, is_scene) = (&pipeline.code.0, self.scene.style == Style::Scene);
+        let (program, is_scene) = (&pipeline.code.0, self.scene.rules.strictness == Strictness::Strict);
         for module in program.modules.iter().filter(|module| is_scene || module.stage == Stage::Compute) {
             let stage = specialized(module, &pipeline.constants);
             if module.stage == Stage::Compute {

@@ -10,7 +10,7 @@ use super::targets::wide_format;
 use super::{Accesses, DescriptorPlan, Graphics, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
 use crate::emitter::reflection::{Access, Binding, Reflection, Resource, ResourceKind, Set};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{BufferView, Descriptor, PipelineState, ProgramId, StencilFace, Style, UnitKind};
+use crate::scene::{BufferView, Descriptor, PipelineState, ProgramId, StencilFace, Strictness, UnitKind, UnsetInputs};
 
 /// The highest binding number. Drivers take memory for every number below the highest, and may crash.
 pub const MAX_BINDING: u32 = 65_535;
@@ -208,15 +208,17 @@ impl Planner<'_> {
         let Some(resource) = resource.filter(|resource| resource.used || packed.is_some()) else {
             return self.unread(span, site, accesses);
         };
-        let has_default = match self.scene.style {
-            Style::GlScript => true,
+        let has_default = match self.scene.rules.unset {
+            UnsetInputs::GlDefaults => true,
             // Which members of a uniform block may be left out has been checked already.
-            Style::Scene => packed.is_some() || site.layout.ty == Ty::UNIFORM_BUFFER,
-            Style::VulkanScript => packed.is_some(),
+            UnsetInputs::Refused => packed.is_some() || site.layout.ty == Ty::UNIFORM_BUFFER,
+            UnsetInputs::Zero => packed.is_some(),
         };
         match (&resource.kind, resource.kind.block()) {
             // A script may leave out the end of an array that its shaders never reach.
-            _ if !has_default && self.scene.style == Style::VulkanScript && !given.descriptors.is_empty() => Ok(None),
+            _ if !has_default && self.scene.rules.unset == UnsetInputs::Zero && !given.descriptors.is_empty() => {
+                Ok(None)
+            }
             _ if !has_default => {
                 let (name, noun) = (site.label(element), resource.kind.noun());
                 Err(span.error(format!("the program uses the {noun} `{name}`, which nothing sets")).into())
@@ -337,7 +339,9 @@ impl Planner<'_> {
         if let Some((_, block)) = block.filter(|_| site.resources().any(|resource| resource.used)) {
             self.buffer_range(span, site, block.size.into())?;
         }
-        let least = block.filter(|_| self.scene.style == Style::Scene).map_or(1, |(_, block)| block.size.max(1).into());
+        let least = block
+            .filter(|_| self.scene.rules.strictness == Strictness::Strict)
+            .map_or(1, |(_, block)| block.size.max(1).into());
         if range > rest || range < least {
             let needed = start.saturating_add(range.max(least));
             let message =

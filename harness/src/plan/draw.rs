@@ -9,7 +9,7 @@ use super::targets::Attachments;
 use super::{Accesses, Bindings, Command, DrawCall, Graphics, PipelinePlan, Planner, ProgramCode, Result, stage_flags};
 use crate::emitter::reflection::{Conventions, Dialect, Stage};
 use crate::emitter::source::Span;
-use crate::scene::{Bind, Dispatch, Draw, PipelineState, ProgramId, Rect, Style};
+use crate::scene::{Bind, Dispatch, Draw, PipelineState, ProgramId, Rect, RowOrigin, UnsetInputs};
 
 impl<'a> Planner<'a> {
     pub(super) fn dispatch(&mut self, span: &Span, dispatch: &'a Dispatch) -> Result<()> {
@@ -95,7 +95,7 @@ impl<'a> Planner<'a> {
         let given = draw.scissor.unwrap_or(Rect { x: 0, y: 0, width, height });
         let (x, mut y) = (given.x.min(width), given.y.min(height));
         let extent = vk::Extent2D { width: given.width.min(width - x), height: given.height.min(height - y) };
-        if bottom_up && self.scene.style == Style::Scene {
+        if bottom_up && self.scene.rules.rows == RowOrigin::Picture {
             viewport.y = whole.height - viewport.y - viewport.height;
             y = height - y - extent.height;
         }
@@ -112,10 +112,10 @@ impl<'a> Planner<'a> {
         accesses: &mut Accesses,
     ) -> Result<Bindings> {
         let (program, names) = self.program(span, id)?;
-        let mut binder = Binder { program, names: &names, style: self.scene.style, inputs: Inputs::default() };
+        let mut binder = Binder { program, names: &names, rules: self.scene.rules, inputs: Inputs::default() };
         supplied.iter().try_for_each(|(path, value)| binder.supply(span, path, (*value).into()))?;
         binds.iter().try_for_each(|bind| binder.apply(bind))?;
-        if self.scene.style == Style::Scene {
+        if self.scene.rules.unset == UnsetInputs::Refused {
             binder.require_all_set(span)?;
         }
         let (mut inputs, reflection) = (binder.inputs, &program.reflection);

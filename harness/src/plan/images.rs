@@ -11,7 +11,7 @@ use vk_sync::AccessType;
 use super::needs::image_bytes;
 use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, Shape, Style};
+use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, RowOrigin, Shape, Strictness};
 use crate::texel::{Encoding, Format};
 
 /// An index into the planner's images.
@@ -98,7 +98,8 @@ impl Planner<'_> {
         using: Use,
     ) -> Result<ImageIndex> {
         let logical = &self.images[id.0];
-        let can_flip = self.scene.style == Style::Scene && matches!(logical.image.shape, Shape::D2 | Shape::D3);
+        let can_flip =
+            self.scene.rules.rows == RowOrigin::Picture && matches!(logical.image.shape, Shape::D2 | Shape::D3);
         let bottom_up = can_flip && bottom_up.unwrap_or(logical.fresh(true).is_some());
         let index = match (logical.fresh(bottom_up), logical.fresh(!bottom_up)) {
             (Some(index), _) => index,
@@ -146,7 +147,9 @@ impl Planner<'_> {
             depth: fill.depth.filter(|_| has(Aspect::Depth)),
             stencil: fill.stencil.filter(|_| has(Aspect::Stencil)),
         };
-        if let Some(misfit) = fill.color.filter(|_| self.scene.style == Style::Scene).and_then(|it| format.misfit(it)) {
+        if let Some(misfit) =
+            fill.color.filter(|_| self.scene.rules.strictness == Strictness::Strict).and_then(|it| format.misfit(it))
+        {
             let message = format!("`{}` is {format}, which cannot hold the {misfit} of `clear`", logical.image.name);
             return Err(span.error(message).into());
         }

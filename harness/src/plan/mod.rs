@@ -53,6 +53,10 @@ type Result<T, E = Refusal> = std::result::Result<T, E>;
 impl Plan {
     /// Plans `scene`. `programs` holds its compiled programs, and `None` for one that must not compile.
     pub fn new(scene: &Scene, programs: &[Option<Arc<Program>>], caps: &DeviceCaps) -> Result<Self> {
+        Self::make(scene, programs, caps).map_err(|refusal| scene.rules.unsupported.apply(refusal))
+    }
+
+    fn make(scene: &Scene, programs: &[Option<Arc<Program>>], caps: &DeviceCaps) -> Result<Self> {
         let mut planner = Planner {
             scene,
             programs,
@@ -134,7 +138,7 @@ pub(crate) fn aspect_flags(aspects: &[Aspect]) -> vk::ImageAspectFlags {
 
 /// A skip, because the device lacks `what`.
 fn lacks(span: &Span, what: impl std::fmt::Display) -> Refusal {
-    Refusal::Unsupported(span.error(format!("the device lacks {what}")))
+    Refusal::Lacking(span.error(format!("the device lacks {what}")))
 }
 
 /// The accesses of the op being planned.
@@ -175,7 +179,7 @@ impl<'a> Planner<'a> {
             self.programs[id.0].as_ref().ok_or_else(|| span.error("this uses a program that must not compile"))?;
         if !self.names.contains_key(&id) {
             self.require_for_program(&self.scene.programs[id.0].span, program)?;
-            self.names.insert(id, Arc::new(names::Names::new(&program.reflection, self.scene.style)));
+            self.names.insert(id, Arc::new(names::Names::new(&program.reflection, self.scene.rules.naming)));
         }
         Ok((program, Arc::clone(&self.names[&id])))
     }

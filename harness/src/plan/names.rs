@@ -8,7 +8,7 @@ use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Block, Reflection, Resource};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::StageReflection;
-use crate::scene::Style;
+use crate::scene::Naming;
 
 /// Elements of an array of resources past this many cannot be named one by one.
 const MOST_ELEMENTS: u32 = 4096;
@@ -54,7 +54,7 @@ pub(crate) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub(crate) fn new(reflection: &'a Reflection, style: Style) -> Self {
+    pub(crate) fn new(reflection: &'a Reflection, naming: Naming) -> Self {
         let mut names = Self { reflection, exact: HashMap::new(), short: HashMap::new(), stages: OnceLock::new() };
         for (index, resource) in reflection.resources.iter().enumerate() {
             let own: Vec<_> =
@@ -67,12 +67,12 @@ impl<'a> Names<'a> {
             for element in 0..resource.count().min(MOST_ELEMENTS) {
                 let named = |name: &String| Resource { name: name.clone(), ..resource.clone() }.element_name(element);
                 let mut indexed: Vec<_> = own.iter().map(named).collect();
-                if style == Style::GlScript && resource.kind.block().is_some() {
+                if naming == Naming::OpenGl && resource.kind.block().is_some() {
                     // piglit counts the blocks of an array of arrays with one index.
                     indexed.push(format!("{}[{element}]", resource.name));
                 }
                 names.add(&indexed, &Referent::Resource(index, Some(element)));
-                if style == Style::GlScript && element == 0 {
+                if naming == Naming::OpenGl && element == 0 {
                     indexed.push(resource.name.clone());
                 }
                 names.add_members(Holder::Resource(index, element), &indexed, true);

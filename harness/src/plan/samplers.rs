@@ -7,7 +7,7 @@ use super::{DescriptorPlan, LayoutBinding, Planner, Result};
 use crate::emitter::reflection::{ImageType, ResourceKind};
 use crate::emitter::source::Span;
 use crate::emitter::{Program, spirv};
-use crate::scene::{Image, SamplerState, Style};
+use crate::scene::{Image, SamplerState, Strictness};
 
 const COMPARISONS: [Op; 8] = [
     Op::ImageSampleDrefImplicitLod,
@@ -71,7 +71,7 @@ impl Planner<'_> {
                 }
             }
         }
-        if self.scene.style == Style::Scene && !has_shadow_texture {
+        if self.scene.rules.strictness == Strictness::Strict && !has_shadow_texture {
             match (compares(program), samplers.iter().any(|state| state.compare.is_some())) {
                 (true, false) => {
                     return Err(span.error("the program samples a shadow, and no sampler has `compare`").into());

@@ -10,7 +10,7 @@ use super::targets::{holds, wide_format};
 use super::{Accesses, DescriptorPlan, Object, Planner, Result, View, aspect_flags};
 use crate::emitter::reflection::{Dimension, ImageType, Numeric};
 use crate::emitter::source::Span;
-use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Style, TextureView};
+use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Strictness, TextureView};
 use crate::texel::{Format, Named};
 
 fn dimension_of(shape: Shape) -> Dimension {
@@ -74,11 +74,17 @@ fn fit(image: &Image, declared: Option<&ImageType>) -> Result<(vk::ImageViewType
 }
 
 /// Whether a shader reads one aspect of the texels of `name` as what they are. Vulkan scripts are trusted.
-fn check_texels(style: Style, declared: &ImageType, name: &str, format: Format, aspect: Aspect) -> Result<(), String> {
-    if style == Style::VulkanScript {
+fn check_texels(
+    strictness: Strictness,
+    declared: &ImageType,
+    name: &str,
+    format: Format,
+    aspect: Aspect,
+) -> Result<(), String> {
+    if strictness == Strictness::Trusting {
         return Ok(());
     }
-    let stored = declared.format.as_deref().and_then(Format::from_name).filter(|_| style == Style::Scene);
+    let stored = declared.format.as_deref().and_then(Format::from_name).filter(|_| strictness == Strictness::Strict);
     if !format.plane(aspect).is_some_and(|plane| holds(plane, declared.sampled))
         || stored.is_some_and(|stored| stored != format)
     {
@@ -112,7 +118,7 @@ impl Planner<'_> {
         let id = self.images[id.0].resolved.filter(|_| !wants_samples).unwrap_or(id);
         let (image, is_storage) = (&self.images[id.0].image.value, site.layout.ty == Ty::STORAGE_IMAGE);
         let fault = |fault: String| span.error(format!("`{}` {fault}", site.label(element)));
-        let (style, format) = (self.scene.style, image.format);
+        let (strictness, format) = (self.scene.rules.strictness, image.format);
 
         let (ty, layers, aspect) = fit(image, declared).map_err(fault)?;
         let mips = given.mips.unwrap_or(u32::MAX).min(image.mips.saturating_sub(given.base_mip));
@@ -120,10 +126,10 @@ impl Planner<'_> {
             return Err(fault(format!("starts at mip level {}, which `{}` lacks", given.base_mip, image.name)).into());
         }
         if let Some(declared) = declared {
-            check_texels(style, declared, &image.name, format, aspect).map_err(fault)?;
+            check_texels(strictness, declared, &image.name, format, aspect).map_err(fault)?;
         }
         let sampler = (site.layout.ty == Ty::COMBINED_IMAGE_SAMPLER).then(|| match declared {
-            Some(declared) if style != Style::VulkanScript => adapt(given.sampler, declared),
+            Some(declared) if strictness != Strictness::Trusting => adapt(given.sampler, declared),
             _ => given.sampler,
         });
         if let Some(state) = &sampler {
@@ -133,7 +139,7 @@ impl Planner<'_> {
                 false if !wants_samples && site.resources().any(|resource| resource.used) => {
                     self.require_filtering(span, format)?
                 }
-                true if style != Style::VulkanScript => {
+                true if strictness != Strictness::Trusting => {
                     return Err(fault("holds integers, which cannot be filtered".into()).into());
                 }
                 _ => {}
@@ -153,7 +159,7 @@ impl Planner<'_> {
             false => Use::Read(vk::ImageUsageFlags::SAMPLED),
         };
         let mut image = self.instance(span, id, Some(site.bottom_up), using)?;
-        if style == Style::Scene
+        if strictness == Strictness::Strict
             && accesses.contains(&(Object::Image(image), AccessType::DepthStencilAttachmentReadWrite))
         {
             if site.writes_depth || is_storage {
@@ -185,7 +191,7 @@ impl Planner<'_> {
         let (given, is_storage) = (&self.scene.buffers[id.0], site.layout.ty == Ty::STORAGE_TEXEL_BUFFER);
         let fault = |fault: String| span.error(format!("`{}` {fault}", site.label(element)));
         if let Some(declared) = site.resources().find_map(|resource| resource.kind.image()) {
-            check_texels(self.scene.style, declared, &given.name, format, Aspect::Color).map_err(fault)?;
+            check_texels(self.scene.rules.strictness, declared, &given.name, format, Aspect::Color).map_err(fault)?;
         }
         if given.size < format.size() as u64 {
             return Err(fault(format!("is given `{}`, which is too short for one {format} texel", given.name)).into());

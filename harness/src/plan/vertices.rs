@@ -10,7 +10,7 @@ use super::targets::{holds, wide_format};
 use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
 use crate::emitter::reflection::{Location, Reflection, Scalar};
 use crate::emitter::source::Span;
-use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Style};
+use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Strictness, UnsetInputs};
 use crate::texel::Format;
 
 /// Attributes, and the buffer and offset of each.
@@ -148,7 +148,7 @@ impl Planner<'_> {
             let feed = feeds.get(&slot.location);
             match feed {
                 Some((span, stream)) => self.check_stream(span, draw, vertices, slot, stream)?,
-                None if slot.variable.used && self.scene.style == Style::Scene => {
+                None if slot.variable.used && self.scene.rules.unset == UnsetInputs::Refused => {
                     let (program, name) = (&reflection.program, &slot.name);
                     let error = span
                         .error(format!("the program `{program}` reads the attribute `{name}`, which nothing feeds"));
@@ -225,7 +225,7 @@ impl Planner<'_> {
     }
 
     fn check_stream(&mut self, span: &Span, draw: &Draw, vertices: u64, slot: &Slot, stream: &Stream) -> Result<()> {
-        let is_scene = self.scene.style == Style::Scene;
+        let is_scene = self.scene.rules.strictness == Strictness::Strict;
         if is_scene {
             check_type(span, slot, stream)?;
         }

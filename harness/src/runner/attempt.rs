@@ -17,7 +17,7 @@ use crate::goldens::GoldenFolder;
 use crate::harness::{Capture, Execution, Halt, Harness};
 use crate::picture::{Picture, Stored};
 use crate::project::{Flags, SETTINGS_FILE};
-use crate::scene::{Refusal, Scene, Style, Tolerance};
+use crate::scene::{Refusal, Scene, Strictness, Tolerance};
 use crate::{files, formats};
 
 /// The most validation messages, and programs, that a result keeps.
@@ -88,7 +88,7 @@ impl Loaded {
         let (mut result, ending) = match scene.and_then(|scene| harness.execute(scene)) {
             Ok(mut execution) => {
                 inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
-                if self.scene.as_ref().is_ok_and(|scene| scene.style == Style::Scene) {
+                if self.scene.as_ref().is_ok_and(|scene| scene.rules.strictness == Strictness::Strict) {
                     execution.require_a_check(&case.path);
                 }
                 let judge = Judge { case, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
@@ -119,7 +119,7 @@ impl Loaded {
 pub(crate) fn halted(name: &str, halt: Halt) -> (CaseResult, Ending) {
     let (status, problem, ending) = match halt {
         Halt::Refused(Refusal::Invalid(error)) => (Status::Fail, error, Ending::Refused),
-        Halt::Refused(Refusal::Unsupported(lack)) => (Status::Skip, lack, Ending::Refused),
+        Halt::Refused(Refusal::Unsupported(lack) | Refusal::Lacking(lack)) => (Status::Skip, lack, Ending::Refused),
         Halt::Lost(reason) => (Status::Crash, Diagnostic::new(reason), Ending::DeviceLost),
         Halt::TimedOut => (Status::Timeout, timed_out(), Ending::Aborted),
     };

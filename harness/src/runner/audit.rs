@@ -13,7 +13,7 @@ use crate::emitter::source::SourceFile;
 use crate::emitter::{Diagnostic, Program, ProgramSource, Reflection};
 use crate::harness::Halt;
 use crate::project::{Flags, Project};
-use crate::scene::{Refusal, Style};
+use crate::scene::{Refusal, Strictness};
 
 /// `spirv-reflect` aborts on any module if it has debug assertions. A debug build is known to have spared it
 /// those only under the checkout's `.cargo/config.toml`.
@@ -78,7 +78,7 @@ impl AuditSettings {
             },
             None => load().scene.map_err(Halt::from).and_then(|scene| {
                 auditor.coverage = self.coverage == CoverageOf::All
-                    || (self.coverage, scene.style) == (CoverageOf::Scenes, Style::Scene);
+                    || (self.coverage, scene.rules.strictness) == (CoverageOf::Scenes, Strictness::Strict);
                 auditor.scene(&scene, case.goldens.as_deref())
             }),
         };

@@ -7,7 +7,7 @@ use crate::emitter::reflection::Location;
 use crate::emitter::source::Spanned;
 use crate::texel::Format;
 
-/// A rectangle of pixels. The scene's [`Style`](super::Style) says where y starts.
+/// A rectangle of pixels. The scene's [`RowOrigin`](super::RowOrigin) says where y starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Rect {

@@ -7,6 +7,7 @@ mod bind;
 mod check;
 mod draw;
 mod resource;
+mod rules;
 mod state;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ pub use draw::{
     Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Input, Rect, Stream, Target, Vertices,
 };
 pub use resource::{Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape};
+pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, UnsetInputs};
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
 
 pub use crate::texel::Aspect;
@@ -58,8 +60,8 @@ ids! {
 /// One test.
 #[derive(Clone, Debug)]
 pub struct Scene {
-    /// The rules of the format that it was written in.
-    pub style: Style,
+    /// How it is to be understood.
+    pub rules: Rules,
     /// What it needs of the device, beyond what its shaders and state imply.
     pub requirements: Vec<Spanned<Requirement>>,
     /// Its programs. Each is compiled, whether or not a step uses it.
@@ -84,7 +86,7 @@ impl Scene {
     /// A scene with nothing in it.
     pub fn new(style: Style) -> Self {
         Self {
-            style,
+            rules: style.into(),
             requirements: Vec::new(),
             programs: Vec::new(),
             buffers: Vec::new(),
@@ -107,30 +109,27 @@ impl Scene {
     }
 }
 
-/// What differs between the file formats once they are parsed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    /// TOML scenes. Image data and coordinates start at the top left of the picture, and each
-    /// program sees images upright by its own dialect. An input that a shader reads and
-    /// nothing sets is an error.
-    Scene,
-    /// Amber and VkRunner. Image data and coordinates start at row 0 as stored. Unset push
-    /// constants and attributes get defaults; an unset descriptor is an error.
-    VulkanScript,
-    /// piglit. Rows are as stored, so row 0 is the bottom. Everything unset has OpenGL's
-    /// default, and a number bound to a sampler or image picks its unit.
-    GlScript,
-}
-
 /// Why a scene does not run.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     /// It is wrong, so it fails.
     #[error(transparent)]
     Invalid(#[from] Diagnostic),
-    /// It needs what the device or shaderproof lacks, so it is skipped.
+    /// It needs what shaderproof lacks. Another tool's script is skipped for that; see [`OnUnsupported`].
     #[error(transparent)]
     Unsupported(Diagnostic),
+    /// It needs what the device lacks, so it is skipped.
+    #[error(transparent)]
+    Lacking(Diagnostic),
+}
+
+impl Refusal {
+    /// What it says, and where.
+    pub fn into_diagnostic(self) -> Diagnostic {
+        match self {
+            Self::Invalid(reason) | Self::Unsupported(reason) | Self::Lacking(reason) => reason,
+        }
+    }
 }
 
 /// Something that the device must offer.

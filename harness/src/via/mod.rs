@@ -9,7 +9,7 @@ use crate::emitter::reflection::{Dialect, ResourceKind};
 use crate::emitter::target::{Exported, Target};
 use crate::emitter::{Compiler, Diagnostic, Program};
 use crate::plan::{DeviceCaps, Plan};
-use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Style, Value};
+use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Strictness, Value};
 
 /// What the target cannot express is a skip. A translation that does not come back is a failure.
 pub(crate) fn round_trip(
@@ -28,8 +28,9 @@ pub(crate) fn round_trip(
             _ => continue,
         };
         let Some(program) = programs.get(id.0).and_then(Option::as_deref) else { continue };
-        let has_own_offsets =
-            || scene.style == Style::VulkanScript || binds.iter().any(|bind| gives_block_bytes(bind, program));
+        let has_own_offsets = || {
+            scene.rules.strictness == Strictness::Trusting || binds.iter().any(|bind| gives_block_bytes(bind, program))
+        };
         let unchecked = if target == Target::Bgfx && uniform_blocks(program).next().is_some() && has_own_offsets() {
             "a uniform block that is filled with bytes, not by name,"
         } else if first_instance != 0 && instance_index_would_differ(program, target) {
@@ -37,10 +38,10 @@ pub(crate) fn round_trip(
         } else {
             continue;
         };
-        return Err(Refusal::Unsupported(step.span.error(format!("{unchecked} cannot be checked through {target}"))));
+        return Err(Refusal::Lacking(step.span.error(format!("{unchecked} cannot be checked through {target}"))));
     }
     let swap = |program: Arc<Program>, span| {
-        let exported = Exported::new(&program, target).map_err(|error| Refusal::Unsupported(error.at(span)))?;
+        let exported = Exported::new(&program, target).map_err(|error| Refusal::Lacking(error.at(span)))?;
         let failed = |error: Diagnostic| Diagnostic {
             related: vec![error],
             ..span.error(format!("its {target} does not compile back"))

@@ -220,7 +220,7 @@ proptest! {
         for [place, word] in edits {
             *place.get_mut(&mut words) = supply[word.index(supply.len())];
         }
-        if let Err(Refusal::Invalid(error) | Refusal::Unsupported(error)) = load(name, &words.concat()) {
+        if let Err(error) = load(name, &words.concat()).map_err(Refusal::into_diagnostic) {
             prop_assert!(error.place.is_some(), "{error}");
         }
     }

@@ -175,7 +175,7 @@ fn plan_probe(probe: &mut Probe, caps: &DeviceCaps) -> Result<Plan, String> {
     outputs.for_each(|output| output.used = true);
     let width = probe.width();
     plan(&mut probe.feed, modules, Topology::POINT_LIST, width, probe.results, caps)
-        .map_err(|(Refusal::Invalid(error) | Refusal::Unsupported(error))| error.message)
+        .map_err(|refusal| refusal.into_diagnostic().message)
 }
 
 fn judge(probe: &mut Probe, captures: &[Capture]) -> Result<(), String> {

@@ -4,7 +4,7 @@ use super::sections::Sections;
 use crate::emitter::reflection::{Location, Numeric, Packing, Scalar};
 use crate::emitter::source::{Span, Spanned};
 use crate::formats::script::{Element, Literals, Result, Words, check_bindings, invalid};
-use crate::scene::{Buffer, Input, Scene, Stream, Style};
+use crate::scene::{Buffer, Input, Naming, Scene, Stream};
 use crate::texel::{Format, Named, Number};
 
 const GL_TYPES: [(&str, Scalar); 11] = [
@@ -37,11 +37,11 @@ struct Column {
 }
 
 /// Reads `LOCATION/FORMAT`, or `ATTRIBUTE/GL_TYPE/GLSL_TYPE[/COLUMN]`.
-fn column(header: &Span, style: Style) -> Option<Column> {
+fn column(header: &Span, naming: Naming) -> Option<Column> {
     let parts: Vec<_> = header.text().split('/').collect();
     let input = match parts[0].parse() {
         Ok(location) => Input::Location(Location(location)),
-        Err(_) if style == Style::GlScript => {
+        Err(_) if naming == Naming::OpenGl => {
             let column = parts.get(3).map_or(Some(0), |column| column.parse().ok())?;
             Input::Name { name: parts[0].into(), column, optional: false }
         }
@@ -54,7 +54,7 @@ fn column(header: &Span, style: Style) -> Option<Column> {
             // Older scripts give a count in place of the GLSL type.
             let counted = || glsl_type.parse().ok().map(|rows| Numeric::vector(scalar, rows));
             let ty = Numeric::from_glsl(glsl_type).or_else(counted).filter(|ty| (1..=4).contains(&ty.rows))?;
-            let converts = style == Style::GlScript && ty.scalar == Scalar::F32;
+            let converts = naming == Naming::OpenGl && ty.scalar == Scalar::F32;
             (Format::of(scalar, ty.rows)?, Format::of(if converts { Scalar::F32 } else { scalar }, ty.rows)?)
         }
         _ => return None,
@@ -79,7 +79,7 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
     words.next_statement();
     while words.peek().is_some() {
         words.word("a column")?;
-        let Some(column) = column(&words.here(), scene.style) else {
+        let Some(column) = column(&words.here(), scene.rules.naming) else {
             return words.fail("expected a column such as `0/R32G32_SFLOAT`, or in piglit `position/float/vec2`");
         };
         columns.push((Element::texel(column.format), column.stride(), column));
@@ -97,7 +97,7 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
                 column.bytes[start + offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
             }
         }
-        if scene.style == Style::GlScript {
+        if scene.rules.naming == Naming::OpenGl {
             words.skip_line();
         }
         words.end_line()?;

@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
 
 use crate::emitter::source::Span;
 use crate::plan::{ImageIndex, Planner, Result, Unlisted, lacks};
-use crate::scene::{Aspect, Image, Style};
+use crate::scene::{Aspect, Image, Strictness};
 use crate::texel::Format;
 
 /// The sample counts that the device's limits allow for one usage of a format.
@@ -106,7 +106,7 @@ impl Planner<'_> {
     }
 
     fn may_try_unlisted(&self) -> bool {
-        self.caps.tries_unlisted_textures && self.scene.style == Style::VulkanScript
+        self.caps.tries_unlisted_textures && self.scene.rules.strictness == Strictness::Trusting
     }
 
     /// Skips the scene, unless it may go on once the device has passed `trial`.

@@ -18,24 +18,21 @@ pub(super) use memory::{Tally, image_bytes};
 
 use super::{DeviceCaps, NEWEST_VULKAN, Plan, Planner, Result, feature_key, lacks};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Refusal, Requirement, Scene, Style};
+use crate::scene::{Refusal, Requirement, Scene};
 
 impl Plan {
     /// Skips a scene for a requirement that it states, before any time goes on compiling it.
     pub fn check_requirements(scene: &Scene, caps: &DeviceCaps) -> Result<()> {
-        scene.requirements.iter().try_for_each(|requirement| check(requirement, scene.style, caps))
+        let checked = scene.requirements.iter().try_for_each(|requirement| check(requirement, caps));
+        checked.map_err(|refusal| scene.rules.unsupported.apply(refusal))
     }
 }
 
-fn check(Spanned { value: requirement, span }: &Spanned<Requirement>, style: Style, caps: &DeviceCaps) -> Result<()> {
+fn check(Spanned { value: requirement, span }: &Spanned<Requirement>, caps: &DeviceCaps) -> Result<()> {
     let (has, what) = match requirement {
         Requirement::Feature(name) if !caps.known_features.contains(&feature_key(name)) => {
             let error = span.error(format!("shaderproof cannot enable the feature {name}"));
-            // A script was written for another tool. A scene would be skipped on every device, perhaps for a slip.
-            return Err(match style {
-                Style::Scene => error.suggest(&feature_key(name), &caps.known_features).into(),
-                Style::VulkanScript | Style::GlScript => Refusal::Unsupported(error),
-            });
+            return Err(Refusal::Unsupported(error.suggest(&feature_key(name), &caps.known_features)));
         }
         &Requirement::ApiVersion(version) if version >> 12 > NEWEST_VULKAN >> 12 => {
             let newest = vk::api_version_minor(NEWEST_VULKAN);
@@ -70,7 +67,7 @@ fn check(Spanned { value: requirement, span }: &Spanned<Requirement>, style: Sty
 
 impl Planner<'_> {
     pub(super) fn require(&mut self, requirement: &Spanned<Requirement>) -> Result<()> {
-        check(requirement, self.scene.style, self.caps)?;
+        check(requirement, self.caps)?;
         match &requirement.value {
             Requirement::Feature(name) => self.enable(name),
             Requirement::DeviceExtension(name) => drop(self.plan.device.extensions.insert(name.clone())),

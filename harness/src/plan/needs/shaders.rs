@@ -9,7 +9,7 @@ use crate::emitter::reflection::{Access, Resource, ResourceKind, Stage};
 use crate::emitter::source::{Span, Spanned};
 use crate::emitter::{Module, ModuleNeeds, Program};
 use crate::plan::{Planner, Result, lacks, stage_flag};
-use crate::scene::{ProgramId, Refusal, Requirement, Style, SubgroupSize};
+use crate::scene::{ProgramId, Refusal, Requirement, Strictness, SubgroupSize};
 
 impl Planner<'_> {
     pub(in crate::plan) fn require_for_program(&mut self, span: &Span, program: &Program) -> Result<()> {
@@ -38,7 +38,7 @@ impl Planner<'_> {
         // No capability gives away an atomic exchange of floats, which OpenGL has in core.
         let format = resource.kind.image().and_then(|image| image.format.as_deref());
         if is_storage
-            && self.scene.style != Style::VulkanScript
+            && self.scene.rules.strictness != Strictness::Trusting
             && format.is_some_and(|name| name.eq_ignore_ascii_case("R32_SFLOAT"))
         {
             self.enable("shaderImageFloat32Atomics");
@@ -94,7 +94,8 @@ impl Planner<'_> {
                 _ => {}
             }
         }
-        if needs.built_ins.iter().any(|name| name == "PointSize") && self.scene.style != Style::VulkanScript {
+        if needs.built_ins.iter().any(|name| name == "PointSize") && self.scene.rules.strictness != Strictness::Trusting
+        {
             self.enable("largePoints");
         }
         Ok(())

@@ -24,7 +24,7 @@ impl Bench {
     fn skips(&self, scene: &Scene, reason: &str, change: Change) {
         self.plan(scene).unwrap();
         match self.plan_on(scene, change) {
-            Err(Refusal::Unsupported(skip)) => assert_has(&skip.message, reason),
+            Err(Refusal::Lacking(skip)) => assert_has(&skip.message, reason),
             other => panic!("not skipped for {reason}: {:?}", other.map(drop)),
         }
     }
@@ -147,7 +147,7 @@ fn shaders_get_what_they_imply() {
     let scene = bench.quad("#extension GL_EXT_fragment_shading_rate : require", "vec4(gl_ShadingRateEXT)", "");
     let offered = bench.plan_on(&scene, &|caps| caps.extensions.extend(["VK_KHR_fragment_shading_rate".into()]));
     assert!(
-        matches!(offered, Err(Refusal::Unsupported(skip)) if skip.message.contains("cannot enable SPV_KHR_fragment_sh"))
+        matches!(offered, Err(Refusal::Invalid(error)) if error.message.contains("cannot enable SPV_KHR_fragment_sh"))
     );
 }
 
@@ -220,7 +220,7 @@ fn an_image_that_the_driver_will_not_make_is_a_skip() {
     let mut bench = Bench::new();
     let mut plan = bench.plan(&bench.lit(LIT_BINDS)).unwrap();
     plan.images[0].image.layers = 1 << 20;
-    let Err(Halt::Refused(Refusal::Unsupported(skip))) = bench.harness.run_plan(&plan, &mut PipelineCache::default())
+    let Err(Halt::Refused(Refusal::Lacking(skip))) = bench.harness.run_plan(&plan, &mut PipelineCache::default())
     else {
         panic!("not a skip");
     };

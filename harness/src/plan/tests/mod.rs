@@ -123,7 +123,7 @@ fn a_skip_names_what_the_device_lacks() {
         let mut caps = bench.harness.caps().clone();
         change(&mut caps);
         match Plan::new(&scene, &programs, &caps) {
-            Err(Refusal::Unsupported(reason)) => reason.message,
+            Err(Refusal::Lacking(reason)) => reason.message,
             other => panic!("not a skip: {other:?}"),
         }
     };
