@@ -83,8 +83,8 @@ pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::Compiler;
 pub use front::shader::ShaderOutline;
 pub use program::{
-    ClipDepth, Code, DepthTextureMode, GlLinker, GlState, Module, ModuleNeeds, Optimization, Options, OutputOrder,
-    Program, ProgramSource, SpirvVersion, StageSource,
+    Atomic, AtomicMemory, AtomicOperation, BlockRules, ClipDepth, Code, DepthTextureMode, GlLinker, GlState, Mode,
+    Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource, SpirvVersion, StageSource,
 };
 pub use reflection::Reflection;
 pub use source::{Diagnostic, ErrorKind};

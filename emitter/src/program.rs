@@ -1,10 +1,14 @@
 //! What goes into the compiler, and what comes out.
 
+mod needs;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+pub use needs::{Atomic, AtomicMemory, AtomicOperation, BlockRules, Mode, ModuleNeeds};
 
 use crate::reflection::{Dialect, PipelineKind, Reflection, Stage};
 use crate::source::{Confinement, Diagnostic, ErrorKind, SourceFile, Span};
@@ -265,27 +269,6 @@ pub struct Module {
     pub glsl: Option<String>,
     /// What it needs of a device.
     pub needs: ModuleNeeds,
-}
-
-/// What a SPIR-V module declares that it needs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ModuleNeeds {
-    /// Its SPIR-V version.
-    pub version: SpirvVersion,
-    /// Its capabilities, by their names in the SPIR-V specification: `Float64`.
-    pub capabilities: Vec<String>,
-    /// Its SPIR-V extensions: `SPV_KHR_variable_pointers`.
-    pub extensions: Vec<String>,
-    /// The execution modes of its entry point, by name: `PointMode`.
-    pub execution_modes: Vec<String>,
-    /// The built-ins that its entry point refers to, by name: `PointSize`.
-    pub built_ins: Vec<String>,
-    /// The first operand of each execution mode that has any: `("OutputVertices", 3)`.
-    pub mode_operands: Vec<(String, u32)>,
-    /// The size of a workgroup, with specialization constants at their defaults. Empty in a stage that has none.
-    pub workgroup_size: Vec<u32>,
-    /// The least shared memory that its entry point uses, likewise.
-    pub shared_bytes: u64,
 }
 
 /// A compiled and linked program.

@@ -16,7 +16,7 @@ use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Progra
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::picture::Picture;
-use crate::plan::{DeviceCaps, Plan, PlannedCheck, Test, Unlisted};
+use crate::plan::{DeviceCaps, Feature, Plan, PlannedCheck, Test, Unlisted};
 use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
 use crate::texel::Format;
 use crate::trial;
@@ -328,7 +328,7 @@ pub(crate) fn compile_programs(
 ) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
     let lacks = caps.map_or_else(Lacks::default, |caps| Lacks {
         double_attributes: lacks_double_attributes(caps),
-        depth_clip_control: !caps.has_feature("depthClipControl"),
+        depth_clip_control: !caps.has_feature(Feature::DepthClipControl),
     });
     let compile = |(Spanned { value: shaders, span }, options): (&Spanned<Shaders>, Options)| match (
         compiler.compile(&shaders.source, &options),

@@ -3,10 +3,12 @@
 //! Plain Rust over words: nothing here opens files or calls shaderc. It is not a validator,
 //! but a truncated or garbage module gives an error, never a panic.
 
+mod block_rules;
 mod index;
 mod interface;
 mod lengths;
 mod merge;
+mod needs;
 mod resources;
 mod sizes;
 mod specialize;
@@ -17,7 +19,8 @@ mod usage;
 mod version;
 mod words;
 
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op};
+pub use rspirv::spirv::{BuiltIn, Capability, ExecutionMode};
+use rspirv::spirv::{Decoration, Op};
 
 pub use index::execution_model;
 pub use merge::merge;
@@ -86,16 +89,7 @@ pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageRefle
         .filter_map(|mode| Some((ExecutionMode::from_u32(*mode.operands.get(1)?)?, mode.rest(2))))
         .collect();
     interface.work_group = reader.work_group(&modes);
-    let needs = ModuleNeeds {
-        version: index.version,
-        capabilities: names(index.capabilities()),
-        extensions: index.extensions(),
-        execution_modes: names(modes.iter().map(|(mode, _)| mode)),
-        built_ins: names(built_ins.into_iter().filter_map(BuiltIn::from_u32)),
-        mode_operands: modes.iter().filter_map(|(mode, rest)| Some((format!("{mode:?}"), *rest.first()?))).collect(),
-        workgroup_size: interface.work_group.map_or_else(Vec::new, |group| group.size.to_vec()),
-        shared_bytes: reader.shared_bytes(),
-    };
+    let needs = reader.needs(&modes, built_ins);
     Ok(StageReflection {
         interface,
         resources,
@@ -105,11 +99,6 @@ pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageRefle
         specialization_constants: reader.specialization_constants()?,
         needs,
     })
-}
-
-/// The grammar's enumerants print as the specification spells them.
-fn names<T: std::fmt::Debug>(enumerants: impl Iterator<Item = T>) -> Vec<String> {
-    enumerants.map(|enumerant| format!("{enumerant:?}")).collect()
 }
 
 /// The state of reading one entry point.

@@ -3,24 +3,26 @@
 use ash::vk;
 
 use super::arena::image_info;
-use super::features::{self, GROUPS};
+use super::features::{self, RawFeatures};
 use super::instance::{Instance, extension_names};
 use super::{GpuError, called};
-use crate::plan::{DeviceCaps, ImagePlan, NEWEST_VULKAN, describe_shape, feature_key};
+use crate::plan::{
+    DeviceCaps, FEATURE_GROUPS, Feature, FeatureGroup, FloatControl, ImagePlan, Property, describe_shape,
+};
 use crate::scene::Image;
 use crate::texel::{Format, Named};
 
 pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result<DeviceCaps, GpuError> {
     let raw = &instance.raw;
     // SAFETY: `instance` listed `physical`.
-    let (properties, extensions) =
-        unsafe { (raw.get_physical_device_properties(physical), raw.enumerate_device_extension_properties(physical)) };
+    let properties = unsafe { raw.get_physical_device_properties(physical) };
+    // SAFETY: as above.
+    let extensions = unsafe { raw.enumerate_device_extension_properties(physical) };
     let extensions = extensions.map_err(called("vkEnumerateDeviceExtensionProperties"))?;
     let mut caps = DeviceCaps {
         api_version: properties.api_version,
         extensions: extension_names(&extensions).into_iter().collect(),
         instance_extensions: instance.extensions.iter().cloned().collect(),
-        known_features: GROUPS.iter().flat_map(|group| group.members()).map(|(key, _)| key).collect(),
         limits: properties.limits,
         ..DeviceCaps::default()
     };
@@ -30,32 +32,29 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         caps.formats.push(unsafe { raw.get_physical_device_format_properties(physical, format) });
     }
     for format in Format::all() {
-        let (ty, tiling, usage) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL, vk::ImageUsageFlags::TRANSFER_DST);
         // SAFETY: as above.
         let found = unsafe {
             raw.get_physical_device_image_format_properties(
                 physical,
                 format.vk(),
-                ty,
-                tiling,
-                usage,
+                vk::ImageType::TYPE_2D,
+                vk::ImageTiling::OPTIMAL,
+                vk::ImageUsageFlags::TRANSFER_DST,
                 vk::ImageCreateFlags::empty(),
             )
         };
         caps.sample_counts.extend(found.map(|found| (format, found.sample_counts)));
     }
 
-    let api_version = caps.api_version.min(NEWEST_VULKAN);
-    let groups: Vec<_> =
-        GROUPS.iter().filter(|group| group.is_core(api_version) || caps.extensions.contains(group.extension)).collect();
-    let mut structs: Vec<_> = groups.iter().map(|group| group.zeroed()).collect();
+    let is_known = |group: &&FeatureGroup| {
+        group.is_core(caps.used_version()) || group.extensions.iter().any(|name| caps.extensions.contains(*name))
+    };
+    let groups: Vec<_> = FEATURE_GROUPS.iter().filter(is_known).collect();
+    let mut structs: Vec<_> = groups.iter().map(|group| RawFeatures::new(group, |_| false)).collect();
     // SAFETY: the head is tagged and laid out as `VkPhysicalDeviceFeatures2`. Each struct is one
     // that the device knows, has room for all its members, and stays put during the call.
     unsafe { (raw.fp_v1_1().get_physical_device_features2)(physical, features::chain(&mut structs).cast()) };
-    for (group, values) in groups.iter().zip(&structs) {
-        caps.features
-            .extend(group.members().filter(|(_, index)| values.members[*index] != vk::FALSE).map(|(key, _)| key));
-    }
+    caps.features = groups.iter().zip(&structs).flat_map(|(group, values)| values.features(group)).collect();
     add_properties(raw, physical, &mut caps);
     // SAFETY: `instance` listed `physical`.
     let memory = unsafe { raw.get_physical_device_memory_properties(physical) };
@@ -78,7 +77,7 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     if caps.is_subset() {
         chain = chain.push_next(&mut subset);
     }
-    if caps.has_feature("subgroupSizeControl") {
+    if caps.has_feature(Feature::SubgroupSizeControl) {
         chain = chain.push_next(&mut sizes);
     }
     if caps.api_version >= vk::API_VERSION_1_2 || caps.extensions.contains("VK_KHR_shader_float_controls") {
@@ -93,29 +92,67 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     caps.advanced_blend_targets = blend.advanced_blend_max_color_attachments;
     caps.stride_alignment = subset.min_vertex_input_binding_stride_alignment;
 
-    macro_rules! add {
-        ($from:ident: $($member:ident)*) => {
-            let members = [$((stringify!($member), $from.$member)),*];
-            caps.properties.extend(members.iter().filter(|(_, value)| *value != vk::FALSE).map(|(name, _)| feature_key(name)));
-        };
-    }
-    add! { subgroup: quad_operations_in_all_stages }
-    add! { blend: advanced_blend_all_operations }
-    add! {
-        floats:
-        shader_signed_zero_inf_nan_preserve_float16 shader_signed_zero_inf_nan_preserve_float32
-        shader_signed_zero_inf_nan_preserve_float64 shader_denorm_preserve_float16 shader_denorm_preserve_float32
-        shader_denorm_preserve_float64 shader_denorm_flush_to_zero_float16 shader_denorm_flush_to_zero_float32
-        shader_denorm_flush_to_zero_float64 shader_rounding_mode_rte_float16 shader_rounding_mode_rte_float32
-        shader_rounding_mode_rte_float64 shader_rounding_mode_rtz_float16 shader_rounding_mode_rtz_float32
-        shader_rounding_mode_rtz_float64
-    }
+    let others = [
+        (Property::QuadOperationsInAllStages, subgroup.quad_operations_in_all_stages),
+        (Property::AdvancedBlendAllOperations, blend.advanced_blend_all_operations),
+    ];
+    let all = float_controls(&floats).chain(others);
+    caps.properties = all.filter(|(_, value)| *value != vk::FALSE).map(|(property, _)| property).collect();
+}
+
+fn float_controls(floats: &vk::PhysicalDeviceFloatControlsProperties) -> impl Iterator<Item = (Property, vk::Bool32)> {
+    let controls = [
+        (
+            FloatControl::SignedZeroInfNanPreserve,
+            [
+                floats.shader_signed_zero_inf_nan_preserve_float16,
+                floats.shader_signed_zero_inf_nan_preserve_float32,
+                floats.shader_signed_zero_inf_nan_preserve_float64,
+            ],
+        ),
+        (
+            FloatControl::DenormPreserve,
+            [
+                floats.shader_denorm_preserve_float16,
+                floats.shader_denorm_preserve_float32,
+                floats.shader_denorm_preserve_float64,
+            ],
+        ),
+        (
+            FloatControl::DenormFlushToZero,
+            [
+                floats.shader_denorm_flush_to_zero_float16,
+                floats.shader_denorm_flush_to_zero_float32,
+                floats.shader_denorm_flush_to_zero_float64,
+            ],
+        ),
+        (
+            FloatControl::RoundToEven,
+            [
+                floats.shader_rounding_mode_rte_float16,
+                floats.shader_rounding_mode_rte_float32,
+                floats.shader_rounding_mode_rte_float64,
+            ],
+        ),
+        (
+            FloatControl::RoundToZero,
+            [
+                floats.shader_rounding_mode_rtz_float16,
+                floats.shader_rounding_mode_rtz_float32,
+                floats.shader_rounding_mode_rtz_float64,
+            ],
+        ),
+    ];
+    let of_each_width =
+        |(control, values)| [16, 32, 64].map(|bits| Property::Float(control, bits)).into_iter().zip(values);
+    controls.into_iter().flat_map(of_each_width)
 }
 
 /// What the device lacks to make an image. Its limits and format features, which the planner has
 /// checked, only hint at that: a device may have no 3D depth images, say, or no large ones of one format.
 pub(super) fn lacked_for(instance: &Instance, physical: vk::PhysicalDevice, plan: &ImagePlan) -> Option<String> {
-    let (info, image) = (image_info(plan), &plan.image);
+    let info = image_info(plan);
+    let image = &plan.image;
     // SAFETY: `instance` listed `physical`, and the values are those of Vulkan 1.0.
     let found = unsafe {
         (instance.raw).get_physical_device_image_format_properties(
@@ -132,12 +169,12 @@ pub(super) fn lacked_for(instance: &Instance, physical: vk::PhysicalDevice, plan
     else {
         return Some(format!("{}, for {:?}", shape(), info.usage));
     };
-    let ([width, height, depth], Image { mips, layers, samples, .. }) = (image.extent, image);
+    let Image { extent: [width, height, depth], mips, layers, samples, .. } = *image;
     match () {
         () if width > most.width || height > most.height || depth > most.depth => {
             Some(format!("{} of {width}x{height}x{depth} texels", shape()))
         }
-        () if *mips > max_mip_levels || *layers > max_array_layers => {
+        () if mips > max_mip_levels || layers > max_array_layers => {
             Some(format!("{} with {mips} levels and {layers} layers", shape()))
         }
         () if !sample_counts.contains(info.samples) => Some(format!("{} with {samples} samples", shape())),

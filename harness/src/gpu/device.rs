@@ -11,60 +11,48 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::exclusion::exclusive;
-use super::features::{self, GROUPS};
+use super::features::{self, RawFeatures};
 use super::instance::{Instance, Physical};
 use super::{GpuError, called};
-use crate::plan::{DeviceCaps, DeviceRequest, NEWEST_VULKAN, PORTABILITY_SUBSET, feature_key};
+use crate::plan::{DeviceCaps, DeviceRequest, FEATURE_GROUPS, Feature, PORTABILITY_SUBSET, dependencies};
 
 /// Enabled wherever they exist. None changes what a pipeline does unless the pipeline asks.
-const EXECUTOR_FEATURES: [&str; 3] = ["independentBlend", "depthClipControl", "provokingVertexLast"];
-/// Extensions, each with one that it depends on and the minor version of Vulkan that has that in core.
-const DEPENDENCIES: [(&str, &str, u32); 5] = [
-    ("VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls", 2),
-    ("VK_KHR_shader_float_controls2", "VK_KHR_shader_float_controls", 2),
-    ("VK_KHR_shader_quad_control", "VK_KHR_vulkan_memory_model", 2),
-    ("VK_KHR_shader_quad_control", "VK_KHR_shader_maximal_reconvergence", u32::MAX),
-    ("VK_EXT_shader_atomic_float2", "VK_EXT_shader_atomic_float", u32::MAX),
-];
+const EXECUTOR_FEATURES: [Feature; 3] =
+    [Feature::IndependentBlend, Feature::DepthClipControl, Feature::ProvokingVertexLast];
 /// Small blocks keep a worker small; a larger resource gets its own allocation.
 const MEMORY_BLOCK: u64 = 32 << 20;
 
 /// Spells out a request, so that requests for the same device compare equal. An extension
 /// brings its features, and a feature its extension unless that is core.
 pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequest {
-    let (mut full, version) = (request.clone(), caps.api_version.min(NEWEST_VULKAN));
-    full.features.extend(EXECUTOR_FEATURES.map(feature_key));
+    let version = caps.used_version();
+    let DeviceRequest { mut features, mut extensions } = request.clone();
+    features.extend(EXECUTOR_FEATURES);
     // A device that lists it must have it enabled.
-    full.extensions.extend(caps.extensions.get(PORTABILITY_SUBSET).cloned());
-    for group in GROUPS {
-        if full.extensions.remove(group.extension) {
-            full.features.extend(group.members().map(|(key, _)| key));
-            full.extensions.extend((!group.is_core(version)).then(|| group.extension.into()));
+    extensions.extend(caps.extensions.get(PORTABILITY_SUBSET).cloned());
+    for group in FEATURE_GROUPS.iter().filter(|group| group.extensions.iter().any(|name| extensions.contains(*name))) {
+        features.extend(group.features.iter().filter(|feature| feature.comes_with_extension()));
+    }
+    features.retain(|feature| caps.has_feature(*feature));
+    features.extend(Vec::from_iter(features.iter().filter_map(|feature| feature.base())));
+    for group in FEATURE_GROUPS {
+        let is_used = group.features.iter().any(|feature| features.contains(feature));
+        if group.is_core(version) && is_used {
+            extensions.retain(|name| !group.extensions.contains(&name.as_str()));
+        } else if is_used && !group.extensions.iter().any(|name| extensions.contains(*name)) {
+            extensions.extend(group.extensions.iter().find_map(|name| caps.extensions.get(*name)).cloned());
         }
     }
-    // Vulkan wants the second of each pair wherever the first is enabled.
-    for (feature, base) in [
-        ("variablePointers", "variablePointersStorageBuffer"),
-        ("robustBufferAccess2", "robustBufferAccess"),
-        ("multiviewGeometryShader", "multiview"),
-        ("multiviewTessellationShader", "multiview"),
-    ] {
-        if full.features.contains(&feature_key(feature)) {
-            full.features.insert(feature_key(base));
+    let mut pending = Vec::from_iter(extensions.iter().cloned());
+    while let Some(extension) = pending.pop() {
+        // Those that the device does not list are the instance's.
+        for base in dependencies(&extension, version).filter(|base| caps.extensions.contains(*base)) {
+            if extensions.insert(base.into()) {
+                pending.push(base.into());
+            }
         }
     }
-    full.features.retain(|feature| caps.features.contains(feature));
-    for group in GROUPS.iter().filter(|group| !group.is_core(version)) {
-        if group.members().any(|(key, _)| full.features.contains(&key)) {
-            full.extensions.insert(group.extension.into());
-        }
-    }
-    for (extension, base, core) in DEPENDENCIES {
-        if full.extensions.contains(extension) && vk::api_version_minor(version) < core {
-            full.extensions.insert(base.into());
-        }
-    }
-    full
+    DeviceRequest { features, extensions }
 }
 
 pub(crate) struct Device {
@@ -85,12 +73,9 @@ impl Device {
         physical: &Physical,
         request: &DeviceRequest,
     ) -> Result<Self, GpuError> {
-        let mut structs = Vec::new();
-        for group in GROUPS {
-            let mut values = group.zeroed();
-            group.members().for_each(|(key, index)| values.members[index] = request.features.contains(&key).into());
-            structs.extend(values.members.contains(&vk::TRUE).then_some(values));
-        }
+        let is_on = |feature: &Feature| request.features.contains(feature);
+        let used = FEATURE_GROUPS.iter().filter(|group| group.features.iter().any(is_on));
+        let mut structs: Vec<_> = used.map(|group| RawFeatures::new(group, is_on)).collect();
         let names: Vec<_> = request.extensions.iter().flat_map(|name| CString::new(name.as_str())).collect();
         let extensions: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let queues =
@@ -105,7 +90,7 @@ impl Device {
             device: raw.clone(),
             physical_device: physical.raw,
             debug_settings: Default::default(),
-            buffer_device_address: false,
+            buffer_device_address: is_on(&Feature::BufferDeviceAddress),
             allocation_sizes: AllocationSizes::new(MEMORY_BLOCK, MEMORY_BLOCK),
         })
         .map_err(|error| {
@@ -161,7 +146,8 @@ impl Device {
         fence: vk::Fence,
         timeout: Duration,
     ) -> Result<(), GpuError> {
-        let (commands, nanoseconds) = ([commands], timeout.as_nanos().try_into().unwrap_or(u64::MAX));
+        let commands = [commands];
+        let nanoseconds = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
         // SAFETY: both handles are this device's, and the queue is locked while it is used.
         // If the wait fails, `hung` keeps alive all that the commands use.
         unsafe {
@@ -205,11 +191,20 @@ mod tests {
 
     #[test]
     fn an_extension_brings_those_that_it_depends_on() {
-        let request = DeviceRequest { extensions: ["VK_KHR_spirv_1_4".into()].into(), ..DeviceRequest::default() };
+        let offered = [
+            "VK_KHR_acceleration_structure",
+            "VK_KHR_deferred_host_operations",
+            "VK_KHR_ray_query",
+            "VK_KHR_shader_float_controls",
+            "VK_KHR_spirv_1_4",
+        ];
+        let request = DeviceRequest { extensions: ["VK_KHR_ray_query".into()].into(), ..DeviceRequest::default() };
         let extensions = |api_version| {
-            Vec::from_iter(complete(&request, &DeviceCaps { api_version, ..DeviceCaps::default() }).extensions)
+            let caps =
+                DeviceCaps { api_version, extensions: offered.map(String::from).into(), ..DeviceCaps::default() };
+            Vec::from_iter(complete(&request, &caps).extensions)
         };
-        assert_eq!(extensions(vk::API_VERSION_1_1), ["VK_KHR_shader_float_controls", "VK_KHR_spirv_1_4"]);
-        assert_eq!(extensions(vk::API_VERSION_1_2), ["VK_KHR_spirv_1_4"]);
+        assert_eq!(extensions(vk::API_VERSION_1_1), offered);
+        assert_eq!(extensions(vk::API_VERSION_1_2), offered[..3]);
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::exclusion::exclusive;
 use super::validation::{self, Inbox, LAYER, Validation};
 use super::{GpuError, called};
-use crate::plan::NEWEST_VULKAN;
+use crate::plan::{NEWEST_VULKAN, version_text};
 
 const LOADER_ADVICE: &str = if cfg!(windows) {
     "Install your GPU's driver, which brings vulkan-1.dll"
@@ -184,7 +184,7 @@ impl Instance {
             Validation::Off => None,
             _ => {
                 let found = layers.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
-                Some(version(found.ok_or(SetupError::NoLayer)?.spec_version))
+                Some(version_text(found.ok_or(SetupError::NoLayer)?.spec_version))
             }
         };
 
@@ -274,7 +274,7 @@ impl Instance {
             index,
             name: text(properties.device_name_as_c_str()),
             kind: KINDS.iter().find(|(ty, _)| *ty == properties.device_type).map_or("other", |(_, kind)| kind).into(),
-            api_version: version(properties.api_version),
+            api_version: version_text(properties.api_version),
             driver,
             layer: self.layer.clone(),
             unusable,
@@ -301,8 +301,4 @@ pub(super) fn extension_names(extensions: &[vk::ExtensionProperties]) -> Vec<Str
 
 fn text<E>(name: Result<&CStr, E>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn version(packed: u32) -> String {
-    format!("{}.{}.{}", vk::api_version_major(packed), vk::api_version_minor(packed), vk::api_version_patch(packed))
 }

@@ -1,9 +1,11 @@
 //! What a device offers, and what a plan asks of it, as plain values.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use ash::vk;
 
+use super::registry::{Feature, is_same_name};
 use crate::texel::Format;
 
 /// The newest Vulkan whose features shaderproof knows, and so the one that it asks for.
@@ -12,17 +14,20 @@ pub(crate) const NEWEST_VULKAN: u32 = vk::API_VERSION_1_3;
 /// A device that lists this extension offers less than Vulkan demands, as MoltenVK does.
 pub(crate) const PORTABILITY_SUBSET: &str = "VK_KHR_portability_subset";
 
-/// What a device offers. Features and properties go by [`feature_key`].
+/// A packed version of Vulkan, such as `1.3.239`.
+pub(crate) fn version_text(packed: u32) -> String {
+    format!("{}.{}.{}", vk::api_version_major(packed), vk::api_version_minor(packed), vk::api_version_patch(packed))
+}
+
+/// What a device offers.
 #[derive(Clone, Debug, Default)]
 pub struct DeviceCaps {
     /// The Vulkan version that it has.
     pub api_version: u32,
     /// The features that it has.
-    pub features: BTreeSet<String>,
-    /// Every feature that shaderproof can enable.
-    pub known_features: BTreeSet<String>,
+    pub features: BTreeSet<Feature>,
     /// Its true properties, of those that shaders and state may depend on.
-    pub properties: BTreeSet<String>,
+    pub properties: Vec<Property>,
     /// Its extensions.
     pub extensions: BTreeSet<String>,
     /// The instance's extensions.
@@ -53,9 +58,14 @@ pub struct DeviceCaps {
 }
 
 impl DeviceCaps {
-    /// Whether it has a feature, named as Vulkan names it.
-    pub fn has_feature(&self, name: &str) -> bool {
-        self.features.contains(&feature_key(name))
+    /// Whether it has a feature.
+    pub fn has_feature(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// The version of Vulkan that is used on it.
+    pub fn used_version(&self) -> u32 {
+        self.api_version.min(NEWEST_VULKAN)
     }
 
     /// Whether it has only the [`PORTABILITY_SUBSET`].
@@ -72,13 +82,60 @@ impl DeviceCaps {
 /// What to enable on a device, beyond what the executor itself needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DeviceRequest {
-    /// Features, by [`feature_key`].
-    pub features: BTreeSet<String>,
+    /// Features.
+    pub features: BTreeSet<Feature>,
     /// Extensions.
     pub extensions: BTreeSet<String>,
 }
 
-/// One spelling for `shaderFloat16` and `shader_float16`.
-pub fn feature_key(name: &str) -> String {
-    name.chars().filter(|&c| c != '_').map(|c| c.to_ascii_lowercase()).collect()
+/// A property of a device that shaders or state may depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// Quad operations are not only for fragment and compute shaders.
+    QuadOperationsInAllStages,
+    /// It has every advanced blend operation.
+    AdvancedBlendAllOperations,
+    /// It honours this for floats of so many bits.
+    Float(FloatControl, u32),
+}
+
+/// How a shader may ask for floats to be treated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum FloatControl {
+    SignedZeroInfNanPreserve,
+    DenormPreserve,
+    DenormFlushToZero,
+    RoundToEven,
+    RoundToZero,
+}
+
+impl Property {
+    /// The property that a script names.
+    pub fn from_name(name: &str) -> Option<Self> {
+        use FloatControl::*;
+        let controls = [SignedZeroInfNanPreserve, DenormPreserve, DenormFlushToZero, RoundToEven, RoundToZero];
+        let of_floats = controls.into_iter().flat_map(|control| [16, 32, 64].map(|bits| Self::Float(control, bits)));
+        let mut all = of_floats.chain([Self::QuadOperationsInAllStages, Self::AdvancedBlendAllOperations]);
+        all.find(|property| is_same_name(&property.to_string(), name))
+    }
+}
+
+impl fmt::Display for Property {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::QuadOperationsInAllStages => f.write_str("quadOperationsInAllStages"),
+            Self::AdvancedBlendAllOperations => f.write_str("advancedBlendAllOperations"),
+            Self::Float(control, bits) => {
+                let control = match control {
+                    FloatControl::SignedZeroInfNanPreserve => "SignedZeroInfNanPreserve",
+                    FloatControl::DenormPreserve => "DenormPreserve",
+                    FloatControl::DenormFlushToZero => "DenormFlushToZero",
+                    FloatControl::RoundToEven => "RoundingModeRTE",
+                    FloatControl::RoundToZero => "RoundingModeRTZ",
+                };
+                write!(f, "shader{control}Float{bits}")
+            }
+        }
+    }
 }

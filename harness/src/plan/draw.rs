@@ -9,6 +9,7 @@ use super::targets::Attachments;
 use super::{Accesses, Bindings, Command, DrawCall, Graphics, PipelinePlan, Planner, ProgramCode, Result, stage_flags};
 use crate::emitter::reflection::{Conventions, Dialect, Stage};
 use crate::emitter::source::Span;
+use crate::emitter::spirv::BuiltIn;
 use crate::scene::{Bind, Dispatch, Draw, PipelineState, ProgramId, Rect, RowOrigin, UnsetInputs};
 
 impl<'a> Planner<'a> {
@@ -63,7 +64,8 @@ impl<'a> Planner<'a> {
         let supplied = if reflection.dialect == Dialect::Gl { &supplied[..] } else { &[] };
         let mut built_ins =
             self.program(span, draw.program)?.0.modules.iter().flat_map(|module| &module.needs.built_ins);
-        let viewports = if built_ins.any(|name| name == "ViewportIndex") { self.caps.limits.max_viewports } else { 1 };
+        let viewports =
+            if built_ins.any(|used| *used == BuiltIn::ViewportIndex) { self.caps.limits.max_viewports } else { 1 };
         let state = as_vulkan_counts(&draw.state, conventions);
         let graphics = Graphics { state, conventions, attributes, pass, blends, viewports };
         self.require_for_state(span, &graphics)?;

@@ -3,7 +3,7 @@
 use ash::vk;
 use vk_sync::AccessType;
 
-use super::{Accesses, BufferIndex, BufferPlan, Object, Planner, Result};
+use super::{Accesses, BufferIndex, BufferPlan, Feature, Object, Planner, Result};
 use crate::emitter::source::Span;
 use crate::scene::Draw;
 
@@ -35,7 +35,7 @@ impl Planner<'_> {
         let size = match indices.ty {
             vk::IndexType::UINT32 => 4,
             vk::IndexType::UINT16 => 2,
-            _ => self.require_feature(span, "indexTypeUint8").map(|()| 1)?,
+            _ => self.require_feature(span, Feature::IndexTypeUint8).map(|()| 1)?,
         };
         let held = self.scene.buffers[indices.buffer.0].size / size as u64;
         if needed > held {
@@ -46,7 +46,7 @@ impl Planner<'_> {
         let mut vertices = 1;
         if let Some((least, most)) = extremes(&self.plan.buffers[buffer.0], draw, size) {
             if most >= 1 << 24 {
-                self.require_feature(span, "fullDrawIndexUint32")?;
+                self.require_feature(span, Feature::FullDrawIndexUint32)?;
             }
             // An index that the offset takes below 0 wraps round to the top.
             let [least, most] = [least, most].map(|index| index.wrapping_add_signed(indices.vertex_offset));

@@ -18,6 +18,7 @@ mod members;
 mod model;
 mod names;
 mod needs;
+mod registry;
 mod samplers;
 mod targets;
 #[cfg(test)]
@@ -32,14 +33,16 @@ use std::sync::Arc;
 use ash::vk;
 use vk_sync::AccessType;
 
-pub use caps::{DeviceCaps, DeviceRequest, feature_key};
-pub(crate) use caps::{NEWEST_VULKAN, PORTABILITY_SUBSET};
+pub use caps::{DeviceCaps, DeviceRequest, FloatControl, Property};
+pub(crate) use caps::{NEWEST_VULKAN, PORTABILITY_SUBSET, version_text};
 pub(crate) use descriptors::serves;
 pub use descriptors::{MAX_BINDING, descriptor_type};
 pub(crate) use images::{clear_bits, flip_rows};
 pub(crate) use members::{Part, Slot, slots};
 pub use model::*;
 pub(crate) use needs::{component_limits, per_stage_limits};
+pub use registry::Feature;
+pub(crate) use registry::{FEATURE_GROUPS, FeatureGroup, dependencies};
 pub(crate) use targets::{holds, wide_format};
 pub(crate) use textures::{describe as describe_image, describe_shape};
 

@@ -3,7 +3,7 @@
 use ash::vk::{self, DescriptorType as Ty};
 use rspirv::spirv::Op;
 
-use super::{DescriptorPlan, LayoutBinding, Planner, Result};
+use super::{DescriptorPlan, ImageIndex, LayoutBinding, Planner, Result};
 use crate::emitter::reflection::{ImageType, ResourceKind};
 use crate::emitter::source::Span;
 use crate::emitter::{Program, spirv};
@@ -39,6 +39,27 @@ pub(super) fn adapt(state: SamplerState, declared: &ImageType) -> SamplerState {
 fn compares(program: &Program) -> bool {
     let mut code = program.modules.iter().flat_map(|module| spirv::instructions(&module.spirv)).flatten();
     code.any(|instruction| COMPARISONS.iter().any(|op| *op as u32 == u32::from(instruction.opcode)))
+}
+
+/// The separate textures that the code is seen to sample through a sampler that filters.
+fn filtered_textures(
+    program: &Program,
+    layouts: &[LayoutBinding],
+    contents: &[Vec<Option<DescriptorPlan>>],
+) -> Vec<ImageIndex> {
+    let held = |slot| {
+        let at = layouts.iter().position(|layout| (layout.set, layout.binding) == slot);
+        at.into_iter().flat_map(|at| contents[at].iter().flatten())
+    };
+    let is_filter =
+        |descriptor: &DescriptorPlan| matches!(descriptor, DescriptorPlan::Sampler(state) if filters(state));
+    let pairs = program.modules.iter().flat_map(|module| &module.needs.sampled_pairs);
+    let filtered = pairs.filter(|[_, sampler]| held(*sampler).all(is_filter)).flat_map(|[texture, _]| held(*texture));
+    let image = |descriptor: &DescriptorPlan| match descriptor {
+        DescriptorPlan::Image(view, None) => Some(view.image),
+        _ => None,
+    };
+    filtered.filter_map(image).collect()
 }
 
 impl Planner<'_> {
@@ -82,11 +103,12 @@ impl Planner<'_> {
                 _ => {}
             }
         }
-        if !samplers.is_empty() && samplers.into_iter().all(filters) {
-            for Image { format, samples, .. } in textures.iter().map(|image| &self.plan.images[image.0].image) {
-                if *samples == 1 && !format.is_integer() {
-                    self.require_filtering(span, *format)?;
-                }
+        if samplers.is_empty() || !samplers.into_iter().all(filters) {
+            textures = filtered_textures(program, layouts, contents);
+        }
+        for Image { format, samples, .. } in textures.iter().map(|image| &self.plan.images[image.0].image) {
+            if *samples == 1 && !format.is_integer() {
+                self.require_filtering(span, *format)?;
             }
         }
         Ok(())

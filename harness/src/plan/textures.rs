@@ -7,7 +7,7 @@ use super::descriptors::Site;
 use super::images::{Fill, LogicalId, Use};
 use super::samplers::{adapt, filters};
 use super::targets::{holds, wide_format};
-use super::{Accesses, DescriptorPlan, Object, Planner, Result, View, aspect_flags};
+use super::{Accesses, DescriptorPlan, Feature, Object, Planner, Result, View, aspect_flags};
 use crate::emitter::reflection::{Dimension, ImageType, Numeric};
 use crate::emitter::source::Span;
 use crate::scene::{Aspect, BufferId, Image, ImageId, ImageRef, SamplerState, Shape, Strictness, TextureView};
@@ -146,12 +146,12 @@ impl Planner<'_> {
             }
         }
         if ty == vk::ImageViewType::CUBE_ARRAY {
-            self.require_feature(span, "imageCubeArray")?;
+            self.require_feature(span, Feature::ImageCubeArray)?;
         }
         let is_own = |(place, swizzle): (i32, vk::ComponentSwizzle)| {
             swizzle == vk::ComponentSwizzle::IDENTITY || swizzle.as_raw() == vk::ComponentSwizzle::R.as_raw() + place
         };
-        self.require_of_subset(span, &[(!(0..).zip(given.swizzle).all(is_own), "imageViewFormatSwizzle")])?;
+        self.require_of_subset(span, &[(!(0..).zip(given.swizzle).all(is_own), Feature::ImageViewFormatSwizzle)])?;
 
         let using = match is_storage {
             true if site.is_written() => Use::Write(vk::ImageUsageFlags::STORAGE),

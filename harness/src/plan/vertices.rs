@@ -7,7 +7,7 @@ use vk_sync::AccessType;
 
 use super::members::{Slot, slots};
 use super::targets::{holds, wide_format};
-use super::{Accesses, Attribute, BufferIndex, Object, Planner, Result, lacks};
+use super::{Accesses, Attribute, BufferIndex, Feature, Object, Planner, Result, lacks};
 use crate::emitter::reflection::{Location, Reflection, Scalar};
 use crate::emitter::source::Span;
 use crate::scene::{Draw, Input, MAX_RESOURCE_BYTES, Stream, Strictness, UnsetInputs};
@@ -221,7 +221,7 @@ impl Planner<'_> {
                 format!("a vertex stride of {stride}: it takes only multiples of {alignment}, from {alignment} up"),
             ));
         }
-        self.require_of_subset(span, &[(format.size() > stride as usize, "vertexAttributeAccessBeyondStride")])
+        self.require_of_subset(span, &[(format.size() > stride as usize, Feature::VertexAttributeAccessBeyondStride)])
     }
 
     fn check_stream(&mut self, span: &Span, draw: &Draw, vertices: u64, slot: &Slot, stream: &Stream) -> Result<()> {
@@ -242,7 +242,7 @@ impl Planner<'_> {
         }
         // Amber's default count runs past interleaved data. Without robustness, an earlier case's data lies there.
         if slot.variable.used && draw.count > 0 && draw.instances > 0 {
-            self.require_feature(span, "robustBufferAccess")?;
+            self.require_feature(span, Feature::RobustBufferAccess)?;
         }
         Ok(())
     }

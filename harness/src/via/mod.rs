@@ -6,6 +6,7 @@ mod tests;
 use std::sync::Arc;
 
 use crate::emitter::reflection::{Dialect, ResourceKind};
+use crate::emitter::spirv::BuiltIn;
 use crate::emitter::target::{Exported, Target};
 use crate::emitter::{Compiler, Diagnostic, Program};
 use crate::plan::{DeviceCaps, Plan};
@@ -71,6 +72,6 @@ fn gives_block_bytes(bind: &Bind, program: &Program) -> bool {
 /// The other APIs count instances from 0, and Vulkan from the draw's first one.
 fn instance_index_would_differ(program: &Program, target: Target) -> bool {
     let reads_it =
-        program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|name| name == "InstanceIndex");
+        program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|used| *used == BuiltIn::InstanceIndex);
     reads_it && (target, program.reflection.dialect) != (Target::Essl, Dialect::Gl)
 }

@@ -11,6 +11,7 @@ use super::{
     pieces, prepare, refusal,
 };
 use crate::reflection::{Dialect, Dimension, Packing, ResourceKind, Stage};
+use crate::spirv::{BuiltIn, Capability};
 use crate::stack::with_room;
 use crate::target::editor::Editor;
 use crate::target::passes::{self, Clip};
@@ -87,15 +88,15 @@ fn stated_packing(text: &str, slot: &Slot) -> Option<Packing> {
 }
 
 fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
-    const NEW_IN_320: [&str; 8] = [
-        "Geometry",
-        "Tessellation",
-        "SampledCubeArray",
-        "ImageCubeArray",
-        "SampledBuffer",
-        "ImageBuffer",
-        "SampleRateShading",
-        "InterpolationFunction",
+    const NEW_IN_320: [Capability; 8] = [
+        Capability::Geometry,
+        Capability::Tessellation,
+        Capability::SampledCubeArray,
+        Capability::ImageCubeArray,
+        Capability::SampledBuffer,
+        Capability::ImageBuffer,
+        Capability::SampleRateShading,
+        Capability::InterpolationFunction,
     ];
     let mut kinds = program.reflection.resources.iter().map(|resource| &resource.kind);
     let mut capabilities = program.modules.iter().flat_map(|module| &module.needs.capabilities);
@@ -106,11 +107,11 @@ fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
     let qualified =
         editors.iter().any(|editor| editor.uses(Decoration::NoContraction) || has_qualified_struct_varying(editor));
     let has_built_in =
-        |name| program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|used| used == name);
-    let new_feature = has_built_in("SampleMask") || editors.iter().any(needs_shader_model_5);
+        |name| program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|used| *used == name);
+    let new_feature = has_built_in(BuiltIn::SampleMask) || editors.iter().any(needs_shader_model_5);
     if qualified
         || new_feature
-        || capabilities.any(|name| NEW_IN_320.contains(&name.as_str()))
+        || capabilities.any(|name| NEW_IN_320.contains(name))
         || kinds.clone().any(layered_samples)
     {
         return GlslVersion::Glsl320Es;
@@ -133,7 +134,7 @@ fn essl_version(program: &Program, editors: &[Editor]) -> GlslVersion {
         }
     });
     let compute = program.reflection.stage(Stage::Compute).is_some();
-    if new_resource || new_instruction || compute || has_built_in("HelperInvocation") {
+    if new_resource || new_instruction || compute || has_built_in(BuiltIn::HelperInvocation) {
         GlslVersion::Glsl310Es
     } else {
         GlslVersion::Glsl300Es

@@ -10,6 +10,7 @@ use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
 use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare, refusal, to_direct3d_clip_space};
 use crate::reflection::{Dialect, Packing};
+use crate::spirv::BuiltIn;
 use crate::stack::with_room;
 use crate::target::editor::{Editor, Global};
 use crate::target::names::{identifier, is_numeric_type};
@@ -21,7 +22,13 @@ pub(in crate::target) const INPUTS: &str = "SPIRV_Cross_Input";
 pub(in crate::target) const OUTPUTS: &str = "SPIRV_Cross_Output";
 
 /// What shader model 5 has nothing for.
-const MISSING_BUILT_INS: [&str; 5] = ["PointSize", "PointCoord", "NumWorkgroups", "HelperInvocation", "SamplePosition"];
+const MISSING_BUILT_INS: [BuiltIn; 5] = [
+    BuiltIn::PointSize,
+    BuiltIn::PointCoord,
+    BuiltIn::NumWorkgroups,
+    BuiltIn::HelperInvocation,
+    BuiltIn::SamplePosition,
+];
 
 /// HLSL's keywords, and the names that SPIRV-Cross calls or declares, which GLSL leaves to the user.
 const RESERVED: &str = "asm asm_fragment auto case catch cbuffer char class column_major compile compile_fragment \
@@ -51,8 +58,8 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
         return Err(Target::Hlsl.cannot_express(format_args!("`{}`, which shares a location", packed.label())));
     }
     let built_ins = program.modules.iter().flat_map(|module| &module.needs.built_ins);
-    if let Some(name) = built_ins.into_iter().find(|name| MISSING_BUILT_INS.contains(&name.as_str())) {
-        return Err(Target::Hlsl.cannot_express(format_args!("the built-in {name}")));
+    if let Some(name) = built_ins.into_iter().find(|name| MISSING_BUILT_INS.contains(name)) {
+        return Err(Target::Hlsl.cannot_express(format_args!("the built-in {name:?}")));
     }
     check_matrix_strides(&program.reflection, Target::Hlsl, |slot| slot.buffer.and(Some(Packing::Std140)), &slots)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;

@@ -6,7 +6,7 @@ pub(super) mod msl;
 
 use std::collections::HashSet;
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use spirv_cross2::SpirvCrossError;
 use spirv_cross2::spirv::ExecutionModel;
 
@@ -42,12 +42,28 @@ pub(super) fn prepare(program: &Program, target: Target) -> Result<(Slots, Vec<E
         return Err(target.cannot_express(format_args!("a {} stage", module.stage)));
     }
     for capability in program.modules.iter().flat_map(|module| &module.needs.capabilities) {
-        let is_narrow = ["8", "16"].iter().any(|bits| capability.contains(bits));
-        match (capability.as_str(), target) {
-            ("Float64", Target::Hlsl) | ("Int64", Target::Msl) => {}
-            ("Float64", _) => return Err(target.cannot_express("doubles")),
-            ("Int64", _) => return Err(target.cannot_express("64-bit integers")),
-            ("StorageImageMultisample", _) => return Err(target.cannot_express("a multisampled storage image")),
+        use Capability::*;
+        let is_narrow = matches!(
+            capability,
+            Int8 | Int16
+                | Float16
+                | StorageBuffer8BitAccess
+                | UniformAndStorageBuffer8BitAccess
+                | StoragePushConstant8
+                | StorageBuffer16BitAccess
+                | UniformAndStorageBuffer16BitAccess
+                | StoragePushConstant16
+                | StorageInputOutput16
+                | Float8EXT
+                | BFloat16TypeKHR
+                | DotProductInput4x8Bit
+                | DotProductInput4x8BitPacked
+        );
+        match (capability, target) {
+            (Float64, Target::Hlsl) | (Int64, Target::Msl) => {}
+            (Float64, _) => return Err(target.cannot_express("doubles")),
+            (Int64, _) => return Err(target.cannot_express("64-bit integers")),
+            (StorageImageMultisample, _) => return Err(target.cannot_express("a multisampled storage image")),
             _ if is_narrow && target != Target::Msl => return Err(target.cannot_express("8-bit and 16-bit types")),
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 use shaderproof_emitter::reflection::{Access, MatrixLayout, ResourceKind, Stage, Variable};
 use shaderproof_emitter::source::SourceFile;
+use shaderproof_emitter::spirv::{BuiltIn, Capability, ExecutionMode};
 use shaderproof_emitter::{Reflection, spirv};
 
 use super::{Assembly, vulkan};
@@ -87,9 +88,9 @@ fn interfaces_lose_their_per_vertex_array() {
     assert_eq!(describe(&stage.inputs), ["mat2 Corner.turn 2.0 false true", "float Corner.unread 5.1 false false"]);
     assert_eq!(describe(&stage.outputs), ["vec2[2] pair 0.0 true true", "dvec4 wide 3.0 false false"]);
     let needs = &program.modules[0].needs;
-    assert_eq!(needs.built_ins, ["Position", "InvocationId"]);
-    assert_eq!(needs.capabilities, ["Tessellation", "Float64"]);
-    assert_eq!(needs.execution_modes, ["OutputVertices"]);
+    assert_eq!(needs.built_ins, [BuiltIn::Position, BuiltIn::InvocationId]);
+    assert_eq!(needs.capabilities, [Capability::Tessellation, Capability::Float64]);
+    assert!(needs.has_mode(ExecutionMode::OutputVertices));
 }
 
 #[test]

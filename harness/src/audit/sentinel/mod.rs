@@ -17,6 +17,7 @@ use super::result::{Part, Proof};
 use super::sheet::{Item, Key, Sheet};
 use super::subject::{Port, Side, Subject};
 use crate::emitter::reflection::{Location, Numeric, Scalar, Stage};
+use crate::emitter::spirv::ExecutionMode;
 use crate::emitter::{Diagnostic, Module, Options, Program, ProgramSource, spirv};
 use crate::gpu::PipelineCache;
 use crate::harness::{Capture, Halt, Harness};
@@ -46,15 +47,14 @@ fn slot_name(slot: &Slot, component: u32) -> String {
 /// A plan that makes the program's own pipeline from its reflection.
 pub(super) fn plan_alone(subject: &Subject, caps: &DeviceCaps) -> Result<Plan, Refusal> {
     let geometry = subject.program.modules.iter().find(|module| module.stage == Stage::Geometry);
-    let has_mode =
-        |mode: &str| geometry.is_some_and(|module| module.needs.execution_modes.iter().any(|own| own == mode));
+    let has_mode = |mode| geometry.is_some_and(|module| module.needs.has_mode(mode));
     let inputs = [
-        ("InputPoints", Topology::POINT_LIST),
-        ("InputLines", Topology::LINE_LIST),
-        ("InputLinesAdjacency", Topology::LINE_LIST_WITH_ADJACENCY),
-        ("InputTrianglesAdjacency", Topology::TRIANGLE_LIST_WITH_ADJACENCY),
+        (ExecutionMode::InputPoints, Topology::POINT_LIST),
+        (ExecutionMode::InputLines, Topology::LINE_LIST),
+        (ExecutionMode::InputLinesAdjacency, Topology::LINE_LIST_WITH_ADJACENCY),
+        (ExecutionMode::InputTrianglesAdjacency, Topology::TRIANGLE_LIST_WITH_ADJACENCY),
     ];
-    let topology = inputs.into_iter().find(|(mode, _)| has_mode(mode)).map_or(Topology::TRIANGLE_LIST, |(_, own)| own);
+    let topology = inputs.into_iter().find(|(mode, _)| has_mode(*mode)).map_or(Topology::TRIANGLE_LIST, |(_, own)| own);
     let mut feed = Feed::new(subject);
     feed.rounds.clear();
     plan(&mut feed, subject.program.modules.clone(), topology, 1, None, caps)

@@ -8,6 +8,7 @@ use crate::emitter::reflection::{
     Access, Block, Dialect, Member, Resource, ResourceKind, Scalar, Stage, Type, Variable,
 };
 use crate::emitter::semantic::Semantic;
+use crate::emitter::spirv::ExecutionMode;
 use crate::emitter::{Diagnostic, Options, Program, ProgramSource, ShaderOutline};
 use crate::files;
 use crate::project::Flags;
@@ -155,15 +156,13 @@ impl Starter {
             (None, _) if is_canvas => {}
             (None, _) => self.pass.push("vertices = 3".into()),
         }
-        let has_mode = |mode: &str| {
-            program.modules.iter().any(|module| module.needs.execution_modes.iter().any(|own| own == mode))
-        };
+        let has_mode = |mode| program.modules.iter().any(|module| module.needs.has_mode(mode));
         match () {
             () if program.reflection.stage(Stage::TessellationEvaluation).is_some() => {
                 self.pass.push("patch_points = 3".into())
             }
-            () if has_mode("InputPoints") => self.pass.push("topology = \"points\"".into()),
-            () if has_mode("InputLines") => self.pass.push("topology = \"lines\"".into()),
+            () if has_mode(ExecutionMode::InputPoints) => self.pass.push("topology = \"points\"".into()),
+            () if has_mode(ExecutionMode::InputLines) => self.pass.push("topology = \"lines\"".into()),
             () => {}
         }
         for attribute in attributes {

@@ -1,9 +1,9 @@
 //! Asks whether the device can use a format in the way that a step does.
 
-use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
+use ash::vk::{self, FormatFeatureFlags as Ability, ImageUsageFlags as Usage};
 
 use crate::emitter::source::Span;
-use crate::plan::{ImageIndex, Planner, Result, Unlisted, lacks};
+use crate::plan::{Feature, ImageIndex, Planner, Result, Unlisted, lacks};
 use crate::scene::{Aspect, Image, Strictness};
 use crate::texel::Format;
 
@@ -34,12 +34,12 @@ impl Planner<'_> {
         plan.usage |= usage;
         let Image { format, samples, layers, .. } = plan.image;
         let (feature, role) = match usage {
-            Usage::SAMPLED => (Feature::SAMPLED_IMAGE, "textures"),
-            Usage::STORAGE => (Feature::STORAGE_IMAGE, "storage images"),
-            Usage::COLOR_ATTACHMENT => (Feature::COLOR_ATTACHMENT, "colour targets"),
-            Usage::DEPTH_STENCIL_ATTACHMENT => (Feature::DEPTH_STENCIL_ATTACHMENT, "depth targets"),
-            Usage::TRANSFER_SRC => (Feature::TRANSFER_SRC, "images"),
-            _ => (Feature::TRANSFER_DST, "images"),
+            Usage::SAMPLED => (Ability::SAMPLED_IMAGE, "textures"),
+            Usage::STORAGE => (Ability::STORAGE_IMAGE, "storage images"),
+            Usage::COLOR_ATTACHMENT => (Ability::COLOR_ATTACHMENT, "colour targets"),
+            Usage::DEPTH_STENCIL_ATTACHMENT => (Ability::DEPTH_STENCIL_ATTACHMENT, "depth targets"),
+            Usage::TRANSFER_SRC => (Ability::TRANSFER_SRC, "images"),
+            _ => (Ability::TRANSFER_DST, "images"),
         };
         let is_only = |way: Usage| format.aspects() == [Aspect::Color] && (way | Usage::TRANSFER_DST).contains(usage);
         if !self.caps.format(format).optimal_tiling_features.contains(feature) {
@@ -59,9 +59,9 @@ impl Planner<'_> {
             self.plan.images[index.0].unlisted = true;
         }
         if usage == Usage::STORAGE {
-            self.require_feature(span, "shaderStorageImageMultisample")?;
+            self.require_feature(span, Feature::ShaderStorageImageMultisample)?;
         }
-        self.require_of_subset(span, &[(layers > 1, "multisampleArrayImage")])
+        self.require_of_subset(span, &[(layers > 1, Feature::MultisampleArrayImage)])
     }
 
     /// `usage` is that of a uniform or a storage texel buffer, and the buffer has `size` bytes.
@@ -73,8 +73,8 @@ impl Planner<'_> {
         size: u64,
     ) -> Result<()> {
         let (feature, trial) = match usage {
-            vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER => (Feature::STORAGE_TEXEL_BUFFER, None),
-            _ => (Feature::UNIFORM_TEXEL_BUFFER, Some(Unlisted::TexelBuffer(format))),
+            vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER => (Ability::STORAGE_TEXEL_BUFFER, None),
+            _ => (Ability::UNIFORM_TEXEL_BUFFER, Some(Unlisted::TexelBuffer(format))),
         };
         if !self.caps.format(format).buffer_features.contains(feature) {
             self.try_unlisted(span, trial, format!("{format} texel buffers"))?;
@@ -84,12 +84,12 @@ impl Planner<'_> {
     }
 
     pub(in crate::plan) fn require_vertex_format(&self, span: &Span, format: Format) -> Result<()> {
-        let has = self.caps.format(format).buffer_features.contains(Feature::VERTEX_BUFFER);
+        let has = self.caps.format(format).buffer_features.contains(Ability::VERTEX_BUFFER);
         if has { Ok(()) } else { Err(lacks(span, format!("{format} vertex attributes"))) }
     }
 
     pub(in crate::plan) fn require_blending(&self, span: &Span, format: Format) -> Result<()> {
-        self.require_of_images(span, format, Feature::COLOR_ATTACHMENT_BLEND, "blending")
+        self.require_of_images(span, format, Ability::COLOR_ATTACHMENT_BLEND, "blending")
     }
 
     pub(in crate::plan) fn require_filtering(&self, span: &Span, format: Format) -> Result<()> {
@@ -97,10 +97,10 @@ impl Planner<'_> {
         if self.may_try_unlisted() {
             return Ok(());
         }
-        self.require_of_images(span, format, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")
+        self.require_of_images(span, format, Ability::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")
     }
 
-    fn require_of_images(&self, span: &Span, format: Format, feature: Feature, what: &str) -> Result<()> {
+    fn require_of_images(&self, span: &Span, format: Format, feature: Ability, what: &str) -> Result<()> {
         let has = self.caps.format(format).optimal_tiling_features.contains(feature);
         if has { Ok(()) } else { Err(lacks(span, format!("{what} of {format}"))) }
     }

@@ -1,10 +1,14 @@
 //! Holds a pipeline's descriptors and varyings against the device's limits.
 
+use std::collections::HashMap;
+
 use ash::vk::{self, DescriptorType as Ty};
 
-use crate::emitter::reflection::{Dialect, Reflection, Stage, StageInterface, Variable};
+use crate::emitter::reflection::{Dialect, Stage, StageInterface, Type, Variable};
 use crate::emitter::source::Span;
-use crate::plan::{LayoutBinding, Planner, Result, stage_flag};
+use crate::emitter::spirv::{BuiltIn, ExecutionMode};
+use crate::emitter::{Module, Program};
+use crate::plan::{Feature, LayoutBinding, Planner, Result, stage_flag};
 
 const SAMPLERS: &[Ty] = &[Ty::SAMPLER, Ty::COMBINED_IMAGE_SAMPLER];
 const UNIFORM_BLOCKS: &[Ty] = &[Ty::UNIFORM_BUFFER, Ty::UNIFORM_BUFFER_DYNAMIC];
@@ -68,9 +72,36 @@ fn components(variables: &[Variable]) -> u32 {
     ends.max().unwrap_or(0).saturating_mul(4)
 }
 
+/// The 32-bit components of a type, with no padding.
+fn packed_components(ty: &Type) -> u32 {
+    match ty {
+        Type::Numeric(numeric) => numeric.components() * numeric.scalar.size().div_ceil(4),
+        Type::Array { element, length, .. } => packed_components(element).saturating_mul(length.unwrap_or(1)),
+        Type::Struct { members, .. } => members.iter().map(|it| packed_components(&it.ty)).fold(0, u32::saturating_add),
+    }
+}
+
+/// Whether a stage takes as input only the first components of a vector that the one before it outputs.
+fn reads_shorter_vector(writer: &StageInterface, reader: &StageInterface) -> bool {
+    let place = |variable: &Variable| (variable.location, variable.component, variable.patch);
+    let is_shorter = |input: &Variable, output: &Variable| match (&input.ty, &output.ty) {
+        (Type::Numeric(read), Type::Numeric(written)) => !written.is_matrix() && read.rows < written.rows,
+        _ => false,
+    };
+    let outputs: HashMap<_, _> = writer.outputs.iter().map(|output| (place(output), output)).collect();
+    reader.inputs.iter().any(|input| outputs.get(&place(input)).is_some_and(|output| is_shorter(input, output)))
+}
+
 impl Planner<'_> {
     /// OpenGL packs varyings tightly, and Vulkan gives each whole locations, so even a small GL program may not fit.
-    pub(super) fn require_varyings(&self, span: &Span, reflection: &Reflection) -> Result<()> {
+    pub(super) fn require_varyings(&mut self, span: &Span, program: &Program) -> Result<()> {
+        let reflection = &program.reflection;
+        if reflection.stages.windows(2).any(|pair| reads_shorter_vector(&pair[0], &pair[1])) {
+            self.require_feature(span, Feature::Maintenance4)?;
+        }
+        for (module, interface) in program.modules.iter().zip(&reflection.stages) {
+            self.require_total_output(span, module, interface)?;
+        }
         for StageInterface { stage, inputs, outputs, .. } in &reflection.stages {
             let [most_in, most_out] = component_limits(*stage, &self.caps.limits);
             // Built-ins count too: the position, and the levels and coordinates of tessellation.
@@ -98,6 +129,30 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    fn require_total_output(&self, span: &Span, module: &Module, interface: &StageInterface) -> Result<()> {
+        let Some(vertices) = module.needs.mode_operand(ExecutionMode::OutputVertices) else { return Ok(()) };
+        let total = |of_patch: bool| {
+            let outputs = interface.outputs.iter().filter(|output| output.patch == of_patch);
+            outputs.map(|output| packed_components(&output.ty)).fold(0, u32::saturating_add)
+        };
+        let position = if module.needs.built_ins.contains(&BuiltIn::Position) { 4 } else { 0 };
+        let of_vertices = total(false).saturating_add(position).saturating_mul(vertices);
+        let limits = &self.caps.limits;
+        match module.stage {
+            Stage::Geometry => {
+                let most = limits.max_geometry_total_output_components;
+                self.within(span, "output components in all the vertices of a geometry shader", of_vertices, most)
+            }
+            Stage::TessellationControl => {
+                let most = limits.max_tessellation_control_per_patch_output_components;
+                self.within(span, "per-patch output components", total(true), most)?;
+                let most = limits.max_tessellation_control_total_output_components;
+                self.within(span, "output components in a patch", of_vertices.saturating_add(total(true)), most)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `bindings` are in order, and the pipeline has `colors` colour attachments.

@@ -31,7 +31,7 @@ pub(in crate::plan) fn image_bytes(image: &Image) -> u64 {
 impl Planner<'_> {
     /// Counts what has been planned since the last call.
     pub(in crate::plan) fn require_memory(&mut self, span: &Span) -> Result<()> {
-        let (plan, tally) = (&self.plan, &mut self.tally);
+        let Self { plan, tally, .. } = self;
         let [buffers, images] = std::mem::replace(&mut tally.counted, [plan.buffers.len(), plan.images.len()]);
         tally.buffer_bytes += plan.buffers[buffers..].iter().map(|new| new.size + OBJECT_BYTES).sum::<u64>();
         tally.image_bytes +=

@@ -2,14 +2,18 @@
 
 use ash::vk;
 
+use super::Need;
+use super::atomics;
 use super::spirv_environment::{
-    CAPABILITY_FEATURES, CAPABILITY_SUBGROUPS, EXTENSIONS, FLOAT_CONTROLS, LAYER_EXTENSION, UNSUPPORTED_CAPABILITIES,
+    EXTENSIONS, UNSUPPORTED_CAPABILITIES, companions_of, feature_of, float_control_of, subgroup_operations_of,
 };
 use crate::emitter::reflection::{Access, Resource, ResourceKind, Stage};
 use crate::emitter::source::{Span, Spanned};
-use crate::emitter::{Module, ModuleNeeds, Program};
-use crate::plan::{Planner, Result, lacks, stage_flag};
-use crate::scene::{ProgramId, Refusal, Requirement, Strictness, SubgroupSize};
+use crate::emitter::spirv::{BuiltIn, Capability, ExecutionMode};
+use crate::emitter::{BlockRules, Mode, Module, ModuleNeeds, Program};
+use crate::plan::registry::LAYER_EXTENSION;
+use crate::plan::{Feature, Planner, Property, Result, lacks, stage_flag};
+use crate::scene::{ProgramId, Refusal, Strictness, SubgroupSize};
 
 impl Planner<'_> {
     pub(in crate::plan) fn require_for_program(&mut self, span: &Span, program: &Program) -> Result<()> {
@@ -18,34 +22,30 @@ impl Planner<'_> {
             self.require_capabilities(span, module)?;
             self.require_spirv_extensions(span, module)?;
             self.require_modes(span, module)?;
+            self.require_for_code(span, module)?;
         }
-        self.require_varyings(span, &program.reflection)?;
+        self.require_varyings(span, program)?;
         program.reflection.resources.iter().try_for_each(|resource| self.require_for_resource(span, resource))
     }
 
     fn require_for_resource(&mut self, span: &Span, resource: &Resource) -> Result<()> {
         let (is_storage, indexing) = match resource.kind {
-            ResourceKind::UniformBuffer(_) => (false, "shaderUniformBufferArrayDynamicIndexing"),
-            ResourceKind::StorageBuffer { .. } => (true, "shaderStorageBufferArrayDynamicIndexing"),
+            ResourceKind::UniformBuffer(_) => (false, Feature::ShaderUniformBufferArrayDynamicIndexing),
+            ResourceKind::StorageBuffer { .. } => (true, Feature::ShaderStorageBufferArrayDynamicIndexing),
             ResourceKind::StorageImage { .. } | ResourceKind::StorageTexelBuffer { .. } => {
-                (true, "shaderStorageImageArrayDynamicIndexing")
+                (true, Feature::ShaderStorageImageArrayDynamicIndexing)
             }
-            _ => (false, "shaderSampledImageArrayDynamicIndexing"),
+            _ => (false, Feature::ShaderSampledImageArrayDynamicIndexing),
         };
         if !resource.array.is_empty() {
             self.enable(indexing);
         }
-        // No capability gives away an atomic exchange of floats, which OpenGL has in core.
-        let format = resource.kind.image().and_then(|image| image.format.as_deref());
-        if is_storage
-            && self.scene.rules.strictness != Strictness::Trusting
-            && format.is_some_and(|name| name.eq_ignore_ascii_case("R32_SFLOAT"))
-        {
-            self.enable("shaderImageFloat32Atomics");
-        }
         for stage in resource.stages.iter().filter(|stage| is_storage && **stage != Stage::Compute) {
-            let stores =
-                if *stage == Stage::Fragment { "fragmentStoresAndAtomics" } else { "vertexPipelineStoresAndAtomics" };
+            let stores = if *stage == Stage::Fragment {
+                Feature::FragmentStoresAndAtomics
+            } else {
+                Feature::VertexPipelineStoresAndAtomics
+            };
             match resource.used && resource.kind.access() != Access::Read {
                 true => self.require_feature(span, stores)?,
                 false => self.enable(stores),
@@ -60,43 +60,75 @@ impl Planner<'_> {
             4 if minor < 2 => self.require_extension(span, "VK_KHR_spirv_1_4")?,
             version @ 5.. if minor < u32::from(version) - 3 => return Err(lacks(span, format!("SPIR-V 1.{version}"))),
             // It has this in core, with no extension to give it away.
-            6.. => self.enable("shaderTerminateInvocation"),
+            6.. => self.enable(Feature::ShaderTerminateInvocation),
             _ => {}
         }
         Ok(())
     }
 
-    fn require_capabilities(&mut self, span: &Span, Module { stage, needs, .. }: &Module) -> Result<()> {
-        for capability in needs.capabilities.iter().map(String::as_str) {
+    fn require_for_stage(&mut self, span: &Span, stage: Stage, feature: Feature) -> Result<()> {
+        let lacked = |_| lacks(span, format!("the feature {feature}, which the {stage} shader needs"));
+        self.require_feature(span, feature).map_err(lacked)
+    }
+
+    fn require_capabilities(&mut self, span: &Span, &Module { stage, ref needs, .. }: &Module) -> Result<()> {
+        for &capability in &needs.capabilities {
             if UNSUPPORTED_CAPABILITIES.contains(&capability) {
-                let message = format!("shaderproof cannot run shaders with the {capability} capability");
+                let message = format!("shaderproof cannot run shaders with the {capability:?} capability");
                 return Err(Refusal::Unsupported(span.error(message)));
             }
-            if let Some((_, features)) = CAPABILITY_FEATURES.iter().find(|(name, _)| *name == capability) {
-                features.iter().for_each(|feature| self.enable(feature));
-                if !features.iter().any(|feature| self.caps.has_feature(feature)) {
-                    return Err(lacks(span, format!("the feature {}, which the {stage} shader needs", features[0])));
-                }
+            if let Some(feature) = feature_of(capability) {
+                self.require_for_stage(span, stage, feature)?;
             }
-            if let Some((_, operations)) = CAPABILITY_SUBGROUPS.iter().find(|(name, _)| *name == capability) {
-                self.require(&span.with(Requirement::SubgroupOperations(*operations)))?;
-                self.require(&span.with(Requirement::SubgroupStages(stage_flag(*stage))))?;
-                self.enable("shaderSubgroupExtendedTypes");
+            companions_of(capability).iter().for_each(|feature| self.enable(*feature));
+            if let Some(operations) = subgroup_operations_of(capability) {
+                self.need(span, Need::SubgroupOperations(operations))?;
+                self.need(span, Need::SubgroupStages(stage_flag(stage)))?;
+                self.enable(Feature::ShaderSubgroupExtendedTypes);
             }
             match capability {
-                "GroupNonUniformQuad" if !matches!(stage, Stage::Fragment | Stage::Compute) => {
-                    self.require(&span.with(Requirement::Property("quadOperationsInAllStages".into())))?
+                Capability::GroupNonUniformQuad if !matches!(stage, Stage::Fragment | Stage::Compute) => {
+                    self.need(span, Need::Property(Property::QuadOperationsInAllStages))?
                 }
-                "ShaderLayer" | "ShaderViewportIndex" => self.require_extension(span, LAYER_EXTENSION)?,
-                "InterpolationFunction" => {
-                    self.require_of_subset(span, &[(true, "shaderSampleRateInterpolationFunctions")])?
+                Capability::ShaderLayer | Capability::ShaderViewportIndex => {
+                    self.require_extension(span, LAYER_EXTENSION)?
+                }
+                Capability::InterpolationFunction => {
+                    self.require_of_subset(span, &[(true, Feature::ShaderSampleRateInterpolationFunctions)])?
                 }
                 _ => {}
             }
         }
-        if needs.built_ins.iter().any(|name| name == "PointSize") && self.scene.rules.strictness != Strictness::Trusting
-        {
-            self.enable("largePoints");
+        if needs.built_ins.contains(&BuiltIn::PointSize) && self.scene.rules.strictness != Strictness::Trusting {
+            self.enable(Feature::LargePoints);
+        }
+        Ok(())
+    }
+
+    /// What no capability gives away.
+    fn require_for_code(&mut self, span: &Span, &Module { stage, ref needs, .. }: &Module) -> Result<()> {
+        let for_blocks = match needs.block_rules {
+            // A script lays out its own data by std140 or std430, so there another layout is a slip unless it is stated.
+            _ if self.scene.rules.strictness == Strictness::Trusting => None,
+            BlockRules::Standard => None,
+            BlockRules::Std430Uniforms if self.caps.has_feature(Feature::UniformBufferStandardLayout) => {
+                Some(Feature::UniformBufferStandardLayout)
+            }
+            BlockRules::Std430Uniforms | BlockRules::Scalar => Some(Feature::ScalarBlockLayout),
+        };
+        let for_shared = needs.initializes_shared_memory.then_some(Feature::ShaderZeroInitializeWorkgroupMemory);
+        for feature in needs.atomics.iter().filter_map(atomics::feature_of).chain(for_blocks).chain(for_shared) {
+            self.require_for_stage(span, stage, feature)?;
+        }
+        let limits = &self.caps.limits;
+        let ranges = [
+            ("texel", needs.texel_offsets, limits.min_texel_offset, limits.max_texel_offset),
+            ("gather", needs.gather_offsets, limits.min_texel_gather_offset, limits.max_texel_gather_offset),
+        ];
+        for (what, offsets, least, most) in ranges {
+            if let Some(offset) = offsets.into_iter().find(|&it| it < least || it > 0 && it.unsigned_abs() > most) {
+                return Err(lacks(span, format!("a {what} offset of {offset}: its range is {least} to {most}")));
+            }
         }
         Ok(())
     }
@@ -110,7 +142,7 @@ impl Planner<'_> {
             if core.is_some_and(|minor| minor <= vk::api_version_minor(self.caps.api_version)) {
                 // Alone among those in core, it has a feature and no capability.
                 if name == "SPV_KHR_terminate_invocation" {
-                    self.enable("shaderTerminateInvocation");
+                    self.enable(Feature::ShaderTerminateInvocation);
                 }
             } else {
                 self.require_extension(span, extension).map_err(|_| lacks(span, lacked()))?;
@@ -120,25 +152,30 @@ impl Planner<'_> {
     }
 
     fn require_modes(&mut self, span: &Span, Module { stage, needs, .. }: &Module) -> Result<()> {
-        let has = |mode: &str| needs.execution_modes.iter().any(|own| own == mode);
-        self.require_features(span, &[(has("LocalSizeId"), "maintenance4")])?;
-        let of_subset = [(has("Isolines"), "tessellationIsolines"), (has("PointMode"), "tessellationPointMode")];
+        self.require_features(span, &[(needs.has_mode(ExecutionMode::LocalSizeId), Feature::Maintenance4)])?;
+        let of_subset = [
+            (needs.has_mode(ExecutionMode::Isolines), Feature::TessellationIsolines),
+            (needs.has_mode(ExecutionMode::PointMode), Feature::TessellationPointMode),
+        ];
         self.require_of_subset(span, &of_subset)?;
         let limits = &self.caps.limits;
-        for (mode, operand) in &needs.mode_operands {
-            let (what, most) = match (mode.as_str(), stage) {
-                ("OutputVertices", Stage::Geometry) => {
+        for &Mode { kind, operand } in &needs.modes {
+            if let Some(control) = float_control_of(kind) {
+                self.need(span, Need::Property(Property::Float(control, operand)))?;
+            }
+            let (what, most) = match (kind, stage) {
+                (ExecutionMode::OutputVertices, Stage::Geometry) => {
                     ("vertices from a geometry shader", limits.max_geometry_output_vertices)
                 }
-                ("OutputVertices", _) => ("control points in a patch", limits.max_tessellation_patch_size),
-                ("Invocations", _) => ("invocations of a geometry shader", limits.max_geometry_shader_invocations),
-                (mode, _) if FLOAT_CONTROLS.contains(&mode) => {
-                    self.require(&span.with(Requirement::Property(format!("shader{mode}Float{operand}"))))?;
-                    continue;
+                (ExecutionMode::OutputVertices, Stage::TessellationControl | Stage::TessellationEvaluation) => {
+                    ("control points in a patch", limits.max_tessellation_patch_size)
+                }
+                (ExecutionMode::Invocations, _) => {
+                    ("invocations of a geometry shader", limits.max_geometry_shader_invocations)
                 }
                 _ => continue,
             };
-            self.within(span, what, *operand, most)?;
+            self.within(span, what, operand, most)?;
         }
         Ok(())
     }
@@ -158,13 +195,14 @@ impl Planner<'_> {
         id: ProgramId,
     ) -> Result<Vec<(Stage, vk::PipelineShaderStageCreateFlags, Option<u32>)>> {
         use vk::PipelineShaderStageCreateFlags as Flags;
-        let (Spanned { value: shaders, span }, [least, most]) = (&self.scene.programs[id.0], self.caps.subgroup_sizes);
+        let Spanned { value: shaders, span } = &self.scene.programs[id.0];
+        let [least, most] = self.caps.subgroup_sizes;
         let mut planned = Vec::new();
         for (stage, control) in &shaders.subgroups {
-            self.require_feature(span, "subgroupSizeControl")?;
+            self.require_feature(span, Feature::SubgroupSizeControl)?;
             let mut flags = if control.varying_size { Flags::ALLOW_VARYING_SUBGROUP_SIZE } else { Flags::empty() };
             if control.fully_populated {
-                self.require_feature(span, "computeFullSubgroups")?;
+                self.require_feature(span, Feature::ComputeFullSubgroups)?;
                 flags |= Flags::REQUIRE_FULL_SUBGROUPS;
             }
             let size = control.required_size.map(|size| match size {

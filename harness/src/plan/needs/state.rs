@@ -2,9 +2,10 @@
 
 use ash::vk::{self, BlendFactor, BlendOp, PrimitiveTopology as Topology};
 
+use super::Need;
 use crate::emitter::source::Span;
-use crate::plan::{Graphics, Planner, Result, lacks};
-use crate::scene::{Requirement, SamplerState};
+use crate::plan::{Feature, Graphics, Planner, Property, Result, lacks};
+use crate::scene::SamplerState;
 
 /// The advanced blend operations that every device with the extension has.
 fn is_common(op: BlendOp) -> bool {
@@ -27,25 +28,25 @@ impl Planner<'_> {
             (Topology::LINE_LIST_WITH_ADJACENCY..=Topology::TRIANGLE_STRIP_WITH_ADJACENCY).contains(&state.topology);
         let is_patches = state.topology == Topology::PATCH_LIST;
         let features = [
-            (conventions.negative_one_to_one_depth, "depthClipControl"),
-            (conventions.last_provoking_vertex, "provokingVertexLast"),
-            (*viewports > 1, "multiViewport"),
-            (state.depth_clamp, "depthClamp"),
-            (state.depth_bounds.is_some(), "depthBounds"),
-            (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), "depthBiasClamp"),
-            (state.polygon_mode != vk::PolygonMode::FILL, "fillModeNonSolid"),
-            (state.line_width != 1.0, "wideLines"),
-            (state.logic_op.is_some(), "logicOp"),
-            (has_adjacency, "geometryShader"),
-            (state.primitive_restart && is_list, "primitiveTopologyListRestart"),
-            (state.primitive_restart && is_patches, "primitiveTopologyPatchListRestart"),
+            (conventions.negative_one_to_one_depth, Feature::DepthClipControl),
+            (conventions.last_provoking_vertex, Feature::ProvokingVertexLast),
+            (*viewports > 1, Feature::MultiViewport),
+            (state.depth_clamp, Feature::DepthClamp),
+            (state.depth_bounds.is_some(), Feature::DepthBounds),
+            (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), Feature::DepthBiasClamp),
+            (state.polygon_mode != vk::PolygonMode::FILL, Feature::FillModeNonSolid),
+            (state.line_width != 1.0, Feature::WideLines),
+            (state.logic_op.is_some(), Feature::LogicOp),
+            (has_adjacency, Feature::GeometryShader),
+            (state.primitive_restart && is_list, Feature::PrimitiveTopologyListRestart),
+            (state.primitive_restart && is_patches, Feature::PrimitiveTopologyPatchListRestart),
         ];
         self.require_features(span, &features)?;
         let tests_both_faces = state.stencil_test && state.cull_mode == vk::CullModeFlags::NONE;
         let of_subset = [
-            (state.topology == Topology::TRIANGLE_FAN, "triangleFans"),
-            (state.polygon_mode == vk::PolygonMode::POINT && !state.rasterizer_discard, "pointPolygons"),
-            (tests_both_faces && state.front.reference != state.back.reference, "separateStencilMaskRef"),
+            (state.topology == Topology::TRIANGLE_FAN, Feature::TriangleFans),
+            (state.polygon_mode == vk::PolygonMode::POINT && !state.rasterizer_discard, Feature::PointPolygons),
+            (tests_both_faces && state.front.reference != state.back.reference, Feature::SeparateStencilMaskRef),
         ];
         self.require_of_subset(span, &of_subset)?;
         let limits = &self.caps.limits;
@@ -62,7 +63,10 @@ impl Planner<'_> {
         let blending = || blends.iter().map(|(blend, _)| blend).filter(|blend| blend.enable);
         let has_second_source = blending().any(|blend| blend.reads_second_source());
         let differ = blends.windows(2).any(|pair| pair[0] != pair[1]);
-        self.require_features(span, &[(differ, "independentBlend"), (has_second_source, "dualSrcBlend")])?;
+        self.require_features(
+            span,
+            &[(differ, Feature::IndependentBlend), (has_second_source, Feature::DualSrcBlend)],
+        )?;
         if has_second_source {
             let written = blends.iter().rposition(|(_, mask)| !mask.is_empty()).map_or(0, |last| last as u32 + 1);
             let most = self.caps.limits.max_fragment_dual_src_attachments;
@@ -70,23 +74,24 @@ impl Planner<'_> {
         }
         let takes_constant_alpha = (blending().flat_map(|blend| [blend.src_color, blend.dst_color]))
             .any(|factor| matches!(factor, BlendFactor::CONSTANT_ALPHA | BlendFactor::ONE_MINUS_CONSTANT_ALPHA));
-        self.require_of_subset(span, &[(takes_constant_alpha, "constantAlphaColorBlendFactors")])?;
+        self.require_of_subset(span, &[(takes_constant_alpha, Feature::ConstantAlphaColorBlendFactors)])?;
 
         for op in blending().map(|blend| blend.color_op).filter(|op| *op > BlendOp::MAX) {
             self.require_extension(span, "VK_EXT_blend_operation_advanced")?;
             // Without it, primitives that overlap give an undefined colour.
-            self.require_feature(span, "advancedBlendCoherentOperations")?;
+            self.require_feature(span, Feature::AdvancedBlendCoherentOperations)?;
             let most = self.caps.advanced_blend_targets;
             self.within(span, "targets with advanced blending", blends.len() as u32, most)?;
             if !is_common(op) {
-                self.require(&span.with(Requirement::Property("advancedBlendAllOperations".into())))?;
+                self.need(span, Need::Property(Property::AdvancedBlendAllOperations))?;
             }
         }
         Ok(())
     }
 
     pub(in crate::plan) fn require_for_viewport(&self, span: &Span, viewport: &vk::Viewport) -> Result<()> {
-        let (limits, vk::Viewport { x, y, width, height, .. }) = (&self.caps.limits, *viewport);
+        let limits = &self.caps.limits;
+        let vk::Viewport { x, y, width, height, .. } = *viewport;
         for (size, most) in [width, height.abs()].into_iter().zip(limits.max_viewport_dimensions) {
             self.within(span, "pixels along a viewport", size, most as f32)?;
         }
@@ -99,13 +104,15 @@ impl Planner<'_> {
 
     pub(in crate::plan) fn require_for_sampler(&mut self, span: &Span, state: &SamplerState) -> Result<()> {
         let features = [
-            (state.anisotropy.is_some(), "samplerAnisotropy"),
-            (state.custom_border.is_some(), "customBorderColors"),
-            (state.custom_border.is_some(), "customBorderColorWithoutFormat"),
+            (state.anisotropy.is_some(), Feature::SamplerAnisotropy),
+            (state.custom_border.is_some(), Feature::CustomBorderColors),
+            (state.custom_border.is_some(), Feature::CustomBorderColorWithoutFormat),
         ];
         self.require_features(span, &features)?;
-        let of_subset =
-            [(state.lod_bias != 0.0, "samplerMipLodBias"), (state.compare.is_some(), "mutableComparisonSamplers")];
+        let of_subset = [
+            (state.lod_bias != 0.0, Feature::SamplerMipLodBias),
+            (state.compare.is_some(), Feature::MutableComparisonSamplers),
+        ];
         self.require_of_subset(span, &of_subset)?;
         if state.address.contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE) {
             self.require_extension(span, "VK_KHR_sampler_mirror_clamp_to_edge")?;

@@ -1,11 +1,11 @@
 //! Devices poorer than the one at hand: each lack is a skip that names it.
 
-use ash::vk::{self, FormatFeatureFlags as Feature};
+use ash::vk::{self, FormatFeatureFlags as Ability};
 
 use super::{Bench, LIT_BINDS};
 use crate::gpu::PipelineCache;
 use crate::harness::Halt;
-use crate::plan::{DeviceCaps, PORTABILITY_SUBSET, Plan, Unlisted, feature_key};
+use crate::plan::{DeviceCaps, Feature, PORTABILITY_SUBSET, Plan, Property, Unlisted};
 use crate::scene::{Refusal, Step};
 use crate::scratch::assert_has;
 use crate::{Format, Scene, trial};
@@ -47,8 +47,8 @@ impl Bench {
     }
 }
 
-fn without(feature: &str) -> impl Fn(&mut DeviceCaps) {
-    move |caps| assert!(caps.features.remove(&feature_key(feature)))
+fn without(feature: Feature) -> impl Fn(&mut DeviceCaps) {
+    move |caps| assert!(caps.features.remove(&feature))
 }
 
 fn format_of(caps: &mut DeviceCaps, format: vk::Format) -> &mut vk::FormatProperties {
@@ -127,8 +127,8 @@ fn state_must_fit() {
     draw.state.blend.as_mut().unwrap().color_op = vk::BlendOp::PLUS_EXT;
     let with_extension = |caps: &mut DeviceCaps| {
         caps.extensions.insert("VK_EXT_blend_operation_advanced".into());
-        caps.features.insert(feature_key("advancedBlendCoherentOperations"));
-        caps.properties.remove(&feature_key("advancedBlendAllOperations"));
+        caps.features.insert(Feature::AdvancedBlendCoherentOperations);
+        caps.properties.retain(|property| *property != Property::AdvancedBlendAllOperations);
         caps.advanced_blend_targets = 1;
     };
     assert_has(&bench.plan_on(&advanced, &with_extension).unwrap_err().to_string(), "advancedBlendAllOperations");
@@ -138,17 +138,15 @@ fn state_must_fit() {
 fn shaders_get_what_they_imply() {
     let bench = Bench::new();
     let scene = bench.quad(STORAGE, "vec4(values[0] = 1.0)", "bind.values = [0.0]");
-    bench.skips(&scene, "fragmentStoresAndAtomics", &without("fragmentStoresAndAtomics"));
+    bench.skips(&scene, "fragmentStoresAndAtomics", &without(Feature::FragmentStoresAndAtomics));
     let scene = bench.quad(&STORAGE.replace("buffer", "readonly buffer"), "vec4(values[0])", "bind.values = [0.0]");
-    bench.plan_on(&scene, &without("fragmentStoresAndAtomics")).unwrap();
+    bench.plan_on(&scene, &without(Feature::FragmentStoresAndAtomics)).unwrap();
     let scene = bench.quad("layout(location = 0) in vec2 vUv;", "vUv.xyxy", "");
     bench.skips(&scene, "4 fragment input components", &|caps| caps.limits.max_fragment_input_components = 0);
 
     let scene = bench.quad("#extension GL_EXT_fragment_shading_rate : require", "vec4(gl_ShadingRateEXT)", "");
     let offered = bench.plan_on(&scene, &|caps| caps.extensions.extend(["VK_KHR_fragment_shading_rate".into()]));
-    assert!(
-        matches!(offered, Err(Refusal::Invalid(error)) if error.message.contains("cannot enable SPV_KHR_fragment_sh"))
-    );
+    assert!(offered.unwrap().device.extensions.contains("VK_KHR_fragment_shading_rate"));
 }
 
 #[test]
@@ -207,7 +205,7 @@ fn a_script_filters_only_what_can_be_filtered() {
         let shader = format!("{STORAGE} layout(set = 0, binding = 1) uniform {declared} {main}");
         let scene = bench.compute(&shader, &before, &format!("{AS_STORAGE}\nBIND BUFFER i AS {binds}"));
         let unfiltered = |caps: &mut DeviceCaps, tries: bool| {
-            format_of(caps, vk::Format::R32_SFLOAT).optimal_tiling_features &= !Feature::SAMPLED_IMAGE_FILTER_LINEAR;
+            format_of(caps, vk::Format::R32_SFLOAT).optimal_tiling_features &= !Ability::SAMPLED_IMAGE_FILTER_LINEAR;
             caps.tries_unlisted_textures = tries;
         };
         bench.skips(&scene, "linear filtering of R32_SFLOAT", &|caps| unfiltered(caps, false));

@@ -87,7 +87,7 @@ fn a_script_that_draws_past_its_vertices_gets_robust_access() {
 [vertex data]\n0/R32G32_SFLOAT\n0 0\n0 1\n1 0\n[indices]\n0 1 2 65535 3\n[test]\n{draw}\n"
         );
         let plan = bench.plan(&bench.load("d.shader_test", &text)).unwrap();
-        assert_eq!(plan.device.features.contains("robustbufferaccess"), is_past, "{draw}");
+        assert_eq!(plan.device.features.contains(&crate::plan::Feature::RobustBufferAccess), is_past, "{draw}");
     }
 }
 

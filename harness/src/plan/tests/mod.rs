@@ -127,7 +127,10 @@ fn a_skip_names_what_the_device_lacks() {
             other => panic!("not a skip: {other:?}"),
         }
     };
-    assert_has(&reason(&|caps| caps.features.retain(|name| name != "depthclamp")), "depthClamp");
+    assert_has(
+        &reason(&|caps| caps.features.retain(|feature| *feature != crate::plan::Feature::DepthClamp)),
+        "depthClamp",
+    );
     assert_has(&reason(&|caps| caps.formats.clear()), "R8G8B8A8_UNORM");
     assert_has(&reason(&|caps| caps.limits.max_uniform_buffer_range = 16), "its limit is 16");
     assert_has(&reason(&|caps| caps.limits.max_vertex_input_attributes = 1), "vertex attributes");
@@ -140,7 +143,7 @@ fn robustness_is_off_unless_a_script_asks_for_it() {
         let plan = bench
             .plan(&bench.load("clear.vkscript", &format!("{require}[test]\nclear\nprobe all rgba 0 0 0 0\n")))
             .unwrap();
-        assert_eq!(plan.device.features.contains("robustbufferaccess"), is_on);
+        assert_eq!(plan.device.features.contains(&crate::plan::Feature::RobustBufferAccess), is_on);
     }
 }
 
