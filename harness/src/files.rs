@@ -71,10 +71,11 @@ pub(crate) fn slashed(path: &Path) -> String {
     parts.join("/")
 }
 
-/// A user's text as the name of one file or folder, which can lead nowhere else.
+/// A user's text as the name of one file or folder, which is not hidden and can lead nowhere else.
 pub(crate) fn safe_name(text: &str) -> String {
     let only_dots = text.chars().all(|c| c == '.' || c == ' ');
     let name = escaped(text, |c| only_dots || c.is_control() || r#"/\:*?"<>|"#.contains(c));
+    let name = name.strip_prefix('.').map_or_else(|| name.clone(), |rest| format!("%2E{rest}"));
     match name {
         _ if name.is_empty() => "%".into(),
         _ if cfg!(windows) => for_windows(&name),

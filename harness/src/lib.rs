@@ -24,10 +24,12 @@ pub mod fuzzing;
 mod goldens;
 mod gpu;
 pub mod harness;
+mod judge;
 mod parallel;
 mod picture;
 mod plan;
 mod project;
+mod readable;
 #[cfg(feature = "cli")]
 mod report;
 mod runner;

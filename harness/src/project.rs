@@ -6,18 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::emitter::reflection::Dialect;
-use crate::emitter::source::SourceFile;
+use crate::emitter::source::{Confinement, SourceFile};
 use crate::emitter::{Diagnostic, Options, OutputOrder};
-use crate::files;
 use crate::formats::ProjectDefaults;
 use crate::formats::toml::Definition;
+pub(crate) use crate::readable::{GOLDENS_FOLDER, SCENES_FOLDER, SETTINGS_FILE};
+use crate::{files, readable};
 
-/// The name of a project's settings file.
-pub const SETTINGS_FILE: &str = "shaderproof.toml";
-/// The folder of a project's goldens.
-pub const GOLDENS_FOLDER: &str = "golden-images";
-/// The folder whose cases run when none are named.
-pub const SCENES_FOLDER: &str = "scenes";
 /// Where results go when no other folder is named.
 pub const OUT_FOLDER: &str = "shaderproof-out";
 
@@ -44,17 +39,18 @@ struct Settings {
 impl Project {
     /// The nearest project at or above a file or folder.
     pub fn find(path: &Path) -> Option<Self> {
-        let is_root = |folder: &&Path| folder.join(SETTINGS_FILE).is_file() || folder.join(GOLDENS_FOLDER).is_dir();
-        files::absolute(path).ancestors().find(is_root).map(|root| Self { root: root.into() })
+        readable::project_root(path).map(|root| Self { root })
     }
 
     /// What its `shaderproof.toml`, if it has one, gives to its scenes and shaders.
-    pub fn defaults(&self) -> Result<ProjectDefaults, Diagnostic> {
+    fn defaults(&self, confinement: &Confinement) -> Result<ProjectDefaults, Diagnostic> {
         let path = self.root.join(SETTINGS_FILE);
         if !path.exists() {
             return Ok(ProjectDefaults::default());
         }
-        let file = SourceFile::read(&files::shortened(&path))?;
+        let path = files::shortened(&path);
+        confinement.admit(&path)?;
+        let file = SourceFile::read(&path)?;
         let Settings { dialect, include, defines, outputs } = toml::from_str(file.text())
             .map_err(|error| file.span(error.span().unwrap_or_default()).error(error.message()))?;
         let include_dirs = include.iter().map(|folder| file.folder().join(folder)).collect();
@@ -98,10 +94,23 @@ impl Flags {
             .collect()
     }
 
+    /// The files that may be read: those below the `readable` folders and the include folders of these flags.
+    pub fn confinement(&self, readable: &[PathBuf]) -> Confinement {
+        Confinement::new(readable.iter().chain(&self.include_dirs))
+    }
+
+    /// The options of a shader file that `compile` was given. It may read the current folder too.
+    pub fn options_of(&self, file: &Path) -> Result<Options, Diagnostic> {
+        let mut readable = readable::opened_by(file);
+        readable.push(".".into());
+        Ok(self.over(Project::find(file).as_ref(), self.confinement(&readable))?.options)
+    }
+
     /// The defaults of `project`, if there is one, with these flags over them.
-    pub fn over(&self, project: Option<&Project>) -> Result<ProjectDefaults, Diagnostic> {
-        let mut defaults = project.map(Project::defaults).transpose()?.unwrap_or_default();
+    pub fn over(&self, project: Option<&Project>, confinement: Confinement) -> Result<ProjectDefaults, Diagnostic> {
+        let mut defaults = project.map(|project| project.defaults(&confinement)).transpose()?.unwrap_or_default();
         let options = &mut defaults.options;
+        options.confinement = Some(confinement);
         options.dialect = self.dialect.or(options.dialect);
         options.defines.retain(|(name, _)| self.defines.iter().all(|(given, _)| given != name));
         options.defines.extend_from_slice(&self.defines);

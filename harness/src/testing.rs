@@ -11,13 +11,12 @@ use std::time::Instant;
 use crate::emitter::Diagnostic;
 use crate::gpu::SetupError;
 use crate::harness::{Config, Harness};
+use crate::judge::Golden;
 use crate::picture::Picture;
 use crate::project::{Flags, Project};
 use crate::runner::attempt::{self, Attempt, Loaded};
 use crate::runner::saved::{SavedFolder, copy_command};
-use crate::runner::{
-    Case, CaseResult, ImageResult, RunResult, Standing, Status, default_out, default_out_of, discover,
-};
+use crate::runner::{Case, CaseResult, ImageResult, RunResult, Standing, default_out, default_out_of, discover};
 use crate::scene::{Scene, Tolerance};
 use crate::{files, parallel};
 
@@ -83,7 +82,7 @@ impl Tester {
             path: folder.into(),
             project,
             goldens: Some(folder.into()),
-            readable: Vec::new(),
+            readable: vec![folder.into()],
         };
         let mut run = self.run_cases(&[case], |_| Loaded::new(|| Ok(scene.clone())))?;
         for result in &mut run.cases {
@@ -174,23 +173,15 @@ pub fn check_golden(picture: &Picture, golden: impl AsRef<Path>, tolerance: Tole
     let (started, golden) = (Instant::now(), golden.as_ref());
     let (name, out) = (name_of(golden), default_out(golden));
     let mut saved = SavedFolder::fresh(&out, &name);
-    let result = match attempt::check_golden(golden, picture, tolerance) {
-        None => CaseResult::new(&name, Status::Pass),
-        Some((mismatch, expected)) => {
+    let expected = Golden::read(golden, picture);
+    let result = match expected.judge(picture, tolerance) {
+        Ok(evidence) => CaseResult::passed(&name, evidence),
+        Err(mismatch) => {
             let mut image = ImageResult::new("image", Some(mismatch), Some(golden.into()));
-            let written = (saved.put_actual(&mut image, picture))
-                .and_then(|()| {
-                    expected.map_or(Ok(()), |expected| saved.put_golden(&mut image, &expected, picture, tolerance))
-                })
-                .and_then(|()| saved.commit());
+            let written = saved.put_both(&mut image, &expected, picture, tolerance).and_then(|()| saved.commit());
             let images = vec![image];
             let accept = written.is_ok().then(|| copy_commands(&images, &out));
-            CaseResult {
-                images,
-                accept,
-                problems: Vec::from_iter(written.err()),
-                ..CaseResult::new(&name, Status::Fail)
-            }
+            CaseResult { images, accept, ..CaseResult::failed(&name, written.err()) }
         }
     };
     RunResult::new(out, Vec::new(), started.elapsed().as_secs_f64(), vec![CaseResult { checks: 1, ..result }])

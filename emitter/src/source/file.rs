@@ -7,7 +7,7 @@ use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::{Diagnostic, Place};
+use super::{Diagnostic, ErrorKind, Place};
 
 /// The largest shader, script, scene or data file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -19,35 +19,12 @@ pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("it is not a regular file"));
     }
     if metadata.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+        let message = format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-/// The files that a script may read. Messages quote what they read, and scripts come from strangers.
-#[derive(Clone, Debug)]
-pub struct Confinement {
-    /// The script, whose own folder is open to it.
-    pub script: PathBuf,
-    /// Other folders that are.
-    pub folders: Vec<PathBuf>,
-}
-
-impl Confinement {
-    /// Refuses a file that is below none of the folders, once links are followed. The error has no place.
-    pub fn admit(&self, path: &Path) -> Result<(), Diagnostic> {
-        let Ok(real) = path.canonicalize() else { return Ok(()) };
-        let linked = self.script.canonicalize().map(|script| script.with_file_name("."));
-        let mut folders = self.folders.iter().cloned().chain([self.script.with_file_name(".")]).chain(linked);
-        if folders.any(|folder| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder))) {
-            return Ok(());
-        }
-        let error = Diagnostic::new(format!("{} lies outside the script's folders", path.display()));
-        Err(error
-            .help("a script reads below its own folder, its project and the folder that is run; `-I DIR` adds one"))
-    }
 }
 
 /// Lines are counted ahead for each block of so many bytes. An entry for each line could outgrow the text.
@@ -79,18 +56,14 @@ impl SourceFile {
         Arc::new(Self { path, text, lines_before: OnceLock::new() })
     }
 
-    /// Reads a UTF-8 file.
+    /// Reads a file as UTF-8. Other bytes become U+FFFD, which does no harm in a comment.
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
-        let bytes = read_bytes(path).map_err(|error| Diagnostic::in_file(path, format!("cannot read it: {error}")))?;
-        match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self::owning(path.into(), text)),
-            Err(error) => {
-                let valid =
-                    Self::new(path, &String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]));
-                let end = valid.text.len();
-                Err(valid.span(end..end).error("this is not UTF-8 text").help("save the file as UTF-8"))
-            }
-        }
+        let bytes = read_bytes(path).map_err(|error| {
+            let kind =
+                if error.kind() == io::ErrorKind::FileTooLarge { ErrorKind::Limit } else { ErrorKind::Unreadable };
+            Diagnostic::in_file(path, format!("cannot read it: {error}")).of_kind(kind)
+        })?;
+        Ok(Self::owning(path.into(), String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// The path, as the user gave it.
@@ -188,7 +161,11 @@ impl Span {
 
     /// An error that points here.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(message).at(self)
+        let error = Diagnostic::new(message).at(self);
+        if self.text().starts_with(char::REPLACEMENT_CHARACTER) {
+            return error.help("this is not UTF-8 text; save the file as UTF-8");
+        }
+        error
     }
 
     /// Pairs a value with this span.

@@ -103,7 +103,8 @@ fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop>
         let others = files[1..].iter().filter_map(|file| file.file_name()).map(|name| format!("+{}", name.display()));
         let name = first.name.clone() + &others.collect::<String>();
         let project = Project::find(&first.path).unwrap_or_else(|| first.project.clone());
-        cases.push(Case { name: name.clone(), path: first.path.clone(), project, goldens: None, readable: Vec::new() });
+        let readable = files.iter().flat_map(|file| by_path[file].readable.clone()).collect();
+        cases.push(Case { name: name.clone(), project, goldens: None, readable, ..first.clone() });
         programs.insert(name, files);
     }
     Ok((cases, programs))

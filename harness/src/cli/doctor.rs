@@ -6,7 +6,7 @@ use super::{Exit, Stop, print};
 use crate::emitter::default_cache_folder;
 use crate::gpu::{Validation, list_devices};
 use crate::harness::{Config, Harness};
-use crate::project::Project;
+use crate::project::{Flags, Project};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -40,7 +40,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     // What a run would say is missing, and how to install it.
     let config = Config { device: args.device, validation: Validation::On, ..Config::default() };
     let harness = Harness::new(&config).map_err(|error| Exit::Setup.because(error))?;
-    project.map(|project| project.defaults()).transpose()?;
+    Flags::default().options_of(Path::new(""))?;
     print(format!("ready to run on {}\n", harness.device().name))?;
     Ok(Exit::Passed)
 }

@@ -15,6 +15,7 @@ pub use shader_test::MAX_SECTIONS;
 
 use crate::emitter::source::{Confinement, SourceFile};
 use crate::emitter::{Diagnostic, Options};
+use crate::readable;
 use crate::scene::{Refusal, Scene};
 
 /// The largest script file.
@@ -22,11 +23,19 @@ pub const MAX_SCRIPT_BYTES: usize = 16 << 20;
 
 /// What `shaderproof.toml` and flags give to TOML scenes.
 ///
-/// A script takes nothing from it but leave to read below the include folders, besides its own.
+/// A script takes only the confinement from it. Without one, a case may read below its repository, its project,
+/// its own folder and the include folders.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectDefaults {
     /// The compiler options that a scene starts from.
     pub options: Options,
+}
+
+impl ProjectDefaults {
+    fn confinement(&self, case: &Path) -> Confinement {
+        let around = || Confinement::new(readable::opened_by(case).iter().chain(&self.options.include_dirs));
+        self.options.confinement.clone().unwrap_or_else(around)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -66,12 +75,14 @@ fn syntax_of(path: &Path) -> Option<Syntax> {
 /// Whether `path` is named like a case: by its extension, in either case. The project's own
 /// `shaderproof.toml` is none.
 pub fn is_case(path: &Path) -> bool {
-    syntax_of(path).is_some() && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("shaderproof.toml"))
+    syntax_of(path).is_some()
+        && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(readable::SETTINGS_FILE))
 }
 
 /// Reads the case at `path`, in the format that its extension names.
 pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
     let syntax = syntax_of(path).ok_or_else(|| not_a_case(path))?;
+    project.confinement(path).admit(path)?;
     syntax.check_length(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
     parse(&SourceFile::read(path)?, project)
 }
@@ -84,9 +95,11 @@ fn not_a_case(path: &Path) -> Diagnostic {
 /// As [`load`], for text that has been read.
 pub(crate) fn parse(file: &Arc<SourceFile>, project: &ProjectDefaults) -> Result<Scene, Refusal> {
     let syntax = syntax_of(file.path()).ok_or_else(|| not_a_case(file.path()))?;
-    let confinement = Confinement { script: file.path().into(), folders: project.options.include_dirs.clone() };
+    let confinement = project.confinement(file.path());
     let mut scene = match syntax {
-        Syntax::Toml => return Ok(toml::parse(file, &project.options)?),
+        Syntax::Toml => {
+            return Ok(toml::parse(file, &Options { confinement: Some(confinement), ..project.options.clone() })?);
+        }
         Syntax::Amber if shader_test::starts_with_section(file) => shader_test::parse_vkscript(file)?,
         Syntax::Amber => amber::parse(file, &confinement)?,
         Syntax::ShaderTest => shader_test::parse(file)?,

@@ -39,7 +39,9 @@ impl Look {
         let is_detailed = match case.standing() {
             Standing::Failed => true,
             Standing::Passed => {
-                case.messages.iter().any(|message| !message.allowed) || case.verdict == Verdict::KnownFlake
+                !case.warnings.is_empty()
+                    || case.messages.iter().any(|message| !message.allowed)
+                    || case.verdict == Verdict::KnownFlake
             }
             Standing::Skipped | Standing::FailedAsExpected | Standing::NotRun => self.verbose,
         };

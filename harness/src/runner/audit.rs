@@ -12,6 +12,7 @@ use crate::audit::{Audit, Auditor, Finding, Part};
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Diagnostic, Program, ProgramSource, Reflection};
 use crate::harness::Halt;
+use crate::judge::Evidence;
 use crate::project::{Flags, Project};
 use crate::scene::{Refusal, Strictness};
 
@@ -72,7 +73,7 @@ impl AuditSettings {
         let started = Instant::now();
         auditor.has_second_reader = SPIRV_REFLECT_WORKS;
         let audit = match self.programs.get(&case.name) {
-            Some(files) => match self.compile(auditor, files, flags) {
+            Some(files) => match self.compile(auditor, case, files, flags) {
                 Ok(programs) => auditor.programs(programs),
                 Err(error) => Err(Refusal::Invalid(error).into()),
             },
@@ -91,8 +92,16 @@ impl AuditSettings {
     }
 
     /// Every variant of a program, or the one that the claimed reflection is of.
-    fn compile(&self, auditor: &Auditor, files: &[PathBuf], flags: &Flags) -> Result<Vec<Program>, Diagnostic> {
-        let options = flags.over(Project::find(&files[0]).as_ref())?.options;
+    fn compile(
+        &self,
+        auditor: &Auditor,
+        case: &Case,
+        files: &[PathBuf],
+        flags: &Flags,
+    ) -> Result<Vec<Program>, Diagnostic> {
+        let confinement = flags.confinement(&case.readable);
+        files.iter().try_for_each(|file| confinement.admit(file))?;
+        let options = flags.over(Project::find(&files[0]).as_ref(), confinement)?.options;
         let variants = ProgramSource::from_files(files)?.every_variant(&options)?;
         let compiled = variants.iter().map(|source| auditor.harness().compiler().compile(source, &options));
         let mut programs: Vec<_> = compiled.collect::<Result<_, _>>()?;
@@ -114,13 +123,12 @@ fn placed(finding: &Finding, case: &Case) -> Diagnostic {
 }
 
 fn result(case: &Case, audit: Audit) -> CaseResult {
-    let mut problems: Vec<_> = audit.faults().map(|fault| placed(fault, case)).collect();
-    let status = match &audit.skipped {
-        _ if !problems.is_empty() => Status::Fail,
-        Some(_) => Status::Skip,
-        None => Status::Pass,
-    };
-    problems.extend(audit.skipped.clone().filter(|_| status == Status::Skip));
+    let problems: Vec<_> = audit.faults().map(|fault| placed(fault, case)).collect();
     let checks = audit.programs.iter().map(|program| program.rows.len()).sum();
-    CaseResult { problems, checks, audit: Some(Box::new(audit)), ..CaseResult::new(&case.name, status) }
+    let result = match (&audit.skipped, Evidence::of_proofs(audit.programs.len())) {
+        (Some(lack), _) if problems.is_empty() => CaseResult::skipped(&case.name, lack.clone()),
+        (None, Some(evidence)) if problems.is_empty() => CaseResult::passed(&case.name, evidence),
+        _ => CaseResult::failed(&case.name, problems),
+    };
+    CaseResult { checks, audit: Some(Box::new(audit)), ..result }
 }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Case;
-use super::attempt::check_golden;
 use super::discover::golden_folder;
 use super::saved::{Candidate, Render, SavedFolder};
 use crate::emitter::Diagnostic;
 use crate::files;
 use crate::goldens::{GoldenFolder, device_words, file_stem, is_for_device, is_golden};
+use crate::judge::Golden;
 use crate::picture::{Picture, Stored};
 use crate::project::{Flags, GOLDENS_FOLDER, Project, SCENES_FOLDER};
 use crate::scene::{Margin, Tolerance};
@@ -99,7 +99,9 @@ impl Replacement {
         let old = goldens.find(&candidate.output, &render.device, &picture);
         // After a bless that was killed, some goldens are the new ones already.
         let exact = Tolerance { margin: Some(Margin::EXACT), ..Tolerance::default() };
-        if files::digest(&old) != candidate.golden_digest && check_golden(&old, &picture, exact).is_some() {
+        if files::digest(&old) != candidate.golden_digest
+            && Golden::read(&old, &picture).judge(&picture, exact).is_err()
+        {
             return Err(stale(case, &old));
         }
         let path = match scope {

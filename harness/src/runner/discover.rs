@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::emitter::Diagnostic;
 use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER};
-use crate::{files, formats};
+use crate::{files, formats, readable};
 
 /// Files of other tools, which a search passes over although they are TOML.
 const OTHER_TOML: [&str; 7] =
@@ -26,7 +26,7 @@ pub(crate) struct Case {
     pub project: Project,
     /// The folder of its goldens. A script has none.
     pub goldens: Option<PathBuf>,
-    /// The folders that it may read if it is a script: its project's, and the one that was given.
+    /// The folders that it may read, besides the include folders of the command line.
     pub readable: Vec<PathBuf>,
 }
 
@@ -51,7 +51,9 @@ pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
 pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) -> Result<Vec<Case>, Diagnostic> {
     let mut found = BTreeMap::new();
     for given in or_default(paths) {
-        search(&given, is_case, &mut found)?;
+        // Nobody named the default folder, so it opens nothing if it is a link.
+        let readable = if paths.is_empty() { readable::enclosing(Path::new("")) } else { readable::opened_by(&given) };
+        search(&given, &readable, is_case, &mut found)?;
     }
     let mut cases: Vec<Case> = found.into_values().collect();
     cases.sort_by(|a, b| a.name.cmp(&b.name));
@@ -99,6 +101,7 @@ pub(crate) fn searched_folders(paths: &[PathBuf]) -> Vec<PathBuf> {
 /// Adds the cases at or below `given`, by their whole paths.
 fn search(
     given: &Path,
+    readable: &[PathBuf],
     is_case: &dyn Fn(&Path) -> bool,
     found: &mut BTreeMap<PathBuf, Case>,
 ) -> Result<(), Diagnostic> {
@@ -111,10 +114,11 @@ fn search(
         let project: &Option<Project> = projects.entry(folder.to_owned()).or_insert_with(|| Project::find(folder));
         let named_from = project.as_ref().map_or(base, |project| &project.root);
         let name = files::slashed(whole.strip_prefix(named_from).unwrap_or(&whole));
-        let readable = vec![named_from.into(), base.into()];
-        let project = project.clone().unwrap_or_else(|| future_project(folder, base));
+        let project = project
+            .clone()
+            .unwrap_or_else(|| Project { root: readable::future_project_root(folder).unwrap_or(base.into()) });
         let goldens = golden_folder(&project, &whole);
-        found.entry(whole).or_insert(Case { name, path, project, goldens, readable });
+        found.entry(whole).or_insert(Case { name, path, project, goldens, readable: readable.into() });
     };
     if !metadata.is_dir() {
         add(given.into(), whole.clone());
@@ -157,12 +161,6 @@ fn is_searched(entry: &DirEntry) -> bool {
 
 fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
-}
-
-/// Where `golden-images/` would go: beside the nearest `scenes/`, or else in the folder given.
-fn future_project(folder: &Path, given: &Path) -> Project {
-    let beside_scenes = folder.ancestors().find(|above| above.ends_with(SCENES_FOLDER)).and_then(Path::parent);
-    Project { root: beside_scenes.unwrap_or(given).into() }
 }
 
 /// `ROOT/scenes/a/b.toml` keeps its goldens in `ROOT/golden-images/a/b`.

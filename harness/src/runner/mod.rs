@@ -2,6 +2,7 @@
 //!
 //! Prints nothing. Reporters read its events and results.
 
+mod assess;
 pub(crate) mod attempt;
 #[cfg(feature = "cli")]
 pub(crate) mod audit;

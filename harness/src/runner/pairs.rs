@@ -9,9 +9,10 @@ use walkdir::WalkDir;
 
 use super::saved::{SavedFolder, copy_command};
 use super::{CaseResult, ImageResult, Status};
-use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::check::golden::golden_picture;
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::judge::{Evidence, Golden};
 use crate::picture::{Picture, Stored};
 use crate::scene::Tolerance;
 
@@ -84,36 +85,42 @@ impl<'a> Comparer<'a> {
     pub fn judge(&mut self, pair: &Pair) -> CaseResult {
         let started = Instant::now();
         let mut saved = SavedFolder::fresh(self.out, &pair.name);
-        let result = match self.mismatch(pair, &mut saved).and_then(|image| saved.commit().map(|()| image)) {
-            Ok(None) => CaseResult::new(&pair.name, Status::Pass),
-            Ok(Some(image)) => {
+        let result = match self.mismatch(pair, &mut saved).and_then(|outcome| saved.commit().map(|()| outcome)) {
+            Ok(Ok(evidence)) => CaseResult::passed(&pair.name, evidence),
+            Ok(Err(image)) => {
                 let accept = Some(copy_command(&pair.actual, &pair.golden));
-                CaseResult { images: vec![image], accept, ..CaseResult::new(&pair.name, Status::Fail) }
+                CaseResult { images: vec![image], accept, ..CaseResult::failed(&pair.name, []) }
             }
-            Err(error) => CaseResult::because(&pair.name, Status::Fail, error),
+            Err(error) => CaseResult::failed(&pair.name, [error]),
         };
         let file = Some(pair.actual.clone()).filter(|path| path.to_str().is_some() && result.status != Status::Pass);
         CaseResult { checks: 1, seconds: started.elapsed().as_millis() as f64 / 1000.0, file, ..result }
     }
 
-    fn mismatch(&mut self, pair: &Pair, saved: &mut SavedFolder) -> Result<Option<ImageResult>, Diagnostic> {
-        let pictures = if pair.golden.symlink_metadata().is_ok() { Some(self.read(pair)?) } else { None };
-        let both = pictures.as_ref().map(|(golden, actual)| (golden.as_ref().unwrap_or(actual), actual));
-        if let Some((_, Picture { format, width, height, .. })) = both {
-            let error = |message| Diagnostic::in_file(&pair.actual, message);
-            self.tolerance.check(*format, u64::from(*width) * u64::from(*height), error)?;
+    fn mismatch(&mut self, pair: &Pair, saved: &mut SavedFolder) -> Result<Result<Evidence, ImageResult>, Diagnostic> {
+        let (golden, actual) = match pair.golden.symlink_metadata() {
+            Ok(_) => self
+                .read(pair)
+                .map(|(golden, actual)| (Golden::Read(golden.unwrap_or_else(|| actual.clone())), actual))?,
+            Err(_) => (Golden::Missing, Picture::read(&pair.actual)?),
+        };
+        let outcome = match golden.judge(&actual, self.tolerance) {
+            Ok(evidence) => Ok(evidence),
+            Err(mismatch) => {
+                let source = Some(pair.golden.clone()).filter(|path| path.to_str().is_some());
+                let mut image = ImageResult::new(PICTURE, Some(mismatch), source);
+                image.actual = Some(saved.put_copy(PICTURE, "actual", &pair.actual)?);
+                if let Some(golden) = golden.picture() {
+                    saved.put_golden(&mut image, golden, &actual, self.tolerance)?;
+                }
+                Err(image)
+            }
+        };
+        self.spare.push(actual.texels);
+        if let Golden::Read(golden) = golden {
+            self.spare.push(golden.texels);
         }
-        let mismatch = both.map_or(Some(Mismatch::Missing), |(golden, actual)| compare(golden, actual, self.tolerance));
-        let source = Some(pair.golden.clone()).filter(|path| path.to_str().is_some());
-        let mut image = mismatch.map(|mismatch| ImageResult::new(PICTURE, Some(mismatch), source));
-        if let Some(image) = &mut image {
-            image.actual = Some(saved.put_copy(PICTURE, "actual", &pair.actual)?);
-            both.map_or(Ok(()), |(golden, actual)| saved.put_golden(image, golden, actual, self.tolerance))?;
-        }
-        if let Some((golden, actual)) = pictures {
-            self.spare.extend(golden.into_iter().chain([actual]).map(|picture| picture.texels));
-        }
-        Ok(image)
+        Ok(outcome)
     }
 
     /// The two in one format, where the files allow it. The golden is `None` if the files are the same.

@@ -11,6 +11,7 @@ use crate::check::golden::Mismatch;
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
 use crate::gpu::{DeviceInfo, Message};
+use crate::judge::Evidence;
 
 /// What happened when a case ran. The names are deqp-runner's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +80,9 @@ pub struct CaseResult {
     /// Why it failed or was skipped, apart from its images and validation messages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Diagnostic>,
+    /// What deserves a look, and changes no verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
     /// The pictures that did not match their goldens, and those that failed a probe.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<ImageResult>,
@@ -133,7 +137,7 @@ pub struct ProgramResult {
 
 impl CaseResult {
     /// A result with no details, judged as if there were no baseline.
-    pub(crate) fn new(name: &str, status: Status) -> Self {
+    fn new(name: &str, status: Status, problems: Vec<Diagnostic>) -> Self {
         Self {
             name: name.into(),
             file: None,
@@ -146,7 +150,8 @@ impl CaseResult {
             baseline: None,
             seconds: 0.0,
             checks: 0,
-            problems: Vec::new(),
+            problems,
+            warnings: Vec::new(),
             images: Vec::new(),
             messages: Vec::new(),
             programs: Vec::new(),
@@ -158,9 +163,32 @@ impl CaseResult {
         }
     }
 
-    /// A result with one reason.
-    pub(crate) fn because(name: &str, status: Status, problem: Diagnostic) -> Self {
-        Self { problems: vec![problem], ..Self::new(name, status) }
+    /// The only way to a pass.
+    pub(crate) fn passed(name: &str, _: Evidence) -> Self {
+        Self::new(name, Status::Pass, Vec::new())
+    }
+
+    /// A failure, which may have its reasons in other fields than `problems`.
+    pub(crate) fn failed(name: &str, problems: impl IntoIterator<Item = Diagnostic>) -> Self {
+        Self::new(name, Status::Fail, problems.into_iter().collect())
+    }
+
+    pub(crate) fn skipped(name: &str, reason: Diagnostic) -> Self {
+        Self::new(name, Status::Skip, vec![reason])
+    }
+
+    pub(crate) fn crashed(name: &str, reason: Diagnostic) -> Self {
+        Self::new(name, Status::Crash, vec![reason])
+    }
+
+    pub(crate) fn timed_out(name: &str) -> Self {
+        let reason = Diagnostic::new("it did not end in time").help("--timeout gives each case longer");
+        Self::new(name, Status::Timeout, vec![reason])
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn missing(name: &str) -> Self {
+        Self::new(name, Status::Missing, Vec::new())
     }
 
     /// Where it counts in the summary.
@@ -220,7 +248,7 @@ impl CaseResult {
     /// All that is known of why it did not simply pass. `out` is the run's output folder.
     pub fn details(&self, out: &Path) -> String {
         let mut lines: Vec<String> = self.surprise().into_iter().collect();
-        lines.extend(self.problems.iter().map(ToString::to_string));
+        lines.extend(self.problems.iter().chain(&self.warnings).map(ToString::to_string));
         let messages = self.messages.iter().filter(|message| !message.allowed);
         lines.extend(messages.map(|message| message.diagnostic(&format!("validation: {}", message.id)).to_string()));
         for image in &self.images {

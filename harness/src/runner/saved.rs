@@ -15,6 +15,7 @@ use crate::emitter::Diagnostic;
 use crate::emitter::source::read_bytes;
 use crate::files;
 use crate::goldens::file_stem;
+use crate::judge::Golden;
 use crate::picture::{Effort, Picture};
 use crate::project::{Flags, Project};
 use crate::scene::Tolerance;
@@ -131,6 +132,18 @@ impl SavedFolder {
     pub fn put_actual(&mut self, image: &mut ImageResult, actual: &Picture) -> Result<(), Diagnostic> {
         image.actual = Some(self.put(&actual_file(&image.name, actual), &actual.encode(Effort::Fast)?)?);
         Ok(())
+    }
+
+    /// Saves what was rendered, and its golden if that could be read.
+    pub fn put_both(
+        &mut self,
+        image: &mut ImageResult,
+        golden: &Golden,
+        actual: &Picture,
+        tolerance: Tolerance,
+    ) -> Result<(), Diagnostic> {
+        self.put_actual(image, actual)?;
+        golden.picture().map_or(Ok(()), |golden| self.put_golden(image, golden, actual, tolerance))
     }
 
     /// Saves a copy of the golden, and the diff if their pixels were compared.

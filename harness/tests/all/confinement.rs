@@ -1,4 +1,4 @@
-//! No name and no link makes a command write, delete or run anything outside its folders, nor a script read there.
+//! No name and no link makes a command write, delete or run anything outside its folders, nor a case read there.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -206,7 +206,7 @@ fn a_script_reads_nothing_outside_its_folders() {
     // A message that claims to come from a file does not quote it.
     sandbox.write("report/line.amber", amber("HLSL", &format!("#line 1 {whole:?}\nwrong")));
     let text = confined(&sandbox, 1, "run report --retries 0 --out shaderproof-out");
-    assert_eq!(text.matches("`-I DIR` adds one").count(), count, "{text}");
+    assert_eq!(text.matches("`-I DIR` adds a folder").count(), count, "{text}");
 }
 
 #[test]
@@ -224,11 +224,54 @@ fn a_script_reads_below_its_project_the_folder_that_is_run_and_an_include_folder
     sandbox.write("suite/shaderproof.toml", "");
     sandbox.expect(0, "run suite/a/a.amber suite/a/b.vkscript");
 
+    // A link opens nothing.
     sandbox.write("real/data/one.txt", "1");
     sandbox.write("real/a.amber", "BUFFER b DATA_TYPE uint8 SIZE 1 FILE TEXT data/one.txt\nEXPECT b IDX 0 EQ 1");
     ["a.amber", "data"].into_iter().for_each(|name| link(&sandbox, &format!("farm/{name}"), &format!("real/{name}")));
-    sandbox.expect(0, "run farm");
+    sandbox.expect(1, "run farm");
+    sandbox.expect(0, "run farm -I real");
     exited(0, sandbox.command("run a.amber").current_dir(sandbox.path("real")).output().unwrap());
+}
+
+#[test]
+fn a_scene_reads_nothing_hidden_or_outside_its_repository() {
+    let sandbox = Sandbox::new();
+    let vertex = "#version 330\nin vec2 at;\nvoid main() { gl_Position = vec4(at, 0, 1); }";
+    sandbox.write("repo/.git/HEAD", "");
+    sandbox.write("repo/shaders/a.vert", vertex);
+    sandbox.write("repo/shaders/a.frag", "#version 330\nout vec4 color;\nvoid main() { color = vec4(1); }");
+    sandbox.write("repo/tests/shaderproof.toml", "include = ['../..']");
+    let scene = |name: &str, fragment: &str, more: &str| {
+        let pass = format!("[[pass]]\nshader = ['../../shaders/a.vert', '{fragment}']\nmesh = 'quad'\n{more}");
+        sandbox.write(&format!("repo/tests/scenes/{name}.toml"), format!("size = [4, 4]\n{pass}"));
+    };
+    let plain = "../../shaders/a.frag";
+    scene("fine", plain, "");
+    sandbox.expect(0, "bless repo/tests");
+
+    for (number, secret) in ["private/key", "repo/.env", "repo/.git/config"].into_iter().enumerate() {
+        sandbox.write(secret, SECRET);
+        let path = format!("../../../{secret}");
+        sandbox.write(&format!("repo/tests/scenes/{number}.frag"), format!("#version 330\n#include \"{path}\"\n"));
+        scene(&format!("include{number}"), &format!("{number}.frag"), "");
+        link(&sandbox, &format!("repo/tests/scenes/link{number}.frag"), secret);
+        scene(&format!("shader{number}"), &format!("link{number}.frag"), "");
+        scene(&format!("texture{number}"), plain, &format!("[texture.t]\nimage = '{path}'"));
+        scene(&format!("buffer{number}"), plain, &format!("[buffer.b]\nfile = '{path}'"));
+        scene(&format!("golden{number}"), plain, "");
+        link(&sandbox, &format!("repo/tests/golden-images/golden{number}/color.png"), secret);
+        link(&sandbox, &format!("repo/tests/scenes/scene{number}.toml"), secret);
+        link(&sandbox, &format!("repo/tests/scenes/script{number}.amber"), secret);
+    }
+    let text = confined(&sandbox, 1, "run repo/tests --retries 0 --out shaderproof-out");
+    assert_has(&text, "1 passed, 21 failed");
+    assert_eq!(text.matches("`-I DIR` adds a folder").count(), 21, "{text}");
+    for file in ["0.frag", "link1.frag", "script0.amber"] {
+        confined(&sandbox, 1, &format!("audit repo/tests/scenes/{file} --out shaderproof-out"));
+    }
+    fs::remove_file(sandbox.path("repo/tests/shaderproof.toml")).unwrap();
+    link(&sandbox, "repo/tests/shaderproof.toml", "private/key");
+    confined(&sandbox, 1, "run repo/tests/scenes/fine.toml --out shaderproof-out");
 }
 
 #[test]

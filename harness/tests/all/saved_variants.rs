@@ -94,13 +94,16 @@ fn every_text_format() {
 }
 
 #[test]
-fn text_in_another_encoding_says_so() {
+fn another_encoding_is_harmless_in_a_comment_and_named_elsewhere() {
     let sandbox = Sandbox::new();
     let text = "// é\nvoid main() {}\n";
     sandbox
         .write("utf16.frag", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     sandbox.write("latin1.frag", text.chars().map(|c| c as u8).collect::<Vec<_>>());
-    assert_eq!(sandbox.expect(1, "compile .").matches(":1: error: this is not UTF-8 text").count(), 2);
+    sandbox.write("shift-jis.frag", b"#version 450\n/* \x93\xfa\x96\x7b */\nvoid main() {} // \x8c\xea\n");
+    sandbox.expect(0, "compile latin1.frag --spirv-check");
+    sandbox.expect(0, "compile shift-jis.frag --dialect vulkan --spirv-check");
+    assert_has(&sandbox.expect(1, "compile utf16.frag"), "save the file as UTF-8");
 }
 
 /// ImageMagick's options, and the bit depth, colour type and a chunk of the PNG that they give.

@@ -7,7 +7,6 @@ use clap::ValueEnum;
 
 use crate::cli::shader_flags::ShaderFlags;
 use crate::emitter::{ClipDepth, Diagnostic, Optimization, Options, OutputOrder, SpirvVersion};
-use crate::project::Project;
 use crate::runner::Shard;
 
 #[derive(clap::Args)]
@@ -140,7 +139,7 @@ enum ClipDepthArg {
 impl Args {
     /// The options for a shader file.
     pub(super) fn options(&self, file: &Path) -> Result<Options, Diagnostic> {
-        let mut options = self.shaders.flags().over(Project::find(file).as_ref())?.options;
+        let mut options = self.shaders.flags().options_of(file)?;
         match self.outputs {
             Some(OutputsArg::Explicit) => options.outputs = OutputOrder::Explicit,
             Some(OutputsArg::ByOrder) => options.outputs = OutputOrder::ByOrder,

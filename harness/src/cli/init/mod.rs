@@ -43,7 +43,9 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let folder = root.join(SCENES_FOLDER);
 
     let (flags, compiler) = (args.flags.flags(), Compiler::new());
-    let options = flags.over(project.as_ref())?.options;
+    let mut readable = crate::readable::opened_by(here);
+    readable.extend(args.shaders.iter().flat_map(|shader| crate::readable::opened_by(shader)));
+    let options = flags.over(project.as_ref(), flags.confinement(&readable))?.options;
     let mut scenes = Vec::new();
     for paths in with_partners(&args.shaders) {
         for mut source in ProgramSource::from_files(&paths)?.every_variant(&options)? {

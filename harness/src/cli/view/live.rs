@@ -137,7 +137,7 @@ fn unless_saved_again<T>(
         if (0..SLOW_TICKS).any(|_| is_over(TICK)) {
             return Ok(false);
         }
-        watch.follow(case, &CaseResult::new(&case.name, Status::Missing), started)?;
+        watch.follow(case, &CaseResult::missing(&case.name), started)?;
         let mut saves =
             std::iter::from_fn(|| watch.next(|| is_over(Duration::ZERO)).map(|new| watch.is_affected(case, &new)));
         Ok(saves.any(|is_affected| is_affected))

@@ -19,7 +19,7 @@ mod values;
 mod words;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -199,8 +199,19 @@ impl<'f> Builder<'f> {
         name: &str,
         read: impl FnOnce(&Path) -> Result<T, Diagnostic>,
     ) -> Result<Option<T>, Diagnostic> {
-        self.budget.spend_on_file(span, &self.file.folder().join(name))?;
+        self.budget.spend_on_file(span, &self.path(span, name)?)?;
         (!self.budget.is_measuring()).then(|| self.read(span, name, read)).transpose()
+    }
+
+    /// The path of a file that the scene names at `span`, if it may be read.
+    fn path(&self, span: &Span, name: &str) -> Result<PathBuf, Diagnostic> {
+        let path = self.file.folder().join(name);
+        // Messages then name `common/a.frag`, not `scenes/../common/a.frag`.
+        let path = if name.starts_with("..") { crate::files::shortened(&path) } else { path };
+        if let Some(confinement) = &self.options.confinement {
+            confinement.admit(&path).map_err(|error| error.at(span))?;
+        }
+        Ok(path)
     }
 
     /// Reads a file that the scene names at `span`.
@@ -210,9 +221,7 @@ impl<'f> Builder<'f> {
         name: &str,
         read: impl FnOnce(&Path) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let path = self.file.folder().join(name);
-        // Messages then name `common/a.frag`, not `scenes/../common/a.frag`.
-        let path = if name.starts_with("..") { crate::files::shortened(&path) } else { path };
+        let path = self.path(span, name)?;
         if let Err(error) = path.metadata() {
             return Err((span.error(format!("cannot read {}: {error}", path.display())))
                 .help("paths are relative to the scene file"));

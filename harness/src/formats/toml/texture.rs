@@ -239,7 +239,7 @@ impl Builder<'_> {
     }
 
     fn picture_file(&mut self, span: &Span, path: &str) -> Result<Source<'static>, Diagnostic> {
-        if let Some([width, height]) = self.budget.spend_on_picture(span, &self.file.folder().join(path))? {
+        if let Some([width, height]) = self.budget.spend_on_picture(span, &self.path(span, path)?)? {
             return Ok(Source::File(Picture { width, height, format: Format::RGBA8, texels: Vec::new() }));
         }
         let picture = self.read(span, path, Picture::read)?;

@@ -50,6 +50,7 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
         sections.extend((!items.is_empty()).then(|| Section::Diagnostics { title: title.into(), items }));
     };
     diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
+    diagnostics("Warnings", case.warnings.clone());
     diagnostics("Validation", case.messages.iter().map(|message| message.diagnostic(&message.id)).collect());
     if let Some(Audit { programs, findings, coverage, .. }) = case.audit.as_deref() {
         diagnostics("Warnings", findings.iter().filter(|finding| !finding.is_fault()).map(Finding::labelled).collect());

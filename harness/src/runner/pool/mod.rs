@@ -22,8 +22,8 @@ pub(crate) use schedule::Batch;
 use schedule::{Job, Schedule};
 pub(crate) use serve::serve;
 
-use super::attempt::{Attempt, Ending, timed_out};
-use super::{Case, CaseResult, Status};
+use super::attempt::{Attempt, Ending};
+use super::{Case, CaseResult};
 use crate::emitter::Diagnostic;
 use crate::gpu::DeviceInfo;
 
@@ -160,7 +160,7 @@ impl Pool {
         if results.len() < batch.cases.len() {
             let done: std::collections::HashSet<_> = results.iter().map(|result| result.name.clone()).collect();
             let missing = batch.cases.iter().filter(|case| !done.contains(&case.name));
-            results.extend(missing.map(|case| CaseResult::new(&case.name, Status::Missing)));
+            results.extend(missing.map(|case| CaseResult::missing(&case.name)));
         }
         (results, cut)
     }
@@ -210,7 +210,7 @@ impl Pool {
             let case = &batch.cases[job.case];
             let request = Request::Run { index: job.case, case: case.clone(), save: batch.save && job.retry == 0 };
             let Ok(request) = line(&request) else {
-                let result = CaseResult::because(&case.name, Status::Fail, not_utf8(case));
+                let result = CaseResult::failed(&case.name, [not_utf8(case)]);
                 schedule.record(job, Attempt { result, ending: Ending::Refused }, false);
                 continue;
             };
@@ -308,23 +308,26 @@ impl Pool {
         let Some(mut worker) = self.workers.remove(&number) else { return Ok(()) };
         let (how, driver_output) = worker.process.end();
         let too_large = format!("took more than the limit of {} MiB of memory", self.settings.memory);
-        let (status, problem, deed) = match death {
-            Death::Hung => (Status::Timeout, timed_out(), "hung".into()),
-            Death::Crashed => (
-                Status::Crash,
-                Diagnostic::new(format!("its worker process died, with {how}")),
-                format!("crashed ({how})"),
-            ),
+        let blame = |name: &str| match death {
+            Death::Hung => CaseResult::timed_out(name),
+            Death::Crashed => {
+                CaseResult::crashed(name, Diagnostic::new(format!("its worker process died, with {how}")))
+            }
             Death::TooLarge => {
                 let problem = Diagnostic::new(format!("its worker process {too_large}")).help("--memory allows more");
-                (Status::Crash, problem, too_large)
+                CaseResult::crashed(name, problem)
             }
+        };
+        let deed = match death {
+            Death::Hung => "hung".into(),
+            Death::Crashed => format!("crashed ({how})"),
+            Death::TooLarge => too_large.clone(),
         };
         let running: Vec<_> = worker.jobs.drain(..if worker.ready { worker.running() } else { 0 }).collect();
         worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
         let (has_company, seconds) = (running.len() > 1, worker.since.elapsed().as_millis() as f64 / 1000.0);
         for job in running {
-            let result = CaseResult::because(&batch.cases[job.case].name, status, problem.clone());
+            let result = blame(&batch.cases[job.case].name);
             let result = CaseResult { seconds, driver_output: driver_output.clone(), ..result };
             let suspect = worker.take_suspicion(job) || has_company;
             schedule.record(job, Attempt { result, ending: Ending::Aborted }, suspect);

@@ -58,7 +58,7 @@ impl<'a> Schedule<'a> {
                 None => shared.push_back(Job { case: index, retry: 0, alone: false }),
                 Some(line) => {
                     let reason = line.error(format!("{line:?} lists it as a skip"));
-                    let skip = CaseResult::because(&case.name, Status::Skip, reason);
+                    let skip = CaseResult::skipped(&case.name, reason);
                     finished.push(CaseResult { verdict: Verdict::Excluded, ..skip });
                 }
             }
@@ -156,7 +156,7 @@ mod tests {
 
     fn attempt(name: &str, status: Status) -> Attempt {
         let ending = if status == Status::Crash { Ending::DeviceLost } else { Ending::Finished };
-        Attempt { result: CaseResult::new(name, status), ending }
+        Attempt { result: CaseResult { status, ..CaseResult::failed(name, []) }, ending }
     }
 
     /// Cases `a` and `b` both lose the device together, and then have these statuses alone.

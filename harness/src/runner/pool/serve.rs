@@ -13,7 +13,7 @@ use crate::emitter::Compiler;
 use crate::harness::{Harness, compile_ahead};
 use crate::runner::Case;
 use crate::runner::attempt::{Attempt, Loaded, load};
-use crate::runner::result::{CaseResult, Status};
+use crate::runner::result::CaseResult;
 
 /// Parsers, glslang and drivers' compilers all recurse, and Windows starts a process with 1 MiB.
 const STACK_BYTES: usize = 64 << 20;
@@ -143,7 +143,7 @@ impl<W: Write> Desk<W> {
         let ending = attempt.ending;
         match self.reply(&Reply::Done(index, Box::new(attempt))) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                let result = CaseResult::because(&case.name, Status::Fail, super::not_utf8(&case));
+                let result = CaseResult::failed(&case.name, [super::not_utf8(&case)]);
                 self.reply(&Reply::Done(index, Box::new(Attempt { result, ending })))?;
             }
             sent => sent?,

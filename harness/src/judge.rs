@@ -1,0 +1,76 @@
+//! Judges a picture against its golden, and makes the evidence that a pass needs.
+//!
+//! Every command and the library judge here. It reads golden files, and writes nothing.
+
+use std::path::Path;
+
+use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::emitter::Diagnostic;
+use crate::harness::Execution;
+use crate::picture::{Picture, Stored};
+use crate::scene::{Scene, Tolerance};
+
+/// Shows that something was checked, and held. Only this module makes it.
+#[derive(Debug)]
+#[must_use]
+pub(crate) struct Evidence(());
+
+impl Evidence {
+    /// That of an execution whose probes all held, if it had any.
+    pub fn of_probes(execution: &Execution) -> Option<Self> {
+        (execution.checks > 0 && execution.failures.is_empty()).then_some(Self(()))
+    }
+
+    /// That of a script whose programs built, or were refused, as it says. To its own tool that is a check too.
+    pub fn of_programs(script: &Scene, execution: &Execution) -> Option<Self> {
+        (!script.programs.is_empty() && execution.failures.is_empty()).then_some(Self(()))
+    }
+
+    /// That of an audit which proved so many rows, if it proved any.
+    #[cfg(feature = "cli")]
+    pub fn of_proofs(proved: usize) -> Option<Self> {
+        (proved > 0).then_some(Self(()))
+    }
+}
+
+/// What a picture is held to.
+pub(crate) enum Golden {
+    Missing,
+    /// Its file cannot be read, for this reason.
+    Unusable(String),
+    Read(Picture),
+}
+
+impl Golden {
+    /// Reads the golden of `actual`, which lends its format to a file that has lost its own.
+    pub fn read(path: &Path, actual: &Picture) -> Self {
+        if path.symlink_metadata().is_err() {
+            return Self::Missing;
+        }
+        match Stored::read(path) {
+            Ok(file) => Self::Read(golden_picture(file, actual)),
+            Err(error) => Self::Unusable(error.message),
+        }
+    }
+
+    pub fn picture(&self) -> Option<&Picture> {
+        match self {
+            Self::Read(picture) => Some(picture),
+            Self::Missing | Self::Unusable(_) => None,
+        }
+    }
+
+    /// Whether `actual` matches it. A tolerance that would admit any picture admits none.
+    pub fn judge(&self, actual: &Picture, tolerance: Tolerance) -> Result<Evidence, Mismatch> {
+        let incomparable = |reason| Mismatch::Incomparable { reason };
+        let pixels = u64::from(actual.width) * u64::from(actual.height);
+        if let Err(Diagnostic { message, help, .. }) = tolerance.check(actual.format, pixels, Diagnostic::new) {
+            return Err(incomparable(message + &help.map(|help| format!("\n{help}")).unwrap_or_default()));
+        }
+        match self {
+            Self::Missing => Err(Mismatch::Missing),
+            Self::Unusable(reason) => Err(incomparable(format!("the golden is unusable: {reason}"))),
+            Self::Read(golden) => compare(golden, actual, tolerance).map_or(Ok(Evidence(())), Err),
+        }
+    }
+}

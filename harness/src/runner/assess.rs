@@ -1,0 +1,229 @@
+//! Makes a case's result of its execution: has each picture judged, and saves what failed.
+//!
+//! Writes only below the output folder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::Case;
+use super::result::{CaseResult, ImageResult, ProgramResult};
+use super::saved::{Candidate, Render, SavedFolder, actual_file};
+use crate::check::golden::{Mismatch, compare};
+use crate::emitter::{Diagnostic, Program};
+use crate::files;
+use crate::goldens::GoldenFolder;
+use crate::gpu::Message;
+use crate::harness::{Capture, Execution, Harness};
+use crate::judge::{Evidence, Golden};
+use crate::picture::Picture;
+use crate::project::Flags;
+use crate::scene::Scene;
+
+/// The most validation messages, and programs, that a result keeps.
+const MAX_DETAILS: usize = 20;
+/// The most GLSL that a result keeps for one stage.
+const MAX_GLSL_BYTES: usize = 64 << 10;
+
+/// A case that has been executed.
+pub(super) struct Assessor<'a> {
+    pub case: &'a Case,
+    pub scene: &'a Scene,
+    pub harness: &'a Harness,
+    /// The files that it was made from.
+    pub inputs: &'a BTreeSet<PathBuf>,
+    pub flags: &'a Flags,
+    /// A file changed after this may not be the one that was read.
+    pub read_at: SystemTime,
+}
+
+/// An output that is to be shown beside its golden.
+struct Shown<'a> {
+    capture: &'a Capture,
+    image: ImageResult,
+    golden: Golden,
+}
+
+/// What a case's goldens made of its pictures.
+#[derive(Default)]
+struct Judged<'a> {
+    evidence: Option<Evidence>,
+    failing: Vec<Shown<'a>>,
+    /// Empty unless the harness keeps pictures.
+    passing: Vec<Shown<'a>>,
+}
+
+impl Assessor<'_> {
+    pub fn assess(&self, execution: &Execution, saved: Option<&mut SavedFolder>) -> CaseResult {
+        let problems = execution.failures.iter().map(|failure| failure.diagnostic.clone());
+        let mut result = CaseResult {
+            checks: execution.checks + execution.captures.len(),
+            messages: weightiest(&execution.messages),
+            ..CaseResult::failed(&self.case.name, problems)
+        };
+        let mut judged = self.judge_goldens(&execution.captures, &mut result);
+        if let Some(saved) = saved
+            && let Err(error) = self.save(saved, execution, &mut judged, &mut result)
+        {
+            result.problems.push(error);
+        }
+        let has_held = judged.failing.is_empty() && !result.has_faults();
+        result.images.splice(0..0, judged.failing.into_iter().chain(judged.passing).map(|output| output.image));
+
+        if has_held {
+            match judged.evidence.or_else(|| self.other_evidence(execution)) {
+                Some(evidence) => {
+                    let CaseResult { checks, warnings, images, messages, orphans, .. } = result;
+                    let passed = CaseResult::passed(&self.case.name, evidence);
+                    return CaseResult { checks, warnings, images, messages, orphans, ..passed };
+                }
+                None => result.problems.push(Diagnostic::in_file(&self.case.path, "it checks nothing")),
+            }
+        }
+        result.programs = execution.programs.iter().take(MAX_DETAILS).map(|program| summarize(program)).collect();
+        result
+    }
+
+    fn other_evidence(&self, execution: &Execution) -> Option<Evidence> {
+        let script = self.case.goldens.is_none().then_some(self.scene);
+        Evidence::of_probes(execution).or_else(|| Evidence::of_programs(script?, execution))
+    }
+
+    fn judge_goldens<'a>(&self, captures: &'a [Capture], result: &mut CaseResult) -> Judged<'a> {
+        let mut judged = Judged::default();
+        let Some(folder) = self.case.goldens.as_deref().map(GoldenFolder::open) else {
+            result.problems.extend(captures.first().map(|capture| capture.span.error("only a scene can have goldens")));
+            return judged;
+        };
+        // After a failure of Vulkan itself, outputs may be missing from the captures.
+        if result.problems.is_empty() {
+            result.orphans = folder.orphans(captures.iter().map(|capture| capture.name.as_str()));
+        }
+        let confinement = self.flags.confinement(&self.case.readable);
+        let mut names = HashSet::new();
+        for capture @ Capture { name, picture, tolerance, span } in captures {
+            // On Windows and macOS, names that differ only in case are one file.
+            if !names.insert(name.to_lowercase()) {
+                result.problems.push(span.error(format!("two pictures would share the golden `{name}`")));
+                continue;
+            }
+            let path = files::shortened(&folder.find(name, &self.harness.device().name, picture));
+            if let Err(error) = confinement.admit(&path) {
+                result.problems.push(error.at(span));
+                continue;
+            }
+            let golden = Golden::read(&path, picture);
+            let outcome = golden.judge(picture, *tolerance);
+            let shown = |mismatch| Shown { capture, image: ImageResult::new(name, mismatch, Some(path)), golden };
+            match outcome {
+                Ok(evidence) => {
+                    judged.evidence = Some(evidence);
+                    if self.harness.keeps_pictures {
+                        judged.passing.push(shown(None));
+                    }
+                }
+                Err(mismatch) => {
+                    result.problems.extend(nan_in(capture));
+                    judged.failing.push(shown(Some(mismatch)));
+                }
+            }
+        }
+        judged
+    }
+
+    fn save(
+        &self,
+        saved: &mut SavedFolder,
+        execution: &Execution,
+        judged: &mut Judged<'_>,
+        result: &mut CaseResult,
+    ) -> Result<(), Diagnostic> {
+        for Shown { capture, image, golden } in judged.failing.iter_mut().chain(&mut judged.passing) {
+            saved.put_both(image, golden, &capture.picture, capture.tolerance)?;
+        }
+        let is_saved = |picture: &Picture| {
+            judged.failing.iter().chain(&judged.passing).any(|output| output.capture.picture == *picture)
+        };
+        for (name, picture) in probed_pictures(execution, is_saved) {
+            let mut image = ImageResult::new(&name, None, None);
+            saved.put_actual(&mut image, picture)?;
+            result.images.push(image);
+        }
+        // A golden never comes from a translation.
+        if !judged.failing.is_empty() && self.harness.via.is_none() {
+            saved.record.render = Some(self.render(saved, &judged.failing, result));
+        }
+        saved.commit()?;
+        if saved.record.render.is_some() && !result.has_faults() {
+            result.accept = Some(saved.accept_command(&self.case.path));
+        }
+        Ok(())
+    }
+
+    /// What `bless` needs to know of the pictures that were saved.
+    fn render(&self, saved: &SavedFolder, failing: &[Shown<'_>], result: &CaseResult) -> Render {
+        let candidate = |Shown { capture, image, .. }: &Shown<'_>| {
+            let file = actual_file(&capture.name, &capture.picture);
+            Candidate {
+                output: capture.name.clone(),
+                digest: files::digest(&saved.path(&file)),
+                golden_digest: image.golden_source.as_deref().and_then(files::digest),
+                file,
+            }
+        };
+        let device = self.harness.device();
+        Render {
+            device: device.name.clone(),
+            validated: device.layer.is_some(),
+            objection: result.has_faults().then(|| result.reason()),
+            rejected: false,
+            inputs: self.inputs.iter().map(|path| self.fingerprint(path)).collect(),
+            flags: self.flags.portable(&self.case.project),
+            pictures: failing.iter().map(candidate).collect(),
+        }
+    }
+
+    fn fingerprint(&self, path: &Path) -> (PathBuf, Option<String>) {
+        let whole = files::absolute(path);
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        let changed_since_read = modified.is_ok_and(|time| self.read_at < time && time < SystemTime::now());
+        let digest = if changed_since_read { Some("changed while it ran".into()) } else { files::digest(path) };
+        (whole.strip_prefix(&self.case.project.root).unwrap_or(&whole).into(), digest)
+    }
+}
+
+/// The messages that a result keeps. Those that decide the verdict are the last to be cut.
+fn weightiest(messages: &[Message]) -> Vec<Message> {
+    let mut sorted: Vec<_> = messages.iter().collect();
+    sorted.sort_by_key(|message| (message.allowed, !message.is_error));
+    sorted.into_iter().take(MAX_DETAILS).cloned().collect()
+}
+
+/// The pictures to show of probes, with their names: all that the harness kept, or else those that failed.
+fn probed_pictures(execution: &Execution, is_saved: impl Fn(&Picture) -> bool) -> Vec<(String, &Picture)> {
+    if let Some(kept) = &execution.probed {
+        let unsaved = kept.iter().filter(|(_, picture)| !is_saved(picture));
+        return unsaved.map(|(name, picture)| (format!("{name} (probed)"), picture)).collect();
+    }
+    let mut failed: Vec<_> = execution.failures.iter().filter_map(|failure| failure.picture.as_ref()).collect();
+    failed.dedup();
+    failed.retain(|picture| !is_saved(picture));
+    (1..).zip(failed).map(|(number, picture)| (format!("probe-{number}"), picture)).collect()
+}
+
+/// A picture that does not match itself holds NaN, and can be no golden.
+fn nan_in(Capture { name, picture, tolerance, span }: &Capture) -> Option<Diagnostic> {
+    let Some(Mismatch::Pixels(own)) = compare(picture, picture, *tolerance) else { return None };
+    let [x, y] = own.worst;
+    let error = span.error(format!("`{name}` has NaN in {} pixels, the first at ({x}, {y})", own.beyond));
+    Some(error.help("NaN matches no golden"))
+}
+
+fn summarize(program: &Program) -> ProgramResult {
+    let shortened = |text: &str| match text.char_indices().nth(MAX_GLSL_BYTES) {
+        Some((end, _)) => format!("{}\n// (cut short)\n", &text[..end]),
+        None => text.into(),
+    };
+    let glsl = program.modules.iter().filter_map(|module| Some((module.stage, shortened(module.glsl.as_ref()?))));
+    ProgramResult { reflection: program.reflection.clone(), glsl: glsl.collect() }
+}
