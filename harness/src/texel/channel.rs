@@ -21,13 +21,6 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    pub(super) fn from_name(name: &str) -> Option<Self> {
-        use Encoding::*;
-        [Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Ufloat, Sfloat, Srgb]
-            .into_iter()
-            .find(|encoding| format!("{encoding:?}").eq_ignore_ascii_case(name))
-    }
-
     fn is_signed(self) -> bool {
         matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
     }
@@ -88,7 +81,8 @@ impl Channel {
     /// Sets its bits in `texel` to the low ones of `bits`.
     #[inline]
     pub fn store(self, bits: u64, texel: &mut [u8]) {
-        let (mask, bits) = (self.mask() << (self.shift % 8), (bits & self.mask()) << (self.shift % 8));
+        let mask = self.mask() << (self.shift % 8);
+        let bits = (bits << (self.shift % 8)) & mask;
         let merge = |at: usize, byte: &mut u8| *byte = (*byte & !(mask >> (8 * at)) as u8) | (bits >> (8 * at)) as u8;
         match &mut texel[self.bytes()] {
             [byte] => merge(0, byte),
@@ -126,7 +120,8 @@ impl Channel {
 
     /// The bits that stand for `value`, or for the nearest value that it can hold.
     pub fn bits_of(self, value: f64) -> u64 {
-        let (most, signed_most) = (self.mask() as f64, (self.mask() >> 1) as f64);
+        let most = self.mask() as f64;
+        let signed_most = (self.mask() >> 1) as f64;
         let bits = match self.encoding {
             Encoding::Unorm | Encoding::Srgb => ((value.clamp(0.0, 1.0) * most + 0.5) as u32).into(),
             Encoding::Snorm => (value.clamp(-1.0, 1.0) * signed_most).round() as i64 as u64,
@@ -134,13 +129,26 @@ impl Channel {
             Encoding::Sint | Encoding::Sscaled => value.clamp(-signed_most - 1.0, signed_most) as i64 as u64,
             Encoding::Ufloat => {
                 let half = Number::Float(if value <= 0.0 { 0.0 } else { value }).to_bits(Scalar::F16);
-                let (dropped, infinity) = (15 - self.bits, 0x1f << (self.bits - 5));
+                let dropped = 15 - self.bits;
+                let infinity = 0x1f << (self.bits - 5);
                 let nearest = (half + (1 << dropped >> 1)) >> dropped;
                 if value.is_finite() { nearest.min(infinity - 1) } else { half >> dropped }
             }
             Encoding::Sfloat => Number::Float(value).to_bits(self.scalar().unwrap_or(Scalar::F32)),
         };
         bits & self.mask()
+    }
+
+    /// The distance from `value` to the next that it can hold, or up to twice that for a float.
+    pub(crate) fn step(self, value: f64) -> f64 {
+        let fraction_bits = match (self.encoding, self.bits) {
+            (Encoding::Ufloat, bits) => bits - 5,
+            (Encoding::Sfloat, 16) => 10,
+            (Encoding::Sfloat, 32) => 23,
+            (Encoding::Sfloat, _) => 52,
+            _ => return self.value(1),
+        };
+        (value.abs() / (1u64 << fraction_bits) as f64).max(self.value(1))
     }
 
     /// Whether it can hold `value`. Only an integer must be held exactly.

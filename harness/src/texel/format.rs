@@ -1,16 +1,14 @@
-//! The uncompressed formats of core Vulkan. A format's name spells out its layout, so the
-//! table is read from the names.
+//! The formats of core Vulkan, and their texels as numbers.
 
 use std::fmt;
-use std::sync::OnceLock;
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use super::{Channel, Encoding, Named};
+use super::table::{LAST, LAYOUTS, Layout};
+use super::{Channel, Compression, Encoding, Named};
 use crate::emitter::reflection::Scalar;
 
-const LAST: usize = vk::Format::D32_SFLOAT_S8_UINT.as_raw() as usize;
 /// The value of each channel that a format lacks.
 const ABSENT: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
 
@@ -23,42 +21,9 @@ pub enum Aspect {
     Stencil,
 }
 
-struct Layout {
-    channels: Vec<Channel>,
-    size: usize,
-    packed: bool,
-}
-
-impl Layout {
-    fn from_name(name: &str) -> Self {
-        let (mut channels, mut pending, mut total, mut packed) = (Vec::new(), Vec::new(), 0, false);
-        for part in name.split('_') {
-            if let Some(encoding) = Encoding::from_name(part) {
-                channels.extend(pending.drain(..).map(|(letter, shift, bits)| Channel {
-                    letter,
-                    shift,
-                    bits,
-                    encoding,
-                }));
-            } else if part.starts_with("PACK") {
-                packed = true;
-            } else {
-                let widths = part.split(char::is_alphabetic).filter_map(|digits| digits.parse::<u32>().ok());
-                for (letter, bits) in part.chars().filter(|c| c.is_alphabetic()).zip(widths) {
-                    pending.extend((letter != 'X').then_some((letter, total, bits)));
-                    total += bits;
-                }
-            }
-        }
-        if packed {
-            // A packed name runs from the most significant bits down.
-            channels.iter_mut().for_each(|channel| channel.shift = total - channel.shift - channel.bits);
-        }
-        Self { channels, size: total as usize / 8, packed }
-    }
-}
-
-/// An uncompressed format of core Vulkan. It displays, and is stored, as its Vulkan name.
+/// A format of Vulkan 1.0. It displays, and is stored, as its Vulkan name.
+///
+/// A [compressed](Self::is_compressed) one is for textures only. [`Named`] lists and finds the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Format(vk::Format);
@@ -75,26 +40,40 @@ impl Format {
     /// Wraps a constant; names from users go through [`Named::from_name`].
     ///
     /// # Panics
-    /// If the format is compressed, shares an exponent or comes from an extension.
+    /// If the format comes from an extension.
     pub const fn new(format: vk::Format) -> Self {
-        assert!(Self::is_known(format.as_raw()), "not an uncompressed core format");
-        Self(format)
+        Self::from_vk(format).expect("not a format of Vulkan 1.0")
     }
 
-    const fn is_known(raw: i32) -> bool {
-        raw >= 1 && raw <= LAST as i32 && raw != vk::Format::E5B9G9R9_UFLOAT_PACK32.as_raw()
+    /// Wraps a value, if it is one of Vulkan 1.0.
+    pub const fn from_vk(format: vk::Format) -> Option<Self> {
+        if matches!(format.as_raw(), 1..=LAST) { Some(Self(format)) } else { None }
+    }
+
+    /// Every format, the compressed ones too, in Vulkan's order.
+    pub fn every() -> impl Iterator<Item = Self> {
+        (1..=LAST).map(|raw| Self(vk::Format::from_raw(raw)))
     }
 
     /// The format that holds `count` of `scalar` unconverted, for 1 to 4.
     pub fn of(scalar: Scalar, count: u32) -> Option<Self> {
         let encoding = match scalar {
-            _ if scalar.is_float() => "SFLOAT",
-            _ if scalar.is_signed() => "SINT",
-            _ => "UINT",
+            _ if scalar.is_float() => Encoding::Sfloat,
+            _ if scalar.is_signed() => Encoding::Sint,
+            _ => Encoding::Uint,
         };
-        let letters = "RGBA".get(..count as usize)?.chars();
-        let channels: String = letters.map(|letter| format!("{letter}{}", scalar.size() * 8)).collect();
-        Self::from_name(&format!("{channels}_{encoding}"))
+        Self::array(encoding, scalar.size() * 8, count)
+    }
+
+    /// The format whose texel is the first `count` of red, green, blue and alpha, each of so many `bits`.
+    pub fn array(encoding: Encoding, bits: u32, count: u32) -> Option<Self> {
+        let letters = "RGBA".get(..count as usize)?;
+        Self::all().find(|format| {
+            format.encoding() == encoding
+                && !format.is_packed()
+                && format.channels().iter().map(|channel| channel.letter).eq(letters.chars())
+                && format.channels()[0].bits == bits
+        })
     }
 
     /// The Vulkan value.
@@ -103,18 +82,39 @@ impl Format {
     }
 
     fn layout(self) -> &'static Layout {
-        static LAYOUTS: [OnceLock<Layout>; LAST + 1] = [const { OnceLock::new() }; LAST + 1];
-        LAYOUTS[self.0.as_raw() as usize].get_or_init(|| Layout::from_name(&self.to_string()))
+        &LAYOUTS[self.0.as_raw() as usize]
     }
 
-    /// Its channels, in the order of its name.
+    /// Its channels, in the order of its name. A compressed format has none that can be read.
     pub fn channels(self) -> &'static [Channel] {
-        &self.layout().channels
+        self.layout().channels()
     }
 
-    /// Bytes in a texel. Depth and stencil are copied apart: see [`Format::plane`].
+    /// Bytes in a [block](Self::block). Depth and stencil are copied apart: see [`Format::plane`].
     pub fn size(self) -> usize {
         self.layout().size
+    }
+
+    /// The width and height of the texels that are stored together: 1 by 1, unless it is compressed.
+    pub fn block(self) -> [u32; 2] {
+        self.layout().block
+    }
+
+    /// Bytes in a tightly packed image of this width, height and depth. It saturates.
+    pub fn bytes_in(self, [width, height, depth]: [u32; 3]) -> u64 {
+        let [block_width, block_height] = self.block();
+        let blocks = [width.div_ceil(block_width), height.div_ceil(block_height), depth];
+        blocks.iter().fold(self.size() as u64, |bytes, &count| bytes.saturating_mul(count.into()))
+    }
+
+    /// Whether only a device decodes it: it has blocks, or its channels share an exponent.
+    pub fn is_compressed(self) -> bool {
+        self.channels().is_empty()
+    }
+
+    /// Its family, if it has blocks.
+    pub fn compression(self) -> Option<Compression> {
+        self.layout().compression
     }
 
     /// Whether its channels share one integer.
@@ -124,7 +124,7 @@ impl Format {
 
     /// The encoding of its first channel.
     pub fn encoding(self) -> Encoding {
-        self.channels()[0].encoding
+        self.layout().encoding
     }
 
     /// Whether shaders read and write it as integers.
@@ -144,11 +144,11 @@ impl Format {
 
     /// The format of one aspect once it is copied to a buffer, if it has that aspect.
     pub fn plane(self, aspect: Aspect) -> Option<Self> {
-        self.aspects().contains(&aspect).then(|| match (aspect, self.channels()[0].bits) {
+        self.aspects().contains(&aspect).then(|| match (aspect, self.channels().first().map(|depth| depth.bits)) {
             (Aspect::Color, _) => self,
             (Aspect::Stencil, _) => Self(vk::Format::S8_UINT),
-            (Aspect::Depth, 16) => Self(vk::Format::D16_UNORM),
-            (Aspect::Depth, 24) => Self(vk::Format::X8_D24_UNORM_PACK32),
+            (Aspect::Depth, Some(16)) => Self(vk::Format::D16_UNORM),
+            (Aspect::Depth, Some(24)) => Self(vk::Format::X8_D24_UNORM_PACK32),
             (Aspect::Depth, _) => Self(vk::Format::D32_SFLOAT),
         })
     }
@@ -180,7 +180,8 @@ impl Format {
 
     /// Appends `texels` to `converted` in the format `to`, with `map` applied to each decoded value.
     pub(crate) fn convert(self, texels: &[u8], to: Self, map: impl Fn(f64) -> f64, converted: &mut Vec<u8>) {
-        let (start, count) = (converted.len(), texels.len() / self.size());
+        let start = converted.len();
+        let count = texels.len() / self.size();
         converted.resize(start + count * to.size(), 0);
         for &target in to.channels() {
             let outputs = converted[start..].chunks_exact_mut(to.size());
@@ -198,19 +199,27 @@ impl Format {
 
 impl Named for Format {
     fn all() -> impl Iterator<Item = Self> {
-        (1..=LAST as i32).filter(|&raw| Self::is_known(raw)).map(|raw| Self(vk::Format::from_raw(raw)))
+        Self::every().filter(|format| !format.is_compressed())
+    }
+
+    fn name(self) -> String {
+        self.layout().name.to_ascii_lowercase()
+    }
+
+    fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|format| format.layout().name.eq_ignore_ascii_case(name))
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
+        f.pad(self.layout().name)
     }
 }
 
 impl fmt::Debug for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        fmt::Display::fmt(self, f)
     }
 }
 
@@ -224,7 +233,8 @@ impl TryFrom<String> for Format {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        Self::from_name(&name).ok_or_else(|| format!("`{name}` is not an uncompressed Vulkan format"))
+        let found = Self::every().find(|format| format.layout().name.eq_ignore_ascii_case(&name));
+        found.ok_or_else(|| format!("`{name}` is not a format of Vulkan 1.0"))
     }
 }
 
@@ -262,6 +272,29 @@ mod tests {
     }
 
     #[test]
+    fn each_layout_is_the_one_that_its_name_spells() {
+        for format in Format::every() {
+            let name = format!("{:?}", format.vk());
+            assert_eq!(format.to_string(), name);
+            assert!(name.contains(&format!("_{:?}", format.encoding()).to_uppercase()), "{name}");
+            let fields: Vec<_> = format.channels().iter().map(|it| format!("{}{}", it.letter, it.bits)).collect();
+            let separator = if format.aspects().len() == 2 { format!("_{:?}_", format.encoding()) } else { "".into() };
+            assert!(name.contains(&fields.join(&separator).to_uppercase()), "{name}");
+            assert_eq!(format.is_packed() || format.is_compressed(), name.contains("PACK") || name.contains("BLOCK"));
+        }
+    }
+
+    #[test]
+    fn a_partial_block_takes_the_room_of_a_whole_one() {
+        let bytes = |format, extent| Format::new(format).bytes_in(extent);
+        assert_eq!(bytes(vk::Format::BC1_RGB_UNORM_BLOCK, [5, 1, 1]), 16);
+        assert_eq!(bytes(vk::Format::BC7_SRGB_BLOCK, [8, 9, 2]), 192);
+        assert_eq!(bytes(vk::Format::ASTC_10X5_UNORM_BLOCK, [20, 11, 1]), 96);
+        assert_eq!(bytes(vk::Format::R8G8B8_UNORM, [5, 3, 1]), 45);
+        assert_eq!(Format::from_name("bc7_srgb_block"), None);
+    }
+
+    #[test]
     fn converting_many_texels_gives_what_converting_each_would() {
         let mut noise = vec![0; 300 * 32];
         blake3::Hasher::new().finalize_xof().fill(&mut noise);
@@ -269,7 +302,9 @@ mod tests {
             ["B8G8R8A8_UNORM", "R5G6B5_UNORM_PACK16", "R16G16_SINT"].map(|name| Format::from_name(name).unwrap());
         let formats = Format::all().filter(|format| format.aspects().len() == 1);
         for (from, to) in formats.flat_map(|format| others.map(|other| [(format, other), (other, format)])).flatten() {
-            let (texels, mut each, mut all) = (&noise[..300 * from.size()], vec![7], vec![7]);
+            let texels = &noise[..300 * from.size()];
+            let mut each = vec![7];
+            let mut all = vec![7];
             texels.chunks(from.size()).for_each(|texel| to.encode(from.decode(texel), &mut each));
             from.convert(texels, to, |value| value, &mut all);
             assert!(each == all, "{from} to {to}");

@@ -4,8 +4,10 @@ mod channel;
 mod format;
 mod names;
 mod number;
+mod table;
 
 pub use channel::{Channel, Encoding};
 pub use format::{Aspect, Format, linear_to_srgb, srgb_to_linear};
 pub use names::Named;
 pub use number::Number;
+pub use table::Compression;
