@@ -14,6 +14,7 @@ mod editor;
 pub mod embed;
 mod external;
 mod json;
+pub mod mark;
 mod names;
 #[cfg(feature = "cross")]
 mod passes;

@@ -1,5 +1,7 @@
 //! `shaderproof sign`: writes or verifies the checksum of Direct3D shader containers.
 
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Exit, Stop, complain, print};
@@ -46,6 +48,12 @@ fn one(path: &Path, only_verify: bool) -> Result<&'static str, Diagnostic> {
         return Err(Diagnostic::new(fault).help("`shaderproof sign` without --verify writes the checksum"));
     }
     container::sign(&mut bytes)?;
-    files::write(&path.canonicalize().map_err(unreadable)?, &bytes)?;
+    // Only the checksum is written, so the file keeps its contents, links and permissions.
+    let write = || -> io::Result<()> {
+        let mut file = File::options().write(true).open(path)?;
+        file.seek(SeekFrom::Start(container::CHECKSUM.start as u64))?;
+        file.write_all(&bytes[container::CHECKSUM])
+    };
+    write().map_err(|error| files::cannot_write(path, &error))?;
     Ok("signed")
 }

@@ -8,7 +8,8 @@ use crate::emitter::Diagnostic;
 /// One rule for each pair of outputs and inputs. Each input also gets an empty rule, so that
 /// deleting an include does not stop Make.
 pub(super) fn render<'a>(rules: impl Iterator<Item = (&'a [PathBuf], &'a [PathBuf])>) -> Result<String, Diagnostic> {
-    let (mut text, mut all_inputs) = (String::new(), BTreeSet::new());
+    let mut text = String::new();
+    let mut all_inputs = BTreeSet::new();
     for (outputs, inputs) in rules.filter(|(outputs, _)| !outputs.is_empty()) {
         let outputs: Vec<_> = outputs.iter().map(|path| escaped(path)).collect::<Result<_, _>>()?;
         let inputs: BTreeSet<_> = inputs.iter().map(|path| escaped(path)).collect::<Result<_, _>>()?;
@@ -17,6 +18,18 @@ pub(super) fn render<'a>(rules: impl Iterator<Item = (&'a [PathBuf], &'a [PathBu
     }
     text.extend(all_inputs.iter().map(|input| format!("{input}:\n")));
     Ok(text)
+}
+
+/// Whether [`render`] wrote this. Ninja takes no comment in a depfile, so the mark is the form itself:
+/// rules, and then an empty one for exactly their inputs, in order.
+pub(super) fn is_rendered(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).replace("\\ ", "\0");
+    let lines: Vec<&str> = text.lines().collect();
+    let rules: Vec<&str> = lines.iter().map_while(|line| Some(line.split_once(": ")?.1)).collect();
+    let inputs: BTreeSet<String> =
+        rules.iter().flat_map(|inputs| inputs.split(' ')).map(|input| input.replace('\0', "\\ ")).collect();
+    let empty_rules = lines[rules.len()..].iter().map(|line| line.replace('\0', "\\ "));
+    empty_rules.eq(inputs.iter().map(|input| format!("{input}:")))
 }
 
 fn escaped(path: &Path) -> Result<String, Diagnostic> {

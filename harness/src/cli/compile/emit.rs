@@ -5,29 +5,40 @@ use super::inputs::{Name, Unit};
 use crate::emitter::reflection::Stage;
 use crate::emitter::semantic::ShaderInformation;
 use crate::emitter::target::embed;
+use crate::emitter::target::mark::{self, FileForm};
 use crate::emitter::{Compiler, Diagnostic, Options, Program, ProgramSource, spirv};
 
 pub(super) struct Output {
     /// Its path under the output folder.
     pub name: String,
     pub bytes: Vec<u8>,
-    pub is_text: bool,
-    /// Whether a `//` line may name it on standard output.
-    pub takes_comments: bool,
+    pub form: FileForm,
 }
 
 impl Output {
-    pub fn binary(name: String, bytes: Vec<u8>) -> Self {
-        Self { name, bytes, is_text: false, takes_comments: false }
-    }
-
-    fn data(name: String, text: String) -> Self {
-        Self { is_text: true, ..Self::binary(name, text.into_bytes()) }
+    pub fn new(name: String, form: FileForm, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name, bytes: bytes.into(), form }
     }
 
     pub fn code(name: String, text: String) -> Self {
-        Self { takes_comments: true, ..Self::data(name, text) }
+        Self::new(name, FileForm::Code, text)
     }
+
+    pub fn is_text(&self) -> bool {
+        match self.form {
+            FileForm::Code | FileForm::Json | FileForm::Dump => true,
+            FileForm::Spirv | FileForm::Container | FileForm::Package => false,
+        }
+    }
+}
+
+/// The program with the modules that its `.spv` files hold.
+fn with_marks(program: &Program) -> Program {
+    let mut marked = program.clone();
+    for module in &mut marked.modules {
+        module.spirv = mark::marked_module(&module.spirv);
+    }
+    marked
 }
 
 impl Name {
@@ -46,7 +57,11 @@ pub(super) fn of_source(
 ) -> Result<Vec<Output>, Diagnostic> {
     let files = match (emit, source) {
         (Emit::Dump, _) => {
-            return Ok(vec![Output::data(format!("{}.dump.txt", unit.name), compiler.dump(source, options)?)]);
+            return Ok(vec![Output::new(
+                format!("{}.dump.txt", unit.name),
+                FileForm::Dump,
+                compiler.dump(source, options)?,
+            )]);
         }
         (Emit::Information | Emit::Stripped | Emit::Opengl, ProgramSource::Semantic { files, .. }) => files,
         (Emit::Information | Emit::Stripped | Emit::Opengl, _) => {
@@ -60,7 +75,7 @@ pub(super) fn of_source(
     let output = |function: ShaderInformation| {
         let name = |extension| format!("{}.{}.{extension}", unit.name, function.stage.extension());
         Ok(match emit {
-            Emit::Information => Output::data(name("sem.json"), function.to_json()),
+            Emit::Information => Output::new(name("sem.json"), FileForm::Json, function.to_json()),
             Emit::Stripped => Output::code(name("stripped"), function.source.clone()),
             _ => Output::code(name("opengl"), function.opengl(options.auto_uniform_buffer)?),
         })
@@ -73,18 +88,18 @@ pub(super) fn of_program(emit: Emit, name: &Name, program: &Program) -> Result<V
     let whole = |extension| format!("{}.{extension}", name.program);
     let modules = program.modules.iter();
     Ok(match emit {
-        Emit::Spirv => {
-            modules.map(|m| Output::binary(name.of_stage(m.stage, "spv"), spirv::bytes_from_words(&m.spirv))).collect()
-        }
+        Emit::Spirv => modules
+            .map(|m| Output::new(name.of_stage(m.stage, "spv"), FileForm::Spirv, spirv::bytes_from_words(&m.spirv)))
+            .collect(),
         Emit::Glsl => {
             let code = |m: &crate::emitter::Module| Some(Output::code(name.of_stage(m.stage, "glsl"), m.glsl.clone()?));
             let outputs: Option<_> = modules.map(code).collect();
             outputs
                 .ok_or_else(|| Diagnostic::new("it is not GLSL, so it has no Vulkan GLSL").help("use `--emit essl`"))?
         }
-        Emit::Json => vec![Output::data(whole("json"), program.reflection.to_json())],
-        Emit::C => vec![Output::code(whole("h"), embed::c(program, &name.program))],
-        Emit::Rust => vec![Output::code(whole("rs"), embed::rust(program))],
+        Emit::Json => vec![Output::new(whole("json"), FileForm::Json, program.reflection.to_json())],
+        Emit::C => vec![Output::code(whole("h"), embed::c(&with_marks(program), &name.program))],
+        Emit::Rust => vec![Output::code(whole("rs"), embed::rust(&with_marks(program)))],
         Emit::Dump | Emit::Information | Emit::Stripped | Emit::Opengl => Vec::new(),
         Emit::Hlsl | Emit::Msl | Emit::Essl | Emit::Bgfx | Emit::Dxil | Emit::Dxbc => match cfg!(feature = "cross") {
             true => Vec::new(),

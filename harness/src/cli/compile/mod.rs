@@ -4,21 +4,21 @@ mod args;
 mod depfile;
 mod emit;
 mod inputs;
+mod outputs;
 mod rehearsal;
 #[cfg(feature = "cross")]
 mod translate;
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::path::PathBuf;
 
 pub use args::Args;
 use emit::Output;
 use inputs::Unit;
+use outputs::Writer;
 
 use super::{Exit, Stop, complain, print};
-use crate::emitter::{self, Compiler, Diagnostic, Options, ProgramSource, ShaderOutline};
+use crate::emitter::target::mark::FileForm;
+use crate::emitter::{self, Compiler, Diagnostic, ErrorKind, Options, ProgramSource, ShaderOutline};
 use crate::project::{Project, SETTINGS_FILE};
 use crate::{files, parallel};
 
@@ -32,7 +32,7 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             Exit::Usage.because(format!("--depfile takes the file to write, and {} names a shader", path.display()))
         );
     }
-    let sources = units.iter().flat_map(|unit| unit.files.clone()).collect();
+    let mut inputs: Vec<_> = units.iter().flat_map(|unit| unit.files.clone()).collect();
     units.retain(|unit| args.shard.contains(&unit.name));
     let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
     let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
@@ -41,18 +41,22 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
         translator: translate::Translator::new(&args, &compiler)?,
         args: &args,
         compiler: &compiler,
-        sources,
-        real_sources: OnceLock::new(),
-        written: Mutex::default(),
     };
-    let reports = parallel::map(&units, args.jobs.map_or_else(parallel::cores, usize::from), |unit| {
+    let jobs = args.jobs.map_or_else(parallel::cores, usize::from);
+    let reports = parallel::map(&units, jobs, |unit| {
         let mut report = Report::default();
         if let Err(error) = build.unit(unit, &mut report) {
             report.fail(&error);
         }
         report
     });
-    conclude(&build, &reports.map_err(|error| Exit::Setup.with(error))?)
+    let mut reports = reports.map_err(|error| Exit::Setup.with(error))?;
+
+    // Nothing is written until every input is known.
+    inputs.extend(reports.iter().flat_map(|report| report.inputs.clone()));
+    let writer = Writer::new(&args, inputs);
+    writer.write_all(&mut reports, jobs).map_err(|error| Exit::Setup.with(error))?;
+    conclude(&args, &writer, &reports)
 }
 
 /// What came of one set of files.
@@ -61,11 +65,14 @@ struct Report {
     /// Warnings, errors and explanations, for standard error.
     messages: Vec<String>,
     printed: Vec<Output>,
-    outputs: Vec<PathBuf>,
+    /// What goes into files.
+    outputs: Vec<Output>,
+    /// The unit's own files first.
     inputs: Vec<PathBuf>,
     compiled: usize,
     cached: usize,
     failed: usize,
+    lacks_tool: bool,
 }
 
 impl Report {
@@ -79,6 +86,7 @@ impl Report {
 
     fn fail(&mut self, error: &Diagnostic) {
         self.failed += 1;
+        self.lacks_tool |= error.kind == ErrorKind::MissingTool;
         self.say(error);
     }
 }
@@ -88,11 +96,6 @@ struct Build<'a> {
     compiler: &'a Compiler,
     #[cfg(feature = "cross")]
     translator: translate::Translator<'a>,
-    /// All input files, which no output may replace, and their real paths once those are needed.
-    sources: Vec<PathBuf>,
-    real_sources: OnceLock<HashSet<PathBuf>>,
-    /// The input behind each output so far.
-    written: Mutex<HashMap<PathBuf, PathBuf>>,
 }
 
 impl Build<'_> {
@@ -115,7 +118,7 @@ impl Build<'_> {
         }
         for &emit in if report.failed == 0 { &self.args.emit[..] } else { &[] } {
             for output in emit::of_source(emit, self.compiler, unit, &source, &options)? {
-                self.deliver(output, unit, report)?;
+                self.deliver(output, report);
             }
         }
         Ok(())
@@ -158,77 +161,45 @@ impl Build<'_> {
             #[cfg(feature = "cross")]
             let outputs = outputs.chain(self.translator.outputs(emit, &name, &program, &mut |text| report.say(text))?);
             for output in outputs {
-                self.deliver(output, unit, report)?;
+                self.deliver(output, report);
             }
         }
         *if rebuild.is_some() { &mut report.compiled } else { &mut report.cached } += 1;
         Ok(())
     }
 
-    fn deliver(&self, output: Output, unit: &Unit, report: &mut Report) -> Result<(), Diagnostic> {
-        if output.is_text && self.args.output.is_none() {
+    fn deliver(&self, output: Output, report: &mut Report) {
+        if output.is_text() && self.args.output.is_none() {
             report.printed.push(output);
-            return Ok(());
+        } else {
+            report.outputs.push(output);
         }
-        let path = self.args.output.as_deref().unwrap_or(Path::new("")).join(&output.name);
-        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_repeated = written.contains_key(&path);
-        let first = written.entry(path.clone()).or_insert_with(|| unit.files[0].clone()).clone();
-        drop(written);
-        if first != unit.files[0] {
-            let message = format!("its output {} is also that of {}", path.display(), first.display());
-            return Err(
-                Diagnostic::new(message).help("rename one, or give their common folder, whose layout -o then keeps")
-            );
-        }
-        if is_repeated && fs::read(&path).is_ok_and(|earlier| earlier != output.bytes) {
-            let message = format!("two of its programs have the output {}", path.display());
-            return Err(Diagnostic::new(message).help("give the batched twin a name that no variant has"));
-        }
-        self.write_if_changed(&path, &output.bytes, &report.inputs)?;
-        report.outputs.push(path);
-        Ok(())
-    }
-
-    fn write_if_changed(&self, path: &Path, bytes: &[u8], own_inputs: &[PathBuf]) -> Result<(), Diagnostic> {
-        match fs::read(path) {
-            Ok(old) if old == bytes => return Ok(()),
-            Ok(_) => {
-                let real = path.canonicalize().ok();
-                let is_included = own_inputs.iter().any(|input| input.canonicalize().ok() == real);
-                let real_sources = || self.sources.iter().filter_map(|source| source.canonicalize().ok()).collect();
-                if is_included || real.is_some_and(|real| self.real_sources.get_or_init(real_sources).contains(&real)) {
-                    return Err(Diagnostic::in_file(path, "an output would replace this input")
-                        .help("send the output elsewhere"));
-                }
-            }
-            Err(_) => {}
-        }
-        files::write(path, bytes)
     }
 }
 
-fn conclude(build: &Build, reports: &[Report]) -> Result<Exit, Stop> {
-    let args = build.args;
+fn conclude(args: &Args, writer: &Writer, reports: &[Report]) -> Result<Exit, Stop> {
     let several = reports.iter().flat_map(|report| &report.printed).count() > 1;
     for report in reports {
         report.messages.iter().for_each(complain);
         for output in &report.printed {
-            if several && output.takes_comments {
+            if several && output.form == FileForm::Code {
                 print(format!("// {}\n", output.name.replace(char::is_control, " ")))?;
             }
             print(&output.bytes)?;
         }
     }
     let total = |count: fn(&Report) -> usize| reports.iter().map(count).sum::<usize>();
-    let (compiled, cached, failed) = (total(|r| r.compiled), total(|r| r.cached), total(|r| r.failed));
+    let compiled = total(|report| report.compiled);
+    let cached = total(|report| report.cached);
+    let failed = total(|report| report.failed);
     if let Some(path) = args.depfile.as_deref().filter(|_| failed == 0) {
-        let text = depfile::render(reports.iter().map(|report| (&report.outputs[..], &report.inputs[..])))?;
-        let inputs: Vec<_> = reports.iter().flat_map(|report| report.inputs.clone()).collect();
-        build.write_if_changed(path, text.as_bytes(), &inputs)?;
+        writer.write_depfile(path, reports)?;
     }
     if compiled + cached + failed != 1 || args.spirv_check {
         complain(format!("{compiled} compiled, {cached} from the cache, {failed} failed"));
+    }
+    if reports.iter().any(|report| report.lacks_tool) {
+        return Ok(Exit::Setup);
     }
     // A shard may be empty by chance, and the others then hold every program.
     Ok(if failed > 0 { Exit::Failed } else { Exit::Passed })

@@ -4,6 +4,7 @@ use super::args::{Args, Emit};
 use super::emit::Output;
 use super::inputs::Name;
 use crate::cli::{Exit, Stop};
+use crate::emitter::target::mark::FileForm;
 use crate::emitter::target::{self, ClipY, ExternalCompiler, ExternalKind};
 use crate::emitter::{Compiler, Diagnostic, Program};
 
@@ -65,7 +66,7 @@ impl<'a> Translator<'a> {
                     if ran && self.args.explain {
                         say(format!("{name}: rebuilt, because the cache has nothing for this HLSL from this compiler"));
                     }
-                    Output::binary(name, bytes)
+                    Output::new(name, FileForm::Container, bytes)
                 }
             });
         }
@@ -76,9 +77,11 @@ impl<'a> Translator<'a> {
 fn bgfx_packages(name: &Name, program: &Program, clip_y: ClipY) -> Result<Vec<Output>, Diagnostic> {
     let mut outputs = Vec::new();
     for renderer in target::bgfx::Renderer::ALL {
-        for package in target::bgfx::packages(program, renderer, clip_y)? {
+        for mut package in target::bgfx::packages(program, renderer, clip_y)? {
             let name = name.of_stage(package.stage, &format!("{}.bin", renderer.name()));
-            outputs.push(Output::binary(name, package.to_bytes()));
+            let payload_form = if renderer == target::bgfx::Renderer::Spirv { FileForm::Spirv } else { FileForm::Code };
+            package.payload = payload_form.marked(&package.payload);
+            outputs.push(Output::new(name, FileForm::Package, package.to_bytes()));
         }
     }
     Ok(outputs)
