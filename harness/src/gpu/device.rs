@@ -190,6 +190,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn each_extension_of_the_device_can_be_enabled() {
+        let gpu = crate::gpu::Gpu::open(None, crate::gpu::Validation::On, Duration::MAX).unwrap();
+        let mut refused = Vec::new();
+        for name in &gpu.caps().extensions {
+            let request = DeviceRequest { extensions: [name.clone()].into(), ..DeviceRequest::default() };
+            Device::new(&gpu.instance, &gpu.physical, &complete(&request, gpu.caps())).unwrap();
+            let errors = gpu.instance.inbox.take().into_iter().filter(|message| message.is_error);
+            refused.extend(errors.map(|error| format!("{name}: {}", error.text)));
+        }
+        assert_eq!(refused, [""; 0]);
+    }
+
+    #[test]
     fn an_extension_brings_those_that_it_depends_on() {
         let offered = [
             "VK_KHR_acceleration_structure",

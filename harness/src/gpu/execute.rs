@@ -6,11 +6,12 @@ use std::time::Duration;
 use super::device::{self, Device};
 use super::exclusion::shared;
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
+use super::layer_settings::muting_settings;
 use super::pipeline::PipelineCache;
 use super::record::{Judge, Recorder};
 use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
-use super::{GpuError, caps};
+use super::{GpuError, caps, listening};
 use crate::emitter::source::Span;
 use crate::plan::{DeviceCaps, DeviceRequest, Plan};
 
@@ -47,6 +48,10 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the best device that matches `wanted`. A submission may take `timeout`.
     pub fn open(wanted: Option<&str>, validation: Validation, timeout: Duration) -> Result<Self, SetupError> {
+        let muting = if validation == Validation::Off { Vec::new() } else { muting_settings(validation) };
+        if !muting.is_empty() {
+            return Err(SetupError::LayerMuted(muting));
+        }
         let mut gpu = shared(|| Self::on(Instance::new(validation, &[])?, wanted, timeout))?;
         gpu.caps.tries_unlisted_textures = validation == Validation::Off;
         Ok(gpu)
@@ -65,7 +70,11 @@ impl Gpu {
             timeout,
             settings_messages: Vec::new(),
         };
-        gpu.settings_messages = gpu.keep(&DeviceRequest::default())?.messages;
+        let plain = gpu.keep(&DeviceRequest::default())?;
+        if gpu.instance.layer.is_some() {
+            listening::check(&plain.device, &gpu.instance.inbox)?;
+        }
+        gpu.settings_messages = plain.messages;
         Ok(gpu)
     }
 

@@ -3,11 +3,13 @@
 use std::ffi::CStr;
 use std::fmt;
 
+use ash::vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
 use ash::{ext, khr, vk};
 use serde::{Deserialize, Serialize};
 
 use super::exclusion::exclusive;
-use super::validation::{self, Inbox, LAYER, Validation};
+use super::layer_settings::{LOADER_FILTER, own_settings};
+use super::validation::{Inbox, LAYER, Validation};
 use super::{GpuError, called};
 use crate::plan::{NEWEST_VULKAN, version_text};
 
@@ -18,6 +20,15 @@ const LOADER_ADVICE: &str = if cfg!(windows) {
 } else {
     "On Debian or Ubuntu: apt install libvulkan1 mesa-vulkan-drivers"
 };
+
+/// Instance extensions that device extensions depend on. They do nothing until they are called.
+const BASE_EXTENSIONS: [&CStr; 5] = [
+    khr::surface::NAME,
+    khr::get_surface_capabilities2::NAME,
+    ext::surface_maintenance1::NAME,
+    c"VK_KHR_surface_maintenance1",
+    ext::debug_report::NAME,
+];
 
 /// Why this machine cannot run scenes.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -41,10 +52,22 @@ pub enum SetupError {
     },
     /// The validation layer is wanted and missing.
     #[error(
-        "the Vulkan validation layer is not installed, or cannot be loaded. On Debian or Ubuntu: \
+        "the Vulkan validation layer is not installed. On Debian or Ubuntu: \
          apt install vulkan-validationlayers. Elsewhere install the Vulkan SDK, or pass --validation off"
     )]
     NoLayer,
+    /// The loader has the validation layer, and does not load it for this reason.
+    #[error("the Vulkan validation layer cannot be loaded: {0}")]
+    LayerNotLoaded(String),
+    /// These variables, or lines of a settings file, would make the validation layer hide errors.
+    #[error("the validation layer is muted by {}. Remove that, or turn validation off", .0.join(", and "))]
+    LayerMuted(Vec<String>),
+    /// The validation layer was shown this mistake, and let it pass.
+    #[error(
+        "the validation layer is loaded, but does not report {0}. Something has muted or replaced it: \
+         close vkconfig and remove its overrides, or turn validation off"
+    )]
+    LayerDeaf(&'static str),
     /// Vulkan failed to start.
     #[error("Vulkan did not start: {0}")]
     Failed(#[from] GpuError),
@@ -126,7 +149,7 @@ pub struct Survey {
 pub fn list_devices() -> Result<Survey, SetupError> {
     super::exclusion::shared(|| {
         let instance = match Instance::new(Validation::On, &[]) {
-            Err(SetupError::NoLayer) => Instance::new(Validation::Off, &[])?,
+            Err(SetupError::NoLayer | SetupError::LayerNotLoaded(_)) => Instance::new(Validation::Off, &[])?,
             other => other?,
         };
         let devices: Vec<_> = instance.devices()?.into_iter().map(|physical| physical.info).collect();
@@ -172,49 +195,60 @@ pub(crate) struct Instance {
 impl Instance {
     /// Makes an instance with `extra` extensions.
     pub(super) fn new(validation: Validation, extra: &[&CStr]) -> Result<Self, SetupError> {
-        validation::override_settings();
         // SAFETY: the system's loader is trusted, and `Self` keeps it loaded for as long as it is used.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| SetupError::NoLoader(error.to_string()))?;
-        // SAFETY: these calls take no handle.
-        let (layers, offered) = unsafe {
-            (entry.enumerate_instance_layer_properties(), entry.enumerate_instance_extension_properties(None))
-        };
+        // SAFETY: the call takes no handle.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) };
         let offered = offered.map_err(called("vkEnumerateInstanceExtensionProperties"))?;
-        let layer = match validation {
-            Validation::Off => None,
-            _ => {
-                let found = layers.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
-                Some(version_text(found.ok_or(SetupError::NoLayer)?.spec_version))
-            }
-        };
+        let is_offered = |name: &&CStr| offered.iter().any(|offered| offered.extension_name_as_c_str() == Ok(name));
+        let layer = (validation != Validation::Off).then(|| layer_version(&entry)).transpose()?;
 
-        let mut extensions: Vec<_> = extra.iter().map(|name| name.as_ptr()).collect();
+        let mut extensions = extra.to_vec();
+        extensions.extend(BASE_EXTENSIONS.into_iter().filter(is_offered).filter(|name| !extra.contains(name)));
         let application = vk::ApplicationInfo::default().application_name(c"shaderproof").api_version(NEWEST_VULKAN);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-        if offered.iter().any(|offered| offered.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME)) {
-            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+        if is_offered(&khr::portability_enumeration::NAME) {
+            extensions.push(khr::portability_enumeration::NAME);
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
         }
-        let (layers, enables) = ([LAYER.as_ptr()], validation.features());
+
+        let layers = [LAYER.as_ptr()];
+        let enables = validation.features();
         // That cache is a file shared by all processes, and would carry verdicts between cases.
         let disables = [vk::ValidationFeatureDisableEXT::SHADER_VALIDATION_CACHE];
         let mut features = vk::ValidationFeaturesEXT::default()
             .enabled_validation_features(&enables)
             .disabled_validation_features(&disables);
+        let settings = layer.map(own_settings).unwrap_or_default();
+        let mut settings_info = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+        let inbox = Box::<Inbox>::default();
+        let mut loaders_errors = inbox.messenger(Severity::ERROR, vk::DebugUtilsMessageTypeFlagsEXT::GENERAL);
         if layer.is_some() {
-            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
-            info = info.enabled_layer_names(&layers).push_next(&mut features);
+            extensions.extend([ext::debug_utils::NAME, ext::validation_features::NAME]);
+            info = info.enabled_layer_names(&layers).push_next(&mut features).push_next(&mut loaders_errors);
         }
+        if !settings.is_empty() {
+            info = info.push_next(&mut settings_info);
+        }
+
+        let extensions: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
         let info = info.enabled_extension_names(&extensions);
-        // SAFETY: everything that `info` points to outlives the call.
-        let raw = match exclusive(|| unsafe { entry.create_instance(&info, None) }) {
-            Ok(raw) => raw,
-            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(SetupError::NoDevice),
-            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => return Err(SetupError::NoLayer),
-            Err(result) => return Err(GpuError::Call("vkCreateInstance", result).into()),
+        // SAFETY: everything that `info` points to outlives the call, and the boxed inbox outlives the instance.
+        let created = exclusive(|| unsafe { entry.create_instance(&info, None) });
+        let reasons: Vec<_> = inbox.take().into_iter().map(|message| message.text).collect();
+        let raw = created.map_err(|result| match result {
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => SetupError::NoDevice,
+            vk::Result::ERROR_LAYER_NOT_PRESENT => SetupError::LayerNotLoaded(reasons.join("\n")),
+            _ => GpuError::Call("vkCreateInstance", result).into(),
+        })?;
+        let mut instance = Self {
+            entry,
+            raw,
+            extensions: extension_names(&offered),
+            layer: layer.map(version_text),
+            inbox,
+            messenger: vk::DebugUtilsMessengerEXT::null(),
         };
-        let (extensions, inbox) = (extension_names(&offered), Box::default());
-        let mut instance = Self { entry, raw, extensions, layer, inbox, messenger: vk::DebugUtilsMessengerEXT::null() };
         if instance.layer.is_some() {
             instance.listen(validation)?;
         }
@@ -222,12 +256,7 @@ impl Instance {
     }
 
     fn listen(&mut self, validation: Validation) -> Result<(), GpuError> {
-        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(Severity::ERROR | Severity::WARNING)
-            .message_type(validation.message_types())
-            .pfn_user_callback(Some(validation::receive))
-            .user_data(std::ptr::from_ref::<Inbox>(&self.inbox).cast_mut().cast());
+        let info = self.inbox.messenger(Severity::ERROR | Severity::WARNING, validation.message_types());
         // SAFETY: the extension is enabled. The inbox is boxed, and freed after `drop` destroys the messenger.
         self.messenger = unsafe { self.debug_utils().create_debug_utils_messenger(&info, None) }
             .map_err(called("vkCreateDebugUtilsMessengerEXT"))?;
@@ -250,9 +279,9 @@ impl Instance {
 
     fn describe(&self, index: usize, raw: vk::PhysicalDevice) -> Physical {
         // SAFETY: this instance listed `raw`.
-        let (properties, families) = unsafe {
-            (self.raw.get_physical_device_properties(raw), self.raw.get_physical_device_queue_family_properties(raw))
-        };
+        let properties = unsafe { self.raw.get_physical_device_properties(raw) };
+        // SAFETY: as above.
+        let families = unsafe { self.raw.get_physical_device_queue_family_properties(raw) };
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let driver = if properties.api_version >= vk::API_VERSION_1_2 {
             let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
@@ -293,6 +322,17 @@ impl Drop for Instance {
             self.raw.destroy_instance(None);
         });
     }
+}
+
+/// The version of Vulkan that the validation layer was made for.
+fn layer_version(entry: &ash::Entry) -> Result<u32, SetupError> {
+    // SAFETY: the call takes no handle.
+    let layers = unsafe { entry.enumerate_instance_layer_properties() };
+    let found = layers.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
+    found.map(|layer| layer.spec_version).ok_or_else(|| match std::env::var(LOADER_FILTER) {
+        Ok(filter) => SetupError::LayerNotLoaded(format!("it is not installed, or {LOADER_FILTER}={filter} hides it")),
+        Err(_) => SetupError::NoLayer,
+    })
 }
 
 pub(super) fn extension_names(extensions: &[vk::ExtensionProperties]) -> Vec<String> {

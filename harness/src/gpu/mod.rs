@@ -18,6 +18,8 @@ mod features;
 mod graphics;
 mod inspect;
 mod instance;
+mod layer_settings;
+mod listening;
 mod pipeline;
 #[cfg(feature = "window")]
 mod present;
@@ -31,6 +33,8 @@ pub use execute::Gpu;
 #[cfg(feature = "cli")]
 pub use instance::list_devices;
 pub use instance::{DeviceInfo, SetupError};
+#[cfg(feature = "cli")]
+pub(crate) use layer_settings::{LOADER_FILTER, muting_settings, shield_layer};
 pub use pipeline::PipelineCache;
 #[cfg(feature = "window")]
 pub(crate) use present::{Presented, Presenter};

@@ -1,9 +1,9 @@
-//! Sets up the validation layer so that it hides nothing, and collects what it says.
+//! Chooses the checks of the validation layer, and collects what it says.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 
 use ash::vk;
@@ -39,8 +39,12 @@ impl Validation {
     pub(super) fn features(self) -> Vec<vk::ValidationFeatureEnableEXT> {
         let mut features = vec![vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         if let Self::Extended { gpu_assisted, best_practices } = self {
-            features.extend(gpu_assisted.then_some(vk::ValidationFeatureEnableEXT::GPU_ASSISTED));
-            features.extend(best_practices.then_some(vk::ValidationFeatureEnableEXT::BEST_PRACTICES));
+            if gpu_assisted {
+                features.push(vk::ValidationFeatureEnableEXT::GPU_ASSISTED);
+            }
+            if best_practices {
+                features.push(vk::ValidationFeatureEnableEXT::BEST_PRACTICES);
+            }
         }
         features
     }
@@ -109,10 +113,29 @@ impl Inbox {
         COLLECTS.set(true);
     }
 
+    /// Takes what has arrived for this thread.
+    pub(super) fn take(&self) -> Vec<Message> {
+        let mut arrived = self.messages.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = arrived.extract_if(.., |(caller, _)| caller.is_none_or(|id| id == thread::current().id()));
+        own.map(|(_, message)| message).collect()
+    }
+
+    /// A messenger that fills it. That must be destroyed before the inbox moves or is dropped.
+    pub(super) fn messenger(
+        &self,
+        severities: vk::DebugUtilsMessageSeverityFlagsEXT,
+        types: vk::DebugUtilsMessageTypeFlagsEXT,
+    ) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+        vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(severities)
+            .message_type(types)
+            .pfn_user_callback(Some(receive))
+            .user_data(std::ptr::from_ref(self).cast_mut().cast())
+    }
+
     /// Moves what has arrived for this thread to `messages`, as the doing of the step at `span`.
     pub(super) fn deliver(&self, span: Option<&Span>, allowed: &[String], messages: &mut Vec<Message>) {
-        let mut arrived = self.messages.lock().unwrap_or_else(PoisonError::into_inner);
-        for (_, message) in arrived.extract_if(.., |(caller, _)| caller.is_none_or(|id| id == thread::current().id())) {
+        for message in self.take() {
             let message = Message { allowed: allowed.contains(&message.id), place: span.map(Span::place), ..message };
             if !messages.iter().any(|seen| seen.id == message.id && seen.place == message.place) {
                 messages.push(message);
@@ -125,47 +148,20 @@ impl Inbox {
 ///
 /// # Safety
 /// `data` is valid for the call, and `inbox` points to a live [`Inbox`].
-pub(super) unsafe extern "system" fn receive(
+unsafe extern "system" fn receive(
     severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     inbox: *mut c_void,
 ) -> vk::Bool32 {
-    let text = |text: Option<&CStr>| text.unwrap_or_default().to_string_lossy().into_owned();
+    // SAFETY: the contract above.
+    let inbox = unsafe { &*inbox.cast::<Inbox>() };
     // SAFETY: the contract above; Vulkan ends each string in `data` with a NUL.
-    let (inbox, id, text) = unsafe {
-        (&*inbox.cast::<Inbox>(), text((*data).message_id_name_as_c_str()), text((*data).message_as_c_str()))
-    };
+    let texts = unsafe { [(*data).message_id_name_as_c_str(), (*data).message_as_c_str()] };
+    let [id, text] = texts.map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
     let is_error = severity.contains(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR);
     let message = Message { id, text, is_error, allowed: false, place: None };
     let caller = COLLECTS.get().then(|| thread::current().id());
     inbox.messages.lock().unwrap_or_else(PoisonError::into_inner).push((caller, message));
     (is_error && inbox.refuses_errors.load(Ordering::Relaxed)).into()
-}
-
-/// Replaces the user's settings for the layer with ours. It reads the environment before its
-/// settings file and the API, so nothing else can override them.
-pub(super) fn override_settings() {
-    /// By default the layer mutes an id after ten reports, and ignores what shaders access.
-    const SETTINGS: [(&str, &str); 4] = [
-        ("VK_LAYER_DUPLICATE_MESSAGE_LIMIT", "0"),
-        ("VK_KHRONOS_VALIDATION_DUPLICATE_MESSAGE_LIMIT", "0"),
-        ("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true"),
-        ("VK_LAYER_SETTINGS_PATH", if cfg!(windows) { "NUL" } else { "/dev/null" }),
-    ];
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let is_setting = |name: &str| {
-            let prefixed =
-                ["VK_LAYER_", "VK_KHRONOS_VALIDATION_", "VK_VALIDATION_"].iter().any(|p| name.starts_with(p));
-            (prefixed && name != "VK_LAYER_PATH") || name == "VK_LOADER_LAYERS_DISABLE"
-        };
-        let users = std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_setting));
-        // SAFETY: Rust reads the environment under a lock. The C code of ours that reads it
-        // without one (loader, layer and driver) is loaded only after this has run.
-        unsafe {
-            users.for_each(|name| std::env::remove_var(name));
-            SETTINGS.iter().for_each(|(name, value)| std::env::set_var(name, value));
-        }
-    });
 }

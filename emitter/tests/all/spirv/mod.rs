@@ -2,6 +2,7 @@
 
 mod compiling;
 mod malformed;
+mod needs;
 mod pointers;
 mod reading;
 mod stages;

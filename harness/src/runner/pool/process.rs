@@ -47,6 +47,7 @@ impl Process {
         command.env("GLIBC_TUNABLES", tunables);
         // Our own allocator would hold every outgrown buffer for a second, and so double a large case's peak.
         command.env("MIMALLOC_PURGE_DELAY", "0");
+        crate::gpu::shield_layer(&mut command);
         let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
         let (listening, silent) = mpsc::channel();
         let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };
