@@ -50,6 +50,7 @@ mod front;
 pub mod fuzzing;
 mod link;
 mod lower;
+pub mod opengl;
 mod program;
 pub mod reflection;
 pub mod source;

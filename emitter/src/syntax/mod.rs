@@ -33,7 +33,7 @@ pub(crate) use tree::{
 };
 pub(crate) use types::{Field, Length, OUTPUT_DEFAULTS, Opaque, Qualifiers, Storage, Struct, Ty};
 pub use version::has_gl_extension;
-pub(crate) use version::{Version, is_absorbed_extension};
+pub(crate) use version::{Profile, Version, is_absorbed_extension};
 
 /// How tightly a binary operator binds, from 1.
 fn binary_precedence(operator: &str) -> Option<u8> {

@@ -38,6 +38,8 @@ pub(crate) struct Translated {
     pub stages: Vec<EmittedStage>,
     pub warnings: Vec<Diagnostic>,
     pub declared: Declared,
+    /// The value of a `.shader` file's `BATCH_SIZE`.
+    pub batch_size: u32,
 }
 
 /// Finds the dialect of a program's GLSL stages, and translates them if it is GL's.
@@ -149,5 +151,6 @@ fn rewrite<'a>(
     let emitted = stages.iter().zip(&lowered).enumerate();
     let emitted = emitted.map(|(index, (stage, lowered))| back::glsl::emit(stage, index, &linked, lowered));
     let stages = emitted.collect::<Result<_, _>>()?;
-    Ok(Translated { reflection: linked.reflection, stages, warnings: linked.warnings, declared: linked.declared })
+    let link::Linked { reflection, warnings, declared, batch_size, .. } = linked;
+    Ok(Translated { reflection, stages, warnings, declared, batch_size })
 }

@@ -3,6 +3,7 @@
 mod cache;
 mod glsl;
 mod kinds;
+mod opengl;
 mod semantic;
 mod shader;
 mod spirv;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const EMITTER: &str = "stack source reflection program syntax spirv front link lower back translate files \
+const EMITTER: &str = "stack source reflection program syntax spirv front link lower back translate opengl files \
     cache compiler target reflection::json build_script fuzzing";
 const HARNESS: &str = "emitter files parallel texel scene picture goldens readable formats project plan check gpu via trial harness \
     judge audit runner report window testing cli fuzzing";

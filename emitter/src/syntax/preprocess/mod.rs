@@ -39,6 +39,8 @@ pub(crate) struct Unit<'a> {
     pub extensions: Vec<(Token<'a>, bool)>,
     /// Whether it has `#pragma STDGL invariant(all)`.
     pub all_invariant: bool,
+    /// Each `#include` that was followed, in order, and its file.
+    pub inclusions: Vec<(Origin<'a>, Span)>,
 }
 
 /// Preprocesses one unit, whose tokens may come from any number of files. `start` is where it begins.
@@ -57,7 +59,13 @@ pub(crate) fn preprocess<'a>(
         let tokens = lex(store, &file.whole())?;
         macros.define(tokens.first().ok_or_else(|| Diagnostic::new("a macro definition has no name"))?, &tokens)?;
     }
-    let unit = Unit { tokens: Vec::new(), version: macros.version, extensions: Vec::new(), all_invariant: false };
+    let unit = Unit {
+        tokens: Vec::new(),
+        version: macros.version,
+        extensions: Vec::new(),
+        all_invariant: false,
+        inclusions: Vec::new(),
+    };
     let mut preprocessor = Preprocessor { store, includes, macros, unit, lexed: HashMap::new(), once: HashSet::new() };
     preprocessor.file(tokens, 0)?;
     Ok(preprocessor.unit)
@@ -212,6 +220,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
         self.lexed.insert(key, Rc::clone(&tokens));
         // Finding even an empty file costs about as much as this many tokens.
         self.macros.spend(directive, tokens.len() + 64)?;
+        self.unit.inclusions.push((directive.origin, span.clone()));
         let outer = std::mem::replace(&mut self.macros.line_shift, 1 - span.line() as i64);
         self.file(&tokens, depth + 1)?;
         self.macros.line_shift = outer;
