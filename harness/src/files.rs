@@ -1,6 +1,6 @@
 //! Writes files whole or not at all, and turns names and paths into one another.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -34,6 +34,28 @@ fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Resul
     attempt().map_err(|error| cannot_write(path, &error))
 }
 
+/// Keeps other runs out of an output folder until it is dropped.
+#[must_use]
+pub(crate) struct FolderLock {
+    _folder: Option<File>,
+}
+
+impl FolderLock {
+    /// Makes the folder and waits for it, calling `on_wait` first if another run has it.
+    ///
+    /// Not every file system has locks. There, the hashes in a saved render still keep `bless` from a mixed one.
+    pub fn take(folder: &Path, on_wait: impl FnOnce()) -> Self {
+        let opened = fs::create_dir_all(folder).and_then(|()| File::open(folder)).ok();
+        if let Some(file) = &opened
+            && let Err(TryLockError::WouldBlock) = file.try_lock()
+        {
+            on_wait();
+            let _ = file.lock();
+        }
+        Self { _folder: opened }
+    }
+}
+
 /// Refuses a path below `root` that a link leads out of it. Neither need exist yet.
 pub(crate) fn keep_inside(root: &Path, path: &Path) -> Result<(), Diagnostic> {
     let nearest = path.ancestors().take_while(|above| *above != root).find_map(|above| above.canonicalize().ok());
@@ -49,7 +71,8 @@ pub(crate) fn keep_inside(root: &Path, path: &Path) -> Result<(), Diagnostic> {
 pub(crate) fn absolute(path: &Path) -> PathBuf {
     let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
     let resolved = whole.ancestors().find(|above| above.ends_with("..")).and_then(|above| {
-        let (base, rest) = (above.canonicalize().ok()?, whole.strip_prefix(above).ok()?);
+        let base = above.canonicalize().ok()?;
+        let rest = whole.strip_prefix(above).ok()?;
         Some(base.iter().chain(rest).collect())
     });
     resolved.unwrap_or(whole)

@@ -77,6 +77,12 @@ impl Flags {
         Self { dialect: self.dialect, defines, include_dirs }
     }
 
+    /// Undoes [`Flags::portable`].
+    pub fn rooted(&self, project: &Project) -> Self {
+        let include_dirs = self.include_dirs.iter().map(|folder| project.root.join(folder)).collect();
+        Self { include_dirs, ..self.clone() }
+    }
+
     /// [`Flags::portable`] ones as shell words, each after a space.
     pub fn words(&self, root: &Path) -> String {
         let dialect = self.dialect.map(|dialect| match dialect {

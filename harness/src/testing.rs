@@ -9,13 +9,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::emitter::Diagnostic;
+use crate::files::FolderLock;
 use crate::gpu::SetupError;
 use crate::harness::{Config, Harness};
 use crate::judge::Golden;
 use crate::picture::Picture;
 use crate::project::{Flags, Project};
 use crate::runner::attempt::{self, Attempt, Loaded};
+use crate::runner::expectations::Expectations;
 use crate::runner::saved::{SavedFolder, copy_command};
+use crate::runner::schedule::{Batch, DEFAULT_RETRIES};
+use crate::runner::threads;
 use crate::runner::{Case, CaseResult, ImageResult, RunResult, Standing, default_out, default_out_of, discover};
 use crate::scene::{Scene, Tolerance};
 use crate::{files, parallel};
@@ -92,7 +96,9 @@ impl Tester {
     }
 
     fn run_cases(&mut self, cases: &[Case], load: impl Fn(&Case) -> Loaded + Sync) -> Result<RunResult, Error> {
-        let (started, out) = (Instant::now(), self.out.clone().unwrap_or_else(|| default_out_of(cases)));
+        let out = self.out.clone().unwrap_or_else(|| default_out_of(cases));
+        let _lock = FolderLock::take(&out, || ());
+        let started = Instant::now();
         let threads = if self.config.validation.tells_threads_apart() { self.threads.min(cases.len()) } else { 1 };
         let first = self.take_harness()?;
         let device = first.device().clone();
@@ -100,26 +106,16 @@ impl Tester {
         self.idle().extend(std::iter::repeat_with(|| first.for_another_thread()).take(missing));
         self.idle().push(first);
 
-        let attempt = |case: &Case| -> Result<Attempt, Error> {
+        let attempt = |case: &Case, save: bool| -> Result<Attempt, Error> {
             let mut harness = self.take_harness()?;
-            let attempt = load(case).run(&mut harness, case, Some(&out));
-            self.idle().extend((!attempt.ending.is_fatal()).then_some(harness));
+            let attempt = load(case).run(&mut harness, case, save.then_some(&out));
+            if !attempt.ending.is_fatal() {
+                self.idle().push(harness);
+            }
             Ok(attempt)
         };
-        let mut attempts = parallel::map(cases, threads, attempt)?.into_iter().collect::<Result<Vec<_>, _>>()?;
-        // A case that takes the device down takes its company with it, so each of those runs again, alone.
-        let fatal: Vec<_> =
-            (0..cases.len()).filter(|&index| threads > 1 && attempts[index].ending.is_fatal()).collect();
-        if !fatal.is_empty() {
-            self.idle().clear();
-        }
-        if fatal.len() > 1 {
-            let alone = fatal.iter().map(|&index| attempt(&cases[index])).collect::<Result<Vec<_>, _>>()?;
-            if alone.iter().any(|attempt| attempt.ending.is_fatal()) {
-                fatal.into_iter().zip(alone).for_each(|(index, attempt)| attempts[index] = attempt);
-            }
-        }
-        let results = attempts.into_iter().map(|attempt| attempt.result).collect();
+        let batch = Batch { cases, expectations: &Expectations::default(), retries: DEFAULT_RETRIES, save: true };
+        let results = threads::run(batch, threads, attempt, || self.idle().clear())?;
         Ok(RunResult::new(out, vec![device], started.elapsed().as_secs_f64(), results))
     }
 
@@ -170,11 +166,15 @@ pub fn assert_scenes(path: impl AsRef<Path>) {
 ///
 /// A failure saves the picture and the diff in the project's `shaderproof-out`.
 pub fn check_golden(picture: &Picture, golden: impl AsRef<Path>, tolerance: Tolerance) -> RunResult {
-    let (started, golden) = (Instant::now(), golden.as_ref());
-    let (name, out) = (name_of(golden), default_out(golden));
-    let mut saved = SavedFolder::fresh(&out, &name);
+    let started = Instant::now();
+    let golden = golden.as_ref();
+    let name = name_of(golden);
+    let out = default_out(golden);
     let expected = Golden::read(golden, picture);
-    let result = match expected.judge(picture, tolerance) {
+    let outcome = expected.judge(picture, tolerance);
+    let _lock = (outcome.is_err() || out.is_dir()).then(|| FolderLock::take(&out, || ()));
+    let mut saved = SavedFolder::fresh(&out, &name);
+    let result = match outcome {
         Ok(evidence) => CaseResult::passed(&name, evidence),
         Err(mismatch) => {
             let mut image = ImageResult::new("image", Some(mismatch), Some(golden.into()));

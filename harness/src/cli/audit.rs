@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::session::{Execution, Progress, interrupt};
+use super::session::{ExecutionFlags, Progress, claim, filter, interrupt};
 use super::{Exit, Stop, programs};
 use crate::emitter::ProgramSource;
 use crate::project::{Flags, Project};
-use crate::report::{self, Extras};
+use crate::report::{self, Destination, Extras};
 use crate::runner::attempt::load;
 use crate::runner::audit::{AuditSettings, CoverageOf};
 use crate::runner::expectations::Expectations;
-use crate::runner::pool::{Batch, Event};
-use crate::runner::{Case, RunResult, Standing, default_out_of, discover, discover_with, keep_named};
+use crate::runner::pool::Event;
+use crate::runner::schedule::Batch;
+use crate::runner::{Case, RunResult, Standing, default_out_of, discover, discover_with};
 use crate::{files, formats};
+
+/// Where its results go by default, in the project's output folder.
+pub(super) const FOLDER: &str = "audit";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,7 +41,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    execution: Execution,
+    execution: ExecutionFlags,
     #[command(flatten)]
     extras: Extras,
 }
@@ -51,10 +55,10 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
             return Err(Exit::Usage.because("--reflection goes with the files of one program, and with no scene"));
         }
     }
-    let out = (args.out.clone()).unwrap_or_else(|| default_out_of(&cases).join("audit"));
-    keep_named(&mut cases, &args.filter);
+    let out = (args.out.clone()).unwrap_or_else(|| default_out_of(&cases).join(FOLDER));
+    let _lock = claim(Destination { out: &out, extras: &args.extras, inputs: args.reflection.as_slice() })?;
+    filter(&mut cases, &args.filter)?;
 
-    report::withdraw(&out, &args.extras);
     let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage, follows_run: false };
     let mut pool = args.execution.pool(&out).auditing(audit);
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose).with_every_case();

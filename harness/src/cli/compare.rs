@@ -7,10 +7,10 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
-use super::session::Progress;
+use super::session::{Progress, claim};
 use super::{Exit, Stop};
 use crate::formats::toml::fraction;
-use crate::report::{self, Extras};
+use crate::report::{Destination, Extras};
 use crate::runner::pairs::{Comparer, pairs};
 use crate::runner::pool::Event;
 use crate::runner::{RunResult, default_out};
@@ -59,7 +59,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let tolerance = Tolerance { margin, pixels: args.pixels, flip: args.flip };
     let jobs = args.jobs.map_or_else(crate::parallel::cores, NonZeroUsize::get);
 
-    report::withdraw(&out, &args.extras);
+    let _lock = claim(Destination { out: &out, extras: &args.extras, inputs: &[] })?;
     let mut progress = Progress::new(pairs.len(), &out, false);
     let (next, (sender, finished)) = (AtomicUsize::new(0), mpsc::channel());
     let results = thread::scope(|scope| {

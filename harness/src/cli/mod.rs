@@ -8,9 +8,11 @@ mod compare;
 mod compile;
 mod doctor;
 mod init;
+mod misuse;
 mod programs;
 mod report;
 mod run;
+mod scratch;
 mod session;
 mod shader_flags;
 mod sign;
@@ -39,7 +41,7 @@ struct Cli {
 enum Command {
     /// Run scenes and scripts, and compare their pictures with the goldens
     Run(run::Args),
-    /// Accept the pictures of the last run as goldens, or draw them if there are none
+    /// Accept the pictures of the last run as goldens, and draw the goldens that are missing
     Bless(bless::Args),
     /// Show a scene in a window and draw it again at each save, or step through the last run's failures
     #[cfg(feature = "window")]
@@ -132,7 +134,14 @@ pub fn complain(line: impl Display) {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let withdraw_verdict = || misuse::withdraw_verdict(&Cli::command(), std::env::args_os().skip(1));
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            withdraw_verdict();
+        }
+        error.exit()
+    });
+    let result = match cli.command {
         Command::Audit(args) => audit::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Sign(args) => sign::run(args),
@@ -151,6 +160,9 @@ pub fn main() -> ExitCode {
         complain(stop.diagnostic);
         stop.exit
     });
+    if exit == Exit::Usage {
+        withdraw_verdict();
+    }
     ExitCode::from(exit as u8)
 }
 

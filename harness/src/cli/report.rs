@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::session::Progress;
+use super::session::{Progress, lock};
 use super::{Exit, Stop};
-use crate::report::{Extras, json, merge::merge, withdraw_but};
+use crate::emitter::Diagnostic;
+use crate::report::{Destination, Extras, RESULTS_FILE, json, merge};
 use crate::runner::pool::Event;
-use crate::runner::{Standing, default_out};
+use crate::runner::{RunResult, Standing, default_out};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -25,11 +26,23 @@ pub(super) fn run(Args { mut results, out, extras }: Args) -> Result<Exit, Stop>
     if results.is_empty() {
         results.push(out.clone());
     }
-    let shards = results.iter().map(|path| json::read(path).map(|run| (path.clone(), run)));
-    let merged = shards.collect::<Result<_, _>>().and_then(|shards| merge(shards, &out));
-    let run = merged.inspect_err(|_| withdraw_but(&results, &out, &extras))?;
+    let _lock = lock(&out);
+    let inputs: Vec<_> = results.iter().flat_map(|path| [path.clone(), path.join(RESULTS_FILE)]).collect();
+    let destination = Destination { out: &out, extras: &extras, inputs: &inputs };
+    let shards = read_shards(&results).inspect_err(|_| destination.withdraw())?;
+    // A whole run loses nothing when its reports are written again.
+    let kept = if shards.len() > 1 { &inputs[..] } else { &[] };
+    Destination { inputs: kept, ..destination }.check().map_err(|error| Exit::Usage.with(error))?;
+    let run = merge::merge(shards, &out).inspect_err(|_| destination.withdraw())?;
+
     let mut progress = Progress::new(run.cases.len(), &out, false);
     let failed = run.cases.iter().filter(|case| case.standing() == Standing::Failed);
     run.devices.iter().map(Event::Device).chain(failed.map(Event::Finished)).for_each(|event| progress.show(event));
     progress.conclude(run, &[], &extras)
+}
+
+fn read_shards(paths: &[PathBuf]) -> Result<Vec<(PathBuf, RunResult)>, Diagnostic> {
+    let shards = paths.iter().map(|path| Ok((path.clone(), json::read(path)?))).collect::<Result<Vec<_>, _>>()?;
+    merge::check(&shards)?;
+    Ok(shards)
 }

@@ -1,18 +1,20 @@
 //! `shaderproof run`.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::session::{Execution, Progress, Selection, interrupt};
+use super::session::{ExecutionFlags, Progress, Selection, claim, filter, interrupt, spelt};
 use super::watch::watch;
-use super::{Exit, Stop, print};
+use super::{Exit, Stop, complain, print};
 use crate::emitter::target::Target;
-use crate::report::{self, Extras};
+use crate::project::Project;
+use crate::report::{Destination, Extras};
 use crate::runner::audit::AuditSettings;
 use crate::runner::expectations::Expectations;
-use crate::runner::pool::Batch;
-use crate::runner::result::suite_hash;
-use crate::runner::{RunResult, Shard};
+use crate::runner::result::{printable, suite_hash};
+use crate::runner::schedule::{Batch, DEFAULT_RETRIES};
+use crate::runner::{Case, RunResult, Shard};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,7 +30,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with_all = ["list", "shard"])]
     watch: bool,
     #[command(flatten)]
-    execution: Execution,
+    execution: ExecutionFlags,
     /// Translate each program to this target and back before drawing it
     #[arg(long, value_name = "TARGET")]
     via: Option<Via>,
@@ -45,7 +47,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     flakes: Vec<PathBuf>,
     /// How often an unexpected failure runs again, to tell whether it is a flake; with --watch, the default is 0
-    #[arg(long, value_name = "N", default_value_t = 1, default_value_if("watch", "true", "0"))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES, default_value_if("watch", "true", "0"))]
     retries: u32,
     #[command(flatten)]
     extras: Extras,
@@ -67,7 +69,14 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
     let started = Instant::now();
     let expectations = Expectations::read(args.baseline.as_deref(), &args.skips, &args.flakes)
         .map_err(|error| Exit::Usage.with(error))?;
-    let (mut cases, out) = args.selection.resolve()?;
+    let (mut cases, out) = args.selection.discover()?;
+    let inputs: Vec<_> = args.baseline.iter().chain(&args.skips).chain(&args.flakes).cloned().collect();
+    let destination = Destination { out: &out, extras: &args.extras, inputs: &inputs };
+    let lock = (!args.list).then(|| claim(destination)).transpose()?;
+
+    name_stale_lines(&expectations, &cases, &args.selection.paths);
+    let settings = cases.first().map(|case| args.settings(&case.project, &expectations)).unwrap_or_default();
+    filter(&mut cases, &args.selection.filter)?;
     let suite = suite_hash(cases.iter().map(|case| case.name.as_str()));
     cases.retain(|case| args.shard.contains(&case.name));
     if args.list {
@@ -75,9 +84,9 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         return if cases.is_empty() { Err(args.selection.nothing_matched()) } else { Ok(Exit::Passed) };
     }
 
-    report::withdraw(&out, &args.extras);
     let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries, save: true };
     if args.watch && !cases.is_empty() {
+        drop(lock);
         return watch(&args.selection, &args.execution, &args.extras, batch, &out);
     }
     let mut pool = args.execution.pool(&out);
@@ -91,11 +100,39 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
 
     let orphans = args.selection.orphans(&cases, &results);
     let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);
-    let exit = progress.conclude(RunResult { shard: args.shard, suite, ..run }, &orphans, &args.extras);
+    let exit = progress.conclude(RunResult { shard: args.shard, suite, settings, ..run }, &orphans, &args.extras);
     match cut {
         Some(cut) => Err(cut.into()),
         None if cases.is_empty() && args.shard == Shard::WHOLE => Err(args.selection.nothing_matched()),
         None if cases.is_empty() => Err(Exit::NothingChecked.because(format!("no case falls in shard {}", args.shard))),
         None => exit,
+    }
+}
+
+impl Args {
+    /// What the shards of one run must agree on.
+    fn settings(&self, project: &Project, expectations: &Expectations) -> BTreeMap<String, String> {
+        let own = [
+            ("--via", self.via.map(spelt)),
+            ("--audit", self.audit.then(String::new)),
+            ("--retries", (self.retries != DEFAULT_RETRIES).then(|| self.retries.to_string())),
+        ];
+        let given = own.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(expectations.digests());
+        let mut settings = self.execution.settings(project);
+        settings.extend(given.map(|(flag, value)| (flag.into(), value)));
+        settings
+    }
+}
+
+/// Warns of each line of the baseline whose case was not found, and is not merely outside the `paths` that are run.
+fn name_stale_lines(expectations: &Expectations, cases: &[Case], paths: &[PathBuf]) {
+    if expectations.lines().next().is_none() {
+        return;
+    }
+    let names: HashSet<_> = cases.iter().map(|case| case.name.as_str()).collect();
+    let roots: BTreeSet<_> = cases.iter().map(|case| &case.project.root).chain(paths).collect();
+    let is_stale = |name: &str| !names.contains(name) && !roots.iter().any(|root| root.join(name).is_file());
+    for (name, line) in expectations.lines().filter(|(name, _)| is_stale(name)) {
+        complain(printable(&format!("{line:?}: warning: there is no case called `{name}`")));
     }
 }

@@ -1,5 +1,6 @@
 //! What the commands that run cases share: their flags, the progress display and the ending.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -11,12 +12,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::shader_flags::ShaderFlags;
 use super::{Exit, Stop, complain, print};
+use crate::emitter::ErrorKind;
 use crate::emitter::default_cache_folder;
 use crate::emitter::target::Target;
+use crate::files::FolderLock;
 use crate::gpu::Validation;
 use crate::harness::Config;
+use crate::project::Project;
 use crate::report::terminal::Look;
-use crate::report::{self, Extras};
+use crate::report::{self, Destination, Extras};
 use crate::runner::bless::goldens_without_scene;
 use crate::runner::pool::{Cut, Event, Pool, Settings};
 use crate::runner::{Case, CaseResult, RunResult, Standing, default_out_of, discover, keep_named};
@@ -36,19 +40,25 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    /// The cases, in order of name, and the output folder.
-    pub fn resolve(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
-        let mut cases = discover(&self.paths).map_err(|error| Exit::Usage.with(error))?;
+    /// The cases below the paths, in order of name and before any filter, and the output folder.
+    pub fn discover(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
+        let cases = discover(&self.paths).map_err(|error| Exit::Usage.with(error))?;
         let out = self.out.clone().unwrap_or_else(|| default_out_of(&cases));
-        keep_named(&mut cases, &self.filter);
         Ok((cases, out))
     }
 
-    /// The goldens that `results` found unused and, if a whole folder was asked for, those with no scene.
+    /// The cases that pass the filters, in order of name, and the output folder.
+    pub fn resolve(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
+        let (mut cases, out) = self.discover()?;
+        filter(&mut cases, &self.filter)?;
+        Ok((cases, out))
+    }
+
+    /// The goldens that `results` found unused and, in each whole folder that was asked for, those with no scene.
     pub fn orphans(&self, cases: &[Case], results: &[CaseResult]) -> Vec<PathBuf> {
         let mut orphans: Vec<_> = results.iter().flat_map(|result| &result.orphans).cloned().collect();
         if self.filter.is_empty() && (self.paths.is_empty() || self.paths.iter().any(|path| path.is_dir())) {
-            orphans.extend(goldens_without_scene(cases));
+            orphans.extend(goldens_without_scene(&self.paths, cases));
         }
         orphans.sort();
         orphans
@@ -63,7 +73,30 @@ impl Selection {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+/// Keeps the cases that `--filter` asks for.
+pub(crate) fn filter(cases: &mut Vec<Case>, texts: &[String]) -> Result<(), Stop> {
+    keep_named(cases, texts).map_err(|error| Exit::NothingChecked.with(error))
+}
+
+/// Waits until no other run is using an output folder.
+pub(crate) fn lock(out: &Path) -> FolderLock {
+    FolderLock::take(out, || complain(format!("waiting for another run to finish with {}", out.display())))
+}
+
+/// Takes a destination for a run, and withdraws the verdict of the last.
+pub(crate) fn claim(destination: Destination<'_>) -> Result<FolderLock, Stop> {
+    let lock = lock(destination.out);
+    destination.check().map_err(|error| Exit::Usage.with(error))?;
+    destination.withdraw();
+    Ok(lock)
+}
+
+/// A value as the command line spells it.
+pub(crate) fn spelt(value: impl clap::ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum ValidationFlag {
     /// Core and synchronization checks
     On,
@@ -79,7 +112,7 @@ enum ValidationFlag {
 
 /// How cases are executed.
 #[derive(Clone, clap::Args)]
-pub(crate) struct Execution {
+pub(crate) struct ExecutionFlags {
     /// A device's index or part of its name [default: the first discrete one, then integrated, then CPU]
     #[arg(long, value_name = "NAME|INDEX", env = "SHADERPROOF_DEVICE")]
     device: Option<String>,
@@ -119,7 +152,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("a timeout is a number of seconds above 0")
 }
 
-impl Execution {
+impl ExecutionFlags {
     pub fn config(&self) -> Config {
         let extended = |gpu_assisted, best_practices| Validation::Extended { gpu_assisted, best_practices };
         let validation = match self.validation {
@@ -131,6 +164,19 @@ impl Execution {
         };
         let cache = if self.no_cache { None } else { default_cache_folder() };
         Config { device: self.device.clone(), validation, cache, timeout: self.timeout, via: self.via }
+    }
+
+    /// Those of its flags that bear on verdicts and are not at their defaults, as any checkout of `project` has them.
+    pub fn settings(&self, project: &Project) -> BTreeMap<String, String> {
+        let mut settings = BTreeMap::new();
+        if self.validation != ValidationFlag::On {
+            settings.insert("--validation".into(), spelt(self.validation));
+        }
+        let flags = self.shaders.flags().portable(project).words(Path::new(""));
+        if !flags.is_empty() {
+            settings.insert("shader flags".into(), flags.trim_start().into());
+        }
+        settings
     }
 
     pub fn pool(&self, out: &Path) -> Pool {
@@ -243,7 +289,10 @@ impl Progress {
         report::json::trim(&mut run);
         let written = report::write(&run, extras).inspect_err(|error| complain(error));
         print(look.ending(&run, orphans))?;
-        if written.is_err() || run.count(Standing::Failed) + run.count(Standing::NotRun) > 0 {
+        let failed = run.cases.iter().filter(|case| case.standing() == Standing::Failed);
+        if failed.flat_map(|case| &case.problems).any(|problem| problem.kind == ErrorKind::MissingTool) {
+            Ok(Exit::Setup)
+        } else if written.is_err() || run.count(Standing::Failed) + run.count(Standing::NotRun) > 0 {
             Ok(Exit::Failed)
         } else if run.passed() {
             Ok(Exit::Passed)

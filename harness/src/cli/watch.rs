@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Instant, SystemTime};
 
-use super::session::{Execution, Progress, Selection, interrupt};
+use super::session::{ExecutionFlags, Progress, Selection, interrupt, lock};
 use super::{Exit, Stop, complain, print};
 use crate::report::Extras;
-use crate::runner::pool::{Batch, Cut, Event, Pool};
+use crate::runner::pool::{Cut, Event, Pool};
+use crate::runner::schedule::Batch;
 use crate::runner::watch::{Changes, Watch, is_same_refusal};
 use crate::runner::{Case, CaseResult, RunResult, searched_folders};
 
@@ -27,15 +28,23 @@ struct Session<'a> {
 /// Runs the selection as `batch` says, and again in part at each save, until it is interrupted.
 pub(super) fn watch(
     selection: &Selection,
-    execution: &Execution,
+    execution: &ExecutionFlags,
     extras: &Extras,
     batch: Batch<'_>,
     out: &Path,
 ) -> Result<Exit, Stop> {
-    let (pool, watch) = (execution.pool(out), Watch::new(execution.shaders.flags())?);
-    let verbose = execution.verbose;
-    let mut session = Session { selection, extras, batch, out, verbose, pool, watch, results: BTreeMap::new() };
-    let (mut changes, mut complaint) = (Changes::default(), None);
+    let mut session = Session {
+        selection,
+        extras,
+        batch,
+        out,
+        verbose: execution.verbose,
+        pool: execution.pool(out),
+        watch: Watch::new(execution.shaders.flags())?,
+        results: BTreeMap::new(),
+    };
+    let mut changes = Changes::default();
+    let mut complaint = None;
     loop {
         searched_folders(&selection.paths).iter().try_for_each(|folder| session.watch.add_folder(folder))?;
         match selection.resolve() {
@@ -62,7 +71,10 @@ pub(super) fn watch(
 impl Session<'_> {
     /// Runs what `changes` affect, and reports if there is anything new.
     fn round(&mut self, cases: &[Case], changes: &Changes) -> Result<(), Stop> {
-        let (clock, started, before) = (Instant::now(), SystemTime::now(), self.results.len());
+        let _lock = lock(self.out);
+        let clock = Instant::now();
+        let started = SystemTime::now();
+        let before = self.results.len();
         let names: HashSet<_> = cases.iter().map(|case| &case.name).collect();
         self.results.retain(|name, _| names.contains(name));
         let is_due = |case: &&Case| !self.results.contains_key(&case.name) || self.watch.is_affected(case, changes);
@@ -90,7 +102,8 @@ impl Session<'_> {
         tried.iter().try_for_each(|case| self.watch.follow(case, &self.results[&case.name], started))?;
         if has_news {
             let results: Vec<_> = self.results.values().cloned().collect();
-            let (orphans, devices) = (self.selection.orphans(cases, &results), self.pool.device().cloned());
+            let orphans = self.selection.orphans(cases, &results);
+            let devices = self.pool.device().cloned();
             let run = RunResult::new(self.out.into(), Vec::from_iter(devices), clock.elapsed().as_secs_f64(), results);
             // The verdict is in the summary; a watch goes on whatever it is.
             let _ = progress.conclude(run, &orphans, self.extras);

@@ -27,7 +27,8 @@ pub(crate) fn trim(run: &mut RunResult) {
 
 /// The bytes of the result file at `path`.
 pub(super) fn render(run: &RunResult, path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    let (out, file) = (files::absolute(&run.out), files::absolute(path));
+    let out = files::absolute(&run.out);
+    let file = files::absolute(path);
     let from_file = file.parent().and_then(|folder| out.strip_prefix(folder).ok());
     let stored =
         RunResult { out: from_file.map_or_else(|| out.clone(), |rest| Path::new(".").join(rest)), ..run.clone() };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Case;
+use super::orphans::Unused;
 use super::result::{CaseResult, ImageResult, ProgramResult};
 use super::saved::{Candidate, Render, SavedFolder, actual_file};
 use crate::check::golden::{Mismatch, compare};
@@ -54,28 +55,30 @@ struct Judged<'a> {
 }
 
 impl Assessor<'_> {
-    pub fn assess(&self, execution: &Execution, saved: Option<&mut SavedFolder>) -> CaseResult {
+    pub fn assess(&self, execution: &Execution, unused: Unused, saved: Option<&mut SavedFolder>) -> CaseResult {
         let problems = execution.failures.iter().map(|failure| failure.diagnostic.clone());
         let mut result = CaseResult {
             checks: execution.checks + execution.captures.len(),
             messages: weightiest(&execution.messages),
             ..CaseResult::failed(&self.case.name, problems)
         };
+        result.warnings.extend(unused.warnings);
+        result.orphans = unused.orphans;
         let mut judged = self.judge_goldens(&execution.captures, &mut result);
         if let Some(saved) = saved
             && let Err(error) = self.save(saved, execution, &mut judged, &mut result)
         {
             result.problems.push(error);
         }
-        let has_held = judged.failing.is_empty() && !result.has_faults();
+        let has_held = judged.failing.is_empty() && result.orphans.is_empty() && !result.has_faults();
         result.images.splice(0..0, judged.failing.into_iter().chain(judged.passing).map(|output| output.image));
 
         if has_held {
             match judged.evidence.or_else(|| self.other_evidence(execution)) {
                 Some(evidence) => {
-                    let CaseResult { checks, warnings, images, messages, orphans, .. } = result;
+                    let CaseResult { checks, warnings, images, messages, .. } = result;
                     let passed = CaseResult::passed(&self.case.name, evidence);
-                    return CaseResult { checks, warnings, images, messages, orphans, ..passed };
+                    return CaseResult { checks, warnings, images, messages, ..passed };
                 }
                 None => result.problems.push(Diagnostic::in_file(&self.case.path, "it checks nothing")),
             }
@@ -95,10 +98,6 @@ impl Assessor<'_> {
             result.problems.extend(captures.first().map(|capture| capture.span.error("only a scene can have goldens")));
             return judged;
         };
-        // After a failure of Vulkan itself, outputs may be missing from the captures.
-        if result.problems.is_empty() {
-            result.orphans = folder.orphans(captures.iter().map(|capture| capture.name.as_str()));
-        }
         let confinement = self.flags.confinement(&self.case.readable);
         let mut names = HashSet::new();
         for capture @ Capture { name, picture, tolerance, span } in captures {

@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Case;
 use super::assess::Assessor;
+use super::orphans::Unused;
 use super::result::CaseResult;
 use super::saved::SavedFolder;
 use crate::emitter::Diagnostic;
+use crate::emitter::source::Confinement;
 use crate::formats;
 use crate::harness::{Halt, Harness};
 use crate::project::{Flags, SETTINGS_FILE};
@@ -53,9 +55,14 @@ impl Ending {
 }
 
 pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
+    load_within(case, flags, flags.confinement(&case.readable))
+}
+
+/// As [`load`], with flags that come from a file, and so open no folder.
+pub(super) fn load_within(case: &Case, flags: &Flags, confinement: Confinement) -> Loaded {
     let loaded = Loaded::new(|| {
         let project = case.goldens.as_ref().map(|_| &case.project);
-        formats::load(&case.path, &flags.over(project, flags.confinement(&case.readable))?)
+        formats::load(&case.path, &flags.over(project, confinement)?)
     });
     Loaded { flags: flags.clone(), ..loaded }
 }
@@ -79,9 +86,10 @@ impl Loaded {
                 if scene.rules.strictness == Strictness::Strict {
                     execution.require_a_check(&case.path);
                 }
+                let unused = Unused::find(harness, case, &self.flags, &execution);
                 let assessor =
                     Assessor { case, scene, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
-                (assessor.assess(&execution, saved.as_mut()), Ending::Finished)
+                (assessor.assess(&execution, unused, saved.as_mut()), Ending::Finished)
             }
             Err(halt) => {
                 if let Halt::Refused(Refusal::Invalid(error)) = &halt {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Case;
-use super::discover::golden_folder;
+use super::discover::{golden_folder, or_default};
+use super::orphans::{forget_flags, note_flags};
 use super::saved::{Candidate, Render, SavedFolder};
 use crate::emitter::Diagnostic;
 use crate::files;
@@ -29,10 +30,10 @@ pub(crate) enum Scope {
 /// Makes goldens of the pictures that a run of `case` saved in `out`, and gives their paths.
 ///
 /// Writes nothing if the case had other faults, or if its files or goldens have changed since,
-/// or if there are `flags` and the pictures were drawn with others.
+/// or if the pictures were drawn with other flags.
 pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut saved = SavedFolder::open(out, &case.saved_name());
-    let is_other = |render: &&Render| *flags != Flags::default() && render.flags != flags.portable(&case.project);
+    let is_other = |render: &&Render| render.flags != flags.portable(&case.project);
     if let Some(render) = saved.record.render.as_ref().filter(is_other) {
         let words = render.flags.words(&case.project.root);
         let words = if words.is_empty() { " none" } else { &words };
@@ -59,6 +60,7 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
     let goldens = GoldenFolder::open(folder);
     let prepare = |candidate| Replacement::prepare(case, &render, candidate, &saved, &goldens, scope);
     let replacements = render.pictures.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
+    note_flags(folder, &render.flags)?;
     for Replacement { picture, path, superseded } in &replacements {
         picture.write(path)?;
         if let Some(old) = superseded {
@@ -112,7 +114,8 @@ impl Replacement {
                 if !is_for_device(words, &render.device) {
                     return Err(Diagnostic::new(format!("`{words}` is not in the device's name, `{}`", render.device)));
                 }
-                let (stem, words) = (file_stem(&candidate.output), device_words(words));
+                let stem = file_stem(&candidate.output);
+                let words = device_words(words);
                 old.with_file_name(format!("{stem}@{words}.{}", picture.extension()))
             }
         };
@@ -126,19 +129,26 @@ fn remove(path: &Path) -> Result<(), Diagnostic> {
     fs::remove_file(path).map_err(|error| Diagnostic::in_file(path, format!("cannot remove it: {error}")))
 }
 
-/// The goldens in the projects of `cases` whose scene is gone.
-pub(crate) fn goldens_without_scene(cases: &[Case]) -> Vec<PathBuf> {
+/// The goldens whose scene is gone from the folders among `paths`, in which `cases` were found.
+pub(crate) fn goldens_without_scene(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
+    let given: Vec<_> =
+        or_default(paths).iter().filter(|path| path.is_dir()).map(|path| files::absolute(path)).collect();
     let mut used: HashSet<PathBuf> = cases.iter().filter_map(|case| case.goldens.clone()).collect();
     let projects: BTreeSet<&Project> =
         cases.iter().filter(|case| case.goldens.is_some()).map(|case| &case.project).collect();
-    let (mut orphans, mut searched) = (Vec::new(), HashSet::new());
+    let mut orphans = Vec::new();
+    let mut searched = HashSet::new();
     for project in projects {
         let top = project.root.join(GOLDENS_FOLDER);
         let entries = WalkDir::new(&top).min_depth(2).sort_by_file_name().into_iter().flatten();
         for golden in entries.filter(|entry| entry.file_type().is_file() && is_golden(entry.path())) {
             let folder = golden.path().parent().unwrap_or(&top);
             let inner = folder.strip_prefix(&top).ok().and_then(Path::parent).unwrap_or(Path::new(""));
-            for home in [project.root.join(SCENES_FOLDER).join(inner), project.root.join(inner)] {
+            let homes = [project.root.join(SCENES_FOLDER).join(inner), project.root.join(inner)];
+            if !homes.iter().any(|home| given.iter().any(|given| home.starts_with(given))) {
+                continue;
+            }
+            for home in homes {
                 if !used.contains(folder) && searched.insert(home.clone()) {
                     let scenes = fs::read_dir(home).into_iter().flatten().flatten();
                     used.extend(scenes.filter_map(|scene| golden_folder(project, &scene.path())));
@@ -163,6 +173,7 @@ pub(crate) fn prune(golden: &Path) -> Result<(), Diagnostic> {
         return Err(error.help("delete it yourself if it is of no use"));
     }
     remove(golden)?;
+    golden.parent().into_iter().for_each(forget_flags);
     let folders = golden.ancestors().skip(1).take_while(|folder| !folder.ends_with(GOLDENS_FOLDER));
     let _ = folders.into_iter().try_for_each(fs::remove_dir);
     Ok(())

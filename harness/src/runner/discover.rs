@@ -77,12 +77,13 @@ pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) 
 
 /// `scenes/a.toml` for `a.toml`, which would replace its goldens even in a run of its own.
 fn namesake_in_scenes(case: &Case) -> Option<PathBuf> {
-    let (root, whole) = (&case.project.root, files::absolute(&case.path));
+    let root = &case.project.root;
+    let whole = files::absolute(&case.path);
     let from_root = whole.strip_prefix(root).ok().filter(|path| !path.starts_with(SCENES_FOLDER))?;
     Some(root.join(SCENES_FOLDER).join(from_root)).filter(|path| path.is_file()).map(|path| files::shortened(&path))
 }
 
-fn or_default(paths: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn or_default(paths: &[PathBuf]) -> Vec<PathBuf> {
     if !paths.is_empty() {
         return paths.to_vec();
     }
@@ -182,8 +183,12 @@ pub(crate) fn default_out_of(cases: &[Case]) -> PathBuf {
     default_out(cases.first().map_or(Path::new(""), |case| &case.path))
 }
 
-/// Keeps the cases whose name contains one of `texts`, or all if there are none.
+/// Keeps the cases whose name contains one of `texts`, or all if there are none. Each text must match some case.
 #[cfg(feature = "cli")]
-pub(crate) fn keep_named(cases: &mut Vec<Case>, texts: &[String]) {
+pub(crate) fn keep_named(cases: &mut Vec<Case>, texts: &[String]) -> Result<(), Diagnostic> {
+    if let Some(text) = texts.iter().find(|text| !cases.iter().any(|case| case.name.contains(*text))) {
+        return Err(Diagnostic::new(format!("no case matched the filter `{text}`")));
+    }
     cases.retain(|case| texts.is_empty() || texts.iter().any(|text| case.name.contains(text)));
+    Ok(())
 }

@@ -9,15 +9,17 @@ pub(crate) mod audit;
 #[cfg(feature = "cli")]
 pub(crate) mod bless;
 mod discover;
-#[cfg(feature = "cli")]
 pub(crate) mod expectations;
+mod orphans;
 #[cfg(feature = "cli")]
 pub(crate) mod pairs;
 #[cfg(feature = "cli")]
 pub(crate) mod pool;
 pub(crate) mod result;
 pub(crate) mod saved;
+pub(crate) mod schedule;
 mod shard;
+pub(crate) mod threads;
 #[cfg(feature = "cli")]
 pub(crate) mod watch;
 

@@ -1,5 +1,6 @@
 //! What became of a case, and of a run. Plain data, whose JSON form is versioned.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,7 @@ use crate::audit::Audit;
 use crate::check::golden::Mismatch;
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
+use crate::files;
 use crate::gpu::{DeviceInfo, Message};
 use crate::judge::Evidence;
 
@@ -101,7 +103,7 @@ pub struct CaseResult {
     /// The files that it was made from, as far as they are known. Result files leave this out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<PathBuf>,
-    /// Pictures in its golden folder that none of its outputs uses.
+    /// Its goldens that no longer have an output, which fail it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<PathBuf>,
     /// Its tables and findings, if it was audited.
@@ -241,6 +243,7 @@ impl CaseResult {
         let reason = (self.problems.first().map(|problem| problem.message.clone()))
             .or_else(|| self.validation_errors().next().map(|message| format!("validation error {}", message.id)))
             .or_else(|| self.images.iter().find_map(mismatch))
+            .or_else(|| self.orphans.first().map(|golden| orphaned(golden)))
             .or_else(|| self.surprise());
         printable(reason.unwrap_or_default().lines().next().unwrap_or_default())
     }
@@ -259,6 +262,7 @@ impl CaseResult {
             let paths = [("golden", golden), ("actual", saved(&image.actual)), ("diff", saved(&image.diff))];
             lines.extend(paths.into_iter().filter_map(|(what, path)| Some(format!("  {what:6} {}", path?.display()))));
         }
+        lines.extend(self.orphans.iter().map(|golden| orphaned(golden)));
         if !self.driver_output.is_empty() {
             lines.push("the driver printed:".into());
             lines.extend(self.driver_output.lines().map(|line| format!("| {line}")));
@@ -266,6 +270,10 @@ impl CaseResult {
         lines.extend(self.accept.as_ref().map(|command| format!("to accept: {command}")));
         printable(&lines.join("\n"))
     }
+}
+
+fn orphaned(golden: &Path) -> String {
+    format!("the golden {} has no output", files::shortened(golden).display())
 }
 
 /// Drops the control characters with which a file's text could steer a terminal.
@@ -300,6 +308,9 @@ pub struct RunResult {
     pub shard: Shard,
     /// A hash of the names in the whole suite, which is the same for each of its shards.
     pub suite: String,
+    /// The flags that bear on its verdicts and are not at their defaults. Each of a suite's shards has the same.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
     /// The output folder. In a result file, it is given from that file's folder.
     pub out: PathBuf,
     /// The time that it took.
@@ -317,7 +328,17 @@ impl RunResult {
         cases.sort_by(|a, b| a.name.cmp(&b.name));
         let suite = suite_hash(cases.iter().map(|case| case.name.as_str()));
         let shaderproof = env!("CARGO_PKG_VERSION").into();
-        Self { version: Self::VERSION, shaderproof, devices, shard: Shard::WHOLE, suite, out, seconds, cases }
+        Self {
+            version: Self::VERSION,
+            shaderproof,
+            devices,
+            shard: Shard::WHOLE,
+            suite,
+            settings: BTreeMap::new(),
+            out,
+            seconds,
+            cases,
+        }
     }
 
     /// The number of its cases with this standing.

@@ -47,7 +47,8 @@ impl Canvas {
                 for (pixel, &coverage) in row[left..].iter_mut().zip(*coverages).filter(|(_, coverage)| **coverage > 0)
                 {
                     for channel in 0..3 {
-                        let (under, over) = (i32::from(pixel[channel]), i32::from(color[channel]));
+                        let under = i32::from(pixel[channel]);
+                        let over = i32::from(color[channel]);
                         pixel[channel] = (under + (over - under) * i32::from(coverage) / 255) as u8;
                     }
                 }

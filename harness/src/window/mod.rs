@@ -28,14 +28,14 @@ pub(crate) trait Director {
 }
 
 /// What another thread tells the window.
-pub(crate) enum News {
+pub(crate) enum Update {
     /// Show this render. The text is printed once it is on the screen.
     Shot(Box<Shot>, String),
     Close,
 }
 
 /// A connection to the display.
-pub(crate) struct Display(EventLoop<News>);
+pub(crate) struct Display(EventLoop<Update>);
 
 impl Display {
     /// Fails with a message for the user.
@@ -59,11 +59,11 @@ impl Display {
         }
     }
 
-    pub fn sender(&self) -> EventLoopProxy<News> {
+    pub fn sender(&self) -> EventLoopProxy<Update> {
         self.0.create_proxy()
     }
 
-    /// Opens the window, and returns when it has closed. `say` gets the texts of [`News::Shot`].
+    /// Opens the window, and returns when it has closed. `say` gets the texts of [`Update::Shot`].
     ///
     /// Gives what the validation layer said of the window, or why it failed.
     pub fn run(
@@ -155,7 +155,7 @@ impl App<'_> {
     }
 }
 
-impl ApplicationHandler<News> for App<'_> {
+impl ApplicationHandler<Update> for App<'_> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.screen.is_none() {
             match self.open(events) {
@@ -166,14 +166,14 @@ impl ApplicationHandler<News> for App<'_> {
         }
     }
 
-    fn user_event(&mut self, events: &ActiveEventLoop, news: News) {
-        match news {
-            News::Shot(shot, text) => {
+    fn user_event(&mut self, events: &ActiveEventLoop, update: Update) {
+        match update {
+            Update::Shot(shot, text) => {
                 self.view.update(*shot);
                 self.unsaid += &text;
                 self.invalidate();
             }
-            News::Close => events.exit(),
+            Update::Close => events.exit(),
         }
     }
 

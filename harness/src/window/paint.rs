@@ -67,9 +67,11 @@ fn picture(view: &mut View, canvas: &mut Canvas, rows: Range<usize>) {
             [(0, width), (1, height)].map(|(axis, side)| (view.middle[axis] - f64::from(side) * scale / 2.0).floor());
         view.placement.0 = Placement { origin, scale };
     }
-    let (placement, colors) = (view.placement.0, view.colors.as_deref().unwrap_or_default());
+    let placement = view.placement.0;
+    let colors = view.colors.as_deref().unwrap_or_default();
     let columns: Vec<_> = (0..canvas.width).map(|x| placement.index(0, x as f64 + 0.5, width)).collect();
-    let (mut line, mut line_row) = (Vec::new(), None);
+    let mut line = Vec::new();
+    let mut line_row = None;
     for (y, target) in canvas.pixels.chunks_exact_mut(canvas.width).enumerate().take(rows.end).skip(rows.start) {
         let Some(row) = placement.index(1, y as f64 + 0.5, height) else { continue };
         if line_row.replace(row) != Some(row) {
@@ -84,7 +86,8 @@ fn picture(view: &mut View, canvas: &mut Canvas, rows: Range<usize>) {
 /// The golden and the actual picture get the same black and white, so that they can be compared.
 fn toned(view: &View, picture: &Picture) -> Vec<Color> {
     let channel = view.tone.channel.or((picture.format.channels().len() == 1).then_some(0));
-    let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+    let mut least = f64::INFINITY;
+    let mut most = f64::NEG_INFINITY;
     let both = view.output().into_iter().flat_map(|output| output.golden.iter().chain([&output.actual]));
     for Picture { format, texels, .. } in both.filter(|_| view.is_stretched()) {
         let shown = texels.chunks_exact(format.size()).flat_map(|texel| shown(*format, texel, channel));
@@ -166,7 +169,8 @@ fn faults(view: &View, columns: usize) -> Vec<Line> {
 /// The picture's format and tone, and the values under the pointer.
 fn readout(view: &View) -> [Line; 2] {
     let Some(output) = view.output() else { return Default::default() };
-    let (Picture { width, height, format, .. }, placement) = (&output.actual, view.placement.0);
+    let Picture { width, height, format, .. } = &output.actual;
+    let placement = view.placement.0;
     let mut about = format!("{width}x{height} {format}  {:.0}%", placement.scale * 100.0);
     if let Some(channel) = format.channels().iter().find(|channel| Some(channel.index()) == view.tone.channel) {
         about += &format!("  channel {}", channel.letter);

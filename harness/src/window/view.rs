@@ -162,7 +162,8 @@ impl View {
 
     /// Zooms about the pointer.
     pub(super) fn zoom(&mut self, factor: f64) {
-        let (Placement { origin, scale: before }, anchor) = (self.placement.0, self.pointer.unwrap_or(self.middle));
+        let Placement { origin, scale: before } = self.placement.0;
+        let anchor = self.pointer.unwrap_or(self.middle);
         if before > 0.0 {
             let scale = (before * factor).clamp(SCALES.0, SCALES.1);
             let origin = [0, 1].map(|axis| anchor[axis] + (origin[axis] - anchor[axis]) * scale / before);

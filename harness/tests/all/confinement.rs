@@ -97,6 +97,10 @@ fn a_link_out_of_the_output_or_golden_folder_is_not_written_through() {
     for file in ["index.html", "results.json", "results.csv", "failures.csv"] {
         link(&sandbox, &format!("{OUT}/{file}"), "private/key.txt");
     }
+    confined(&sandbox, 2, "run");
+    for file in ["index.html", "results.json", "results.csv", "failures.csv"] {
+        fs::remove_file(sandbox.path(OUT).join(file)).unwrap();
+    }
     assert_has(&confined(&sandbox, 1, "run"), "a link leads it out of");
 
     fs::remove_dir_all(sandbox.path(OUT)).unwrap();

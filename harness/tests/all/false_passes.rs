@@ -22,6 +22,20 @@ fn a_scene_whose_outputs_are_absent_or_unchecked_fails() {
 }
 
 #[test]
+fn the_library_takes_no_margin_that_admits_any_picture() {
+    use shaderproof::{Format, Picture, Tolerance, check_golden};
+    let sandbox = Sandbox::project();
+    let grey = |level| Picture { width: 1, height: 1, format: Format::RGBA8, texels: vec![level; 4] };
+    grey(0).write(&sandbox.path("frame.png")).unwrap();
+    let passes = |margin| {
+        let tolerance =
+            Tolerance { margin: Some(shaderproof::scene::Margin::absolute(margin)), ..Tolerance::default() };
+        check_golden(&grey(3), sandbox.path("frame.png"), tolerance).passed()
+    };
+    assert!(passes(3.0 / 255.0) && !passes(3.0));
+}
+
+#[test]
 fn the_library_passes_no_empty_scene_or_audit() {
     let (sandbox, config) = (Sandbox::new(), Config { cache: None, ..Config::default() });
     let mut tester = Tester::new(config.clone()).unwrap().saving_to(sandbox.path("out"));
@@ -52,7 +66,7 @@ fn a_picture_drawn_with_other_flags_is_not_accepted() {
     assert_has(&sandbox.expect(0, "bless -D A=2 -D X=1 -I ./common/"), "1 blessed");
     sandbox.gradient_scene("b", 0.5, "");
     sandbox.expect(1, "run -I common");
-    assert_has(&sandbox.expect(0, "bless"), "1 blessed");
+    assert_has(&sandbox.expect(1, "bless"), "drawn with other shader flags");
 }
 
 #[test]

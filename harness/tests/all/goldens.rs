@@ -135,7 +135,7 @@ fn bless_refuses_failed_expectations_and_nan() {
 
     sandbox.gradient_scene("a", 0.5, "target.color.format = 'R32G32B32A32_SFLOAT'");
     sandbox.write("scenes/a.toml", sandbox.read("scenes/a.toml").replace("0.5", "nan"));
-    assert_has(&sandbox.expect(1, "bless --out other"), "has NaN in 128 pixels");
+    assert_has(&sandbox.expect(1, "bless --unseen"), "has NaN in 128 pixels");
     assert!(!sandbox.path("golden-images").exists());
 }
 
@@ -172,6 +172,7 @@ fn a_devices_own_golden_goes_before_the_common_one() {
     let sandbox = blessed("");
     let common = fs::read(sandbox.path(GOLDEN)).unwrap();
     sandbox.gradient_scene("a", 0.9, "");
+    sandbox.expect(1, "run");
     sandbox.expect(1, "bless --for-device=no-such-card");
     let text = sandbox.expect(0, "bless --for-device");
     let own = text.lines().find_map(|line| line.strip_prefix("wrote ")).unwrap();
@@ -191,8 +192,8 @@ fn orphans_are_reported_and_removed_only_on_request() {
     orphans.iter().for_each(|orphan| sandbox.write(orphan, &golden));
     sandbox.write("golden-images/a/notes.txt", "mine");
     image::RgbImage::new(1, 1).save(sandbox.path("golden-images/a/sketch.png")).unwrap();
-    for command in ["run", "bless"] {
-        let text = sandbox.expect(0, command);
+    for (code, command) in [(1, "run"), (0, "bless")] {
+        let text = sandbox.expect(code, command);
         orphans.iter().for_each(|orphan| assert_has(&text, &format!("orphaned golden: {orphan}")));
     }
     // A scene that was not asked for, or does not load, keeps its goldens.

@@ -49,7 +49,7 @@ fn violations(root: &Path, layers: &str) -> Vec<String> {
             continue;
         };
         let text = fs::read_to_string(&file).unwrap();
-        let lines = text.lines().take_while(|line| *line != "mod tests {");
+        let lines = text.lines().take_while(|line| !line.ends_with("mod tests {"));
         let code: String = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
         let trees = uses.captures_iter(&code).map(|found| found.get(1).or(found.get(2)).unwrap().as_str());
         for path in trees.flat_map(expand) {

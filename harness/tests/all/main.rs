@@ -1,12 +1,15 @@
 //! The integration tests, in one binary since linking is slow.
 
 mod audit;
+mod blessing;
 #[cfg(unix)]
 mod browser;
 mod compare;
 mod compile;
 #[cfg(unix)]
 mod confinement;
+mod destinations;
+mod expectations;
 mod false_passes;
 mod faults;
 mod goldens;

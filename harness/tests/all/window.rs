@@ -197,6 +197,7 @@ fn every_changed_output_is_shown_before_any_is_accepted() {
     view.until("Pass    scenes/a.toml");
 
     // A scene without goldens shows what its expectations read.
+    std::fs::remove_dir_all(sandbox.path("golden-images")).unwrap();
     sandbox.probe_scene("a", true);
     desktop.shows(&headless(0.5), 60);
     view.terminate();

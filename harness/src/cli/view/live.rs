@@ -12,19 +12,19 @@ use std::time::{Duration, SystemTime};
 
 use winit::event_loop::EventLoopProxy;
 
-use super::scratch::Scratch;
 use super::{accept_shown, show};
-use crate::cli::session::{Execution, interrupt};
+use crate::cli::scratch::Scratch;
+use crate::cli::session::{ExecutionFlags, interrupt};
 use crate::cli::{Exit, Stop};
 use crate::emitter::Diagnostic;
-use crate::files;
 use crate::project::Flags;
 use crate::report::terminal::Look;
 use crate::runner::expectations::Expectations;
-use crate::runner::pool::{Batch, Event};
+use crate::runner::pool::Event;
+use crate::runner::schedule::Batch;
 use crate::runner::watch::{Watch, is_same_refusal};
 use crate::runner::{Case, CaseResult, Status, discover};
-use crate::window::{Director, Display, News, Shot, View};
+use crate::window::{Director, Display, Shot, Update, View};
 
 const TICK: Duration = Duration::from_millis(20);
 /// After a second, starting a new worker is likely to be quicker than waiting for this one.
@@ -45,19 +45,20 @@ impl Director for Live<'_> {
     }
 }
 
-pub(super) fn run(display: Display, scene: &Path, execution: &Execution) -> Result<Exit, Stop> {
+pub(super) fn run(display: Display, scene: &Path, execution: &ExecutionFlags) -> Result<Exit, Stop> {
     let cases = discover(&[scene.into()]).map_err(|error| Exit::Usage.with(error))?;
     let [case] = &cases[..] else {
         return Err(Exit::Usage.because(format!("{} has {} cases; name one", scene.display(), cases.len())));
     };
-    let temporary = std::env::temp_dir();
-    let scratch = Scratch::new_in(&temporary).map_err(|error| files::cannot_write(&temporary, &error))?;
-    let (out, window, mut view) = (scratch.path(), display.sender(), View::default());
+    let scratch = Scratch::new()?;
+    let out = scratch.path();
+    let window = display.sender();
+    let mut view = View::default();
     view.keys = "a accept";
     thread::scope(|scope| {
         let renderer = scope.spawn(move || {
             let last = render_each_save(case, out, execution, &window);
-            let _ = window.send_event(News::Close);
+            let _ = window.send_event(Update::Close);
             last
         });
         let shown = show(display, &mut view, &mut Live { flags: execution.shaders.flags(), case, out }, execution);
@@ -75,16 +76,17 @@ pub(super) fn run(display: Display, scene: &Path, execution: &Execution) -> Resu
 fn render_each_save(
     case: &Case,
     out: &Path,
-    execution: &Execution,
-    window: &EventLoopProxy<News>,
+    execution: &ExecutionFlags,
+    window: &EventLoopProxy<Update>,
 ) -> Result<Status, Stop> {
-    let (mut pool, mut watch) = (execution.pool(out), Watch::new(execution.shaders.flags())?);
-    let (cases, expectations) = (slice::from_ref(case), &Expectations::default());
-    let batch = Batch { cases, expectations, retries: 0, save: true };
+    let mut pool = execution.pool(out);
+    let mut watch = Watch::new(execution.shaders.flags())?;
+    let batch = Batch { cases: slice::from_ref(case), expectations: &Expectations::default(), retries: 0, save: true };
     let look = Look { color: false, every_case: true, verbose: execution.verbose };
     let mut last: Option<CaseResult> = None;
     'renders: loop {
-        let (started, mut text) = (SystemTime::now(), String::new());
+        let started = SystemTime::now();
+        let mut text = String::new();
         let drawn = unless_saved_again(&mut watch, case, started, |abandon| {
             pool.run(batch, abandon, |event| match event {
                 Event::Device(device) if last.is_none() => text += &format!("device: {device}\n"),
@@ -104,8 +106,8 @@ fn render_each_save(
             let mut told = CaseResult { accept: None, ..result.clone() };
             told.images.retain(|image| image.mismatch.is_some());
             told.images.iter_mut().for_each(|image| (image.actual, image.diff) = (None, None));
-            let news = News::Shot(Shot::read(&result, out).into(), text + &look.case(&told, out));
-            let _ = window.send_event(news);
+            let update = Update::Shot(Shot::read(&result, out).into(), text + &look.case(&told, out));
+            let _ = window.send_event(update);
         }
         last = Some(result);
         pool.warm_up();
@@ -131,7 +133,8 @@ fn unless_saved_again<T>(
     started: SystemTime,
     draw: impl FnOnce(&AtomicBool) -> T,
 ) -> Result<Option<T>, Diagnostic> {
-    let (abandon, (drawing, ended)) = (&AtomicBool::new(false), mpsc::channel::<()>());
+    let abandon = &AtomicBool::new(false);
+    let (drawing, ended) = mpsc::channel::<()>();
     let mut wait_for_save = move || {
         let is_over = |wait| is_interrupted() || ended.recv_timeout(wait) != Err(RecvTimeoutError::Timeout);
         if (0..SLOW_TICKS).any(|_| is_over(TICK)) {

@@ -2,14 +2,13 @@
 
 mod live;
 mod review;
-mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
-use super::session::{Execution, interrupt};
+use super::session::{ExecutionFlags, interrupt};
 use super::{Exit, Stop, complain, print};
 use crate::emitter::Diagnostic;
 use crate::files;
@@ -17,7 +16,7 @@ use crate::project::Flags;
 use crate::runner::bless::{Scope, accept};
 use crate::runner::saved::{Render, SavedFolder};
 use crate::runner::{Case, default_out};
-use crate::window::{Director, Display, News, View};
+use crate::window::{Director, Display, Update, View};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -27,18 +26,19 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", conflicts_with = "scene")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    execution: Execution,
+    execution: ExecutionFlags,
 }
 
 pub(super) fn run(Args { scene, out, mut execution }: Args) -> Result<Exit, Stop> {
     execution.keeps_pictures = true;
     let display = Display::connect().map_err(|reason| Exit::Setup.because(reason))?;
-    let (sender, interrupted) = (display.sender(), interrupt());
+    let sender = display.sender();
+    let interrupted = interrupt();
     thread::spawn(move || {
         while !interrupted.load(Ordering::Relaxed) {
             thread::sleep(Duration::from_millis(100));
         }
-        let _ = sender.send_event(News::Close);
+        let _ = sender.send_event(Update::Close);
     });
     match scene {
         Some(scene) => live::run(display, &scene, &execution),
@@ -47,7 +47,12 @@ pub(super) fn run(Args { scene, out, mut execution }: Args) -> Result<Exit, Stop
 }
 
 /// Runs the window until it closes. An error of validation in it fails the command.
-fn show(display: Display, view: &mut View, director: &mut dyn Director, execution: &Execution) -> Result<(), Stop> {
+fn show(
+    display: Display,
+    view: &mut View,
+    director: &mut dyn Director,
+    execution: &ExecutionFlags,
+) -> Result<(), Stop> {
     let messages = display.run(view, director, execution.config().validation, &|text| drop(print(text)));
     let messages = messages.map_err(|reason| Exit::Setup.because(reason))?;
     messages.iter().for_each(|message| complain(format!("window: validation: {}\n{}", message.id, message.text)));

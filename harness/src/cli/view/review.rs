@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{accept_shown, decide, show};
-use crate::cli::session::Execution;
+use crate::cli::session::ExecutionFlags;
 use crate::cli::{Exit, Stop, print};
 use crate::files;
 use crate::project::Flags;
@@ -27,7 +27,7 @@ struct Review<'a> {
     at: usize,
 }
 
-pub(super) fn run(display: Display, out: &Path, execution: &Execution) -> Result<Exit, Stop> {
+pub(super) fn run(display: Display, out: &Path, execution: &ExecutionFlags) -> Result<Exit, Stop> {
     if !out.join(RESULTS_FILE).exists() {
         let advice = "start with `shaderproof run`, or name a scene";
         return Err(Exit::NothingChecked.because(format!("{} has no results: {advice}", out.display())));
@@ -43,7 +43,8 @@ pub(super) fn run(display: Display, out: &Path, execution: &Execution) -> Result
     if failures.is_empty() {
         return Err(Exit::NothingChecked.because("the last run left no failure to look at"));
     }
-    let (mut review, mut view) = (Review { flags: execution.shaders.flags(), out, failures, at: 0 }, View::default());
+    let mut review = Review { flags: execution.shaders.flags(), out, failures, at: 0 };
+    let mut view = View::default();
     view.keys = "a accept  r reject  n/p case";
     review.go_to(0, &mut view);
     show(display, &mut view, &mut review, execution)?;

@@ -68,7 +68,8 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
     }
     sections.extend(case.accept.clone().map(|text| Section::Command { title: "To accept".into(), text }));
     if !case.driver_output.is_empty() {
-        let (title, text) = ("The driver printed".into(), case.driver_output.clone());
+        let title = "The driver printed".into();
+        let text = case.driver_output.clone();
         sections.push(Section::Code { title, text, is_glsl: false });
     }
     sections.extend(case.programs.iter().map(|found| program(found, case.programs.len() == 1)));

@@ -15,6 +15,9 @@ use crate::runner::{RunResult, Standing};
 /// The report in an output folder.
 pub(super) const PAGE_FILE: &str = "index.html";
 
+/// What stands in the report's place from the start of a run until its end.
+pub(super) const UNFINISHED_PAGE: &str = include_str!("assets/unfinished.html");
+
 /// Entries whose sections the page parses at once, when one of them is first shown.
 const CHUNK: usize = 100;
 

@@ -24,7 +24,8 @@ const MAX_PIXELS: u64 = 4096 * 4096;
 pub(super) fn save(saved: &mut SavedFolder, actual: &str, golden: Option<&str>) -> Option<String> {
     let file = format!("{actual}.js");
     if !saved.holds(&file) {
-        let (actual, golden) = (saved.holds(actual).then_some(actual)?, golden.filter(|golden| saved.holds(golden)));
+        let actual = saved.holds(actual).then_some(actual)?;
+        let golden = golden.filter(|golden| saved.holds(golden));
         let [actual, golden] = texels(&saved.path(actual), golden.map(|golden| saved.path(golden)).as_deref())?;
         let script = format!("deliverPixels({});\n", [actual, golden].join(", "));
         saved.put(&file, script.as_bytes()).and_then(|_| saved.commit()).ok()?;
@@ -49,7 +50,8 @@ fn as_it_stands(path: &Path) -> Option<Option<String>> {
     let bytes = fs::read(path).ok()?;
     let reader = png::Decoder::new(Cursor::new(&bytes)).read_info().ok()?;
     let info = reader.info();
-    let (format, is_color) = (Format::RGBA8, matches!(info.color_type, png::ColorType::Rgb | png::ColorType::Rgba));
+    let format = Format::RGBA8;
+    let is_color = matches!(info.color_type, png::ColorType::Rgb | png::ColorType::Rgba);
     let mut tags = info.uncompressed_latin1_text.iter().filter(|chunk| chunk.keyword == FORMAT_KEY);
     let is_plain = info.bit_depth == png::BitDepth::Eight && !info.interlaced && info.trns.is_none();
     (is_color && is_plain && tags.all(|tag| tag.text == format.to_string()))

@@ -26,7 +26,8 @@ pub(super) fn program_sections(reflection: &Reflection) -> Vec<Section> {
         add_members(block.map_or(&[], |block| &block.members), 1, &mut bindings);
     }
     for push in &reflection.push_constants {
-        let (size, stages) = (format!("{} bytes", push.block.size), stage_list(&push.stages));
+        let size = format!("{} bytes", push.block.size);
+        let stages = stage_list(&push.stages);
         bindings.push(vec![push.name.clone(), "push constants".into(), String::new(), String::new(), size, stages]);
         add_members(&push.block.members, 1, &mut bindings);
     }

@@ -5,7 +5,6 @@
 
 mod process;
 mod protocol;
-mod schedule;
 mod serve;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,14 +14,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 pub(crate) use process::WORKER_COMMAND;
-use process::{News, Process};
+use process::{Process, WorkerEvent};
 pub(crate) use protocol::Settings;
 use protocol::{Reply, Request, line};
-pub(crate) use schedule::Batch;
-use schedule::{Job, Schedule};
 pub(crate) use serve::serve;
 
 use super::attempt::{Attempt, Ending};
+use super::schedule::{Batch, Job, Schedule};
 use super::{Case, CaseResult};
 use crate::emitter::Diagnostic;
 use crate::gpu::DeviceInfo;
@@ -56,12 +54,13 @@ pub(crate) enum Cut {
     CannotStart(String),
 }
 
-/// Why a worker is buried.
-#[derive(Clone, Copy)]
-enum Death {
+/// Why a worker is ended.
+enum Failure {
     Crashed,
     Hung,
     TooLarge,
+    /// Its reply could not be read, for this reason.
+    Unreadable(String),
 }
 
 struct Worker {
@@ -90,7 +89,9 @@ pub(crate) struct Pool {
     echo: bool,
     workers: BTreeMap<u64, Worker>,
     spawned: u64,
-    news: (Sender<News>, Receiver<News>),
+    /// Events of the workers, each with its worker's number.
+    events: Receiver<(u64, WorkerEvent)>,
+    sender: Sender<(u64, WorkerEvent)>,
     device: Option<DeviceInfo>,
     /// Workers that died while starting, since one last came up.
     failed_starts: u32,
@@ -103,9 +104,20 @@ fn not_utf8(case: &Case) -> Diagnostic {
 impl Pool {
     /// Starts nothing yet. `jobs` and `threads` default by the kind of device; `echo` shows all that drivers print.
     pub fn new(settings: Settings, jobs: Option<NonZeroUsize>, threads: Option<NonZeroUsize>, echo: bool) -> Self {
-        let cores = crate::parallel::cores();
-        let (workers, news) = (BTreeMap::new(), mpsc::channel());
-        Self { settings, jobs, threads, cores, echo, workers, spawned: 0, news, device: None, failed_starts: 0 }
+        let (sender, events) = mpsc::channel();
+        Self {
+            settings,
+            jobs,
+            threads,
+            cores: crate::parallel::cores(),
+            echo,
+            workers: BTreeMap::new(),
+            spawned: 0,
+            events,
+            sender,
+            device: None,
+            failed_starts: 0,
+        }
     }
 
     /// Has each case audited, instead of run.
@@ -125,7 +137,9 @@ impl Pool {
         interrupt: &AtomicBool,
         mut observe: impl FnMut(Event<'_>),
     ) -> (Vec<CaseResult>, Option<Cut>) {
-        let (mut schedule, mut announced, mut reported) = (Schedule::new(batch), false, 0);
+        let mut schedule = Schedule::new(batch);
+        let mut announced = false;
+        let mut reported = 0;
         let cut = loop {
             if interrupt.load(Ordering::Relaxed) {
                 break Some(Cut::Interrupted);
@@ -143,11 +157,12 @@ impl Pool {
             if self.in_flight() == 0 {
                 break None;
             }
-            let news = self.news.1.recv_timeout(TICK).ok();
+            let event = self.events.recv_timeout(TICK).ok();
             // Where workers get the Ctrl-C too, their deaths are no crashes.
-            let news = news.filter(|_| !interrupt.load(Ordering::Relaxed));
-            let heard = news.map_or(Ok(()), |news| self.hear(news, batch, &mut schedule));
-            if let Err(reason) = heard.and_then(|()| self.end_late_workers(batch, &mut schedule)) {
+            let event = event.filter(|_| !interrupt.load(Ordering::Relaxed));
+            let handled =
+                event.map_or(Ok(()), |(number, event)| self.handle_event(number, event, batch, &mut schedule));
+            if let Err(reason) = handled.and_then(|()| self.end_late_workers(batch, &mut schedule)) {
                 break Some(Cut::CannotStart(reason));
             }
         };
@@ -233,65 +248,87 @@ impl Pool {
         // The audit has the layer refuse calls, whichever thread makes them.
         let can_share = self.settings.audit.is_none() && self.settings.config.validation.tells_threads_apart();
         let asked = if can_share { self.threads.map(NonZeroUsize::get).or(self.jobs.map(|_| 1)) } else { Some(1) };
-        let (threads, cpu_threads) = (asked.unwrap_or(self.cores.div_ceil(GPU_WORKERS)), asked.unwrap_or(1));
+        let threads = asked.unwrap_or(self.cores.div_ceil(GPU_WORKERS));
+        let cpu_threads = asked.unwrap_or(1);
         let start = line(&Request::Start { settings: self.settings.clone(), overlap, threads, cpu_threads })?;
         self.spawned += 1;
-        let mut process = Process::spawn(self.spawned, self.news.0.clone(), self.echo)?;
+        let mut process = Process::spawn(self.spawned, self.sender.clone(), self.echo)?;
         process.send(&start);
-        let (jobs, suspects, since, allowance) = (VecDeque::new(), Vec::new(), Instant::now(), CASES_PER_WORKER);
-        let worker =
-            Worker { process, jobs, threads: 1, allowance, since, late: None, ready: false, overlap, suspects };
+        let worker = Worker {
+            process,
+            jobs: VecDeque::new(),
+            threads: 1,
+            allowance: CASES_PER_WORKER,
+            since: Instant::now(),
+            late: None,
+            ready: false,
+            overlap,
+            suspects: Vec::new(),
+        };
         self.workers.insert(self.spawned, worker);
         Ok(self.spawned)
     }
 
-    fn hear(&mut self, (number, reply): News, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
-        let others_in_flight = self.in_flight() > 1;
+    fn handle_event(
+        &mut self,
+        number: u64,
+        event: WorkerEvent,
+        batch: Batch<'_>,
+        schedule: &mut Schedule<'_>,
+    ) -> Result<(), String> {
         let Some(worker) = self.workers.get_mut(&number) else { return Ok(()) };
-        match reply {
-            Some(Reply::Ready(device, threads)) => {
-                (worker.ready, worker.threads) = (true, threads.max(1));
+        match event {
+            WorkerEvent::Replied(Reply::Ready(device, threads)) => {
+                worker.ready = true;
+                worker.threads = threads.max(1);
                 worker.restart_clock();
                 self.failed_starts = 0;
                 self.device.get_or_insert(device);
+                Ok(())
             }
-            Some(Reply::CannotStart(reason)) => return Err(reason),
-            Some(Reply::Done(index, mut attempt)) => {
-                let (has_company, position) =
-                    (worker.running() > 1, worker.jobs.iter().position(|job| job.case == index));
-                let Some(job) = position.and_then(|position| worker.jobs.remove(position)) else { return Ok(()) };
-                worker.restart_clock();
-                let is_fatal = attempt.ending.is_fatal();
-                let lost_in_company = attempt.ending == Ending::DeviceLost && others_in_flight;
-                let suspect = worker.take_suspicion(job) || lost_in_company || (is_fatal && has_company);
-                if is_fatal {
-                    attempt.result.driver_output = worker.process.end().1;
-                    worker
-                        .jobs
-                        .drain(..worker.jobs.len().min(worker.threads - 1))
-                        .for_each(|job| schedule.isolate(job));
-                    worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
-                    self.workers.remove(&number);
-                } else if worker.allowance == 0 && worker.jobs.is_empty() {
-                    worker.process.send(&line(&Request::Finish).unwrap_or_default());
-                    worker.process.wait_until(Instant::now() + SHUT_DOWN);
-                    self.workers.remove(&number);
-                }
-                if lost_in_company {
-                    for other in self.workers.values_mut().filter(|other| other.ready) {
-                        other.suspects = other.jobs.iter().take(other.threads).map(|job| job.case).collect();
-                    }
-                }
-                schedule.record(job, *attempt, suspect);
+            WorkerEvent::Replied(Reply::CannotStart(reason)) => Err(reason),
+            WorkerEvent::Replied(Reply::Done(index, attempt)) => {
+                self.finish_job(number, index, *attempt, schedule);
+                Ok(())
             }
-            Some(Reply::TooLarge) => return self.bury(number, Death::TooLarge, batch, schedule),
-            None => return self.bury(number, Death::Crashed, batch, schedule),
+            WorkerEvent::Replied(Reply::TooLarge) => self.reap(number, Failure::TooLarge, batch, schedule),
+            WorkerEvent::Unreadable(reason) => self.reap(number, Failure::Unreadable(reason), batch, schedule),
+            WorkerEvent::Closed => self.reap(number, Failure::Crashed, batch, schedule),
         }
-        Ok(())
+    }
+
+    /// Takes a worker's attempt at the case of this index, and removes the worker if it is of no more use.
+    fn finish_job(&mut self, number: u64, index: usize, mut attempt: Attempt, schedule: &mut Schedule<'_>) {
+        let lost_in_company = attempt.ending == Ending::DeviceLost && self.in_flight() > 1;
+        let Some(worker) = self.workers.get_mut(&number) else { return };
+        let has_company = worker.running() > 1;
+        let position = worker.jobs.iter().position(|job| job.case == index);
+        let Some(job) = position.and_then(|position| worker.jobs.remove(position)) else { return };
+        worker.restart_clock();
+        let is_fatal = attempt.ending.is_fatal();
+        let suspect = worker.take_suspicion(job) || lost_in_company || (is_fatal && has_company);
+        if is_fatal {
+            attempt.result.driver_output = worker.process.end().1;
+            let running = worker.jobs.len().min(worker.threads - 1);
+            worker.jobs.drain(..running).for_each(|job| schedule.isolate(job));
+            worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
+            self.workers.remove(&number);
+        } else if worker.allowance == 0 && worker.jobs.is_empty() {
+            worker.process.send(&line(&Request::Finish).unwrap_or_default());
+            worker.process.wait_until(Instant::now() + SHUT_DOWN);
+            self.workers.remove(&number);
+        }
+        if lost_in_company {
+            for other in self.workers.values_mut().filter(|other| other.ready) {
+                other.suspects = other.jobs.iter().take(other.threads).map(|job| job.case).collect();
+            }
+        }
+        schedule.record(job, attempt, suspect);
     }
 
     fn end_late_workers(&mut self, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
-        let (timeout, mut late) = (self.settings.config.timeout, Vec::new());
+        let timeout = self.settings.config.timeout;
+        let mut late = Vec::new();
         for (&number, worker) in self.workers.iter_mut().filter(|(_, worker)| !worker.jobs.is_empty()) {
             // If this process was itself suspended, a reply may be waiting: look twice.
             if worker.since.elapsed() > if worker.ready { timeout } else { timeout.max(START_UP) }
@@ -300,32 +337,38 @@ impl Pool {
                 late.push(number);
             }
         }
-        late.into_iter().try_for_each(|number| self.bury(number, Death::Hung, batch, schedule))
+        late.into_iter().try_for_each(|number| self.reap(number, Failure::Hung, batch, schedule))
     }
 
     /// Removes a worker, and blames its running case. Several run again, each alone.
-    fn bury(&mut self, number: u64, death: Death, batch: Batch<'_>, schedule: &mut Schedule<'_>) -> Result<(), String> {
+    fn reap(
+        &mut self,
+        number: u64,
+        failure: Failure,
+        batch: Batch<'_>,
+        schedule: &mut Schedule<'_>,
+    ) -> Result<(), String> {
         let Some(mut worker) = self.workers.remove(&number) else { return Ok(()) };
-        let (how, driver_output) = worker.process.end();
-        let too_large = format!("took more than the limit of {} MiB of memory", self.settings.memory);
-        let blame = |name: &str| match death {
-            Death::Hung => CaseResult::timed_out(name),
-            Death::Crashed => {
-                CaseResult::crashed(name, Diagnostic::new(format!("its worker process died, with {how}")))
-            }
-            Death::TooLarge => {
-                let problem = Diagnostic::new(format!("its worker process {too_large}")).help("--memory allows more");
-                CaseResult::crashed(name, problem)
-            }
+        let (exit, driver_output) = worker.process.end();
+        let deed = match &failure {
+            Failure::Hung => "hung".into(),
+            Failure::Crashed => format!("died, with {exit}"),
+            Failure::TooLarge => format!("took more than the limit of {} MiB of memory", self.settings.memory),
+            Failure::Unreadable(reason) => format!("sent a reply that cannot be read: {reason}"),
         };
-        let deed = match death {
-            Death::Hung => "hung".into(),
-            Death::Crashed => format!("crashed ({how})"),
-            Death::TooLarge => too_large.clone(),
+        let problem = Diagnostic::new(format!("its worker process {deed}"));
+        let blame = |name: &str| match failure {
+            Failure::Hung => CaseResult::timed_out(name),
+            Failure::Crashed => CaseResult::crashed(name, problem.clone()),
+            Failure::TooLarge => CaseResult::crashed(name, problem.clone().help("--memory allows more")),
+            Failure::Unreadable(_) => {
+                CaseResult::failed(name, [problem.clone().help("this is a fault of shaderproof")])
+            }
         };
         let running: Vec<_> = worker.jobs.drain(..if worker.ready { worker.running() } else { 0 }).collect();
         worker.jobs.drain(..).for_each(|job| schedule.put_back(job));
-        let (has_company, seconds) = (running.len() > 1, worker.since.elapsed().as_millis() as f64 / 1000.0);
+        let has_company = running.len() > 1;
+        let seconds = worker.since.elapsed().as_millis() as f64 / 1000.0;
         for job in running {
             let result = blame(&batch.cases[job.case].name);
             let result = CaseResult { seconds, driver_output: driver_output.clone(), ..result };
@@ -335,7 +378,9 @@ impl Pool {
         if !worker.ready {
             self.failed_starts += 1;
             if !worker.overlap {
-                return Err(format!("the Vulkan driver {deed} while starting\n{driver_output}").trim_end().into());
+                return Err(format!("while starting the Vulkan driver, a worker {deed}\n{driver_output}")
+                    .trim_end()
+                    .into());
             }
         }
         Ok(())
@@ -352,7 +397,8 @@ impl Worker {
     }
 
     fn restart_clock(&mut self) {
-        (self.since, self.late) = (Instant::now(), None);
+        self.since = Instant::now();
+        self.late = None;
     }
 }
 

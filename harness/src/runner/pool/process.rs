@@ -24,8 +24,24 @@ const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554
 /// How long a killed worker may take to go. One that is stuck in the kernel is left behind.
 const DEATH: Duration = Duration::from_secs(2);
 
-/// A reply from the worker of this number, or `None` once it has closed its end.
-pub(super) type News = (u64, Option<Reply>);
+/// What comes from a worker.
+pub(super) enum WorkerEvent {
+    Replied(Reply),
+    /// A reply that cannot be read, for this reason.
+    Unreadable(String),
+    /// It has closed its end.
+    Closed,
+}
+
+impl WorkerEvent {
+    /// `None` for a line that is no reply: where replies share standard output, a driver may have printed it.
+    fn of_line(line: &[u8]) -> Option<Self> {
+        match serde_json::from_slice(line) {
+            Ok(reply) => Some(Self::Replied(reply)),
+            Err(error) => (cfg!(unix) || line.starts_with(b"{\"")).then(|| Self::Unreadable(error.to_string())),
+        }
+    }
+}
 
 /// A worker process, which is killed when this is dropped.
 pub(super) struct Process {
@@ -38,7 +54,7 @@ pub(super) struct Process {
 
 impl Process {
     /// With `echo`, all that it prints also goes to our standard error.
-    pub fn spawn(number: u64, news: Sender<News>, echo: bool) -> io::Result<Self> {
+    pub fn spawn(number: u64, events: Sender<(u64, WorkerEvent)>, echo: bool) -> io::Result<Self> {
         let (noise, noise_end) = io::pipe()?;
         let mut command = Command::new(env::current_exe()?);
         // Of two values glibc takes the later, which is the user's.
@@ -54,19 +70,19 @@ impl Process {
 
         let printed = Arc::clone(&process.printed);
         thread::Builder::new().spawn(move || {
-            listen(noise, &printed, echo);
+            collect_output(noise, &printed, echo);
             drop(listening);
         })?;
         thread::Builder::new().spawn(move || {
             let lines = BufReader::new(replies).split(b'\n').map_while(Result::ok);
-            for reply in lines.filter_map(|line| serde_json::from_slice(&line).ok()).map(Some).chain([None]) {
-                let _ = news.send((number, reply));
+            for event in lines.filter_map(|line| WorkerEvent::of_line(&line)).chain([WorkerEvent::Closed]) {
+                let _ = events.send((number, event));
             }
         })?;
         Ok(process)
     }
 
-    /// A worker that cannot be reached has died, and the news of that is on its way.
+    /// A worker that cannot be reached has died, and that event is on its way.
     pub fn send(&mut self, line: &[u8]) {
         let _ = self.requests.write_all(line);
     }
@@ -99,7 +115,7 @@ impl Drop for Process {
     }
 }
 
-fn listen(mut noise: impl Read, printed: &Mutex<Vec<u8>>, echo: bool) {
+fn collect_output(mut noise: impl Read, printed: &Mutex<Vec<u8>>, echo: bool) {
     let mut buffer = [0; 8192];
     loop {
         let count = match noise.read(&mut buffer) {
@@ -119,5 +135,16 @@ fn listen(mut noise: impl Read, printed: &Mutex<Vec<u8>>, echo: bool) {
             let excess = printed.len().saturating_sub(MAX_DRIVER_OUTPUT);
             printed.drain(..excess);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_cannot_be_read_is_an_event() {
+        assert!(matches!(WorkerEvent::of_line(br#""TooLarge""#), Some(WorkerEvent::Replied(Reply::TooLarge))));
+        assert!(matches!(WorkerEvent::of_line(br#"{"Done":[0,null]}"#), Some(WorkerEvent::Unreadable(_))));
     }
 }

@@ -89,7 +89,8 @@ pub(super) fn worker_end() -> io::Result<Channel> {
 /// Without sockets, replies share standard output, and the runner passes over any other line.
 #[cfg(not(unix))]
 pub(super) fn connect(command: &mut Command, noise: io::PipeWriter) -> io::Result<Channel> {
-    let ((their_input, our_output), (our_input, their_output)) = (io::pipe()?, io::pipe()?);
+    let (their_input, our_output) = io::pipe()?;
+    let (our_input, their_output) = io::pipe()?;
     command.stdin(their_input).stdout(their_output).stderr(noise);
     #[cfg(windows)]
     {

@@ -52,7 +52,7 @@ fn die() -> ! {
 type Task = (usize, Case, bool);
 
 /// What the threads of a worker share.
-struct Desk<W> {
+struct Server<W> {
     settings: Settings,
     compiler: Arc<Compiler>,
     /// `None` once the runner has said to finish.
@@ -63,36 +63,36 @@ struct Desk<W> {
 fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()> {
     let Ok(Request::Start { settings, overlap, threads, cpu_threads }) = requests.recv() else { return Ok(()) };
     let compiler = &Arc::new(settings.config.compiler());
-    let desk = &Desk {
+    let server = &Server {
         settings,
         compiler: Arc::clone(compiler),
         requests: Mutex::new(Some(requests)),
         output: Mutex::new(output),
     };
-    let first = if overlap { desk.next() } else { None };
+    let first = if overlap { server.next() } else { None };
     thread::scope(|scope| {
         let (_working, finished) = mpsc::channel();
-        thread::Builder::new().spawn_scoped(scope, move || desk.watch_memory(&finished))?;
-        let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &desk.settings, compiler), task));
+        thread::Builder::new().spawn_scoped(scope, move || server.watch_memory(&finished))?;
+        let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &server.settings, compiler), task));
         let early = first.map(prepare).transpose()?;
-        let mut harness = match start(&desk.settings, compiler) {
+        let mut harness = match start(&server.settings, compiler) {
             Ok(harness) => harness,
-            Err(error) => return desk.reply(&Reply::CannotStart(error)),
+            Err(error) => return server.reply(&Reply::CannotStart(error)),
         };
-        harness.keeps_pictures = desk.settings.keeps_pictures;
+        harness.keeps_pictures = server.settings.keeps_pictures;
         let threads = if harness.device().is_cpu() { cpu_threads } else { threads };
-        desk.reply(&Reply::Ready(harness.device().clone(), threads))?;
+        server.reply(&Reply::Ready(harness.device().clone(), threads))?;
         for mut harness in (1..threads).map(|_| harness.for_another_thread()) {
-            spawn(scope, move || desk.serve(&mut harness).unwrap_or_else(|_| die()))?;
+            spawn(scope, move || server.serve(&mut harness).unwrap_or_else(|_| die()))?;
         }
         if let Some((loaded, task)) = early.map(|thread| thread.join().unwrap_or_else(|_| die())) {
-            desk.run(&mut harness, task, Some(loaded))?;
+            server.run(&mut harness, task, Some(loaded))?;
         }
-        desk.serve(&mut harness)
+        server.serve(&mut harness)
     })
 }
 
-impl<W: Write> Desk<W> {
+impl<W: Write> Server<W> {
     fn next(&self) -> Option<Task> {
         let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
@@ -107,7 +107,8 @@ impl<W: Write> Desk<W> {
     }
 
     fn reply(&self, reply: &Reply) -> io::Result<()> {
-        let (line, mut output) = (line(reply)?, self.output.lock().unwrap_or_else(PoisonError::into_inner));
+        let line = line(reply)?;
+        let mut output = self.output.lock().unwrap_or_else(PoisonError::into_inner);
         output.write_all(&line).and_then(|()| output.flush())
     }
 

@@ -9,6 +9,8 @@ use crate::runner::attempt::{Attempt, Ending};
 use crate::runner::expectations::Expectations;
 use crate::runner::{Case, CaseResult, Status, Verdict};
 
+/// How often an unexpected failure runs again, unless the user says otherwise.
+pub(crate) const DEFAULT_RETRIES: u32 = 1;
 /// The fewest retries of a case that a flakes file names.
 const KNOWN_FLAKE_RETRIES: u32 = 3;
 
@@ -46,13 +48,14 @@ pub(super) struct Schedule<'a> {
     cleared: Vec<(CaseResult, CaseResult)>,
     /// Whether some case has brought down its worker while it ran alone.
     blamed: bool,
-    /// Final results, for the pool to take.
+    /// Final results.
     pub finished: Vec<CaseResult>,
 }
 
 impl<'a> Schedule<'a> {
     pub fn new(batch: Batch<'a>) -> Self {
-        let (mut shared, mut finished) = (VecDeque::new(), Vec::new());
+        let mut shared = VecDeque::new();
+        let mut finished = Vec::new();
         for (index, case) in batch.cases.iter().enumerate() {
             match batch.expectations.exclusion(&case.name) {
                 None => shared.push_back(Job { case: index, retry: 0, alone: false }),
@@ -63,11 +66,20 @@ impl<'a> Schedule<'a> {
                 }
             }
         }
-        let (alone, first, witnesses, cleared) = Default::default();
-        Self { batch, shared, alone, first, witnesses, cleared, blamed: false, finished }
+        Self {
+            batch,
+            shared,
+            alone: VecDeque::new(),
+            first: HashMap::new(),
+            witnesses: HashMap::new(),
+            cleared: Vec::new(),
+            blamed: false,
+            finished,
+        }
     }
 
     /// The jobs that wait and may run beside others.
+    #[cfg(feature = "cli")]
     pub fn waiting(&self) -> usize {
         self.shared.len()
     }
@@ -136,6 +148,7 @@ impl<'a> Schedule<'a> {
     fn retries(&self, result: &CaseResult, ending: Ending) -> u32 {
         let is_certain = |mismatch: &Mismatch| !matches!(mismatch, Mismatch::Pixels(_));
         if ending == Ending::Refused
+            || !result.orphans.is_empty()
             || result.images.iter().any(|image| image.mismatch.as_ref().is_some_and(is_certain))
         {
             0
@@ -150,25 +163,24 @@ impl<'a> Schedule<'a> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::project::Project;
 
-    fn attempt(name: &str, status: Status) -> Attempt {
+    pub fn attempt(name: &str, status: Status) -> Attempt {
         let ending = if status == Status::Crash { Ending::DeviceLost } else { Ending::Finished };
         Attempt { result: CaseResult { status, ..CaseResult::failed(name, []) }, ending }
     }
 
+    pub fn case(name: &str) -> Case {
+        let project = Project { root: "".into() };
+        Case { name: name.into(), path: name.into(), project, goldens: None, readable: Vec::new() }
+    }
+
     /// Cases `a` and `b` both lose the device together, and then have these statuses alone.
     fn after_a_lost_device(alone: [Status; 2]) -> Vec<(String, &'static str)> {
-        let case = |name: &str| Case {
-            readable: Vec::new(),
-            name: name.into(),
-            path: name.into(),
-            project: Project { root: "".into() },
-            goldens: None,
-        };
-        let (cases, expectations) = (["a", "b"].map(case), Expectations::default());
+        let cases = ["a", "b"].map(case);
+        let expectations = Expectations::default();
         let mut schedule = Schedule::new(Batch { cases: &cases, expectations: &expectations, retries: 1, save: true });
         while let Some(job) = schedule.next_shared() {
             schedule.record(job, attempt(&cases[job.case].name, Status::Crash), true);

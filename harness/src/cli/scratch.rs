@@ -1,4 +1,4 @@
-//! A temporary folder that the next `view` removes, if this one is killed.
+//! A temporary folder that the next command to make one removes, if this one is killed.
 
 use std::fs::{self, File};
 use std::io;
@@ -6,7 +6,10 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-const PREFIX: &str = "shaderproof-view-";
+use crate::emitter::Diagnostic;
+use crate::files;
+
+const PREFIX: &str = "shaderproof-scratch-";
 /// Locked for as long as its folder's process lives.
 const LOCK_FILE: &str = "shaderproof.lock";
 
@@ -16,8 +19,13 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    pub fn new() -> Result<Self, Diagnostic> {
+        let temporary = std::env::temp_dir();
+        Self::new_in(&temporary).map_err(|error| files::cannot_write(&temporary, &error))
+    }
+
     /// Makes one in `parent`, and removes those there that nobody holds.
-    pub fn new_in(parent: &Path) -> io::Result<Self> {
+    fn new_in(parent: &Path) -> io::Result<Self> {
         let entries = fs::read_dir(parent).into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
             let lock = entry.path().join(LOCK_FILE);
@@ -49,7 +57,8 @@ mod tests {
     fn only_the_folder_of_a_dead_process_is_removed() {
         let sandbox = Sandbox::new();
         let live = Scratch::new_in(&sandbox.path("")).unwrap();
-        let (dead, users) = (format!("{PREFIX}dead/{LOCK_FILE}"), format!("{PREFIX}notes/a.txt"));
+        let dead = format!("{PREFIX}dead/{LOCK_FILE}");
+        let users = format!("{PREFIX}notes/a.txt");
         [&dead, &users].into_iter().for_each(|name| sandbox.write(name, ""));
         drop(Scratch::new_in(&sandbox.path("")).unwrap());
         assert!(live.path().exists() && sandbox.path(users).exists());
