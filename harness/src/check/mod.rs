@@ -2,3 +2,4 @@
 
 pub mod golden;
 pub(crate) mod probe;
+pub(crate) mod vacuous;

@@ -6,7 +6,8 @@ use crate::plan::{Raster, flip_rows};
 use crate::scene::{BufferMetric, Comparison, Margin, Rect};
 use crate::texel::{Encoding, Number, srgb_to_linear};
 
-type Verdict = Result<(), String>;
+/// Nothing, or what is wrong.
+type Finding = Result<(), String>;
 
 /// The upright picture in an image's bytes.
 pub(crate) fn picture(raster: Raster, bytes: &[u8]) -> Picture {
@@ -24,8 +25,9 @@ pub(crate) fn pixels(
     expected: [Option<f64>; 4],
     margins: [Margin; 4],
     linear: bool,
-) -> Verdict {
-    let (format, size) = (raster.format, raster.format.size());
+) -> Finding {
+    let format = raster.format;
+    let size = format.size();
     let decode = |texel: &[u8]| {
         let mut pixel = format.decode(texel);
         if linear && format.encoding() == Encoding::Srgb {
@@ -36,9 +38,11 @@ pub(crate) fn pixels(
     let admits = |pixel: [f64; 4]| {
         (0..4).all(|channel| expected[channel].is_none_or(|value| margins[channel].admits(value, pixel[channel])))
     };
-    let (mut wrong, mut first_wrong) = (0u64, None);
+    let mut wrong = 0u64;
+    let mut first_wrong = None;
     // Runs of equal texels and equal rows are the usual case, and are judged once.
-    let (mut right_texel, mut right_row): (&[u8], &[u8]) = (&[], &[]);
+    let mut right_texel: &[u8] = &[];
+    let mut right_row: &[u8] = &[];
     for y in rect.y..rect.y + rect.height {
         let within = y % raster.layer_height;
         let stored = if from_top && raster.bottom_up { y - within + (raster.layer_height - 1 - within) } else { y };
@@ -82,7 +86,20 @@ fn short(value: f64) -> String {
     (if value.fract() == 0.0 { value } else { rounded }).to_string()
 }
 
-pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Comparison, expected: &[Number]) -> Verdict {
+/// How far apart two numbers are. Integers are subtracted exactly.
+pub(super) fn distance(a: Number, b: Number) -> f64 {
+    match (a, b) {
+        (Number::Int(a), Number::Int(b)) => a.abs_diff(b) as f64,
+        _ => (a.to_f64() - b.to_f64()).abs(),
+    }
+}
+
+/// How far from `expected` a margin reaches.
+pub(super) fn reach(margin: Margin, expected: Number) -> f64 {
+    margin.absolute + margin.relative * expected.to_f64().abs()
+}
+
+pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Comparison, expected: &[Number]) -> Finding {
     for (index, (&(scalar, offset), &expected)) in fields.iter().zip(expected).enumerate() {
         let actual = usize::try_from(offset).ok().and_then(|offset| Number::read(scalar, bytes, offset));
         let actual = actual.ok_or_else(|| format!("at byte {offset}: there are only {} bytes", bytes.len()))?;
@@ -98,8 +115,12 @@ pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Compar
             Comparison::Near(margins) => {
                 let default = if scalar.is_float() { Margin::FLOAT } else { Margin::EXACT };
                 let margin = margins.get(index % margins.len().max(1)).copied().unwrap_or(default);
-                // Large integers that differ may be equal as floats.
-                (same || (margin != Margin::EXACT && margin.admits(expected.to_f64(), actual.to_f64())), "about ")
+                let is_near = match (expected, actual) {
+                    // Large integers that differ may be equal as floats.
+                    (Number::Int(_), Number::Int(_)) => distance(expected, actual) <= reach(margin, expected),
+                    _ => margin.admits(expected.to_f64(), actual.to_f64()),
+                };
+                (same || is_near, "about ")
             }
         };
         if !holds {
@@ -114,7 +135,7 @@ pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Compar
 }
 
 /// `raster` is that of `a`, if it is an image.
-pub(crate) fn alike(raster: Option<Raster>, a: &[u8], b: &[u8], metric: &BufferMetric) -> Verdict {
+pub(crate) fn alike(raster: Option<Raster>, a: &[u8], b: &[u8], metric: &BufferMetric) -> Finding {
     if raster.is_some_and(|raster| raster.format.vk() == ash::vk::Format::X8_D24_UNORM_PACK32) {
         // A copy of 24-bit depth leaves each fourth byte undefined.
         let depth =
@@ -150,13 +171,14 @@ pub(crate) fn alike(raster: Option<Raster>, a: &[u8], b: &[u8], metric: &BufferM
 }
 
 fn rmse(a: &[u8], b: &[u8], fields: &[(Scalar, u64)], stride: usize) -> f64 {
-    let (mut sum, mut count) = (0.0, 0u64);
+    let mut sum = 0.0;
+    let mut count = 0u64;
     for (a, b) in a.chunks(stride.max(1)).zip(b.chunks(stride.max(1))) {
         for &(scalar, offset) in fields {
             if let (Some(a), Some(b)) =
                 (Number::read(scalar, a, offset as usize), Number::read(scalar, b, offset as usize))
             {
-                sum += (a.to_f64() - b.to_f64()).powi(2);
+                sum += distance(a, b).powi(2);
                 count += 1;
             }
         }
@@ -198,8 +220,20 @@ mod tests {
     }
 
     #[test]
+    fn integers_past_what_a_double_holds_are_subtracted_exactly() {
+        let large = u64::MAX - 1000;
+        let fields = [(Scalar::U64, 0)];
+        let within_one = Comparison::Near(vec![Margin::absolute(1.0)]);
+        let judge = |off: u64| values(&large.to_le_bytes(), &fields, &within_one, &[Number::Int((large + off).into())]);
+        assert!(judge(1).is_ok() && judge(2).is_err());
+        let rmse = BufferMetric::Rmse { fields: fields.into(), stride: 8, limit: 0.5 };
+        assert!(alike(None, &large.to_le_bytes(), &(large + 1).to_le_bytes(), &rmse).is_err());
+    }
+
+    #[test]
     fn a_nan_meets_no_margin_and_no_bound() {
-        let (nan, wide) = (f32::NAN.to_le_bytes(), Margin { absolute: f64::MAX, relative: 1.0 });
+        let nan = f32::NAN.to_le_bytes();
+        let wide = Margin { absolute: f64::MAX, relative: 1.0 };
         let rect = Rect { x: 0, y: 0, width: 1, height: 1 };
         assert!(
             pixels(raster("R32_SFLOAT"), &nan, rect, true, [Some(0.0), None, None, None], [wide; 4], false).is_err()

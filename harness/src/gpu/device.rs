@@ -188,12 +188,16 @@ impl Drop for Device {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::instance::BASE_EXTENSIONS;
 
     #[test]
     fn each_extension_of_the_device_can_be_enabled() {
         let gpu = crate::gpu::Gpu::open(None, crate::gpu::Validation::On, Duration::MAX).unwrap();
         let mut refused = Vec::new();
-        for name in &gpu.caps().extensions {
+        let is_at_hand = |name: &str| {
+            gpu.caps().extensions.contains(name) || BASE_EXTENSIONS.iter().any(|base| base.to_str() == Ok(name))
+        };
+        for name in gpu.caps().extensions.iter().filter(|name| dependencies(name, 0).all(is_at_hand)) {
             let request = DeviceRequest { extensions: [name.clone()].into(), ..DeviceRequest::default() };
             Device::new(&gpu.instance, &gpu.physical, &complete(&request, gpu.caps())).unwrap();
             let errors = gpu.instance.inbox.take().into_iter().filter(|message| message.is_error);

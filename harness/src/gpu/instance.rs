@@ -22,11 +22,10 @@ const LOADER_ADVICE: &str = if cfg!(windows) {
 };
 
 /// Instance extensions that device extensions depend on. They do nothing until they are called.
-const BASE_EXTENSIONS: [&CStr; 5] = [
+pub(super) const BASE_EXTENSIONS: [&CStr; 4] = [
     khr::surface::NAME,
     khr::get_surface_capabilities2::NAME,
     ext::surface_maintenance1::NAME,
-    c"VK_KHR_surface_maintenance1",
     ext::debug_report::NAME,
 ];
 

@@ -11,6 +11,7 @@ use super::orphans::Unused;
 use super::result::{CaseResult, ImageResult, ProgramResult};
 use super::saved::{Candidate, Render, SavedFolder, actual_file};
 use crate::check::golden::{Mismatch, compare};
+use crate::check::vacuous;
 use crate::emitter::{Diagnostic, Program};
 use crate::files;
 use crate::goldens::GoldenFolder;
@@ -63,6 +64,7 @@ impl Assessor<'_> {
             ..CaseResult::failed(&self.case.name, problems)
         };
         result.warnings.extend(unused.warnings);
+        result.warnings.extend(vacuous::warnings(self.scene));
         result.orphans = unused.orphans;
         let mut judged = self.judge_goldens(&execution.captures, &mut result);
         if let Some(saved) = saved

@@ -9,6 +9,7 @@ mod compile;
 #[cfg(unix)]
 mod confinement;
 mod destinations;
+mod device_needs;
 mod expectations;
 mod false_passes;
 mod faults;

@@ -33,7 +33,8 @@ fn load(name: &str, text: &str) -> Result<Scene, Refusal> {
 
 #[test]
 fn each_script_passes_however_it_was_saved() {
-    let (sandbox, scripts) = (Sandbox::new(), scripts());
+    let sandbox = Sandbox::new();
+    let scripts = scripts();
     for (name, text) in &scripts {
         sandbox.write(&format!("cases/{name}"), text);
         let untidy = text.replace("  ", "\t").replace("# wrong", "# è ✓").trim_end().replace('\n', "\r\n");
@@ -58,7 +59,8 @@ fn a_script_that_does_nothing_does_not_pass() {
 
 #[test]
 fn each_wrong_expectation_fails_at_its_line() {
-    let (sandbox, mut places) = (Sandbox::new(), Vec::new());
+    let sandbox = Sandbox::new();
+    let mut places = Vec::new();
     for (name, text) in scripts() {
         for (number, line) in (1..).zip(text.lines()) {
             let Some((command, change)) = line.split_once(" # wrong: ") else { continue };
@@ -224,4 +226,51 @@ proptest! {
             prop_assert!(error.place.is_some(), "{error}");
         }
     }
+}
+
+#[test]
+fn a_probe_that_admits_any_value_is_named() {
+    let sandbox = Sandbox::new();
+    let start = "#!amber
+BUFFER bytes DATA_TYPE uint8 DATA 7 END
+BUFFER twin DATA_TYPE uint8 DATA 7 END
+IMAGE grey FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 1 HEIGHT 1 FILL 128\n";
+    let probes = [
+        ("grey IDX 0 0 SIZE 1 1 EQ_RGB 0 255 0 TOLERANCE 1", true),
+        ("grey IDX 0 0 SIZE 1 1 EQ_RGB 128 128 128 TOLERANCE 0.6", true),
+        ("grey IDX 0 0 SIZE 1 1 EQ_RGB 128 128 128 TOLERANCE 1 1 0.4", false),
+        ("bytes IDX 0 GE 0", true),
+        ("bytes IDX 0 GE 1", false),
+        ("bytes IDX 0 TOLERANCE 248 EQ 7", true),
+        ("bytes IDX 0 TOLERANCE 247 EQ 7", false),
+        ("bytes RMSE_BUFFER twin TOLERANCE 255", true),
+    ];
+    for (index, (probe, _)) in probes.iter().enumerate() {
+        sandbox.write(&format!("{index}.amber"), format!("{start}EXPECT {probe}\n"));
+    }
+    let output = sandbox.expect(0, "run .");
+    for (index, (probe, is_named)) in probes.into_iter().enumerate() {
+        let warning = format!("{index}.amber:5: warning: this probe admits any value");
+        assert_eq!(output.contains(&warning), is_named, "{probe}\n{output}");
+    }
+}
+
+#[test]
+fn only_vkrunner_writes_at_any_offset() {
+    for command in ["ssbo 0 subdata uint 1 7", "uniform ubo 0 vec2 4 1 2", "uniform vec4 8 1 2 3 4"] {
+        let text = format!("[test]\n{command}\nclear\n");
+        assert_has(&load("a.vkscript", &text).unwrap_err().to_string(), "the offset is not a multiple");
+        load("a.shader_test", &text).unwrap();
+    }
+}
+
+#[test]
+fn vkrunners_commands_read_short_numbers_by_value() {
+    let scene =
+        load("a.shader_test", "[test]\nssbo 0 subdata int 0 010\nssbo 0 subdata float 0 0x10\nclear\n").unwrap();
+    let written = scene.steps.iter().filter_map(|step| match &step.value {
+        Step::Write { bytes, .. } => Some(bytes.clone()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(written), [10i32.to_le_bytes(), 16f32.to_le_bytes()]);
 }

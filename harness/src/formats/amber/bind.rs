@@ -1,13 +1,12 @@
 //! `BIND` and `VERTEX_DATA`.
 
-use ash::vk::{self, DescriptorType as Type};
+use ash::vk::DescriptorType as Type;
 
-use super::pipeline::Pipeline;
+use super::model::{Binding, Part, Pipeline, VertexData};
 use super::{Script, Table};
 use crate::emitter::reflection::Location;
 use crate::formats::script::{Element, Result, Words, unsupported};
 use crate::scene::SamplerState;
-use crate::texel::Format;
 
 const TYPES: [(&str, Type); 9] = [
     ("uniform", Type::UNIFORM_BUFFER),
@@ -20,41 +19,6 @@ const TYPES: [(&str, Type); 9] = [
     ("sampled_image", Type::SAMPLED_IMAGE),
     ("combined_image_sampler", Type::COMBINED_IMAGE_SAMPLER),
 ];
-
-/// One buffer of a binding.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Part {
-    pub buffer: usize,
-    pub offset: u64,
-    pub range: Option<u64>,
-    pub dynamic_offset: Option<u32>,
-}
-
-/// What one set and binding holds.
-#[derive(Clone)]
-pub(super) enum Binding {
-    Samplers(Vec<SamplerState>),
-    Buffers { ty: vk::DescriptorType, parts: Vec<Part>, base_mip: u32, sampler: SamplerState },
-}
-
-impl Binding {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Samplers(samplers) => samplers.len(),
-            Self::Buffers { parts, .. } => parts.len(),
-        }
-    }
-}
-
-#[derive(Clone)]
-pub(super) struct VertexData {
-    pub buffer: usize,
-    pub location: Location,
-    pub format: Format,
-    pub offset: u32,
-    pub stride: u32,
-    pub per_instance: bool,
-}
 
 /// Takes one name, or for an array all that come before the next keyword.
 fn names<T>(table: &Table<T>, words: &mut Words, array: bool) -> Result<Vec<usize>> {
@@ -97,7 +61,8 @@ impl Script<'_> {
     }
 
     fn base_mip(&self, buffer: usize, words: &mut Words) -> Result<u32> {
-        let (buffer, level) = (&self.buffers.items[buffer], words.option("BASE_MIP_LEVEL")?.unwrap_or(0));
+        let buffer = &self.buffers.items[buffer];
+        let level = words.option("BASE_MIP_LEVEL")?.unwrap_or(0);
         if level >= buffer.mips {
             return words.fail(format!("`{}` has only {} levels", buffer.name, buffer.mips));
         }
@@ -167,8 +132,11 @@ impl Script<'_> {
             return words.fail("the pipeline already has vertex data at this location");
         }
         let declared = &self.buffers.items[buffer];
-        let (mut format, mut natural_stride) = (declared.format, declared.element.stride);
-        let (mut offset, mut stride, mut per_instance) = (0, None, false);
+        let mut format = declared.format;
+        let mut natural_stride = declared.element.stride;
+        let mut offset = 0;
+        let mut stride = None;
+        let mut per_instance = false;
         while let Some(option) = words.take() {
             match option {
                 "RATE" => per_instance = words.choice("rate", &[("vertex", false), ("instance", true)])?,

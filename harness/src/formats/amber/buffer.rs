@@ -19,7 +19,8 @@ enum Contents {
     Series { start: Number, step: Number },
 }
 
-pub(super) struct Declared {
+/// A `BUFFER` or an `IMAGE`.
+pub(super) struct Storage {
     pub name: String,
     pub span: Span,
     pub element: Element,
@@ -34,9 +35,11 @@ pub(super) struct Declared {
     contents: Contents,
 }
 
-impl Declared {
+impl Storage {
     pub fn new(name: String, span: Span, ty: &DataType, packing: Packing) -> Self {
-        let (element, format, contents) = (ty.element(packing), ty.format(), Contents::Bytes(Vec::new()));
+        let element = ty.element(packing);
+        let format = ty.format();
+        let contents = Contents::Bytes(Vec::new());
         Self { name, span, element, format, count: 0, extent: None, shape: Shape::D2, mips: 1, samples: 1, contents }
     }
 
@@ -61,7 +64,8 @@ impl Declared {
         let (start, step) = match self.contents {
             Contents::Bytes(ref bytes) => return bytes[..bytes.len().min(self.size() as usize)].to_vec(),
             Contents::Listed(ref numbers) => {
-                let (mut bytes, kept) = (Vec::new(), self.count as usize * self.element.fields.len());
+                let mut bytes = Vec::new();
+                let kept = self.count as usize * self.element.fields.len();
                 (0..kept).zip(numbers).for_each(|(index, &bits)| self.element.store(index, bits, &mut bytes));
                 return bytes;
             }
@@ -118,7 +122,8 @@ impl Declared {
                 _ => listed.push(words.data_bits(self.element.field(listed.len()).0)?),
             }
         }
-        let (numbers, each) = (listed.len(), self.element.fields.len());
+        let numbers = listed.len();
+        let each = self.element.fields.len();
         if numbers % each != 0 {
             return words.fail(format!("`{}` has {numbers} numbers, and each element takes {each}", self.name));
         }
@@ -152,11 +157,11 @@ impl Script<'_> {
         let is_format = words.choice("kind of buffer", &[("DATA_TYPE", false), ("FORMAT", true)])?;
         let ty = self.data_type(words)?;
         let packing = if !words.eat("STD430") && words.eat("STD140") { Packing::Std140 } else { Packing::Std430 };
-        let mut buffer = Declared::new(name, words.statement(), &ty, packing);
+        let mut buffer = Storage::new(name, words.statement(), &ty, packing);
         if is_format {
             buffer.pack_as_texels();
             while words.peek().is_some() {
-                if !Declared::image_option(words, &mut buffer.mips, &mut buffer.samples)? {
+                if !Storage::image_option(words, &mut buffer.mips, &mut buffer.samples)? {
                     words.expect("FILE")?;
                     self.load(&mut buffer, words)?;
                 }
@@ -185,9 +190,13 @@ impl Script<'_> {
         const OPTIONS: [&str; 10] =
             ["DATA_TYPE", "FORMAT", "DIM_1D", "DIM_2D", "DIM_3D", "WIDTH", "HEIGHT", "DEPTH", "MIP_LEVELS", "SAMPLES"];
         let name = self.buffers.new_name(words)?;
-        let (mut ty, mut shape, mut extent, mut mips, mut samples) = (None, None, [None; 3], 1, 1);
+        let mut ty = None;
+        let mut shape = None;
+        let mut extent = [None; 3];
+        let mut mips = 1;
+        let mut samples = 1;
         while !matches!(words.peek(), None | Some("DATA" | "FILL" | "SERIES_FROM")) {
-            if Declared::image_option(words, &mut mips, &mut samples)? {
+            if Storage::image_option(words, &mut mips, &mut samples)? {
                 continue;
             }
             match words.word("an option")? {
@@ -207,8 +216,7 @@ impl Script<'_> {
         }
         let Some(ty) = ty else { return words.fail("the image needs a `FORMAT` or `DATA_TYPE`") };
         let shape = shape.unwrap_or(Shape::D2);
-        let mut image =
-            Declared { shape, mips, samples, ..Declared::new(name, words.statement(), &ty, Packing::Std430) };
+        let mut image = Storage { shape, mips, samples, ..Storage::new(name, words.statement(), &ty, Packing::Std430) };
         image.pack_as_texels();
         image.set_extent(extent.map(|size| size.unwrap_or(1)));
         let texels = image.count;
@@ -221,7 +229,7 @@ impl Script<'_> {
         self.add_buffer(image)
     }
 
-    fn add_buffer(&mut self, buffer: Declared) -> Result<()> {
+    fn add_buffer(&mut self, buffer: Storage) -> Result<()> {
         self.declared_bytes = self.declared_bytes.saturating_add(buffer.size());
         self.budget.admit(&buffer.span, self.declared_bytes)?;
         self.buffers.add(buffer.name.clone(), buffer);
@@ -229,7 +237,7 @@ impl Script<'_> {
     }
 
     /// Takes what follows `FILE`. The file decides the buffer's size.
-    fn load(&mut self, buffer: &mut Declared, words: &mut Words) -> Result<()> {
+    fn load(&mut self, buffer: &mut Storage, words: &mut Words) -> Result<()> {
         if words.eat("TEXT") {
             let text = self.read_text(words)?.whole();
             return buffer.list(&mut Words::new(&text, Literals::Amber), false);

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use ash::vk::{self, DescriptorType as Type};
 
 use super::Script;
-use super::bind::{Binding, Part};
-use super::buffer::Declared;
+use super::buffer::Storage;
 use super::command::{Command, Geometry};
-use super::memory::{Memory, Use};
-use super::pipeline::Pipeline;
+use super::memory::{Memory, Touch};
+use super::model::{Binding, Part, Pipeline};
 use super::types::DataType;
 use crate::emitter::reflection::{self, Location, Packing, Set};
 use crate::emitter::source::{Span, Spanned};
@@ -72,7 +71,7 @@ fn add_default_attachments(script: &mut Script) {
         let known = ["framebuffer", &hidden].iter().find_map(|&name| script.buffers.names.get(name).copied());
         let buffer = known.unwrap_or_else(|| {
             let ty = DataType::Texel(DEFAULT_FORMAT);
-            script.buffers.add(hidden, Declared::new("framebuffer".into(), pipeline.span.clone(), &ty, Packing::Std430))
+            script.buffers.add(hidden, Storage::new("framebuffer".into(), pipeline.span.clone(), &ty, Packing::Std430))
         });
         pipeline.colors.insert(Location(0), (buffer, 0));
         script.size_attachments(pipeline);
@@ -135,7 +134,7 @@ impl Builder<'_> {
             }),
             Command::Draw(pipeline, ref geometry) => Step::Draw(Box::new(self.draw(pipeline, geometry, span)?)),
             Command::Pixels(buffer, rect, ref colour, ref margins) => {
-                let plane = ImageRef::Declared(self.memory.image(buffer, Use::Read, span)?).into();
+                let plane = ImageRef::Declared(self.memory.image(buffer, Touch::Read, span)?).into();
                 check(colour_probe(plane, rect, colour, margins).of_channels_in(self.memory.format(buffer, span)?))
             }
             Command::Values(buffer, ref probe) => {
@@ -157,7 +156,7 @@ impl Builder<'_> {
                 format!("pipelines that share `{}` must give it one size", declared[buffer].name),
             );
         }
-        let mut image = |buffer| self.memory.image(buffer, Use::Write, span);
+        let mut image = |buffer| self.memory.image(buffer, Touch::Write, span);
         let mut resolves = pipeline.resolves.iter();
         let mut colors = Vec::new();
         for (&location, &(buffer, mip)) in &pipeline.colors {
@@ -174,7 +173,8 @@ impl Builder<'_> {
         }
         let depth_stencil = pipeline.depth_stencil.map(image).transpose()?;
         Ok(*self.built[index].framebuffer.get_or_insert_with(|| {
-            let (name, size) = (pipeline.name.clone(), pipeline.size);
+            let name = pipeline.name.clone();
+            let size = pipeline.size;
             let framebuffer = Framebuffer { name, size, colors: Colors::Located(colors), depth_stencil };
             self.memory.scene.add_framebuffer(pipeline.span.with(framebuffer))
         }))
@@ -198,7 +198,7 @@ impl Builder<'_> {
         for data in &pipeline.vertex_data {
             let stream = Stream {
                 name: self.memory.declared[data.buffer].name.clone(),
-                buffer: self.memory.buffer(data.buffer, Use::Read, span)?,
+                buffer: self.memory.buffer(data.buffer, Touch::Read, span)?,
                 format: data.format,
                 offset: data.offset,
                 stride: data.stride,
@@ -215,7 +215,7 @@ impl Builder<'_> {
             };
             // Amber adds `START_IDX` to each index.
             let vertex_offset = std::mem::take(&mut draw.first) as i32;
-            draw.indices = Some(Indices { buffer: self.memory.buffer(indices, Use::Read, span)?, ty, vertex_offset });
+            draw.indices = Some(Indices { buffer: self.memory.buffer(indices, Touch::Read, span)?, ty, vertex_offset });
         }
         Ok(draw)
     }
@@ -264,18 +264,18 @@ impl Builder<'_> {
     ) -> Result<Descriptor> {
         let writes =
             [Type::STORAGE_BUFFER, Type::STORAGE_BUFFER_DYNAMIC, Type::STORAGE_TEXEL_BUFFER, Type::STORAGE_IMAGE];
-        let usage = if writes.contains(&ty) { Use::Write } else { Use::Read };
+        let touch = if writes.contains(&ty) { Touch::Write } else { Touch::Read };
         let Part { buffer, offset, range, dynamic_offset } = part;
         Ok(match ty {
             Type::STORAGE_IMAGE | Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER => {
-                let image = ImageRef::Declared(self.memory.image(buffer, usage, span)?);
+                let image = ImageRef::Declared(self.memory.image(buffer, touch, span)?);
                 Descriptor::Texture(TextureView { base_mip, ..TextureView::new(image, sampler) })
             }
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => {
-                Descriptor::TexelBuffer(self.memory.buffer(buffer, usage, span)?, self.memory.format(buffer, span)?)
+                Descriptor::TexelBuffer(self.memory.buffer(buffer, touch, span)?, self.memory.format(buffer, span)?)
             }
             _ => Descriptor::Buffer(BufferView {
-                buffer: self.memory.buffer(buffer, usage, span)?,
+                buffer: self.memory.buffer(buffer, touch, span)?,
                 offset,
                 range,
                 dynamic_offset,

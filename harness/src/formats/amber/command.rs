@@ -88,7 +88,8 @@ impl Script<'_> {
 
     pub(super) fn repeat(&mut self, words: &mut Words) -> Result<()> {
         let times = words.positive()?;
-        let (opened, mut commands) = (words.statement(), Vec::new());
+        let opened = words.statement();
+        let mut commands = Vec::new();
         while let Some(name) = words.in_block(&opened)? {
             let command = self.command(name, words, &[])?;
             self.count_steps(self.weight(&command).saturating_mul(times as usize), &opened)?;
@@ -181,8 +182,9 @@ impl Script<'_> {
             return words.fail("the pipeline has no `VERTEX_DATA`");
         };
         words.expect("AS")?;
-        let (mut geometry, mut count, mut counted) =
-            (Geometry::new(topology(words)?, None, 0), None, first_data.buffer);
+        let mut geometry = Geometry::new(topology(words)?, None, 0);
+        let mut count = None;
+        let mut counted = first_data.buffer;
         while let Some(option) = words.take() {
             match (option, pipeline.index_data) {
                 ("INDEXED", Some(indices)) => (geometry.indexed, counted) = (true, indices),
@@ -236,7 +238,8 @@ impl Script<'_> {
 
     fn expect_alike(&self, buffer: usize, kind: &str, words: &mut Words) -> Result<Command> {
         let other = self.buffers.find(words)?;
-        let (a, b) = (&self.buffers.items[buffer], &self.buffers.items[other]);
+        let a = &self.buffers.items[buffer];
+        let b = &self.buffers.items[other];
         if (a.format, &a.element) != (b.format, &b.element) {
             return words.fail(format!("`{}` and `{}` have different types", a.name, b.name));
         }

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use super::buffer::Declared;
+use super::buffer::Storage;
 use crate::emitter::source::Span;
 use crate::formats::script::{Result, invalid};
 use crate::scene::{Buffer, BufferId, BufferMetric, Check, Data, Image, ImageId, ImageRef, Plane, Scene, Step};
 use crate::texel::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(super) enum Touch {
     Read,
     Write,
 }
@@ -30,7 +30,7 @@ struct Sides {
 
 pub(super) struct Memory<'a> {
     pub scene: Scene,
-    pub declared: &'a [Declared],
+    pub declared: &'a [Storage],
     sides: Vec<Sides>,
 }
 
@@ -39,18 +39,19 @@ fn whole(image: ImageId) -> Data {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(scene: Scene, declared: &'a [Declared]) -> Self {
+    pub fn new(scene: Scene, declared: &'a [Storage]) -> Self {
         Self { scene, declared, sides: vec![Sides::default(); declared.len()] }
     }
 
     pub fn format(&self, index: usize, span: &Span) -> Result<Format> {
-        let Declared { name, format, .. } = &self.declared[index];
+        let Storage { name, format, .. } = &self.declared[index];
         format.map_or_else(|| invalid(span, format!("`{name}` has a type that no texel can have")), Ok)
     }
 
     /// The buffer side, up to date.
-    pub fn buffer(&mut self, index: usize, usage: Use, span: &Span) -> Result<BufferId> {
-        let (declared, sides) = (&self.declared[index], &mut self.sides[index]);
+    pub fn buffer(&mut self, index: usize, touch: Touch, span: &Span) -> Result<BufferId> {
+        let declared = &self.declared[index];
+        let sides = &mut self.sides[index];
         if declared.count == 0 {
             return invalid(
                 span,
@@ -65,23 +66,24 @@ impl<'a> Memory<'a> {
             self.scene.push(span, Step::Copy { from: whole(image), to: Data::Buffer(buffer) })?;
         }
         sides.buffer_is_stale = false;
-        sides.image_is_stale |= usage == Use::Write;
-        sides.may_have_changed |= usage == Use::Write;
+        sides.image_is_stale |= touch == Touch::Write;
+        sides.may_have_changed |= touch == Touch::Write;
         Ok(buffer)
     }
 
     /// The image side, up to date.
-    pub fn image(&mut self, index: usize, usage: Use, span: &Span) -> Result<ImageId> {
+    pub fn image(&mut self, index: usize, touch: Touch, span: &Span) -> Result<ImageId> {
         let format = self.format(index, span)?;
-        let (declared, sides) = (&self.declared[index], &mut self.sides[index]);
+        let declared = &self.declared[index];
+        let sides = &mut self.sides[index];
         let image =
             *sides.image.get_or_insert_with(|| self.scene.add_image(declared.span.with(image_of(declared, format))));
         if let Some(buffer) = sides.buffer.filter(|_| sides.image_is_stale) {
             self.scene.push(span, Step::Copy { from: Data::Buffer(buffer), to: whole(image) })?;
         }
         sides.image_is_stale = false;
-        sides.buffer_is_stale |= usage == Use::Write;
-        sides.may_have_changed |= usage == Use::Write;
+        sides.buffer_is_stale |= touch == Touch::Write;
+        sides.may_have_changed |= touch == Touch::Write;
         Ok(image)
     }
 
@@ -89,28 +91,30 @@ impl<'a> Memory<'a> {
     pub fn newest(&mut self, index: usize, span: &Span) -> Result<Data> {
         match self.sides[index] {
             Sides { image: Some(image), buffer_is_stale: true, .. } => Ok(whole(image)),
-            _ => self.buffer(index, Use::Read, span).map(Data::Buffer),
+            _ => self.buffer(index, Touch::Read, span).map(Data::Buffer),
         }
     }
 
     /// The matching parts of two buffers: each aspect of images, or else their bytes.
-    fn pairs(&mut self, a: usize, b: usize, b_use: Use, span: &Span) -> Result<Vec<(Data, Data)>> {
-        let (first, second) = (&self.declared[a], &self.declared[b]);
+    fn pairs(&mut self, a: usize, b: usize, b_touch: Touch, span: &Span) -> Result<Vec<(Data, Data)>> {
+        let first = &self.declared[a];
+        let second = &self.declared[b];
         if (first.count, first.extent) != (second.count, second.extent) {
             return invalid(span, format!("`{}` and `{}` have different sizes", first.name, second.name));
         }
         let drawn = self.sides[a].buffer_is_stale || self.sides[b].buffer_is_stale;
         if let Some(format) = first.format.filter(|_| drawn && first.format == second.format) {
-            let (a, b) = (self.image(a, Use::Read, span)?, self.image(b, b_use, span)?);
+            let a = self.image(a, Touch::Read, span)?;
+            let b = self.image(b, b_touch, span)?;
             let part =
                 |image, aspect| Data::Image(Plane { image: ImageRef::Declared(image), mip: 0, aspect: Some(aspect) });
             return Ok(format.aspects().iter().map(|&aspect| (part(a, aspect), part(b, aspect))).collect());
         }
-        Ok(vec![(Data::Buffer(self.buffer(a, Use::Read, span)?), Data::Buffer(self.buffer(b, b_use, span)?))])
+        Ok(vec![(Data::Buffer(self.buffer(a, Touch::Read, span)?), Data::Buffer(self.buffer(b, b_touch, span)?))])
     }
 
     pub fn copy(&mut self, from: usize, to: usize, span: &Span) -> Result<()> {
-        for (from, to) in self.pairs(from, to, Use::Write, span)? {
+        for (from, to) in self.pairs(from, to, Touch::Write, span)? {
             self.scene.push(span, Step::Copy { from, to })?;
         }
         let Sides { copied_from, may_have_changed, .. } = self.sides[from];
@@ -127,14 +131,14 @@ impl<'a> Memory<'a> {
         if may_have_changed {
             let name = "the push constants, which cannot take what the device wrote";
             let fixed = Data::Buffer(self.scene.add_buffer(span.with(Buffer::new(name, bytes.clone()))));
-            let now = Data::Buffer(self.buffer(index, Use::Read, span)?);
+            let now = Data::Buffer(self.buffer(index, Touch::Read, span)?);
             self.scene.push(span, Step::Check(Box::new(Check::Alike(now, fixed, BufferMetric::Equal))))?;
         }
         Ok(bytes)
     }
 
     pub fn compare(&mut self, a: usize, b: usize, metric: &BufferMetric, span: &Span) -> Result<()> {
-        for (part, (a, b)) in self.pairs(a, b, Use::Read, span)?.into_iter().enumerate() {
+        for (part, (a, b)) in self.pairs(a, b, Touch::Read, span)?.into_iter().enumerate() {
             // The metric describes depth; the stencil that follows it must be equal.
             let metric = if part == 0 { metric.clone() } else { BufferMetric::Equal };
             self.scene.push(span, Step::Check(Box::new(Check::Alike(a, b, metric))))?;
@@ -143,11 +147,12 @@ impl<'a> Memory<'a> {
     }
 }
 
-fn image_of(declared: &Declared, format: Format) -> Image {
-    let &Declared { shape, mips, samples, .. } = declared;
+fn image_of(declared: &Storage, format: Format) -> Image {
+    let &Storage { shape, mips, samples, .. } = declared;
     let extent = declared.extent.unwrap_or([1; 3]);
     let mut image = Image { shape, extent, mips, samples, ..Image::new(&declared.name, format, [1, 1]) };
-    let (bytes, stride) = (declared.initial_bytes(), declared.element.stride as usize);
+    let bytes = declared.initial_bytes();
+    let stride = declared.element.stride as usize;
     let size = format.plane(format.aspects()[0]).unwrap_or(format).size();
     if samples == 1 && !bytes.is_empty() {
         // An element of three channels is padded, and a texel is not.

@@ -8,6 +8,7 @@ mod buffer;
 mod build;
 mod command;
 mod memory;
+mod model;
 mod pipeline;
 mod shader;
 mod state;
@@ -90,9 +91,9 @@ struct Script<'a> {
     options: Options,
     shaders: Table<shader::Shader>,
     structs: Table<types::Struct>,
-    buffers: Table<buffer::Declared>,
+    buffers: Table<buffer::Storage>,
     samplers: Table<SamplerState>,
-    pipelines: Table<pipeline::Pipeline>,
+    pipelines: Table<model::Pipeline>,
     /// Runs of commands, each with the number of times that it runs.
     commands: Vec<(u32, Vec<Spanned<command::Command>>)>,
     /// Commands so far, with repeats unrolled.

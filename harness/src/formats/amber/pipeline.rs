@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use ash::vk;
 
-use super::bind::{Binding, VertexData};
+use super::model::{Attached, Pipeline};
 use super::{Script, shader, state, types};
 use crate::emitter::Optimization;
-use crate::emitter::reflection::{Location, Stage};
-use crate::emitter::source::{Span, Spanned};
+use crate::emitter::reflection::Stage;
 use crate::formats::script::{DEFAULT_SIZE, Result, Words, check_bindings, invalid, unsupported};
 use crate::scene::{PipelineState, SubgroupControl};
 
@@ -53,37 +52,6 @@ const PRESERVING_PASSES: [&str; 22] = [
     "strip-",
     "vector-dce",
 ];
-
-/// A shader in a pipeline.
-#[derive(Clone)]
-pub(super) struct Attached {
-    pub shader: usize,
-    pub entry_point: String,
-    pub subgroup: SubgroupControl,
-    pub constants: BTreeMap<u32, Spanned<Vec<u8>>>,
-}
-
-/// A pipeline. Buffers are indices into the script's table.
-#[derive(Clone)]
-pub(super) struct Pipeline {
-    pub name: String,
-    pub span: Span,
-    pub is_compute: bool,
-    pub stages: BTreeMap<Stage, Attached>,
-    pub optimization: Optimization,
-    pub size: [u32; 2],
-    pub state: PipelineState,
-    pub viewport: Option<vk::Viewport>,
-    /// The buffer and level at each location.
-    pub colors: BTreeMap<Location, (usize, u32)>,
-    pub resolves: Vec<usize>,
-    pub depth_stencil: Option<usize>,
-    pub push_constants: Option<Spanned<usize>>,
-    /// By set and binding.
-    pub bindings: BTreeMap<(u32, u32), Spanned<Binding>>,
-    pub vertex_data: Vec<Spanned<VertexData>>,
-    pub index_data: Option<usize>,
-}
 
 impl Script<'_> {
     pub(super) fn pipeline(&mut self, words: &mut Words) -> Result<()> {
@@ -193,30 +161,10 @@ impl Script<'_> {
     }
 }
 
-impl Pipeline {
-    /// Each buffer that it renders into, with the level.
-    pub fn attachments(&self) -> impl Iterator<Item = (usize, u32)> {
-        let others = self.resolves.iter().chain(&self.depth_stencil).map(|&buffer| (buffer, 0));
-        self.colors.values().copied().chain(others)
-    }
-
-    /// The extent of an image whose level `mip` is as large as the framebuffer.
-    pub fn extent_at(&self, mip: u32) -> [u32; 3] {
-        let [width, height] = self.size.map(|size| size.saturating_mul(1 << mip));
-        [width, height, 1]
-    }
-
-    /// How much a draw with it has to carry.
-    pub fn binding_count(&self) -> usize {
-        let descriptors: usize = self.bindings.values().map(|binding| binding.len()).sum();
-        let constants: usize = self.stages.values().map(|stage| stage.constants.len()).sum();
-        descriptors + constants + self.vertex_data.len() + self.colors.len() + self.resolves.len()
-    }
-}
-
 /// shaderc offers the optimiser's two recipes, not its single passes.
 fn optimization(words: &mut Words) -> Result<Optimization> {
-    let (opened, mut level) = (words.statement(), Optimization::None);
+    let opened = words.statement();
+    let mut level = Optimization::None;
     while let Some(pass) = words.in_block(&opened)? {
         let preserves = PRESERVING_PASSES.iter().any(|start| pass.trim_start_matches('-').starts_with(start));
         level = match pass {

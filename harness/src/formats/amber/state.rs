@@ -37,7 +37,8 @@ impl Script<'_> {
         let name = self.samplers.new_name(words)?;
         let mut sampler =
             SamplerState { address: [vk::SamplerAddressMode::REPEAT; 3], max_lod: 1.0, ..SamplerState::default() };
-        let (mut compares, mut compare_op) = (false, vk::CompareOp::NEVER);
+        let mut compares = false;
+        let mut compare_op = vk::CompareOp::NEVER;
         while let Some(option) = words.take() {
             match option {
                 "MAG_FILTER" => sampler.mag_filter = words.named("filter")?,

@@ -148,7 +148,8 @@ impl Script<'_> {
 
 /// Takes what follows a member's name, and gives its layouts and its offset.
 fn member_layout(ty: &DataType, words: &mut Words) -> Result<(Struct, Option<u32>)> {
-    let (mut elements, mut offset) = (PACKINGS.map(|packing| ty.element(packing)), None);
+    let mut elements = PACKINGS.map(|packing| ty.element(packing));
+    let mut offset = None;
     while let Some(option) = words.take() {
         match (option, ty) {
             ("OFFSET", _) => offset = Some(words.integer()?),

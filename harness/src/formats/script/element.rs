@@ -24,7 +24,8 @@ impl Element {
     /// A GLSL type, padded only to its own alignment.
     pub fn numeric(ty: Numeric, packing: Packing, row_major: bool) -> Self {
         let (placement, matrix) = packing.numeric(ty, row_major);
-        let (along, across) = (ty.scalar.size(), matrix.map_or(0, |matrix| matrix.stride));
+        let along = ty.scalar.size();
+        let across = matrix.map_or(0, |matrix| matrix.stride);
         let (row_step, column_step) = if row_major && ty.is_matrix() { (across, along) } else { (along, across) };
         let offset = |index| u64::from(index % ty.rows * row_step + index / ty.rows * column_step);
         let fields = (0..ty.components()).map(|index| (ty.scalar, offset(index))).collect();
@@ -66,14 +67,16 @@ impl Element {
     /// Stores number `index` of a list of elements in `bytes`, which grow to hold it.
     pub fn store(&self, index: usize, bits: u64, bytes: &mut Vec<u8>) {
         let (scalar, offset) = self.field(index);
-        let (offset, size) = (offset as usize, scalar.size() as usize);
+        let offset = offset as usize;
+        let size = scalar.size() as usize;
         bytes.resize(bytes.len().max(offset + size), 0);
         bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
     }
 
     /// Reads the whole elements that are left on the line. The last is not padded.
     pub fn read_line(&self, words: &mut Words) -> Result<Vec<u8>> {
-        let (mut bytes, mut count) = (Vec::new(), 0);
+        let mut bytes = Vec::new();
+        let mut count = 0;
         while count == 0 || count % self.fields.len() != 0 || words.peek().is_some() {
             self.read_one(words, count, &mut bytes)?;
             count += 1;
@@ -83,7 +86,8 @@ impl Element {
 
     /// Reads the rest of the line as the numbers expected from `offset` on.
     pub fn read_probe(&self, words: &mut Words, data: Data, offset: u64, comparison: Comparison) -> Result<ValueProbe> {
-        let (mut places, mut expected) = (Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut expected = Vec::new();
         while expected.is_empty() || words.peek().is_some() {
             let (scalar, within) = self.field(expected.len());
             expected.push(Number::from_bits(scalar, words.bits(scalar)?));

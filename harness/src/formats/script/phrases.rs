@@ -35,7 +35,8 @@ OpFunctionEnd
 
 /// Reads SPIR-V written as hexadecimal numbers of `width` bytes each.
 pub(crate) fn hex_module(text: &Span, width: usize) -> Result<Code> {
-    let (mut words, mut bytes) = (Words::new(text, Literals::C), Vec::new());
+    let mut words = Words::new(text, Literals::C);
+    let mut bytes = Vec::new();
     while words.next_statement() {
         let parse = |word: &str| u32::from_str_radix(word.trim_start_matches("0x"), 16).ok();
         let fits = |value: &u32| u64::from(*value) >> (8 * width) == 0;

@@ -21,9 +21,27 @@ pub(crate) enum Literals {
     Amber,
     /// Hexadecimal gives the bits of a float, and a leading 0 makes an integer octal.
     C,
+    /// As in the commands of VkRunner: as [`C`](Self::C), but nothing is octal, and hexadecimal gives the
+    /// bits of a float or double only if it has all their digits.
+    Commands,
     /// As [`C`](Self::C), and as forgiving as piglit: a comma before a number, a suffix
     /// after it and the fraction of an integer are all dropped.
     Loose,
+}
+
+impl Literals {
+    fn is_vkrunners(self) -> bool {
+        matches!(self, Self::C | Self::Commands)
+    }
+
+    /// Whether these hexadecimal digits give the bits of a float of this type, and not its value.
+    fn gives_bits_of(self, scalar: Scalar, digits: &str) -> bool {
+        match self {
+            Self::Amber => false,
+            Self::Commands => scalar == Scalar::F16 || digits.len() == 2 * scalar.size() as usize,
+            Self::C | Self::Loose => true,
+        }
+    }
 }
 
 /// A position in a script.
@@ -79,7 +97,7 @@ impl<'a> Words<'a> {
     /// VkRunner joins lines first, so there a backslash carries a comment on.
     fn comment_length(&self) -> usize {
         let rest = self.rest();
-        let goes_on = |at: usize| self.literals == Literals::C && rest[..at].trim_end_matches('\r').ends_with('\\');
+        let goes_on = |at: usize| self.literals.is_vkrunners() && rest[..at].trim_end_matches('\r').ends_with('\\');
         rest.match_indices('\n').map(|(at, _)| at).find(|&at| !goes_on(at)).unwrap_or(rest.len())
     }
 
@@ -297,17 +315,18 @@ impl<'a> Words<'a> {
     pub fn bits(&mut self, scalar: Scalar) -> Result<u64> {
         let mut number = self.number()?;
         let text = &self.file.text()[self.last.clone()];
-        let (negative, digits) = (text.starts_with('-'), text.trim_start_matches(['-', '+']));
-        let in_c = self.literals != Literals::Amber;
+        let negative = text.starts_with('-');
+        let digits = text.trim_start_matches(['-', '+']);
         let is_hex = hex_digits(digits).is_some();
-        if scalar.is_float() && !(in_c && is_hex && !negative) {
+        let is_bits = hex_digits(digits).is_some_and(|hex| !negative && self.literals.gives_bits_of(scalar, hex));
+        if scalar.is_float() && !is_bits {
             let signed = if negative { -number.to_f64().abs() } else { number.to_f64() };
             // VkRunner too rounds a half towards zero, until its exponent overflows.
-            let truncates = self.literals == Literals::C && signed.abs() < 65536.0;
+            let truncates = self.literals.is_vkrunners() && signed.abs() < 65536.0;
             let number = if truncates { amber_data(Number::Float(signed), scalar) } else { Number::Float(signed) };
             return Ok(number.to_bits(scalar));
         }
-        if in_c && !is_hex && digits.starts_with('0') {
+        if matches!(self.literals, Literals::C | Literals::Loose) && !is_hex && digits.starts_with('0') {
             number = i128::from_str_radix(text, 8).map_or(number, Number::Int);
         }
         if self.is_loose() {
@@ -326,7 +345,8 @@ impl<'a> Words<'a> {
 
 /// What Amber stores for a number: the low bits of an integer, and a half rounded towards zero.
 pub(crate) fn amber_data(number: Number, scalar: Scalar) -> Number {
-    let (bits, nearest) = (number.to_bits(scalar), number.cast(scalar).to_f64());
+    let bits = number.to_bits(scalar);
+    let nearest = number.cast(scalar).to_f64();
     let overshot = scalar == Scalar::F16 && nearest.abs() > number.to_f64().abs();
     Number::from_bits(scalar, bits - u64::from(overshot))
 }

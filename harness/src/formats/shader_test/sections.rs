@@ -33,7 +33,8 @@ pub(super) struct Sections {
 
 impl Sections {
     pub fn split(file: &Arc<SourceFile>) -> Result<Self> {
-        let (mut headers, mut at) = (Vec::new(), 0);
+        let mut headers = Vec::new();
+        let mut at = 0;
         for line in file.text().split_inclusive('\n') {
             // `[[` opens an attribute in a shader.
             if line.starts_with('[') && !line.starts_with("[[") {

@@ -75,7 +75,8 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
     if let Some(second) = bodies.next() {
         return invalid(second, "the script already has a `[vertex data]` section");
     }
-    let (mut words, mut columns) = (Words::new(body, literals), Vec::new());
+    let mut words = Words::new(body, literals);
+    let mut columns = Vec::new();
     words.next_statement();
     while words.peek().is_some() {
         words.word("a column")?;

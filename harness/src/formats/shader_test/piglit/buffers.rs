@@ -85,7 +85,8 @@ impl Buffers {
         if !words.eat("subdata") {
             return create(&mut self.storage, point, 1, words, scene);
         }
-        let (buffer, scalar) = (find(&self.storage, point, words)?, number_type(words)?);
+        let buffer = find(&self.storage, point, words)?;
+        let scalar = number_type(words)?;
         write(buffer, words.integer::<u32>()?.into(), scalar, words, scene)
     }
 

@@ -179,7 +179,9 @@ impl Pattern {
     fn integers(mut self, words: &mut Words) -> Result<Self> {
         let given = probe::numbers(words, 2)?;
         self.image.format = gl_format(words)?;
-        let (b, a, channels) = (given[0], given[1], self.image.format.channels().len());
+        let b = given[0];
+        let a = given[1];
+        let channels = self.image.format.channels().len();
         Ok(self.painted(move |_, [x, y, _]| match (channels, f64::from(x), f64::from(y)) {
             (1, x, y) => [x + y * b + a; 4],
             (2, x, y) => [x + b, y + a, 0.0, 1.0],
@@ -209,7 +211,8 @@ impl Pattern {
         budget.spend_on_image(&words.statement(), image, self.paint.is_some())?;
         let Some(paint) = self.paint.as_ref().filter(|_| !budget.is_measuring()) else { return Ok(()) };
         for mip in 0..image.mips {
-            let ([width, height, depth], mut texels) = (image.level_extent(mip), Vec::new());
+            let [width, height, depth] = image.level_extent(mip);
+            let mut texels = Vec::new();
             for (layer, y) in (0..image.layers * depth).flat_map(|layer| (0..height).map(move |y| (layer, y))) {
                 (0..width).for_each(|x| image.format.encode(paint(mip, [x, y, layer]), &mut texels));
             }

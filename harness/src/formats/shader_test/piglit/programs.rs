@@ -62,7 +62,8 @@ fn stand_in(stage: Stage, text: &str) -> Span {
 
 impl Programs {
     pub fn read(sections: &Sections, &Required { version, linker, .. }: &Required) -> Result<Self> {
-        let (mut stages, mut header) = (BTreeMap::<_, Vec<_>>::new(), None);
+        let mut stages = BTreeMap::<_, Vec<_>>::new();
+        let mut header = None;
         for section in &sections.all {
             let (stage, unit) = match (section.shader(), section.name.text()) {
                 (Some((stage, "")), _) => (stage, section.body.clone()),

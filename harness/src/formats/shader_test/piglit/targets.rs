@@ -14,7 +14,7 @@ use crate::scene::{Attachment, Colors, Framebuffer, FramebufferId, Image, ImageI
 use crate::texel::Format;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Target {
+struct BoundFramebuffer {
     /// The texture at each location; empty for the window.
     textures: Vec<(Location, ImageId)>,
     size: [u32; 2],
@@ -25,15 +25,16 @@ pub(super) struct Targets {
     needs_depth: bool,
     /// The window's colour and depth, made on first use.
     window: Option<(ImageId, Option<ImageId>)>,
-    draw: Target,
-    read: Target,
-    framebuffers: HashMap<Target, FramebufferId>,
+    draw: BoundFramebuffer,
+    read: BoundFramebuffer,
+    framebuffers: HashMap<BoundFramebuffer, FramebufferId>,
 }
 
 impl Targets {
     pub fn new(sections: &Sections, size: [u32; 2]) -> Self {
         let uses_depth = |body: &Span| body.text().contains("depth") || body.text().contains("DEPTH");
-        let (needs_depth, window) = (sections.named("test").any(uses_depth), Target { textures: Vec::new(), size });
+        let needs_depth = sections.named("test").any(uses_depth);
+        let window = BoundFramebuffer { textures: Vec::new(), size };
         Self {
             window_size: size,
             needs_depth,
@@ -56,7 +57,7 @@ impl Targets {
     pub fn bind(&mut self, words: &mut Words, textures: &Textures, scene: &Scene) -> Result<()> {
         let only_draw = words.eat("draw");
         let only_read = !only_draw && words.eat("read");
-        let mut target = Target { textures: Vec::new(), size: self.window_size };
+        let mut target = BoundFramebuffer { textures: Vec::new(), size: self.window_size };
         if words.eat("tex 2d") {
             let mut location = 0;
             while target.textures.is_empty() || words.at_number() {
@@ -107,7 +108,8 @@ impl Targets {
         if let Some(&framebuffer) = self.framebuffers.get(&self.draw) {
             return framebuffer;
         }
-        let (mut colors, mut depth_stencil) = (self.draw.textures.clone(), None);
+        let mut colors = self.draw.textures.clone();
+        let mut depth_stencil = None;
         if colors.is_empty() {
             let (color, depth) = self.window(span, scene);
             (colors, depth_stencil) = (vec![(Location(0), color)], depth);

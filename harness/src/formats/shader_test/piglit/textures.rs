@@ -80,8 +80,10 @@ impl Textures {
     pub fn create(&mut self, words: &mut Words, budget: &Budget, scene: &mut Scene) -> Result<()> {
         let mut pattern = Pattern::read(words)?;
         pattern.fill(budget, words)?;
-        let (Pattern { unit, image, sampler, mipmapped, .. }, span) = (pattern, words.statement());
-        let (image, red) = (scene.add_image(span.with(image)), vk::ComponentSwizzle::IDENTITY);
+        let Pattern { unit, image, sampler, mipmapped, .. } = pattern;
+        let span = words.statement();
+        let image = scene.add_image(span.with(image));
+        let red = vk::ComponentSwizzle::IDENTITY;
         self.units.insert(
             unit,
             Texture {

@@ -49,6 +49,16 @@ fn address(words: &mut Words) -> Result<(u32, u32)> {
     })
 }
 
+impl Runner {
+    /// Amber writes only whole elements of a buffer's type. The offset is the last word taken.
+    fn check_offset(self, offset: u64, element: &Element, words: &Words) -> Result<()> {
+        if self == Self::Amber && !offset.is_multiple_of(element.stride) {
+            return words.fail(format!("the offset is not a multiple of the type's {} bytes", element.stride));
+        }
+        Ok(())
+    }
+}
+
 impl Buffers {
     pub fn new(runner: Runner) -> Self {
         let layouts = [Packing::Std430, Packing::Std140, Packing::Std430].map(|packing| (packing, false));
@@ -87,7 +97,8 @@ impl Buffers {
         let element = (name == "uniform" || words.eat("subdata")).then(|| self.element(kind, words)).transpose()?;
         check_bindings(&words.here(), self.slots.len())?;
         let slot = self.slots.entry(address).or_insert_with(|| {
-            let (span, name) = (words.statement(), format!("buffer {}:{}", address.0, address.1));
+            let span = words.statement();
+            let name = format!("buffer {}:{}", address.0, address.1);
             let id = scene.add_buffer(span.with(Buffer::new(name, Vec::new())));
             Slot { id, kind, span, stated: 0, stride: None, written: 0 }
         });
@@ -100,6 +111,7 @@ impl Buffers {
             slot.stated = slot.stated.max(number);
             return Ok(());
         };
+        self.runner.check_offset(number, &element, words)?;
         let bytes = element.read_line(words)?;
         let padding = if self.runner == Runner::Amber { element.stride } else { 1 };
         slot.written = slot.written.max(number + (bytes.len() as u64).next_multiple_of(padding));
@@ -124,6 +136,7 @@ impl Buffers {
     fn push(&mut self, words: &mut Words) -> Result<()> {
         let element = self.element(Kind::Push, words)?;
         let offset = words.integer::<u32>()? as usize;
+        self.runner.check_offset(offset as u64, &element, words)?;
         let bytes = element.read_line(words)?;
         let end = offset + bytes.len();
         if end as u64 > MAX_PUSH_BYTES {
@@ -159,7 +172,8 @@ impl Buffers {
 
     /// Sizes the buffers, and binds all of them to every draw and dispatch.
     pub fn finish(&self, scene: &mut Scene, budget: &Budget, carried: &mut Carried) -> Result<()> {
-        let (mut binds, mut total) = (Vec::new(), 0);
+        let mut binds = Vec::new();
+        let mut total = 0;
         for (&(set, binding), slot) in &self.slots {
             let unit = slot.stride.filter(|_| self.runner == Runner::Amber).unwrap_or(1);
             let size = slot.written.max(slot.stated * unit);

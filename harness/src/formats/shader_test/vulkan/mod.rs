@@ -91,7 +91,8 @@ pub(super) fn parse(sections: &Sections, runner: Runner, budget: &Budget) -> Res
         scene,
     };
     sections.each_line("require", literals, |words| test.require(words))?;
-    sections.each_line("test", literals, |words| test.command(words))?;
+    let in_commands = if runner == Runner::VkRunner { Literals::Commands } else { literals };
+    sections.each_line("test", in_commands, |words| test.command(words))?;
     test.submit()?;
     test.programs.add_unused(&mut test.scene);
     test.buffers.finish(&mut test.scene, budget, &mut test.carried)?;
@@ -207,7 +208,8 @@ impl Test {
             Some("stencil") => self.clear.2 = words.integer()?,
             Some(_) => return Err(words.unknown("clear value", ["color", "depth", "stencil"])),
             None => {
-                let ((color, depth, stencil), (framebuffer, _)) = (self.clear, self.framebuffer(&words.here()));
+                let (color, depth, stencil) = self.clear;
+                let (framebuffer, _) = self.framebuffer(&words.here());
                 let clear = Clear { framebuffer, color: Some(color), depth: Some(depth), stencil: Some(stencil) };
                 return self.record(words, Step::Clear(clear));
             }

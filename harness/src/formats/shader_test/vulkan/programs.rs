@@ -22,7 +22,8 @@ impl Programs {
     pub fn read(sections: &Sections) -> Result<Self> {
         let mut programs = Self::default();
         for section in sections.all.iter().filter(|section| !OTHER_SECTIONS.contains(&section.name.text())) {
-            let (name, body) = (&section.name, &section.body);
+            let name = &section.name;
+            let body = &section.body;
             let (stage, code) = match section.shader() {
                 Some((stage, "")) => (stage, Code::Glsl(vec![body.clone()])),
                 Some((stage, "spirv")) => (stage, Code::Assembly(body.clone())),
