@@ -31,7 +31,7 @@ impl Planner {
 
     /// Parses a case, and plans it if its programs are known.
     pub fn plan(&mut self, file: &Arc<SourceFile>) -> Result<(), Refusal> {
-        let scene = crate::formats::parse(file, &Default::default())?;
+        let scene = crate::formats::parse(file, &Default::default(), &Default::default())?;
         Plan::check_requirements(&scene, self.harness.caps())?;
         let key = key(&scene);
         if self.compiled.len() < Self::MAX_COMPILED && !self.compiled.contains_key(&key) {

@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use crate::emitter::Diagnostic;
 use crate::files::FolderLock;
+use crate::formats::Parameters;
 use crate::gpu::SetupError;
 use crate::harness::{Config, Harness};
 use crate::judge::Golden;
@@ -73,7 +74,7 @@ impl Tester {
 
     /// Runs a scene or script file, or all of them below a folder.
     pub fn run(&mut self, path: impl AsRef<Path>) -> Result<RunResult, Error> {
-        let cases = discover(&[path.as_ref().into()])?;
+        let cases = discover(&[path.as_ref().into()], &Flags::default())?;
         self.run_cases(&cases, |case| attempt::load(case, &Flags::default()))
     }
 
@@ -84,6 +85,7 @@ impl Tester {
         let case = Case {
             name: name_of(folder),
             path: folder.into(),
+            parameters: Parameters::default(),
             project,
             goldens: Some(folder.into()),
             readable: vec![folder.into()],

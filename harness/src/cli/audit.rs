@@ -89,7 +89,7 @@ fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop>
     if let Some(odd) = paths.iter().find(|path| path.is_file() && !is_wanted(path)) {
         return Err(Exit::Usage.because(format!("{} is not named as a scene, script or shader", odd.display())));
     }
-    let found = if paths.is_empty() { discover(paths) } else { discover_with(paths, &is_wanted) };
+    let found = if paths.is_empty() { discover(paths, flags) } else { discover_with(paths, flags, &is_wanted) };
     let (mut shaders, mut cases): (Vec<_>, Vec<_>) =
         found.map_err(|error| Exit::Usage.with(error))?.into_iter().partition(|case| is_shader(&case.path));
 

@@ -41,7 +41,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
         let error = Diagnostic::in_file(out, "there is no such folder");
         return Err(Exit::Usage.with(error.help("--out names the output folder of an earlier run")));
     }
-    let (mut cases, out) = args.selection.resolve()?;
+    let (mut cases, out) = args.selection.resolve(&args.execution.shaders.flags())?;
     cases.retain(|case| case.goldens.is_some());
     if cases.is_empty() {
         return Err(Exit::NothingChecked.because("no scene matched; scripts have no goldens"));
@@ -147,7 +147,7 @@ impl Blessing<'_> {
         let changed = images.find(|image| image.mismatch != Some(Mismatch::Missing));
         if let Some(image) = changed.filter(|_| is_unseen && !self.replaces_unseen) {
             let error = Diagnostic::new(format!("`{}` has changed, and no run has shown its picture", image.name));
-            let run = format!("shaderproof run {}", files::shell_word(&case.path));
+            let run = format!("shaderproof run {}", files::shell_word(&case.argument()));
             return Err(error.help(format!("look at it first: {run}; --unseen accepts it as it is")).to_string());
         }
         let folder = if is_unseen { self.scratch } else { self.out };

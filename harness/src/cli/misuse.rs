@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::project::Flags;
 use crate::report::{Destination, Extras, RESULTS_FILE};
 use crate::runner::{default_out, default_out_of, discover};
 
@@ -22,7 +23,7 @@ pub(super) fn withdraw_verdict(cli: &clap::Command, mut words: impl Iterator<Ite
     let Some(command) = words.next().and_then(|name| cli.find_subcommand(name)) else { return };
     let files = Files::named(command, words);
     let first_cases = || {
-        let cases = discover(files.operands.get(..1).unwrap_or_default()).unwrap_or_default();
+        let cases = discover(files.operands.get(..1).unwrap_or_default(), &Flags::default()).unwrap_or_default();
         match files.operands.first() {
             Some(path) if cases.is_empty() => default_out(path),
             _ => default_out_of(&cases),

@@ -11,6 +11,7 @@ use crate::emitter::target::Target;
 use crate::project::Project;
 use crate::report::{Destination, Extras};
 use crate::runner::audit::AuditSettings;
+use crate::runner::cases::split_parameters;
 use crate::runner::expectations::Expectations;
 use crate::runner::result::{printable, suite_hash};
 use crate::runner::schedule::{Batch, DEFAULT_RETRIES};
@@ -69,7 +70,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
     let started = Instant::now();
     let expectations = Expectations::read(args.baseline.as_deref(), &args.skips, &args.flakes)
         .map_err(|error| Exit::Usage.with(error))?;
-    let (mut cases, out) = args.selection.discover()?;
+    let (mut cases, out) = args.selection.discover(&args.execution.shaders.flags())?;
     let inputs: Vec<_> = args.baseline.iter().chain(&args.skips).chain(&args.flakes).cloned().collect();
     let destination = Destination { out: &out, extras: &args.extras, inputs: &inputs };
     let lock = (!args.list).then(|| claim(destination)).transpose()?;
@@ -131,7 +132,13 @@ fn name_stale_lines(expectations: &Expectations, cases: &[Case], paths: &[PathBu
     }
     let names: HashSet<_> = cases.iter().map(|case| case.name.as_str()).collect();
     let roots: BTreeSet<_> = cases.iter().map(|case| &case.project.root).chain(paths).collect();
-    let is_stale = |name: &str| !names.contains(name) && !roots.iter().any(|root| root.join(name).is_file());
+    let files: HashSet<_> = names.iter().map(|name| split_parameters(name).0).collect();
+    let is_elsewhere = |file: &str| !files.contains(file) && roots.iter().any(|root| root.join(file).is_file());
+    let is_whole = paths.iter().all(|path| path.exists());
+    let is_stale = |name: &str| match split_parameters(name) {
+        (_, settings) if !settings.is_empty() && !is_whole => false,
+        (file, _) => !names.contains(name) && !is_elsewhere(file),
+    };
     for (name, line) in expectations.lines().filter(|(name, _)| is_stale(name)) {
         complain(printable(&format!("{line:?}: warning: there is no case called `{name}`")));
     }

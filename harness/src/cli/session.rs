@@ -18,7 +18,7 @@ use crate::emitter::target::Target;
 use crate::files::FolderLock;
 use crate::gpu::Validation;
 use crate::harness::Config;
-use crate::project::Project;
+use crate::project::{Flags, Project};
 use crate::report::terminal::Look;
 use crate::report::{self, Destination, Extras};
 use crate::runner::bless::goldens_without_scene;
@@ -41,15 +41,15 @@ pub(crate) struct Selection {
 
 impl Selection {
     /// The cases below the paths, in order of name and before any filter, and the output folder.
-    pub fn discover(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
-        let cases = discover(&self.paths).map_err(|error| Exit::Usage.with(error))?;
+    pub fn discover(&self, flags: &Flags) -> Result<(Vec<Case>, PathBuf), Stop> {
+        let cases = discover(&self.paths, flags).map_err(|error| Exit::Usage.with(error))?;
         let out = self.out.clone().unwrap_or_else(|| default_out_of(&cases));
         Ok((cases, out))
     }
 
     /// The cases that pass the filters, in order of name, and the output folder.
-    pub fn resolve(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
-        let (mut cases, out) = self.discover()?;
+    pub fn resolve(&self, flags: &Flags) -> Result<(Vec<Case>, PathBuf), Stop> {
+        let (mut cases, out) = self.discover(flags)?;
         filter(&mut cases, &self.filter)?;
         Ok((cases, out))
     }

@@ -47,7 +47,7 @@ pub(super) fn watch(
     let mut complaint = None;
     loop {
         searched_folders(&selection.paths).iter().try_for_each(|folder| session.watch.add_folder(folder))?;
-        match selection.resolve() {
+        match selection.resolve(&execution.shaders.flags()) {
             Ok((cases, _)) => {
                 session.round(&cases, &std::mem::take(&mut changes))?;
                 complaint = None;

@@ -6,12 +6,13 @@ mod script;
 mod shader_test;
 pub mod toml;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use amber::MAX_STRUCT_NUMBERS;
 pub use script::{MAX_CARRIED_VALUES, MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS, MAX_WORD_BYTES};
 pub use shader_test::MAX_SECTIONS;
+pub use toml::Parameters;
 
 use crate::emitter::source::{Confinement, SourceFile};
 use crate::emitter::{Diagnostic, Options};
@@ -79,12 +80,46 @@ pub fn is_case(path: &Path) -> bool {
         && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(readable::SETTINGS_FILE))
 }
 
+/// What a file is to a search for cases.
+pub(crate) struct Outline {
+    pub cases: Vec<Parameters>,
+    /// The files that it extends.
+    pub bases: Vec<PathBuf>,
+}
+
+impl Default for Outline {
+    /// That of a file which is one case.
+    fn default() -> Self {
+        Self { cases: vec![Parameters::default()], bases: Vec::new() }
+    }
+}
+
+pub(crate) fn outline(path: &Path, confinement: impl FnOnce() -> Confinement) -> Result<Outline, Diagnostic> {
+    match syntax_of(path) {
+        Some(Syntax::Toml) => {
+            Syntax::Toml.check_length(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
+            toml::outline(path, confinement)
+        }
+        _ => Ok(Outline::default()),
+    }
+}
+
+/// The parameters of each case that the file at `path` makes. Only a scene with a `[matrix]` makes several.
+pub fn cases(path: &Path, project: &ProjectDefaults) -> Result<Vec<Parameters>, Diagnostic> {
+    Ok(outline(path, || project.confinement(path))?.cases)
+}
+
 /// Reads the case at `path`, in the format that its extension names.
 pub fn load(path: &Path, project: &ProjectDefaults) -> Result<Scene, Refusal> {
+    load_case(path, project, &Parameters::default())
+}
+
+/// As [`load`], for one of the file's [`cases`].
+pub fn load_case(path: &Path, project: &ProjectDefaults, parameters: &Parameters) -> Result<Scene, Refusal> {
     let syntax = syntax_of(path).ok_or_else(|| not_a_case(path))?;
     project.confinement(path).admit(path)?;
     syntax.check_length(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
-    parse(&SourceFile::read(path)?, project)
+    parse(&SourceFile::read(path)?, project, parameters)
 }
 
 fn not_a_case(path: &Path) -> Diagnostic {
@@ -92,13 +127,18 @@ fn not_a_case(path: &Path) -> Diagnostic {
         .help("a case is a .toml, .amber, .vkscript or .shader_test file")
 }
 
-/// As [`load`], for text that has been read.
-pub(crate) fn parse(file: &Arc<SourceFile>, project: &ProjectDefaults) -> Result<Scene, Refusal> {
+/// As [`load_case`], for text that has been read.
+pub(crate) fn parse(
+    file: &Arc<SourceFile>,
+    project: &ProjectDefaults,
+    parameters: &Parameters,
+) -> Result<Scene, Refusal> {
     let syntax = syntax_of(file.path()).ok_or_else(|| not_a_case(file.path()))?;
     let confinement = project.confinement(file.path());
     let mut scene = match syntax {
         Syntax::Toml => {
-            return Ok(toml::parse(file, &Options { confinement: Some(confinement), ..project.options.clone() })?);
+            let options = Options { confinement: Some(confinement), ..project.options.clone() };
+            return Ok(toml::parse_case(file, &options, parameters)?);
         }
         Syntax::Amber if shader_test::starts_with_section(file) => shader_test::parse_vkscript(file)?,
         Syntax::Amber => amber::parse(file, &confinement)?,

@@ -93,8 +93,8 @@ fn copy_pictures(case: &mut CaseResult, from: &Path, out: &Path) -> Result<(), D
         }
     }
     target.record.render = source.record.render.take();
-    if let (Some(_), Some(_), Some(file)) = (&case.accept, &target.record.render, &case.file) {
-        case.accept = Some(target.accept_command(file));
+    if let (Some(_), Some(_), Some(argument)) = (&case.accept, &target.record.render, case.argument()) {
+        case.accept = Some(target.accept_command(&argument));
     }
     target.commit()
 }

@@ -156,7 +156,7 @@ impl Assessor<'_> {
         }
         saved.commit()?;
         if saved.record.render.is_some() && !result.has_faults() {
-            result.accept = Some(saved.accept_command(&self.case.path));
+            result.accept = Some(saved.accept_command(&self.case.argument()));
         }
         Ok(())
     }

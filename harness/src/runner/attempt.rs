@@ -62,7 +62,7 @@ pub(crate) fn load(case: &Case, flags: &Flags) -> Loaded {
 pub(super) fn load_within(case: &Case, flags: &Flags, confinement: Confinement) -> Loaded {
     let loaded = Loaded::new(|| {
         let project = case.goldens.as_ref().map(|_| &case.project);
-        formats::load(&case.path, &flags.over(project, confinement)?)
+        formats::load_case(&case.path, &flags.over(project, confinement)?, &case.parameters)
     });
     Loaded { flags: flags.clone(), ..loaded }
 }

@@ -1,12 +1,13 @@
 //! Makes goldens of saved renders, and finds goldens that nothing uses. The only writer of goldens.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::Case;
+use super::cases::is_combination;
 use super::discover::{golden_folder, or_default};
 use super::orphans::{forget_flags, note_flags};
 use super::saved::{Candidate, Render, SavedFolder};
@@ -38,7 +39,7 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
         let words = render.flags.words(&case.project.root);
         let words = if words.is_empty() { " none" } else { &words };
         let error = Diagnostic::new(format!("its saved render was drawn with other shader flags:{words}"));
-        return Err(error.help(format!("run it again, or accept that one: {}", saved.accept_command(&case.path))));
+        return Err(error.help(format!("run it again, or accept that one: {}", saved.accept_command(&case.argument()))));
     }
     let (Some(render), Some(folder)) = (saved.record.render.take(), &case.goldens) else {
         return Ok(Vec::new());
@@ -74,7 +75,7 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
 
 fn stale(case: &Case, changed: &Path) -> Diagnostic {
     Diagnostic::new(format!("its saved render is stale: {} has changed since", files::shortened(changed).display()))
-        .help(format!("look at a new one first: shaderproof run {}", files::shell_word(&case.path)))
+        .help(format!("look at a new one first: shaderproof run {}", files::shell_word(&case.argument())))
 }
 
 struct Replacement {
@@ -133,33 +134,54 @@ fn remove(path: &Path) -> Result<(), Diagnostic> {
 pub(crate) fn goldens_without_scene(paths: &[PathBuf], cases: &[Case]) -> Vec<PathBuf> {
     let given: Vec<_> =
         or_default(paths).iter().filter(|path| path.is_dir()).map(|path| files::absolute(path)).collect();
-    let mut used: HashSet<PathBuf> = cases.iter().filter_map(|case| case.goldens.clone()).collect();
-    let projects: BTreeSet<&Project> =
-        cases.iter().filter(|case| case.goldens.is_some()).map(|case| &case.project).collect();
+    let in_use: HashSet<_> = cases.iter().filter_map(|case| case.goldens.as_deref()).collect();
+    let combinations = cases.iter().filter(|case| !case.parameters.is_empty());
+    let of_matrices: HashSet<_> = combinations.filter_map(|case| case.goldens.as_deref()?.parent()).collect();
+    let projects: BTreeSet<_> = cases.iter().filter(|case| case.goldens.is_some()).map(|case| &case.project).collect();
+
     let mut orphans = Vec::new();
-    let mut searched = HashSet::new();
     for project in projects {
         let top = project.root.join(GOLDENS_FOLDER);
+        let mut scenes = SceneFolders { project, listed: HashMap::new() };
         let entries = WalkDir::new(&top).min_depth(2).sort_by_file_name().into_iter().flatten();
         for golden in entries.filter(|entry| entry.file_type().is_file() && is_golden(entry.path())) {
             let folder = golden.path().parent().unwrap_or(&top);
-            let inner = folder.strip_prefix(&top).ok().and_then(Path::parent).unwrap_or(Path::new(""));
-            let homes = [project.root.join(SCENES_FOLDER).join(inner), project.root.join(inner)];
-            if !homes.iter().any(|home| given.iter().any(|given| home.starts_with(given))) {
-                continue;
-            }
-            for home in homes {
-                if !used.contains(folder) && searched.insert(home.clone()) {
-                    let scenes = fs::read_dir(home).into_iter().flatten().flatten();
-                    used.extend(scenes.filter_map(|scene| golden_folder(project, &scene.path())));
-                }
-            }
-            if !used.contains(folder) {
+            let owner = folder.parent().filter(|owner| is_combination(folder) && *owner != top).unwrap_or(folder);
+            let is_given = scenes.homes(owner).iter().any(|home| given.iter().any(|given| home.starts_with(given)));
+            // A scene that was not asked for, or whose matrix cannot be read, keeps all of its goldens.
+            let mut has_scene = || scenes.has(folder) || (scenes.has(owner) && owner != folder);
+            if is_given && !in_use.contains(folder) && (of_matrices.contains(owner) || !has_scene()) {
                 orphans.push(golden.into_path());
             }
         }
     }
     orphans
+}
+
+/// Finds the scene files that golden folders belong to.
+struct SceneFolders<'a> {
+    project: &'a Project,
+    /// The golden folders of the scenes in each folder that has been listed.
+    listed: HashMap<PathBuf, HashSet<PathBuf>>,
+}
+
+impl SceneFolders<'_> {
+    /// The folders in which the scene of a golden folder could be.
+    fn homes(&self, goldens: &Path) -> [PathBuf; 2] {
+        let root = &self.project.root;
+        let inner =
+            goldens.strip_prefix(root.join(GOLDENS_FOLDER)).ok().and_then(Path::parent).unwrap_or(Path::new(""));
+        [root.join(SCENES_FOLDER).join(inner), root.join(inner)]
+    }
+
+    fn has(&mut self, goldens: &Path) -> bool {
+        let project = self.project;
+        let list = |home: &PathBuf| {
+            let scenes = fs::read_dir(home).into_iter().flatten().flatten();
+            scenes.filter_map(|scene| golden_folder(project, &scene.path())).collect()
+        };
+        self.homes(goldens).into_iter().any(|home| self.listed.entry(home).or_insert_with_key(list).contains(goldens))
+    }
 }
 
 /// Deletes an orphaned golden, and its folder if that empties it. Refuses a file that shaderproof did not write.

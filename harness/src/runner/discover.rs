@@ -1,61 +1,54 @@
-//! Finds the cases below some paths, and names them. Opens no case file.
+//! Finds the cases below some paths, and names them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+use super::cases::{Case, expand, split_parameters};
 use crate::emitter::Diagnostic;
-use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER};
+use crate::formats::Parameters;
+use crate::project::{Flags, GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER};
 use crate::{files, formats, readable};
 
 /// Files of other tools, which a search passes over although they are TOML.
 const OTHER_TOML: [&str; 7] =
     ["Cargo.toml", "clippy.toml", "deny.toml", "pixi.toml", "pyproject.toml", "rust-toolchain.toml", "rustfmt.toml"];
 
-/// A scene or script file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Case {
-    /// Its path from the project root, or else from the folder given, with `/`.
-    pub name: String,
-    /// The file.
-    pub path: PathBuf,
-    /// Its project. For a case outside any, the one that its first golden will start.
-    pub project: Project,
-    /// The folder of its goldens. A script has none.
-    pub goldens: Option<PathBuf>,
-    /// The folders that it may read, besides the include folders of the command line.
-    pub readable: Vec<PathBuf>,
-}
-
-impl Case {
-    /// The name that its pictures are saved under. A scene's first golden makes a project and so may
-    /// rename it, but this stays.
-    pub(crate) fn saved_name(&self) -> String {
-        let whole = self.goldens.as_ref().map(|_| files::absolute(&self.path));
-        let from_root = whole.and_then(|whole| whole.strip_prefix(&self.project.root).ok().map(files::slashed));
-        from_root.filter(|path| path.len() > self.name.len()).unwrap_or_else(|| self.name.clone())
-    }
-}
-
 /// Every case at or below `paths`, in order of name. With no path, those in the current project's `scenes/`.
 ///
 /// A search passes over hidden files, build folders and the TOML files of Cargo and the like.
-pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<Case>, Diagnostic> {
-    discover_with(paths, &formats::is_case)
+///
+/// A scene's path may end in some of its parameters, as in `a.toml:FOG=true`. `flags` only open folders.
+pub(crate) fn discover(paths: &[PathBuf], flags: &Flags) -> Result<Vec<Case>, Diagnostic> {
+    discover_with(paths, flags, &formats::is_case)
 }
 
 /// As [`discover`], with a search for the files that `is_case` accepts.
-pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) -> Result<Vec<Case>, Diagnostic> {
+pub(crate) fn discover_with(
+    paths: &[PathBuf],
+    flags: &Flags,
+    is_case: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<Case>, Diagnostic> {
     let mut found = BTreeMap::new();
+    let mut picked = Vec::new();
     for given in or_default(paths) {
-        // Nobody named the default folder, so it opens nothing if it is a link.
-        let readable = if paths.is_empty() { readable::enclosing(Path::new("")) } else { readable::opened_by(&given) };
-        search(&given, &readable, is_case, &mut found)?;
+        match given.to_str().map(split_parameters).filter(|(_, settings)| !settings.is_empty() && !given.exists()) {
+            Some((file, settings)) => picked.extend(pick(file.as_ref(), settings, flags)?),
+            None => {
+                // Nobody named the default folder, so it opens nothing if it is a link.
+                let readable =
+                    if paths.is_empty() { readable::enclosing(Path::new("")) } else { readable::opened_by(&given) };
+                search(&given, &readable, is_case, &mut found)?;
+            }
+        }
     }
-    let mut cases: Vec<Case> = found.into_values().collect();
+    picked.retain(|case| !found.contains_key(&files::absolute(&case.path)));
+    picked.sort_by_cached_key(|case| files::absolute(&case.argument()));
+    picked.dedup_by_key(|case| files::absolute(&case.argument()));
+    let mut cases = expand(found.into_values().collect(), flags);
+    cases.extend(picked);
     cases.sort_by(|a, b| a.name.cmp(&b.name));
 
     let clash =
@@ -73,6 +66,19 @@ pub(crate) fn discover_with(paths: &[PathBuf], is_case: &dyn Fn(&Path) -> bool) 
         }
     }
     Ok(cases)
+}
+
+/// The cases of a scene that have each of `settings`, which is text such as `:FOG=true`.
+fn pick(file: &Path, settings: &str, flags: &Flags) -> Result<Vec<Case>, Diagnostic> {
+    let cases = discover(&[file.into()], flags)?;
+    let has = |case: &Case, setting: &str| format!("{}:", case.parameters).contains(&format!(":{setting}:"));
+    let is_picked = |case: &&Case| settings.split(':').skip(1).all(|setting| has(case, setting));
+    let picked: Vec<_> = cases.iter().filter(is_picked).cloned().collect();
+    if picked.is_empty() {
+        let error = Diagnostic::in_file(file, format!("it has no case with `{settings}`"));
+        return Err(error.suggest(settings, cases.iter().map(|case| case.parameters.to_string())));
+    }
+    Ok(picked)
 }
 
 /// `scenes/a.toml` for `a.toml`, which would replace its goldens even in a run of its own.
@@ -119,7 +125,14 @@ fn search(
             .clone()
             .unwrap_or_else(|| Project { root: readable::future_project_root(folder).unwrap_or(base.into()) });
         let goldens = golden_folder(&project, &whole);
-        found.entry(whole).or_insert(Case { name, path, project, goldens, readable: readable.into() });
+        found.entry(whole).or_insert(Case {
+            name,
+            path,
+            parameters: Parameters::default(),
+            project,
+            goldens,
+            readable: readable.into(),
+        });
     };
     if !metadata.is_dir() {
         add(given.into(), whole.clone());

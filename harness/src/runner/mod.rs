@@ -8,6 +8,7 @@ pub(crate) mod attempt;
 pub(crate) mod audit;
 #[cfg(feature = "cli")]
 pub(crate) mod bless;
+pub(crate) mod cases;
 mod discover;
 pub(crate) mod expectations;
 mod orphans;
@@ -23,7 +24,8 @@ pub(crate) mod threads;
 #[cfg(feature = "cli")]
 pub(crate) mod watch;
 
-pub(crate) use discover::{Case, default_out, default_out_of, discover};
+pub(crate) use cases::Case;
+pub(crate) use discover::{default_out, default_out_of, discover};
 #[cfg(feature = "cli")]
 pub(crate) use discover::{discover_with, keep_named, searched_folders};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};

@@ -208,6 +208,13 @@ pub(crate) fn actual_file(name: &str, picture: &Picture) -> String {
 
 #[cfg(feature = "cli")]
 impl super::CaseResult {
+    /// What names it on a command line, if its file is known.
+    pub(crate) fn argument(&self) -> Option<PathBuf> {
+        let mut argument = self.file.clone()?;
+        argument.as_mut_os_string().push(super::cases::split_parameters(&self.name).1);
+        Some(argument)
+    }
+
     /// The name that its folder was opened with.
     pub(crate) fn saved_name(&self) -> &str {
         let named = self.images.iter().find_map(|image| {

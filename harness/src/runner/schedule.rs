@@ -174,7 +174,14 @@ pub(super) mod tests {
 
     pub fn case(name: &str) -> Case {
         let project = Project { root: "".into() };
-        Case { name: name.into(), path: name.into(), project, goldens: None, readable: Vec::new() }
+        Case {
+            name: name.into(),
+            path: name.into(),
+            parameters: Default::default(),
+            project,
+            goldens: None,
+            readable: Vec::new(),
+        }
     }
 
     /// Cases `a` and `b` both lose the device together, and then have these statuses alone.

@@ -21,6 +21,7 @@ mod manual;
 mod porting;
 #[cfg(unix)]
 mod report;
+mod reuse;
 mod runner;
 mod saved_variants;
 mod scene_keys;

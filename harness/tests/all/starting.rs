@@ -112,7 +112,8 @@ fn the_manuals_scenes_and_shaders_draw() {
     sandbox.write("sprite.shader", shaders[1]);
     sandbox.write("lit.sem", Page::read("docs/semantic-functions.md").blocks("hlsl")[0]);
     sandbox.expect(0, "init water.shader sprite.shader lit.sem");
-    bless_and_pass(&sandbox, count + 5);
+    // The example of a matrix is three cases.
+    bless_and_pass(&sandbox, count + 7);
 
     sandbox.expect(0, "compile lit.sem --emit information,stripped,opengl -o saved");
     assert_has(&sandbox.read("saved/lit.vert.stripped"), "float4 Place(in float4 pos,\n");

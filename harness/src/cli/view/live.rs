@@ -46,9 +46,10 @@ impl Director for Live<'_> {
 }
 
 pub(super) fn run(display: Display, scene: &Path, execution: &ExecutionFlags) -> Result<Exit, Stop> {
-    let cases = discover(&[scene.into()]).map_err(|error| Exit::Usage.with(error))?;
+    let cases = discover(&[scene.into()], &execution.shaders.flags()).map_err(|error| Exit::Usage.with(error))?;
     let [case] = &cases[..] else {
-        return Err(Exit::Usage.because(format!("{} has {} cases; name one", scene.display(), cases.len())));
+        let example = cases.first().map(|case| format!(", such as {}", case.argument().display())).unwrap_or_default();
+        return Err(Exit::Usage.because(format!("{} has {} cases; name one{example}", scene.display(), cases.len())));
     };
     let scratch = Scratch::new()?;
     let out = scratch.path();

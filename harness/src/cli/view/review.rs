@@ -9,6 +9,7 @@ use crate::files;
 use crate::project::Flags;
 use crate::project::Project;
 use crate::report::{RESULTS_FILE, json};
+use crate::runner::cases::split_parameters;
 use crate::runner::saved::SavedFolder;
 use crate::runner::{Case, CaseResult, Standing, discover};
 use crate::window::{Director, Display, Shot, View};
@@ -34,7 +35,8 @@ pub(super) fn run(display: Display, out: &Path, execution: &ExecutionFlags) -> R
     }
     // A case whose pictures have been accepted since has nothing left to decide.
     let is_open = |case: &CaseResult| {
-        let was_acceptable = case.accept.is_some() && files::has_extension(case.name.as_ref(), &["toml"]);
+        let was_acceptable =
+            case.accept.is_some() && files::has_extension(split_parameters(&case.name).0.as_ref(), &["toml"]);
         case.standing() == Standing::Failed
             && !(was_acceptable && SavedFolder::open(out, case.saved_name()).record.render.is_none())
     };
@@ -73,8 +75,8 @@ impl Review<'_> {
     fn scene(&self) -> Option<Case> {
         let result = &self.failures[self.at].0;
         let projects = [Path::new(""), self.out].into_iter().filter_map(Project::find);
-        let paths = projects.map(|project| project.root.join(&result.name)).chain(result.file.clone());
-        paths.filter_map(|path| discover(&[path]).ok()?.pop()).find(|case| case.goldens.is_some())
+        let paths = projects.map(|project| project.root.join(&result.name)).chain(result.argument());
+        paths.filter_map(|path| discover(&[path], &self.flags).ok()?.pop()).find(|case| case.goldens.is_some())
     }
 
     /// Marks the saved pictures, so that a later `bless` refuses them.

@@ -3,15 +3,18 @@
 
 mod bind;
 mod buffer;
+mod document;
 mod draw;
 mod expect;
 mod matrix;
 mod mesh;
 mod paint;
 mod pass;
+mod permutations;
 mod program;
 mod schema;
 mod shapes;
+mod shared_draws;
 mod state;
 mod table;
 mod texture;
@@ -26,16 +29,22 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use document::MAX_BASES;
+pub use permutations::{MAX_COMBINATIONS, Parameters};
 pub(crate) use program::Definition;
 pub use schema::schema;
 #[cfg(feature = "cli")]
 pub(crate) use values::fraction;
 
+use self::document::Document;
 use self::expect::ToleranceKey;
+use self::permutations::Permutations;
+use self::shared_draws::SharedDraws;
 use self::table::{Raw, Table, typed};
 use self::values::{At, List};
+use super::Outline;
 use super::budget::Budget;
-use crate::emitter::source::{SourceFile, Span, Spanned};
+use crate::emitter::source::{Confinement, SourceFile, Span, Spanned};
 use crate::emitter::{Diagnostic, Options};
 use crate::scene::{BufferId, Check, ImageId, ImageRef, Requirement, Scene, Step, Style, Waiver};
 
@@ -78,7 +87,7 @@ struct GoldenKeys {
 
 /// A scene as far as it has been read.
 struct Builder<'f> {
-    file: &'f Arc<SourceFile>,
+    file: &'f Document,
     scene: Scene,
     budget: &'f Budget,
     copied: usize,
@@ -102,13 +111,57 @@ pub fn parse_str(path: impl AsRef<Path>, text: &str) -> Result<Scene, Diagnostic
 
 /// Reads a scene, whose own compiler settings go on top of `options`.
 pub fn parse(file: &Arc<SourceFile>, options: &Options) -> Result<Scene, Diagnostic> {
-    super::Syntax::Toml.check_length(file.path(), file.text().len() as u64)?;
-    Budget::around(|budget| parse_within(file, options, budget))
+    parse_case(file, options, &Parameters::default())
 }
 
-fn parse_within(file: &Arc<SourceFile>, options: &Options, budget: &Budget) -> Result<Scene, Diagnostic> {
-    let mut root = Table::root(file)?;
-    let (keys, compile): (SceneKeys, _) = (root.take()?, root.take()?);
+/// As [`parse`], for one combination of its `[matrix]`.
+pub(super) fn parse_case(
+    file: &Arc<SourceFile>,
+    options: &Options,
+    parameters: &Parameters,
+) -> Result<Scene, Diagnostic> {
+    let document = Document::read(file, options.confinement.as_ref())?;
+    Budget::around(|budget| parse_within(&document, options, parameters, budget))
+}
+
+/// The cases that a scene file makes, and the files that it extends.
+pub(super) fn outline(path: &Path, confinement: impl FnOnce() -> Confinement) -> Result<Outline, Diagnostic> {
+    let file = SourceFile::read(path)?;
+    // Most scenes have neither, and a search reads thousands.
+    if !file.text().contains("matrix") && !file.text().contains("extends") {
+        return Ok(Outline::default());
+    }
+    let confinement = confinement();
+    confinement.admit(path)?;
+    let document = Document::read(&file, Some(&confinement))?;
+    let mut outline = Outline { bases: document.paths().skip(1).map(Into::into).collect(), ..Outline::default() };
+    if let Some(matrix) = Permutations::take(&document, &mut document.keys()?)? {
+        outline.cases = matrix.cases()?;
+    }
+    Ok(outline)
+}
+
+/// Whether a scene file, or one that it extends, has a `[[pass]]`.
+pub(crate) fn has_passes(path: &Path, confinement: &Confinement) -> bool {
+    let document = SourceFile::read(path).and_then(|file| Document::read(&file, Some(confinement)));
+    document.is_ok_and(|document| document.keys().is_ok_and(|keys| keys.contains_key("pass")))
+}
+
+fn parse_within(
+    file: &Document,
+    options: &Options,
+    parameters: &Parameters,
+    budget: &Budget,
+) -> Result<Scene, Diagnostic> {
+    let mut entries = file.keys()?;
+    let matrix = Permutations::take(file, &mut entries)?;
+    let macros = matrix.map(|matrix| matrix.apply(file, parameters, &mut entries)).transpose()?;
+    let mut root = Table::root(file, entries);
+    root.know(&["extends", "matrix"]);
+    let shared_draws = SharedDraws::take(file, &mut root)?;
+    let keys: SceneKeys = root.take()?;
+    let mut compile: program::CompileKeys = root.take()?;
+    compile.defines.extend(macros.unwrap_or_default());
     let (textures, buffers, meshes) = (root.named("texture")?, root.named("buffer")?, root.named("mesh")?);
     let (passes, expectations) = (root.list("pass")?, root.list("expect")?);
     let start = root.finish()?;
@@ -132,7 +185,8 @@ fn parse_within(file: &Arc<SourceFile>, options: &Options, budget: &Budget) -> R
         builder.meshes.insert(name, mesh);
     }
     let last_drawn = passes.iter().rposition(|pass| !pass.has("dispatch"));
-    for (index, pass) in passes.into_iter().enumerate() {
+    for (index, mut pass) in passes.into_iter().enumerate() {
+        shared_draws.add_to(file, &mut pass)?;
         builder.pass(pass, last_drawn == Some(index))?;
     }
     if expectations.is_empty() && texture_goldens.is_empty() && !builder.passes.iter().any(|pass| pass.has_golden) {
@@ -152,7 +206,7 @@ fn parse_within(file: &Arc<SourceFile>, options: &Options, budget: &Budget) -> R
 }
 
 impl<'f> Builder<'f> {
-    fn new(file: &'f Arc<SourceFile>, budget: &'f Budget, keys: SceneKeys) -> Result<Self, Diagnostic> {
+    fn new(file: &'f Document, budget: &'f Budget, keys: SceneKeys) -> Result<Self, Diagnostic> {
         let mut builder = Builder {
             file,
             scene: Scene::new(Style::Scene),
@@ -171,7 +225,7 @@ impl<'f> Builder<'f> {
             passes: Vec::new(),
         };
         builder.size = keys.size.map_or(Ok(builder.size), |size| builder.picture_size(&size))?;
-        builder.scene.files.push(file.path().to_owned());
+        builder.scene.files.extend(file.paths().map(Into::into));
         builder.scene.requirements =
             keys.requires.iter().map(|name| builder.span(name).with(requirement(name))).collect();
         builder.scene.allowed_messages = builder.waivers(&keys.allow)?;
@@ -205,13 +259,7 @@ impl<'f> Builder<'f> {
 
     /// The path of a file that the scene names at `span`, if it may be read.
     fn path(&self, span: &Span, name: &str) -> Result<PathBuf, Diagnostic> {
-        let path = self.file.folder().join(name);
-        // Messages then name `common/a.frag`, not `scenes/../common/a.frag`.
-        let path = if name.starts_with("..") { crate::files::shortened(&path) } else { path };
-        if let Some(confinement) = &self.options.confinement {
-            confinement.admit(&path).map_err(|error| error.at(span))?;
-        }
-        Ok(path)
+        path_named(span, name, self.options.confinement.as_ref())
     }
 
     /// Reads a file that the scene names at `span`.
@@ -259,6 +307,17 @@ impl<'f> Builder<'f> {
         let tolerance = self.tolerance(tolerance.as_ref(), Some(self.scene.images[image.0].format))?;
         Ok(Some(span.with(Step::Check(Check::Golden(name, ImageRef::Declared(image).into(), tolerance).into()))))
     }
+}
+
+/// The path that `name`, written at `span`, stands for, if it may be read.
+fn path_named(span: &Span, name: &str, confinement: Option<&Confinement>) -> Result<PathBuf, Diagnostic> {
+    let path = span.file().folder().join(name);
+    // Messages then name `common/a.frag`, not `scenes/../common/a.frag`.
+    let path = if name.starts_with("..") { crate::files::shortened(&path) } else { path };
+    if let Some(confinement) = confinement {
+        confinement.admit(&path).map_err(|error| error.at(span))?;
+    }
+    Ok(path)
 }
 
 fn requirement(name: &str) -> Requirement {

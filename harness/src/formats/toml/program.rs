@@ -34,10 +34,10 @@ pub(super) struct CompileKeys {
     dialect: Option<Word<Dialect>>,
     /// Macros. `true` is 1, and `false` leaves one undefined.
     #[serde(default)]
-    defines: BTreeMap<String, Definition>,
+    pub defines: BTreeMap<String, Definition>,
     /// Folders that `#include` searches.
     #[serde(default)]
-    include: Vec<String>,
+    include: Vec<At<String>>,
     /// Who converts a GL program's clip z: the pipeline, or the shader (`remap`).
     clip_depth: Option<Word<ClipDepth>>,
     /// Whether the explicit locations of GL fragment outputs are kept.
@@ -85,7 +85,9 @@ impl Builder<'_> {
         set(&mut options.clip_depth, keys.clip_depth);
         set(&mut options.outputs, keys.outputs);
         options.auto_uniform_buffer = keys.uniform_buffer.unwrap_or(options.auto_uniform_buffer);
-        options.include_dirs.splice(0..0, keys.include.iter().map(|folder| self.file.folder().join(folder)));
+        options
+            .include_dirs
+            .splice(0..0, keys.include.iter().map(|folder| self.span(folder).file().folder().join(&**folder)));
         options.defines.retain(|(name, _)| !keys.defines.contains_key(name));
         let defined = keys.defines.iter().filter_map(|(name, definition)| Some((name.clone(), definition.body()?)));
         options.defines.extend(defined);

@@ -13,6 +13,7 @@ use super::mesh::StreamValues;
 use super::pass::{PassKeys, PassName, TargetKeys};
 use super::program::{CompileKeys, ProgramKeys};
 use super::shapes::BUILT_IN;
+use super::shared_draws::SharedDrawKeys;
 use super::state::StateKeys;
 use super::texture::{ImageKeys, PictureKeys};
 use super::{GoldenKeys, SceneKeys};
@@ -56,22 +57,58 @@ pub fn schema() -> String {
             named("The members of a struct or block.", to("Bound")),
         ] },
         "Draw": table!(ProgramKeys, CompileKeys, StateKeys, DrawKeys; draw),
-        "Pass": table!(PassName, PassKeys, TargetKeys, ProgramKeys, CompileKeys, StateKeys, DrawKeys; pass),
+        "Pass": table!(PassName, SharedDrawKeys, PassKeys, TargetKeys, ProgramKeys, CompileKeys, StateKeys, DrawKeys; pass),
     });
     let parts = json!({
         "texture": named("Images that passes share.", table!(PictureKeys, ImageKeys, GoldenKeys)),
         "buffer": named("Buffers that passes share.", generator.subschema_for::<BufferKeys>().into()),
         "mesh": named("Meshes that draws share.", to("Mesh")),
+        "extends": { "description": "A scene file whose keys this one's are laid over.", "type": "string" },
+        "matrix": {
+            "description": "A case for each combination of these values. Each is a macro, and \"$NAME\" stands for it.",
+            "type": "object",
+            "properties": { "exclude": list("Combinations to leave out.", json!({ "type": "object" })) },
+            "additionalProperties": { "type": "array", "minItems": 1 },
+        },
+        "draws": named("Lists of draws that passes share.", json!({ "type": "array", "items": to("Draw") })),
         "pass": list("The passes, in order.", to("Pass")),
         "expect": list("Values worked out from the shader.", table!(ExpectKeys, ValueKeys, PixelKeys, ImageName)),
     });
     let mut root = table!(SceneKeys, CompileKeys; parts);
     root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     root["title"] = "shaderproof scene".into();
-    root["required"] = json!(["pass"]);
     root["definitions"] = merged([generator.take_definitions(true).into(), ours]);
+    admit_parameters(&mut root["properties"]);
+    admit_parameters(&mut root["definitions"]);
+    root["definitions"]["Parameter"] = json!({ "type": "string", "pattern": "^\\$[A-Za-z_][A-Za-z0-9_]*$" });
     root.sort_all_objects();
     format!("{root:#}\n")
+}
+
+/// Lets `"$NAME"` stand for each of these schemas' values, and for the values inside them.
+fn admit_parameters(schemas: &mut Value) {
+    fn admit(schema: &mut Value) {
+        descend(schema);
+        let Some(keys) = schema.as_object_mut().filter(|keys| !keys.contains_key("$ref")) else { return };
+        if keys.get("type").is_none_or(|ty| ty != "string") || keys.contains_key("enum") {
+            let description = keys.remove("description");
+            *schema = json!({ "anyOf": [schema.take(), { "$ref": "#/definitions/Parameter" }] });
+            if let Some(description) = description {
+                schema["description"] = description;
+            }
+        }
+    }
+    fn descend(schema: &mut Value) {
+        for (keyword, inner) in schema.as_object_mut().into_iter().flatten() {
+            match keyword.as_str() {
+                "properties" => admit_parameters(inner),
+                "items" | "additionalProperties" => admit(inner),
+                "anyOf" | "oneOf" => inner.as_array_mut().into_iter().flatten().for_each(descend),
+                _ => {}
+            }
+        }
+    }
+    schemas.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(admit);
 }
 
 fn keys_of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {

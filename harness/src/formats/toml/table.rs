@@ -2,33 +2,37 @@
 //! refuses any key that no part took.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::de::{self, DeserializeOwned, Visitor};
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use super::document::Document;
 use crate::emitter::Diagnostic;
-use crate::emitter::source::{SourceFile, Span};
+use crate::emitter::source::Span;
 
 /// A TOML value that has no type yet.
 pub(super) type Raw<'t> = toml::Spanned<DeValue<'t>>;
 
 pub(super) struct Table<'t> {
     pub span: Span,
+    document: Document,
+    /// Where it lies in the document.
+    range: Range<usize>,
     entries: DeTable<'t>,
     known: Vec<&'static str>,
 }
 
 impl<'t> Table<'t> {
-    pub fn root(file: &'t Arc<SourceFile>) -> Result<Self, Diagnostic> {
-        let entries = DeTable::parse(file.text()).map_err(|error| diagnose(file, &error, 0..0))?.into_inner();
-        Ok(Self { span: file.line(1), entries, known: Vec::new() })
+    pub fn root(document: &Document, entries: DeTable<'t>) -> Self {
+        let span = document.scene().line(1);
+        Self { range: span.range(), span, document: document.clone(), entries, known: Vec::new() }
     }
 
-    pub fn new(file: &Arc<SourceFile>, raw: Raw<'t>) -> Result<Self, Diagnostic> {
-        let span = file.span(raw.span());
+    pub fn new(document: &Document, raw: Raw<'t>) -> Result<Self, Diagnostic> {
+        let range = raw.span();
+        let span = document.span(range.clone());
         match raw.into_inner() {
-            DeValue::Table(entries) => Ok(Self { span, entries, known: Vec::new() }),
+            DeValue::Table(entries) => Ok(Self { span, document: document.clone(), range, entries, known: Vec::new() }),
             other => Err(span.error(format!("expected a table, found {}", other.type_str()))),
         }
     }
@@ -40,7 +44,12 @@ impl<'t> Table<'t> {
         let (taken, left): (DeTable, DeTable) =
             std::mem::take(&mut self.entries).into_iter().partition(|(key, _)| fields.contains(&&**key.get_ref()));
         self.entries = left;
-        typed(self.span.file(), Raw::new(self.span.range(), DeValue::Table(taken)))
+        typed(&self.document, Raw::new(self.range.clone(), DeValue::Table(taken)))
+    }
+
+    /// Suggests these keys for a misspelt one, though they have been taken already.
+    pub fn know(&mut self, keys: &[&'static str]) {
+        self.known.extend(keys);
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -56,27 +65,32 @@ impl<'t> Table<'t> {
     /// Takes an array of tables, such as `[[pass]]`.
     pub fn list(&mut self, key: &'static str) -> Result<Vec<Self>, Diagnostic> {
         let Some(raw) = self.raw(key) else { return Ok(Vec::new()) };
-        let file = self.span.file();
-        let span = file.span(raw.span());
+        let span = self.document.span(raw.span());
         match raw.into_inner() {
-            DeValue::Array(items) => items.into_iter().map(|item| Self::new(file, item)).collect(),
+            DeValue::Array(items) => items.into_iter().map(|item| Self::new(&self.document, item)).collect(),
             _ => Err(span.error(format!("`{key}` is a list of tables")).help("write its header in double brackets")),
+        }
+    }
+
+    /// Puts tables before those that the array of tables `key` has.
+    pub fn prepend(&mut self, key: &'static str, tables: impl Iterator<Item = Raw<'t>>) {
+        let empty = || Raw::new(self.range.clone(), DeValue::Array(Default::default()));
+        let list = self.entries.entry(toml::Spanned::new(self.range.clone(), key.into())).or_insert_with(empty);
+        if let DeValue::Array(own) = list.get_mut() {
+            *own = tables.chain(own.iter().cloned()).collect();
         }
     }
 
     /// Takes a table whose keys are the user's own names.
     pub fn named(&mut self, key: &'static str) -> Result<Vec<(Span, String, Raw<'t>)>, Diagnostic> {
-        self.raw(key).map_or(Ok(Vec::new()), |raw| Ok(Self::new(self.span.file(), raw)?.into_entries()))
+        self.raw(key).map_or(Ok(Vec::new()), |raw| Ok(Self::new(&self.document, raw)?.into_entries()))
     }
 
     /// Every key that is left, in the order of the file.
     pub fn into_entries(self) -> Vec<(Span, String, Raw<'t>)> {
-        let file = self.span.file();
-        let mut entries: Vec<_> = (self.entries.into_iter())
-            .map(|(key, raw)| (file.span(key.span()), key.into_inner().into(), raw))
-            .collect();
-        entries.sort_by_key(|(span, ..)| span.range().start);
-        entries
+        let mut entries: Vec<_> = self.entries.into_iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        entries.into_iter().map(|(key, raw)| (self.document.span(key.span()), key.into_inner().into(), raw)).collect()
     }
 
     /// Refuses the first key that is left.
@@ -90,14 +104,14 @@ impl<'t> Table<'t> {
 }
 
 /// Gives a value its type.
-pub(super) fn typed<T: DeserializeOwned>(file: &Arc<SourceFile>, raw: Raw) -> Result<T, Diagnostic> {
+pub(super) fn typed<T: DeserializeOwned>(document: &Document, raw: Raw) -> Result<T, Diagnostic> {
     let range = raw.span();
-    T::deserialize(ValueDeserializer::from(raw)).map_err(|error| diagnose(file, &error, range))
+    T::deserialize(ValueDeserializer::from(raw))
+        .map_err(|error| diagnose(document.span(error.span().unwrap_or(range)), &error))
 }
 
 /// Turns serde's list of every allowed name into one suggestion.
-fn diagnose(file: &Arc<SourceFile>, error: &toml::de::Error, fallback: Range<usize>) -> Diagnostic {
-    let span = file.span(error.span().unwrap_or(fallback));
+pub(super) fn diagnose(span: Span, error: &toml::de::Error) -> Diagnostic {
     let message = error.message();
     if message.starts_with("recursion limit") || message.starts_with("cannot recurse") {
         return span.error("tables, lists or a dotted key nest deeper than the limit of 80");
