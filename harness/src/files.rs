@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::emitter::Diagnostic;
 
@@ -134,6 +135,12 @@ pub(crate) fn shell_word(path: &Path) -> String {
 pub(crate) fn digest(path: &Path) -> Option<String> {
     let file = File::open(path.is_file().then_some(path)?).ok()?;
     Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().to_string())
+}
+
+/// Whether a file has been written since `then`. A time in the future is a wrong clock's, and says nothing.
+pub(crate) fn is_changed_since(path: &Path, then: SystemTime) -> bool {
+    let modified = path.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| then < time && time < SystemTime::now())
 }
 
 /// Whether `path` ends in one of `extensions`, in either case.

@@ -69,6 +69,11 @@ impl GoldenFolder {
         }
     }
 
+    /// All of its goldens.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path())
+    }
+
     /// The goldens, for any device, of outputs other than these.
     pub fn orphans<'a>(&self, outputs: impl Iterator<Item = &'a str>) -> Vec<PathBuf> {
         let stems: HashSet<_> = outputs.map(file_stem).collect();

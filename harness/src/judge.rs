@@ -26,6 +26,12 @@ impl Evidence {
         (!script.programs.is_empty() && execution.failures.is_empty()).then_some(Self(()))
     }
 
+    /// That of an earlier pass, if all that it rested on is as it was.
+    #[cfg(feature = "cli")]
+    pub fn of_earlier_pass<T: Eq>(then: &T, now: &T) -> Option<Self> {
+        (then == now).then_some(Self(()))
+    }
+
     /// That of an audit which proved so many rows, if it proved any.
     #[cfg(feature = "cli")]
     pub fn of_proofs(proved: usize) -> Option<Self> {

@@ -13,6 +13,7 @@ use crate::report::{Destination, Extras};
 use crate::runner::audit::AuditSettings;
 use crate::runner::cases::split_parameters;
 use crate::runner::expectations::Expectations;
+use crate::runner::passes::PassRecord;
 use crate::runner::result::{printable, suite_hash};
 use crate::runner::schedule::{Batch, DEFAULT_RETRIES};
 use crate::runner::{Case, RunResult, Shard};
@@ -30,6 +31,9 @@ pub(super) struct Args {
     /// Keep running, and at each save run the cases that the file affects
     #[arg(long, conflicts_with_all = ["list", "shard"])]
     watch: bool,
+    /// Pass over each case whose files, goldens, flags, driver, layer and shaderproof are as they were when it passed
+    #[arg(long, conflicts_with_all = ["watch", "no_cache"])]
+    changed: bool,
     #[command(flatten)]
     execution: ExecutionFlags,
     /// Translate each program to this target and back before drawing it
@@ -94,10 +98,19 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
     if args.audit {
         pool = pool.auditing(AuditSettings::AFTER_RUN);
     }
+    let config = args.execution.config();
+    let record = (config.cache.as_deref().zip(cases.first()))
+        .map(|(cache, case)| PassRecord::new(cache, &case.project.root, &(&config.device, args.settings(&case.project, &Expectations::default()))));
+    if let Some(record) = record.as_ref().filter(|_| args.changed) {
+        pool = pool.passing_over(record.read());
+    }
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose);
     let (results, cut) = pool.run(batch, interrupt(), |event| progress.show(event));
     // The workers shut down while the reports are written.
     pool.finish();
+    if let Some(record) = record {
+        record.update(&results);
+    }
 
     let orphans = args.selection.orphans(&cases, &results);
     let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);

@@ -19,6 +19,7 @@ pub(crate) fn trim(run: &mut RunResult) {
     for case in &mut run.cases {
         detailed += usize::from(case.standing() == Standing::Failed);
         case.inputs = Vec::new();
+        case.fingerprint = None;
         if case.standing() != Standing::Failed || detailed > MAX_DETAILED_CASES {
             case.programs = Vec::new();
         }

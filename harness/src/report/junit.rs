@@ -27,6 +27,7 @@ fn test_case(case: &CaseResult, run: &RunResult) -> TestCase {
         Status::Pass | Status::Fail | Status::Skip => NonSuccessKind::Failure,
     };
     let (mut status, message) = match case.standing() {
+        Standing::Passed if case.unchanged => (TestCaseStatus::skipped(), "unchanged since it passed".into()),
         Standing::Passed => (TestCaseStatus::success(), String::new()),
         Standing::Failed => (TestCaseStatus::non_success(kind), case.reason()),
         Standing::NotRun => (TestCaseStatus::non_success(kind), "the run ended before this case did".into()),

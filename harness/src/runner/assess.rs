@@ -186,8 +186,7 @@ impl Assessor<'_> {
 
     fn fingerprint(&self, path: &Path) -> (PathBuf, Option<String>) {
         let whole = files::absolute(path);
-        let modified = path.metadata().and_then(|metadata| metadata.modified());
-        let changed_since_read = modified.is_ok_and(|time| self.read_at < time && time < SystemTime::now());
+        let changed_since_read = files::is_changed_since(path, self.read_at);
         let digest = if changed_since_read { Some("changed while it ran".into()) } else { files::digest(path) };
         (whole.strip_prefix(&self.case.project.root).unwrap_or(&whole).into(), digest)
     }

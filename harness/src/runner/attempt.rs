@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -9,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::Case;
 use super::assess::Assessor;
 use super::orphans::Unused;
-use super::result::CaseResult;
+use super::result::{CaseResult, Status};
+use super::fingerprint::{Fingerprint, Ingredients, Surroundings};
 use super::saved::SavedFolder;
-use crate::emitter::Diagnostic;
+use crate::emitter::{Diagnostic, Program};
 use crate::emitter::source::Confinement;
 use crate::formats;
 use crate::harness::{Halt, Harness};
@@ -25,6 +27,8 @@ pub(crate) struct Loaded {
     started: Instant,
     /// A file changed after this may not be the one that was read.
     read_at: SystemTime,
+    /// With these, a pass gets a fingerprint.
+    pub surroundings: Option<Surroundings>,
 }
 
 /// One try at a case.
@@ -69,27 +73,58 @@ pub(super) fn load_within(case: &Case, flags: &Flags, confinement: Confinement) 
 
 impl Loaded {
     pub fn new(read: impl FnOnce() -> Result<Scene, Refusal>) -> Self {
-        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read(), flags: Flags::default() }
+        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read(), flags: Flags::default(), surroundings: None }
+    }
+
+    /// The files that it was made from, with those that `programs` include.
+    fn inputs(&self, case: &Case, programs: &[Arc<Program>]) -> BTreeSet<PathBuf> {
+        let mut inputs = BTreeSet::from([case.path.clone()]);
+        inputs.extend(case.goldens.as_ref().map(|_| case.project.root.join(SETTINGS_FILE)));
+        inputs.extend(self.scene.iter().flat_map(|scene| &scene.files).cloned());
+        inputs.extend(programs.iter().flat_map(|program| &program.includes).cloned());
+        inputs
+    }
+
+    fn fingerprint(&self, case: &Case, programs: &[Arc<Program>]) -> Option<Fingerprint> {
+        let surroundings = self.surroundings?;
+        let files = &self.inputs(case, programs);
+        surroundings.fingerprint(case, &Ingredients { files, programs, read_at: self.read_at })
+    }
+
+    /// Its result without running it, if it still has the fingerprint of its last pass.
+    #[cfg(feature = "cli")]
+    pub fn pass_over(&self, harness: &Harness, case: &Case, last_pass: &Fingerprint, out: Option<&Path>) -> Option<Attempt> {
+        let programs: Vec<_> = harness.compile(self.scene.as_ref().ok()?).ok()?.into_iter().flatten().collect();
+        let fingerprint = self.fingerprint(case, &programs)?;
+        let passed = CaseResult::passed(&case.name, crate::judge::Evidence::of_earlier_pass(last_pass, &fingerprint)?);
+        let result = CaseResult { unchanged: true, fingerprint: Some(fingerprint), ..passed };
+        // A failure with other flags may have left pictures, which `bless` must not take for this run's.
+        if let Some(out) = out {
+            SavedFolder::fresh(out, &case.saved_name());
+        }
+        Some(Attempt { result, ending: Ending::Refused })
     }
 
     /// Runs it. With an output folder, replaces what the case has saved there.
     pub fn run(&self, harness: &mut Harness, case: &Case, out: Option<&Path>) -> Attempt {
         let mut saved = out.map(|out| SavedFolder::fresh(out, &case.saved_name()));
         let scene = self.scene.as_ref().map_err(|refusal| Halt::Refused(refusal.clone()));
-        let mut inputs = BTreeSet::from([case.path.clone()]);
-        inputs.extend(case.goldens.as_ref().map(|_| case.project.root.join(SETTINGS_FILE)));
-        inputs.extend(scene.iter().flat_map(|scene| &scene.files).cloned());
+        let mut inputs = self.inputs(case, &[]);
 
         let (mut result, ending) = match scene.and_then(|scene| Ok((scene, harness.execute(scene)?))) {
             Ok((scene, mut execution)) => {
-                inputs.extend(execution.programs.iter().flat_map(|program| &program.includes).cloned());
+                inputs = self.inputs(case, &execution.programs);
                 if scene.rules.strictness == Strictness::Strict {
                     execution.require_a_check(&case.path);
                 }
                 let unused = Unused::find(harness, case, &self.flags, &execution);
                 let assessor =
                     Assessor { case, scene, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
-                (assessor.assess(&execution, unused, saved.as_mut()), Ending::Finished)
+                let mut result = assessor.assess(&execution, unused, saved.as_mut());
+                if result.status == Status::Pass {
+                    result.fingerprint = self.fingerprint(case, &execution.programs);
+                }
+                (result, Ending::Finished)
             }
             Err(halt) => {
                 if let Halt::Refused(Refusal::Invalid(error)) = &halt {

@@ -11,9 +11,12 @@ pub(crate) mod bless;
 pub(crate) mod cases;
 mod discover;
 pub(crate) mod expectations;
+pub(crate) mod fingerprint;
 mod orphans;
 #[cfg(feature = "cli")]
 pub(crate) mod pairs;
+#[cfg(feature = "cli")]
+pub(crate) mod passes;
 #[cfg(feature = "cli")]
 pub(crate) mod pool;
 pub(crate) mod result;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
+use super::fingerprint::Fingerprint;
 use crate::audit::Audit;
 use crate::check::golden::Mismatch;
 use crate::emitter::reflection::Stage;
@@ -109,6 +110,12 @@ pub struct CaseResult {
     /// Its tables and findings, if it was audited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Box<Audit>>,
+    /// Whether `--changed` passed it over, since all that it depends on is as it was when it passed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchanged: bool,
+    /// That of a pass. Result files leave this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fingerprint: Option<Fingerprint>,
 }
 
 /// One picture of a failed case. Its three files are given from the output folder, with `/`.
@@ -162,6 +169,8 @@ impl CaseResult {
             inputs: Vec::new(),
             orphans: Vec::new(),
             audit: None,
+            unchanged: false,
+            fingerprint: None,
         }
     }
 
@@ -211,6 +220,7 @@ impl CaseResult {
             (Verdict::KnownFlake, _) => "KnownFlake",
             (Verdict::Expected, Status::Fail | Status::Crash | Status::Timeout) => "ExpectedFail",
             (Verdict::Unexpected, Status::Pass) => "UnexpectedPass",
+            (_, Status::Pass) if self.unchanged => "Unchanged",
             (_, status) => status.name(),
         }
     }
@@ -352,11 +362,13 @@ impl RunResult {
             && self.count(Standing::Skipped) < self.cases.len()
     }
 
-    /// `N passed, N failed, N skipped`.
+    /// `N passed, N failed, N skipped`, and then `, N unchanged` if any were passed over.
     pub fn summary(&self) -> String {
         let [passed, failed, skipped] =
             [Standing::Passed, Standing::Failed, Standing::Skipped].map(|of| self.count(of));
-        format!("{passed} passed, {failed} failed, {skipped} skipped")
+        let unchanged = self.cases.iter().filter(|case| case.unchanged && case.standing() == Standing::Passed).count();
+        let ran = format!("{} passed, {failed} failed, {skipped} skipped", passed - unchanged);
+        if unchanged == 0 { ran } else { format!("{ran}, {unchanged} unchanged") }
     }
 }
 

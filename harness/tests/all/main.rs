@@ -37,6 +37,7 @@ mod tutorial;
 mod validation;
 #[cfg(feature = "cross")]
 mod via;
+mod warm_runs;
 #[cfg(unix)]
 mod watch;
 mod window;

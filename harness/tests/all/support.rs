@@ -29,6 +29,8 @@ impl Sandbox {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).args(shlex::split(arguments).unwrap()).current_dir(self.path(""));
         command.env("SHADERPROOF_CACHE_DIR", self.path(".cache")).env_remove("GITHUB_ACTIONS");
+        // The tests share the driver's cache, since they draw much the same.
+        command.env("MESA_SHADER_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

@@ -125,7 +125,7 @@ fn statuses(word: &str) -> Option<Listed> {
         "Skip" => &[Status::Skip],
         "Missing" => &[Status::Missing],
         "ExpectedFail" => &[Status::Fail, Status::Crash],
-        "Pass" | "UnexpectedPass" | "Warn" | "Flake" | "KnownFlake" => &[Status::Pass],
+        "Pass" | "UnexpectedPass" | "Warn" | "Flake" | "KnownFlake" | "Unchanged" => &[Status::Pass],
         _ => {
             let improved = word.strip_prefix("UnexpectedImprovement(")?.strip_suffix(')')?;
             ["Pass", "Fail", "Crash", "Skip", "Warn", "Timeout"].contains(&improved).then_some(&[Status::Pass])?

@@ -3,6 +3,7 @@
 //! This process loads neither Vulkan nor glslang. A worker is handed its next case before it
 //! finishes the last, and so never waits for the runner.
 
+mod driver_cache;
 mod process;
 mod protocol;
 mod serve;
@@ -16,10 +17,11 @@ use std::time::{Duration, Instant};
 pub(crate) use process::WORKER_COMMAND;
 use process::{Process, WorkerEvent};
 pub(crate) use protocol::Settings;
-use protocol::{Reply, Request, line};
+use protocol::{Reply, Request, Task, line};
 pub(crate) use serve::serve;
 
 use super::attempt::{Attempt, Ending};
+use super::passes::Passes;
 use super::schedule::{Batch, Job, Schedule};
 use super::{Case, CaseResult};
 use crate::emitter::Diagnostic;
@@ -95,6 +97,8 @@ pub(crate) struct Pool {
     device: Option<DeviceInfo>,
     /// Workers that died while starting, since one last came up.
     failed_starts: u32,
+    /// A case that has not changed since its pass here does not run.
+    passes: Passes,
 }
 
 fn not_utf8(case: &Case) -> Diagnostic {
@@ -117,12 +121,19 @@ impl Pool {
             sender,
             device: None,
             failed_starts: 0,
+            passes: Passes::new(),
         }
     }
 
     /// Has each case audited, instead of run.
     pub fn auditing(mut self, audit: super::audit::AuditSettings) -> Self {
         self.settings.audit = Some(audit);
+        self
+    }
+
+    /// Has each case passed over that is as it was at one of these passes.
+    pub fn passing_over(mut self, passes: Passes) -> Self {
+        self.passes = passes;
         self
     }
 
@@ -223,7 +234,12 @@ impl Pool {
             };
             let Some(job) = job else { return Ok(()) };
             let case = &batch.cases[job.case];
-            let request = Request::Run { index: job.case, case: case.clone(), save: batch.save && job.retry == 0 };
+            let request = Request::Run(Box::new(Task {
+                index: job.case,
+                case: case.clone(),
+                save: batch.save && job.retry == 0,
+                last_pass: self.passes.get(&case.name).cloned(),
+            }));
             let Ok(request) = line(&request) else {
                 let result = CaseResult::failed(&case.name, [not_utf8(case)]);
                 schedule.record(job, Attempt { result, ending: Ending::Refused }, false);
@@ -252,7 +268,8 @@ impl Pool {
         let cpu_threads = asked.unwrap_or(1);
         let start = line(&Request::Start { settings: self.settings.clone(), overlap, threads, cpu_threads })?;
         self.spawned += 1;
-        let mut process = Process::spawn(self.spawned, self.sender.clone(), self.echo)?;
+        let cache = self.settings.config.cache.as_deref();
+        let mut process = Process::spawn(self.spawned, self.sender.clone(), self.echo, cache)?;
         process.send(&start);
         let worker = Worker {
             process,

@@ -3,12 +3,14 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::driver_cache::keep_driver_cache;
 use super::protocol::{CASE_MARK, Reply, connect};
 
 /// The hidden command that makes the binary a worker.
@@ -54,7 +56,7 @@ pub(super) struct Process {
 
 impl Process {
     /// With `echo`, all that it prints also goes to our standard error.
-    pub fn spawn(number: u64, events: Sender<(u64, WorkerEvent)>, echo: bool) -> io::Result<Self> {
+    pub fn spawn(number: u64, events: Sender<(u64, WorkerEvent)>, echo: bool, cache: Option<&Path>) -> io::Result<Self> {
         let (noise, noise_end) = io::pipe()?;
         let mut command = Command::new(env::current_exe()?);
         // Of two values glibc takes the later, which is the user's.
@@ -64,6 +66,9 @@ impl Process {
         // Our own allocator would hold every outgrown buffer for a second, and so double a large case's peak.
         command.env("MIMALLOC_PURGE_DELAY", "0");
         crate::gpu::shield_layer(&mut command);
+        if let Some(cache) = cache {
+            keep_driver_cache(&mut command, cache);
+        }
         let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
         let (listening, silent) = mpsc::channel();
         let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };

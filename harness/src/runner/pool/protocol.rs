@@ -15,6 +15,7 @@ use crate::project::Flags;
 use crate::runner::Case;
 use crate::runner::attempt::Attempt;
 use crate::runner::audit::AuditSettings;
+use crate::runner::fingerprint::Fingerprint;
 
 /// A worker prints this byte before each case, so that what follows can be put down to that case.
 pub(super) const CASE_MARK: u8 = 0x1e;
@@ -33,13 +34,24 @@ pub(crate) struct Settings {
     pub memory: u64,
 }
 
+/// A case to run.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Task {
+    /// What the reply calls it.
+    pub index: usize,
+    pub case: Case,
+    /// Whether to replace its saved pictures.
+    pub save: bool,
+    /// If it still has this fingerprint, it is passed over.
+    pub last_pass: Option<Fingerprint>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     /// Start the device. With `overlap`, read and compile the first case meanwhile.
     /// It runs `threads` cases at once, except that on a CPU device `cpu_threads` counts.
     Start { settings: Settings, overlap: bool, threads: usize, cpu_threads: usize },
-    /// Run a case, which the reply names by `index`. With `save`, replace its saved pictures.
-    Run { index: usize, case: Case, save: bool },
+    Run(Box<Task>),
     /// Start the compiler, since an edit will need it.
     WarmUp,
     /// Close the device and exit.

@@ -2,17 +2,19 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::TICK;
-use super::protocol::{CASE_MARK, Reply, Request, Settings, line, worker_end};
+use super::protocol::{CASE_MARK, Reply, Request, Settings, Task, line, worker_end};
 use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::{Harness, compile_ahead};
 use crate::runner::Case;
 use crate::runner::attempt::{Attempt, Loaded, load};
+use crate::runner::fingerprint::Surroundings;
 use crate::runner::result::CaseResult;
 
 /// Parsers, glslang and drivers' compilers all recurse, and Windows starts a process with 1 MiB.
@@ -48,9 +50,6 @@ fn die() -> ! {
     std::process::abort()
 }
 
-/// A case to run: its index, itself, and whether to save its pictures.
-type Task = (usize, Case, bool);
-
 /// What the threads of a worker share.
 struct Server<W> {
     settings: Settings,
@@ -58,6 +57,8 @@ struct Server<W> {
     /// `None` once the runner has said to finish.
     requests: Mutex<Option<Receiver<Request>>>,
     output: Mutex<W>,
+    /// Known once the device is open.
+    surroundings: OnceLock<Option<Surroundings>>,
 }
 
 fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()> {
@@ -68,18 +69,20 @@ fn work(requests: Receiver<Request>, output: impl Write + Send) -> io::Result<()
         compiler: Arc::clone(compiler),
         requests: Mutex::new(Some(requests)),
         output: Mutex::new(output),
+        surroundings: OnceLock::new(),
     };
     let first = if overlap { server.next() } else { None };
     thread::scope(|scope| {
         let (_working, finished) = mpsc::channel();
         thread::Builder::new().spawn_scoped(scope, move || server.watch_memory(&finished))?;
-        let prepare = |task: Task| spawn(scope, move || (prepare(&task.1, &server.settings, compiler), task));
+        let prepare = |task: Task| spawn(scope, move || (prepare(&task.case, &server.settings, compiler), task));
         let early = first.map(prepare).transpose()?;
         let mut harness = match start(&server.settings, compiler) {
             Ok(harness) => harness,
             Err(error) => return server.reply(&Reply::CannotStart(error)),
         };
         harness.keeps_pictures = server.settings.keeps_pictures;
+        server.surroundings.get_or_init(|| surroundings(&server.settings, &harness));
         let threads = if harness.device().is_cpu() { cpu_threads } else { threads };
         server.reply(&Reply::Ready(harness.device().clone(), threads))?;
         for mut harness in (1..threads).map(|_| harness.for_another_thread()) {
@@ -97,7 +100,7 @@ impl<W: Write> Server<W> {
         let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             match requests.as_ref()?.recv() {
-                Ok(Request::Run { index, case, save }) => return Some((index, case, save)),
+                Ok(Request::Run(task)) => return Some(*task),
                 Ok(Request::WarmUp) => self.compiler.warm_up(450),
                 Ok(Request::Start { .. } | Request::Finish) | Err(_) => break,
             }
@@ -129,18 +132,29 @@ impl<W: Write> Server<W> {
         Ok(())
     }
 
-    fn run(&self, harness: &mut Harness, (index, case, save): Task, early: Option<Loaded>) -> io::Result<()> {
+    fn attempt(&self, harness: &mut Harness, task: &Task, early: Option<Loaded>) -> Attempt {
         let Settings { flags, out, audit, .. } = &self.settings;
-        let loaded = || early.unwrap_or_else(|| load(&case, flags));
-        let attempt = match audit {
-            Some(audit) if audit.follows_run => {
-                let loaded = loaded();
-                let attempt = loaded.run(harness, &case, save.then_some(out));
-                audit.add_to(attempt, &mut Auditor::trusting(harness), &case, loaded)
-            }
-            Some(audit) => audit.run(&mut Auditor::trusting(harness), &case, flags, loaded),
-            None => loaded().run(harness, &case, save.then_some(out)),
-        };
+        let case = &task.case;
+        let loaded = || early.unwrap_or_else(|| load(case, flags));
+        if let Some(audit) = audit.as_ref().filter(|audit| !audit.follows_run) {
+            return audit.run(&mut Auditor::trusting(harness), case, flags, loaded);
+        }
+        let mut loaded = loaded();
+        loaded.surroundings = self.surroundings.get().copied().flatten();
+        let out = task.save.then_some(out.as_path());
+        if let Some(attempt) = task.last_pass.as_ref().and_then(|last_pass| loaded.pass_over(harness, case, last_pass, out)) {
+            return attempt;
+        }
+        let attempt = loaded.run(harness, case, out);
+        match audit {
+            Some(audit) => audit.add_to(attempt, &mut Auditor::trusting(harness), case, loaded),
+            None => attempt,
+        }
+    }
+
+    fn run(&self, harness: &mut Harness, task: Task, early: Option<Loaded>) -> io::Result<()> {
+        let attempt = self.attempt(harness, &task, early);
+        let Task { index, case, .. } = task;
         let ending = attempt.ending;
         match self.reply(&Reply::Done(index, Box::new(attempt))) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
@@ -163,6 +177,12 @@ fn start(settings: &Settings, compiler: &Arc<Compiler>) -> Result<Harness, Strin
         Auditor::new(&mut harness).map_err(|error| error.to_string())?;
     }
     Ok(harness)
+}
+
+/// `None` without a cache, where no pass is recorded.
+fn surroundings(settings: &Settings, harness: &Harness) -> Option<Surroundings> {
+    settings.config.cache.as_ref()?;
+    Surroundings::find(&Settings { out: PathBuf::new(), ..settings.clone() }, harness.device())
 }
 
 /// Reads a case, and compiles its first program: on a miss, that starts glslang.
