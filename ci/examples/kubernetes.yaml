@@ -47,11 +47,15 @@ spec:
             - |
               shard=$((JOB_COMPLETION_INDEX + 1))
               run="$RESULTS/$JOB_UID"
+              # It outlives the Job, so the next one starts warm.
+              export SHADERPROOF_CACHE_DIR="$RESULTS/cache-$shard"
               if [ -n "${COMPILE:-}" ]; then
                 exec shaderproof compile $COMPILE --shard "$shard/$SHARDS" -o "$run/compiled"
               fi
               status=0
-              shaderproof run --device llvmpipe --shard "$shard/$SHARDS" --out "$run/shard-$shard" || status=$?
+              # The workers together must stay below the pod's memory, or a greedy shader costs the whole shard.
+              shaderproof run --device llvmpipe --jobs 2 --memory 1536 \
+                --shard "$shard/$SHARDS" --out "$run/shard-$shard" || status=$?
               # Failed cases and an empty shard are for the merged run to judge.
               case $status in 0 | 1 | 4) touch "$run/done-$shard" ;; *) exit "$status" ;; esac
               [ "$shard" = "$SHARDS" ] || exit 0
@@ -64,14 +68,13 @@ spec:
             # Such as "shaders --emit spirv,dxil": the shards then compile into /results/JOB-UID/compiled.
             - { name: COMPILE, value: "" }
             - { name: RESULTS, value: /results }
-            - { name: XDG_CACHE_HOME, value: /tmp/cache }
             - name: JOB_UID
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
           resources:
-            requests: { cpu: "2", memory: 2Gi }
-            limits: { cpu: "2", memory: 2Gi }
+            requests: { cpu: "2", memory: 4Gi }
+            limits: { cpu: "2", memory: 4Gi }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }

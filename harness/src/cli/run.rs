@@ -99,8 +99,13 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         pool = pool.auditing(AuditSettings::AFTER_RUN);
     }
     let config = args.execution.config();
-    let record = (config.cache.as_deref().zip(cases.first()))
-        .map(|(cache, case)| PassRecord::new(cache, &case.project.root, &(&config.device, args.settings(&case.project, &Expectations::default()))));
+    let record = (config.cache.as_deref().zip(cases.first())).map(|(cache, case)| {
+        PassRecord::new(
+            cache,
+            &case.project.root,
+            &(&config.device, args.settings(&case.project, &Expectations::default())),
+        )
+    });
     if let Some(record) = record.as_ref().filter(|_| args.changed) {
         pool = pool.passing_over(record.read());
     }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Case;
 use super::assess::Assessor;
+use super::fingerprint::{Fingerprint, Ingredients, Surroundings};
 use super::orphans::Unused;
 use super::result::{CaseResult, Status};
-use super::fingerprint::{Fingerprint, Ingredients, Surroundings};
 use super::saved::SavedFolder;
-use crate::emitter::{Diagnostic, Program};
 use crate::emitter::source::Confinement;
+use crate::emitter::{Diagnostic, Program};
 use crate::formats;
 use crate::harness::{Halt, Harness};
 use crate::project::{Flags, SETTINGS_FILE};
@@ -73,7 +73,13 @@ pub(super) fn load_within(case: &Case, flags: &Flags, confinement: Confinement) 
 
 impl Loaded {
     pub fn new(read: impl FnOnce() -> Result<Scene, Refusal>) -> Self {
-        Self { started: Instant::now(), read_at: SystemTime::now(), scene: read(), flags: Flags::default(), surroundings: None }
+        Self {
+            started: Instant::now(),
+            read_at: SystemTime::now(),
+            scene: read(),
+            flags: Flags::default(),
+            surroundings: None,
+        }
     }
 
     /// The files that it was made from, with those that `programs` include.
@@ -93,7 +99,13 @@ impl Loaded {
 
     /// Its result without running it, if it still has the fingerprint of its last pass.
     #[cfg(feature = "cli")]
-    pub fn pass_over(&self, harness: &Harness, case: &Case, last_pass: &Fingerprint, out: Option<&Path>) -> Option<Attempt> {
+    pub fn pass_over(
+        &self,
+        harness: &Harness,
+        case: &Case,
+        last_pass: &Fingerprint,
+        out: Option<&Path>,
+    ) -> Option<Attempt> {
         let programs: Vec<_> = harness.compile(self.scene.as_ref().ok()?).ok()?.into_iter().flatten().collect();
         let fingerprint = self.fingerprint(case, &programs)?;
         let passed = CaseResult::passed(&case.name, crate::judge::Evidence::of_earlier_pass(last_pass, &fingerprint)?);

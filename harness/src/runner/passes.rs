@@ -45,7 +45,8 @@ impl PassRecord {
         let mut passes = self.read();
         let mut is_changed = false;
         for result in results.iter().filter(|result| result.status != Status::Missing) {
-            let is_clean = result.status == Status::Pass && !matches!(result.verdict, Verdict::Flake | Verdict::KnownFlake);
+            let is_clean =
+                result.status == Status::Pass && !matches!(result.verdict, Verdict::Flake | Verdict::KnownFlake);
             let now = result.fingerprint.as_ref().filter(|_| is_clean);
             let before = match now {
                 Some(fingerprint) => passes.insert(result.name.clone(), fingerprint.clone()),

@@ -41,7 +41,9 @@ fn a_case_runs_again_when_any_file_that_it_reads_changes() {
     assert_has(&sandbox.read("junit.xml"), "unchanged since it passed");
     assert_has(&sandbox.expect(0, "run"), "2 passed");
 
-    for file in ["scenes/a.toml", "base.toml", "scenes/a.frag", "common/tint.glsl", "scenes/white.ppm", "scenes/face.obj"] {
+    for file in
+        ["scenes/a.toml", "base.toml", "scenes/a.frag", "common/tint.glsl", "scenes/white.ppm", "scenes/face.obj"]
+    {
         sandbox.write(file, sandbox.read(file));
         assert_eq!(changed(&sandbox, 0, ""), ["a,Unchanged", "b,Unchanged"], "{file} was only touched");
         sandbox.write(file, sandbox.read(file) + "\n");

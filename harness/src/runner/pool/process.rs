@@ -56,7 +56,12 @@ pub(super) struct Process {
 
 impl Process {
     /// With `echo`, all that it prints also goes to our standard error.
-    pub fn spawn(number: u64, events: Sender<(u64, WorkerEvent)>, echo: bool, cache: Option<&Path>) -> io::Result<Self> {
+    pub fn spawn(
+        number: u64,
+        events: Sender<(u64, WorkerEvent)>,
+        echo: bool,
+        cache: Option<&Path>,
+    ) -> io::Result<Self> {
         let (noise, noise_end) = io::pipe()?;
         let mut command = Command::new(env::current_exe()?);
         // Of two values glibc takes the later, which is the user's.

@@ -50,7 +50,12 @@ pub(super) struct Task {
 pub(super) enum Request {
     /// Start the device. With `overlap`, read and compile the first case meanwhile.
     /// It runs `threads` cases at once, except that on a CPU device `cpu_threads` counts.
-    Start { settings: Settings, overlap: bool, threads: usize, cpu_threads: usize },
+    Start {
+        settings: Settings,
+        overlap: bool,
+        threads: usize,
+        cpu_threads: usize,
+    },
     Run(Box<Task>),
     /// Start the compiler, since an edit will need it.
     WarmUp,

@@ -142,7 +142,9 @@ impl<W: Write> Server<W> {
         let mut loaded = loaded();
         loaded.surroundings = self.surroundings.get().copied().flatten();
         let out = task.save.then_some(out.as_path());
-        if let Some(attempt) = task.last_pass.as_ref().and_then(|last_pass| loaded.pass_over(harness, case, last_pass, out)) {
+        if let Some(attempt) =
+            task.last_pass.as_ref().and_then(|last_pass| loaded.pass_over(harness, case, last_pass, out))
+        {
             return attempt;
         }
         let attempt = loaded.run(harness, case, out);
