@@ -1,23 +1,23 @@
-//! Takes a scene through the compiler, the planner, the executor and its probes.
+//! Takes a scene through the compiler, `resolve` and the Vulkan executor.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use crate::check::probe;
 use crate::emitter::reflection::Scalar;
-use crate::emitter::source::{Span, Spanned};
+use crate::emitter::source::Spanned;
 use crate::emitter::target::Target;
 use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Program};
+use crate::executor::{self, Executor, Fault};
+pub use crate::executor::{Capture, Execution, Halt, ProbeFailure};
 pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
-use crate::picture::Picture;
-use crate::plan::{DeviceCaps, Feature, Plan, PlannedCheck, Test, Unlisted};
-use crate::scene::{ProgramId, Refusal, Scene, Shaders, Step, Tolerance};
+use crate::plan::{DeviceCaps, Feature, Plan, Unlisted};
+use crate::resolve::{Resolved, Sink, resolve};
+use crate::scene::{Refusal, Scene, Shaders, Step};
 use crate::texel::Format;
 use crate::trial;
 
@@ -53,115 +53,6 @@ impl Config {
     /// A compiler that uses its cache.
     pub fn compiler(&self) -> Compiler {
         self.cache.as_ref().map_or_else(Compiler::new, Compiler::with_cache)
-    }
-}
-
-/// Why a scene gave no [`Execution`].
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Halt {
-    /// It is wrong, or needs what is not there.
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    /// The device was lost.
-    #[error("{0}")]
-    Lost(String),
-    /// The device did not finish in time, and may still be working.
-    #[error("the device did not finish in time")]
-    TimedOut,
-}
-
-/// An expectation that did not hold.
-#[derive(Clone, Debug)]
-pub struct ProbeFailure {
-    /// Its line, with the expected and actual values.
-    pub diagnostic: Diagnostic,
-    /// The image that it looked at. Of several failures on one read, only the first has it.
-    pub picture: Option<Picture>,
-}
-
-/// A picture that awaits comparison with its golden.
-#[derive(Clone, Debug)]
-pub struct Capture {
-    /// The golden's name within the scene.
-    pub name: String,
-    /// What was rendered.
-    pub picture: Picture,
-    /// How far the golden may be from it.
-    pub tolerance: Tolerance,
-    /// What asked for the comparison.
-    pub span: Span,
-}
-
-/// What running a scene showed, goldens aside.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Execution {
-    /// Its compiled programs.
-    pub programs: Vec<Arc<Program>>,
-    /// The probes that were judged, whether or not they held.
-    pub checks: usize,
-    /// Those that did not hold, up to [`Execution::MAX_FAILURES`], and any failure of Vulkan itself.
-    pub failures: Vec<ProbeFailure>,
-    /// The pictures to compare with goldens.
-    pub captures: Vec<Capture>,
-    /// What the validation layer said.
-    pub messages: Vec<Message>,
-    /// The last state of each image that a probe read, by name, if the harness keeps pictures.
-    pub(crate) probed: Option<BTreeMap<String, Picture>>,
-}
-
-impl Execution {
-    /// The most failed probes that are reported for one scene.
-    pub const MAX_FAILURES: usize = 20;
-    /// Once their pictures take this much, further failures come without one.
-    const MAX_FAILURE_BYTES: usize = 256 << 20;
-
-    /// Fails it if it judged nothing and has nothing to compare, as when its fragment stage has no output.
-    pub(crate) fn require_a_check(&mut self, scene: &Path) {
-        if self.checks + self.captures.len() + self.failures.len() == 0 {
-            let error =
-                Diagnostic::in_file(scene, "the scene checks nothing: no output has a golden or an expectation");
-            self.failures.push(ProbeFailure { diagnostic: error, picture: None });
-        }
-    }
-
-    fn judge(&mut self, checks: &[PlannedCheck], sources: &[&[u8]]) {
-        let (mut pictured, mut kept) = (Vec::new(), BTreeSet::new());
-        for PlannedCheck { span, subject, test } in checks {
-            let bytes = sources[subject.source];
-            let picture = || subject.raster.map(|raster| probe::picture(raster, bytes));
-            let verdict = match (test, subject.raster) {
-                (Test::Golden(name, tolerance), Some(raster)) => {
-                    let (name, picture) = (name.clone(), probe::picture(raster, bytes));
-                    self.captures.push(Capture { name, picture, tolerance: *tolerance, span: span.clone() });
-                    continue;
-                }
-                (&Test::Pixels { rect, from_top, expected, margins, linear }, Some(raster)) => {
-                    probe::pixels(raster, bytes, rect, from_top, expected, margins, linear)
-                }
-                (Test::Golden(..) | Test::Pixels { .. }, None) => Err("is not an image".into()),
-                (Test::Values { fields, comparison, expected }, _) => {
-                    probe::values(bytes, fields, comparison, expected)
-                }
-                (Test::Alike(other, metric), _) => probe::alike(subject.raster, bytes, sources[other.source], metric)
-                    .map_err(|fault| format!("is not like `{}`: {fault}", other.name)),
-            };
-            self.checks += 1;
-            if let Some(probed) = &mut self.probed
-                && kept.insert(subject.source)
-            {
-                probed.extend(picture().map(|picture| (subject.name.clone(), picture)));
-            }
-            if let (Err(fault), true) = (verdict, self.failures.len() < Self::MAX_FAILURES) {
-                let held =
-                    self.failures.iter().flat_map(|failure| &failure.picture).map(|picture| picture.texels.len());
-                let has_room = held.sum::<usize>() < Self::MAX_FAILURE_BYTES;
-                let picture = if has_room && !pictured.contains(&subject.source) { picture() } else { None };
-                pictured.push(subject.source);
-                self.failures
-                    .push(ProbeFailure { diagnostic: span.error(format!("`{}` {fault}", subject.name)), picture });
-            }
-        }
     }
 }
 
@@ -213,28 +104,30 @@ impl Harness {
     /// Compiles, plans and runs a scene. Nothing carries over from one scene to the next.
     pub fn execute(&mut self, scene: &Scene) -> Result<Execution, Halt> {
         let programs = self.compile(scene)?;
-        let plan = Plan::new(scene, &programs, self.caps())?;
-        plan.unlisted.iter().try_for_each(|unlisted| self.try_unlisted(unlisted))?;
-        let execution = self.run_plan(&plan, &mut PipelineCache::default())?;
-        Ok(Execution { programs: programs.into_iter().flatten().collect(), ..execution })
+        let resolved = resolve(scene, &programs)?;
+        let keeps_pictures = self.keeps_pictures;
+        let mut execution = executor::execute(self, &resolved, keeps_pictures)?;
+        execution.programs = programs.into_iter().flatten().collect();
+        Ok(execution)
     }
 
     /// Skips the scene unless the device handles what it does not list.
     fn try_unlisted(&mut self, Spanned { value: unlisted, span }: &Spanned<Unlisted>) -> Result<(), Halt> {
-        let (trial, caps) = (trial::scene(span, *unlisted), self.caps());
-        let plan =
-            compile_programs(&self.compiler, &trial, None).and_then(|programs| Plan::new(&trial, &programs, caps));
+        let trial = trial::scene(span, *unlisted);
+        let programs = compile_programs(&self.compiler, &trial, None);
+        let plan = programs.and_then(|programs| Plan::new(&trial, &programs, self.caps()));
         match plan.ok().map(|plan| self.run_plan(&plan, &mut PipelineCache::default())).transpose()? {
             Some(Execution { checks: 1, failures, .. }) if failures.is_empty() => Ok(()),
             _ => {
-                Err(Refusal::Lacking(span.error(format!("the device lacks {unlisted}, and fails a trial of them")))
-                    .into())
+                let lack = span.error(format!("the device lacks {unlisted}, and fails a trial of them"));
+                Err(Refusal::Lacking(lack).into())
             }
         }
     }
 
     /// Compiles a scene's programs for this device, as [`Plan::new`] takes them.
     pub(crate) fn compile(&self, scene: &Scene) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+        scene.validate()?;
         Plan::check_requirements(scene, self.caps())?;
         let programs = compile_programs(&self.compiler, scene, Some(self.caps()))?;
         match self.via {
@@ -248,28 +141,28 @@ impl Harness {
 
     /// Runs a plan and judges its probes. `pipelines` may be kept between plans, to reuse what they share.
     pub(crate) fn run_plan(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Execution, Halt> {
-        let programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
-        let mut execution = Execution {
-            programs,
-            checks: 0,
-            failures: Vec::new(),
-            captures: Vec::new(),
-            messages: Vec::new(),
-            probed: self.keeps_pictures.then(BTreeMap::new),
-        };
-        let mut messages = Vec::new();
-        match self.gpu.run(plan, pipelines, &mut |checks, sources| execution.judge(checks, sources), &mut messages) {
-            Ok(()) => {}
-            Err(error @ (GpuError::LayerTooOld(_) | GpuError::Lacks(_))) => {
-                return Err(Refusal::Lacking(Diagnostic::new(error.to_string())).into());
-            }
-            Err(GpuError::TimedOut) => return Err(Halt::TimedOut),
-            Err(error @ GpuError::Call(_, vk::Result::ERROR_DEVICE_LOST)) => return Err(Halt::Lost(error.to_string())),
-            Err(error) => {
-                execution.failures.push(ProbeFailure { diagnostic: Diagnostic::new(error.to_string()), picture: None })
-            }
-        }
-        Ok(Execution { messages, ..execution })
+        let run = |sink: Sink, messages: &mut _| self.gpu.run(plan, pipelines, sink, messages).map_err(fault_of);
+        let mut execution = executor::judge(self.keeps_pictures, run)?;
+        execution.programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
+        Ok(execution)
+    }
+}
+
+/// The Vulkan executor.
+impl Executor for Harness {
+    fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<(), Fault> {
+        let plan = Plan::lower(resolved, self.caps())?;
+        plan.unlisted.iter().try_for_each(|unlisted| self.try_unlisted(unlisted)).map_err(Fault::Halt)?;
+        self.gpu.run(&plan, &mut PipelineCache::default(), sink, messages).map_err(fault_of)
+    }
+}
+
+fn fault_of(error: GpuError) -> Fault {
+    match error {
+        GpuError::LayerTooOld(_) | GpuError::Lacks(_) => Refusal::Lacking(Diagnostic::new(error.to_string())).into(),
+        GpuError::TimedOut => Fault::Halt(Halt::TimedOut),
+        GpuError::Call(_, vk::Result::ERROR_DEVICE_LOST) => Fault::Halt(Halt::Lost(error.to_string())),
+        _ => Fault::Failed(Diagnostic::new(error.to_string())),
     }
 }
 
@@ -290,8 +183,7 @@ fn programs_for(scene: &Scene, lacks: Lacks) -> impl Iterator<Item = (&Spanned<S
     let mut draws_points = vec![false; scene.programs.len()];
     for step in &scene.steps {
         if let Step::Draw(draw) = &step.value {
-            let ProgramId(index) = draw.program;
-            draws_points[index] |= draw.state.topology == vk::PrimitiveTopology::POINT_LIST
+            draws_points[draw.program.0] |= draw.state.topology == vk::PrimitiveTopology::POINT_LIST
                 || draw.state.polygon_mode == vk::PolygonMode::POINT;
         }
     }

@@ -16,6 +16,7 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod executor;
 mod files;
 pub mod formats;
 #[cfg(all(feature = "cli", any(fuzzing, test)))]
@@ -32,6 +33,7 @@ mod project;
 mod readable;
 #[cfg(feature = "cli")]
 mod report;
+mod resolve;
 mod runner;
 pub mod scene;
 #[cfg(test)]

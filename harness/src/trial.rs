@@ -55,7 +55,10 @@ pub(crate) fn scene(span: &Span, unlisted: Unlisted) -> Scene {
         comparison: Comparison::Near(vec![Margin::for_format(format)]),
         expected: expected.into_iter().map(Number::Float).collect(),
     };
-    let steps = [Step::Dispatch(Dispatch { program, binds, groups: [1; 3] }), Step::Check(Check::Values(probe).into())];
+    let steps = [
+        Step::Dispatch(Dispatch { program, binds, groups: [1; 3], indirect: None }),
+        Step::Check(Check::Values(probe).into()),
+    ];
     scene.steps.extend(steps.map(|step| span.with(step)));
     scene
 }

@@ -18,7 +18,7 @@ use crate::plan::{BufferIndex, BufferPlan, Command, Op, Plan};
 /// Provokes one core and one synchronization error, and says which of them the layer missed.
 pub(super) fn provoke(harness: &mut Harness) -> Result<(), String> {
     use vk::BufferUsageFlags as Usage;
-    let buffer = |usage| BufferPlan { name: "canary".into(), size: 4, data: Arc::default(), usage };
+    let buffer = |usage| BufferPlan::new("canary", 4, Arc::default(), usage);
     let copy = |to| Op {
         span: SourceFile::new("canary", "").whole(),
         accesses: Vec::new(),

@@ -1,7 +1,7 @@
 //! Flattens a block into its scalars, vectors and matrices, keeping the arrays around each.
 
 use crate::emitter::reflection::{Block, Member, Numeric, Scalar, Type};
-use crate::plan::Part;
+use crate::resolve::Part;
 
 /// The elements that a run-time array is given.
 pub(super) const RUN_TIME_ELEMENTS: u32 = 3;

@@ -241,7 +241,7 @@ fn seeds() -> Vec<(&'static str, &'static str, Seed)> {
             "aUv",
             Path(|it| {
                 draw(it).vertex_buffers.swap(0, 1);
-                let attributes = &mut it.pipelines[0].graphics.as_mut().unwrap().attributes;
+                let attributes = &mut it.pipelines[0].graphics_mut().unwrap().attributes;
                 attributes.swap(0, 1);
                 (attributes[0].location, attributes[1].location) = (Location(0), Location(1));
             }),

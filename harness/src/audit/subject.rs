@@ -13,7 +13,8 @@ use crate::emitter::reflection::{
 };
 use crate::emitter::spirv::{self, Instruction, MembersUsed, StageReflection};
 use crate::emitter::{Diagnostic, Program, Reflection};
-use crate::plan::{PipelinePlan, slots};
+use crate::plan::PipelinePlan;
+use crate::resolve::slots;
 use crate::scene::Requirement;
 
 /// A descriptor binding or a push-constant block.

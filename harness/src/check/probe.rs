@@ -2,17 +2,21 @@
 
 use crate::emitter::reflection::Scalar;
 use crate::picture::Picture;
-use crate::plan::{Raster, flip_rows};
-use crate::scene::{BufferMetric, Comparison, Margin, Rect};
-use crate::texel::{Encoding, Number, srgb_to_linear};
+use crate::resolve::Raster;
+use crate::scene::{BufferMetric, Comparison, Margin, Rect, RowOrder};
+use crate::texel::{Encoding, Number, flip_rows, srgb_to_linear};
 
 /// Nothing, or what is wrong.
 type Finding = Result<(), String>;
 
 /// The upright picture in an image's bytes.
 pub(crate) fn picture(raster: Raster, bytes: &[u8]) -> Picture {
-    let Raster { format, width, height, layer_height, bottom_up } = raster;
-    let texels = if bottom_up { flip_rows(bytes, format.size(), [width, layer_height, 1]) } else { bytes.to_vec() };
+    let Raster { format, width, height, layer_height, order } = raster;
+    let texels = if order == RowOrder::BottomUp {
+        flip_rows(bytes, format.size(), [width, layer_height, 1])
+    } else {
+        bytes.to_vec()
+    };
     Picture { width, height, format, texels }
 }
 
@@ -45,7 +49,11 @@ pub(crate) fn pixels(
     let mut right_row: &[u8] = &[];
     for y in rect.y..rect.y + rect.height {
         let within = y % raster.layer_height;
-        let stored = if from_top && raster.bottom_up { y - within + (raster.layer_height - 1 - within) } else { y };
+        let stored = if from_top && raster.order == RowOrder::BottomUp {
+            y - within + (raster.layer_height - 1 - within)
+        } else {
+            y
+        };
         let row =
             &bytes[(stored as usize * raster.width as usize + rect.x as usize) * size..][..rect.width as usize * size];
         if row == right_row {
@@ -208,7 +216,13 @@ mod tests {
     use crate::texel::{Format, Named};
 
     fn raster(format: &str) -> Raster {
-        Raster { format: Format::from_name(format).unwrap(), width: 1, height: 1, layer_height: 1, bottom_up: false }
+        Raster {
+            format: Format::from_name(format).unwrap(),
+            width: 1,
+            height: 1,
+            layer_height: 1,
+            order: RowOrder::TopDown,
+        }
     }
 
     #[test]

@@ -83,6 +83,8 @@ pub(super) fn heap_bytes(bind: &Bind) -> usize {
     name + match &bind.value {
         Value::Numbers(numbers) => size_of_val(&numbers[..]),
         Value::Descriptors(descriptors) => size_of_val(&descriptors[..]),
+        Value::Advancing { from, step } => size_of_val(&from[..]) + size_of_val(&step[..]),
+        Value::Addresses(addresses) => size_of_val(&addresses[..]),
         Value::Bytes(bytes) => bytes.len(),
         Value::Matrix { .. } => 256,
     }

@@ -57,6 +57,16 @@ impl Arena {
         Ok(handle)
     }
 
+    /// Takes the result of a call that makes one pipeline.
+    pub(super) fn own_pipeline(
+        &mut self,
+        call: &'static str,
+        created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+    ) -> Result<vk::Pipeline, GpuError> {
+        let only = created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result);
+        self.own(call, only, ash::Device::destroy_pipeline)
+    }
+
     constructors! {
         bare_buffer(BufferCreateInfo) -> Buffer: "vkCreateBuffer", create_buffer, destroy_buffer;
         bare_image(ImageCreateInfo) -> Image: "vkCreateImage", create_image, destroy_image;
@@ -87,7 +97,7 @@ impl Arena {
     }
 
     /// A buffer that holds the plan's data. All of it is written, as memory is reused between cases.
-    pub(crate) fn buffer(&mut self, plan: &BufferPlan) -> Result<vk::Buffer, GpuError> {
+    pub(crate) fn buffer(&mut self, plan: &BufferPlan) -> Result<Mapped, GpuError> {
         // Vulkan wants some usage, even of a buffer that no op touches.
         let usage = plan.usage | vk::BufferUsageFlags::TRANSFER_SRC;
         let buffer = self.mapped(&plan.name, plan.size, usage, MemoryLocation::CpuToGpu)?;
@@ -97,7 +107,7 @@ impl Arena {
             buffer.memory.as_ptr().copy_from_nonoverlapping(data.as_ptr(), data.len());
             buffer.memory.add(data.len()).write_bytes(0, buffer.size - data.len());
         }
-        Ok(buffer.raw)
+        Ok(buffer)
     }
 
     /// A buffer for the device to copy into and the host to read.
@@ -141,7 +151,8 @@ impl Arena {
         requirements: vk::MemoryRequirements,
         location: MemoryLocation,
     ) -> Result<(vk::DeviceMemory, u64, Option<NonNull<u8>>), GpuError> {
-        let (linear, allocation_scheme) = (location != MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+        let linear = location != MemoryLocation::GpuOnly;
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
         let allocation: Allocation = self
             .device
@@ -162,6 +173,10 @@ pub(super) fn image_info(ImagePlan { image, usage, .. }: &ImagePlan) -> vk::Imag
     let (ty, flags) = match image.shape {
         Shape::D1 => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
         Shape::D2 => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+        // Its slices are drawn to as layers.
+        Shape::D3 if usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) => {
+            (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE)
+        }
         Shape::D3 => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
         Shape::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
     };

@@ -64,7 +64,9 @@ impl Barriers {
                 None => grouped.push((object, vec![access])),
             }
         }
-        let (mut before, mut after, mut transitions) = (Vec::new(), Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut after = Vec::new();
+        let mut transitions = Vec::new();
         for (object, next) in grouped {
             let needed = next.iter().any(|&access| self.needed(object, access));
             let history = self.histories.entry(object).or_default();

@@ -6,9 +6,8 @@ use super::arena::image_info;
 use super::features::{self, RawFeatures};
 use super::instance::{Instance, extension_names};
 use super::{GpuError, called};
-use crate::plan::{
-    DeviceCaps, FEATURE_GROUPS, Feature, FeatureGroup, FloatControl, ImagePlan, Property, describe_shape,
-};
+use crate::plan::{DeviceCaps, FEATURE_GROUPS, Feature, FeatureGroup, FloatControl, ImagePlan, Property};
+use crate::resolve::describe_shape;
 use crate::scene::Image;
 use crate::texel::{Format, Named};
 
@@ -70,7 +69,8 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
     let mut blend = vk::PhysicalDeviceBlendOperationAdvancedPropertiesEXT::default();
     let mut subset = vk::PhysicalDevicePortabilitySubsetPropertiesKHR::default();
-    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
+    let mut multiview = vk::PhysicalDeviceMultiviewProperties::default();
+    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup).push_next(&mut multiview);
     if caps.extensions.contains("VK_EXT_blend_operation_advanced") {
         chain = chain.push_next(&mut blend);
     }
@@ -90,6 +90,7 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     caps.subgroup_sizes = [sizes.min_subgroup_size, sizes.max_subgroup_size];
     caps.sized_subgroup_stages = sizes.required_subgroup_size_stages;
     caps.advanced_blend_targets = blend.advanced_blend_max_color_attachments;
+    caps.most_views = multiview.max_multiview_view_count;
     caps.stride_alignment = subset.min_vertex_input_binding_stride_alignment;
 
     let others = [

@@ -9,8 +9,9 @@ use crate::plan::{Bindings, DescriptorPlan, LayoutBinding, View};
 use crate::scene::SamplerState;
 
 impl Recorder<'_> {
-    pub(super) fn bind(&mut self, bindings: &Bindings) -> Result<(), GpuError> {
-        let (plan, pipeline) = (&self.plan.pipelines[bindings.pipeline], &self.pipelines[bindings.pipeline]);
+    pub(super) fn bind(&mut self, bindings: &Bindings, frame: u32) -> Result<(), GpuError> {
+        let plan = &self.plan.pipelines[bindings.pipeline];
+        let pipeline = &self.pipelines[bindings.pipeline];
         let sets = self.supplies.descriptor_sets(&plan.bindings, &pipeline.set_layouts, &mut self.batch)?;
         let mut dynamic_offsets = Vec::new();
         for (binding, descriptors) in plan.bindings.iter().zip(&bindings.descriptors) {
@@ -29,6 +30,9 @@ impl Recorder<'_> {
                 }
             }
         }
+        let mut push_constants = bindings.push_constants.clone();
+        bindings.advances.iter().for_each(|advance| advance.apply(&mut push_constants, frame));
+        self.put_addresses(&bindings.addresses, &mut push_constants);
         // SAFETY: the command buffer is recording, and the sets and range are the pipeline layout's.
         unsafe {
             self.device.cmd_bind_pipeline(self.commands, pipeline.point, pipeline.raw);
@@ -43,7 +47,7 @@ impl Recorder<'_> {
                 );
             }
             if let Some((stages, _)) = plan.push_range {
-                self.device.cmd_push_constants(self.commands, pipeline.layout, stages, 0, &bindings.push_constants);
+                self.device.cmd_push_constants(self.commands, pipeline.layout, stages, 0, &push_constants);
             }
         }
         Ok(())
@@ -101,11 +105,13 @@ impl Recorder<'_> {
         if let Some(known) = self.views.get(&view) {
             return Ok(*known);
         }
-        let ([r, g, b, a], image) = (view.swizzle, &self.plan.images[view.image.0].image);
+        let [r, g, b, a] = view.swizzle;
+        let image = &self.plan.images[view.image.0].image;
         let range = vk::ImageSubresourceRange::default()
             .aspect_mask(view.aspects)
             .base_mip_level(view.base_mip)
             .level_count(view.mips)
+            .base_array_layer(view.base_layer)
             .layer_count(view.layers);
         let info = vk::ImageViewCreateInfo::default()
             .image(self.images[view.image.0])
@@ -143,6 +149,10 @@ impl Recorder<'_> {
         if let Some(float32) = state.custom_border {
             custom.custom_border_color = vk::ClearColorValue { float32 };
             info = info.border_color(vk::BorderColor::FLOAT_CUSTOM_EXT).push_next(&mut custom);
+        }
+        let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(state.reduction);
+        if state.reduction != vk::SamplerReductionMode::WEIGHTED_AVERAGE {
+            info = info.push_next(&mut reduction);
         }
         let raw = self.arena.sampler(&info)?;
         self.samplers.push((state, raw));

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
@@ -61,9 +61,11 @@ pub(crate) struct Device {
     pub(crate) queue_family: u32,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     debug_utils: Option<ext::debug_utils::Device>,
+    /// Where buffer addresses are not in core.
+    addresses: Option<khr::buffer_device_address::Device>,
     /// Submitted work may still be running, so nothing may be freed.
     hung: AtomicBool,
-    instance: Arc<Instance>,
+    pub(super) instance: Arc<Instance>,
 }
 
 impl Device {
@@ -104,6 +106,8 @@ impl Device {
             queue_family: physical.queue_family,
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             debug_utils: instance.layer.is_some().then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
+            addresses: (request.extensions.contains("VK_KHR_buffer_device_address"))
+                .then(|| khr::buffer_device_address::Device::new(&instance.raw, &raw)),
             hung: AtomicBool::new(false),
             instance: Arc::clone(instance),
             raw,
@@ -129,6 +133,18 @@ impl Device {
             let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);
             // SAFETY: the handle is this device's. A failure costs only the name.
             let _ = unsafe { debug_utils.set_debug_utils_object_name(&info) };
+        }
+    }
+
+    /// The device address of one of this device's buffers, which was made to have one.
+    pub(super) fn address_of(&self, buffer: vk::Buffer) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+        // SAFETY: the buffer is bound to memory, and the device has `bufferDeviceAddress` in core or by the extension.
+        unsafe {
+            match &self.addresses {
+                Some(extension) => extension.get_buffer_device_address(&info),
+                None => self.raw.get_buffer_device_address(&info),
+            }
         }
     }
 

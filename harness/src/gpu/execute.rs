@@ -8,12 +8,13 @@ use super::exclusion::shared;
 use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::layer_settings::muting_settings;
 use super::pipeline::PipelineCache;
-use super::record::{Judge, Recorder};
+use super::record::Recorder;
 use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps, listening};
 use crate::emitter::source::Span;
 use crate::plan::{DeviceCaps, DeviceRequest, Plan};
+use crate::resolve::Sink;
 
 /// Logical devices kept, each for one set of features.
 const KEPT_DEVICES: usize = 6;
@@ -130,7 +131,7 @@ impl Gpu {
         &mut self,
         plan: &Plan,
         pipelines: &mut PipelineCache,
-        judge: Judge<'_>,
+        sink: Sink,
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
         let mut listed = plan.images.iter().filter(|image| !image.unlisted);
@@ -147,7 +148,7 @@ impl Gpu {
             |message: &Message| Message { allowed: plan.allowed_messages.contains(&message.id), ..message.clone() };
         let is_news = |message: &&Message| self.settings_messages.iter().all(|known| known.id != message.id);
         messages.extend(kept.messages.iter().filter(is_news).map(heard));
-        let result = shared(|| self.run_on(&kept, plan, pipelines, judge, messages));
+        let result = shared(|| self.run_on(&kept, plan, pipelines, sink, messages));
         self.instance.inbox.deliver(None, &plan.allowed_messages, messages);
         result
     }
@@ -157,7 +158,7 @@ impl Gpu {
         Kept { device, spares, .. }: &Kept,
         plan: &Plan,
         cache: &mut PipelineCache,
-        judge: Judge<'_>,
+        sink: Sink,
         messages: &mut Vec<Message>,
     ) -> Result<(), GpuError> {
         let deliver =
@@ -178,15 +179,15 @@ impl Gpu {
         let mut supplies = spare.map_or_else(|| Supplies::new(device), Ok)?;
         let mut recorder = Recorder::new(device, plan, &pipelines, &mut supplies)?;
         deliver(None, messages);
-        for op in &plan.ops {
-            recorder.record(op)?;
+        for (frame, op) in plan.timeline() {
+            recorder.record(op, frame)?;
             deliver(Some(&op.span), messages);
             if recorder.is_full() {
-                recorder.flush(self.timeout, judge)?;
+                recorder.flush(self.timeout, sink)?;
                 deliver(None, messages);
             }
         }
-        recorder.flush(self.timeout, judge)?;
+        recorder.flush(self.timeout, sink)?;
         drop(recorder);
         // After an error they may be half recorded, and are dropped instead.
         spares().push(supplies);

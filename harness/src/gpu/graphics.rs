@@ -4,7 +4,6 @@ use ash::vk;
 
 use super::GpuError;
 use super::arena::Arena;
-use super::pipeline::only;
 use crate::plan::{Attribute, Graphics, PassLayout};
 use crate::scene::{Blend, PipelineState, StencilFace};
 
@@ -72,7 +71,7 @@ pub(super) fn create(
     }
     // SAFETY: `info` borrows all that it points to, and its handles are this arena's.
     let created = unsafe { arena.device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-    arena.own("vkCreateGraphicsPipelines", only(created), ash::Device::destroy_pipeline)
+    arena.own_pipeline("vkCreateGraphicsPipelines", created)
 }
 
 fn vertex_attribute(
@@ -172,12 +171,24 @@ pub(super) fn create_render_pass(
         .map(|color| attach(color.and_then(|(format, resolved)| resolved.then_some(format)), 1))
         .collect();
     let depth_stencil = attach(pass.depth_stencil, pass.samples);
-    let mut subpass = vk::SubpassDescription::default().color_attachments(&colors);
+    let inputs: Vec<_> = pass
+        .inputs
+        .iter()
+        .map(|input| attach(input.map(|(format, _)| format), input.map_or(1, |(_, samples)| samples)))
+        .collect();
+    let mut subpass = vk::SubpassDescription::default().color_attachments(&colors).input_attachments(&inputs);
     if pass.colors.iter().flatten().any(|(_, resolved)| *resolved) {
         subpass = subpass.resolve_attachments(&resolves);
     }
     if pass.depth_stencil.is_some() {
         subpass = subpass.depth_stencil_attachment(&depth_stencil);
     }
-    arena.render_pass(&vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&[subpass]))
+    let subpasses = [subpass];
+    let mut info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+    let view_mask = pass.views.map(|views| u32::MAX >> (u32::BITS - views));
+    let mut multiview = vk::RenderPassMultiviewCreateInfo::default().view_masks(view_mask.as_slice());
+    if view_mask.is_some() {
+        info = info.push_next(&mut multiview);
+    }
+    arena.render_pass(&info)
 }

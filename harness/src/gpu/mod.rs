@@ -25,6 +25,7 @@ mod pipeline;
 mod present;
 mod record;
 mod supplies;
+mod transfers;
 mod validation;
 
 use ash::vk;

@@ -8,7 +8,7 @@ use ash::vk;
 use super::arena::Arena;
 use super::device::Device;
 use super::{GpuError, graphics};
-use crate::plan::{PipelinePlan, ProgramCode, stage_flag};
+use crate::plan::{PipelinePlan, PipelineSetup, ProgramCode, stage_flag};
 
 /// Pipelines that outlive one run of a plan. Keep one to run many variations of a scene quickly.
 #[derive(Default)]
@@ -100,7 +100,8 @@ struct StageData {
 }
 
 fn stage_data(plan: &PipelinePlan, module: &crate::emitter::Module) -> StageData {
-    let (mut entries, mut constants) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut constants = Vec::new();
     for (_, constant_id, bytes) in plan.constants.iter().filter(|(stage, ..)| *stage == module.stage) {
         entries.push(vk::SpecializationMapEntry {
             constant_id: *constant_id,
@@ -145,25 +146,18 @@ fn create_pipeline(arena: &mut Arena, plan: &PipelinePlan, modules: &[vk::Shader
             None => stage,
         });
     }
-    let (raw, point) = match &plan.graphics {
-        Some(graphics) => (graphics::create(arena, graphics, &stages, layout)?, vk::PipelineBindPoint::GRAPHICS),
-        None => {
+    let (raw, point) = match &plan.setup {
+        PipelineSetup::Graphics(graphics) => {
+            (graphics::create(arena, graphics, &stages, layout)?, vk::PipelineBindPoint::GRAPHICS)
+        }
+        PipelineSetup::Compute => {
             let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
             // SAFETY: `info` borrows all that it points to, and its handles are this arena's.
             let created =
                 unsafe { arena.device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-            (
-                arena.own("vkCreateComputePipelines", only(created), ash::Device::destroy_pipeline)?,
-                vk::PipelineBindPoint::COMPUTE,
-            )
+            (arena.own_pipeline("vkCreateComputePipelines", created)?, vk::PipelineBindPoint::COMPUTE)
         }
     };
     arena.device.name(raw, &plan.code.0.reflection.program);
     Ok(Pipeline { raw, point, layout, set_layouts })
-}
-
-pub(super) fn only(
-    created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
-) -> Result<vk::Pipeline, vk::Result> {
-    created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result)
 }

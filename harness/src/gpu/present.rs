@@ -167,7 +167,7 @@ impl Presenter {
         let (data, device) = (Arc::new(pixels.into_flattened()), &self.device.raw);
         let mut arena = Arena::new(&self.device);
         let usage = vk::BufferUsageFlags::TRANSFER_SRC;
-        let frame = arena.buffer(&BufferPlan { name: "frame".into(), size: data.len() as u64, data, usage })?;
+        let frame = arena.buffer(&BufferPlan::new("frame", data.len() as u64, data, usage))?.raw;
         let (fence, (_, commands)) = (arena.fence(&vk::FenceCreateInfo::default())?, arena.command_buffer()?);
         self.device.begin(commands)?;
         // SAFETY: the swapchain is current and the fence new. Once it is waited for, the image is ours.

@@ -14,18 +14,15 @@ use super::device::Device;
 use super::graphics::create_render_pass;
 use super::pipeline::Pipeline;
 use super::supplies::Supplies;
-use crate::plan::{
-    Command, DrawCall, Graphics, ImageIndex, Level, Object, Op, Plan, PlannedCheck, Source, View, aspect_flags,
-};
-use crate::scene::{Aspect, SamplerState};
+use super::transfers::Transfers;
+use crate::plan::{AddressPatch, Command, DrawCall, Graphics, IndirectDraws, Object, Op, Plan, Source, View};
+use crate::resolve::{Contents, Read, Sink};
+use crate::scene::{RowOrder, SamplerState};
 
 /// A plan is one submission, since older validation layers see no hazard across two, unless
 /// it reads back more bytes or has more ops than this.
 const BATCH_BYTES: usize = 64 << 20;
 const BATCH_OPS: usize = 4096;
-
-/// Takes the checks of one read, and the bytes of its sources.
-pub(crate) type Judge<'a> = &'a mut dyn FnMut(&[PlannedCheck], &[&[u8]]);
 
 pub(super) struct Recorder<'a> {
     pub(super) plan: &'a Plan,
@@ -43,7 +40,7 @@ pub(super) struct Recorder<'a> {
     barriers: Barriers,
     /// The draw that began the open render pass.
     open_pass: Option<&'a DrawCall>,
-    reads: Vec<(&'a [PlannedCheck], Vec<Mapped>)>,
+    reads: Vec<(&'a Read, Vec<(Mapped, RowOrder)>)>,
     batch_bytes: usize,
     batch_ops: usize,
 }
@@ -56,13 +53,14 @@ impl<'a> Recorder<'a> {
         supplies: &'a mut Supplies,
     ) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
-        Ok(Self {
+        let buffers: Vec<_> = plan.buffers.iter().map(|buffer| arena.buffer(buffer)).collect::<Result<_, _>>()?;
+        let recorder = Self {
             plan,
             pipelines,
             device: &device.raw,
             commands: supplies.commands,
             batch: Arena::new(device),
-            buffers: plan.buffers.iter().map(|buffer| arena.buffer(buffer)).collect::<Result<_, _>>()?,
+            buffers: buffers.iter().map(|buffer| buffer.raw).collect(),
             images: plan.images.iter().map(|image| arena.image(image)).collect::<Result<_, _>>()?,
             views: HashMap::new(),
             samplers: Vec::new(),
@@ -73,15 +71,29 @@ impl<'a> Recorder<'a> {
             reads: Vec::new(),
             batch_bytes: 0,
             batch_ops: 0,
-        })
+        };
+        for (buffer, planned) in buffers.iter().zip(&plan.buffers) {
+            // SAFETY: `arena` keeps the memory mapped, all of it is initialised, and no command uses it yet.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(buffer.memory.as_ptr(), buffer.size) };
+            recorder.put_addresses(&planned.addresses, bytes);
+        }
+        Ok(recorder)
+    }
+
+    pub(super) fn put_addresses(&self, patches: &[AddressPatch], bytes: &mut [u8]) {
+        for AddressPatch { offset, to } in patches {
+            let address =
+                to.map_or(0, |(buffer, offset)| self.arena.device.address_of(self.buffers[buffer.0]) + offset);
+            bytes[*offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
+        }
     }
 
     pub(super) fn is_full(&self) -> bool {
         self.batch_bytes >= BATCH_BYTES || self.batch_ops >= BATCH_OPS
     }
 
-    /// Runs what is recorded, then calls `judge` for each read.
-    pub(super) fn flush(&mut self, timeout: Duration, judge: Judge<'_>) -> Result<(), GpuError> {
+    /// Runs what is recorded, then hands `sink` each read.
+    pub(super) fn flush(&mut self, timeout: Duration, sink: Sink) -> Result<(), GpuError> {
         if self.batch_ops == 0 {
             return Ok(());
         }
@@ -89,62 +101,56 @@ impl<'a> Recorder<'a> {
         barriers::release_to_host(self.device, self.commands);
         self.arena.device.submit(self.commands, self.supplies.fence, timeout)?;
         self.supplies.reset()?;
-        for (checks, buffers) in self.reads.drain(..) {
+        for (read, buffers) in self.reads.drain(..) {
             // SAFETY: `batch` keeps the memory mapped. The finished submission wrote all of it,
             // and made that visible to the host.
             let bytes = |buffer: &Mapped| unsafe { std::slice::from_raw_parts(buffer.memory.as_ptr(), buffer.size) };
-            judge(checks, &buffers.iter().map(bytes).collect::<Vec<_>>());
+            let contents: Vec<_> =
+                buffers.iter().map(|(buffer, order)| Contents { bytes: bytes(buffer), order: *order }).collect();
+            sink(read, &contents);
         }
-        (self.batch, self.batch_bytes, self.batch_ops) = (Arena::new(&self.arena.device), 0, 0);
+        self.batch = Arena::new(&self.arena.device);
+        self.batch_bytes = 0;
+        self.batch_ops = 0;
         Ok(())
     }
 
-    pub(super) fn record(&mut self, op: &'a Op) -> Result<(), GpuError> {
+    pub(super) fn record(&mut self, op: &'a Op, frame: u32) -> Result<(), GpuError> {
         if self.batch_ops == 0 {
             self.arena.device.begin(self.commands)?;
         }
         self.batch_ops += 1;
         self.synchronize(op);
-        let (device, commands) = (self.device, self.commands);
         match &op.command {
-            Command::ClearColor { image, mip, value } => {
-                let range = self.whole(*image, &[Aspect::Color]);
-                let range = mip.map_or(range, |mip| range.base_mip_level(mip).level_count(1));
-                let ((image, layout), value) =
-                    (self.image(*image, AccessType::TransferWrite), vk::ClearColorValue { uint32: *value });
-                // SAFETY: the command buffer is recording, outside a render pass.
-                unsafe { device.cmd_clear_color_image(commands, image, layout, &value, &[range]) };
+            Command::Frames(_) => {}
+            Command::Advance { buffer, advances } => self.transfers().advance(*buffer, advances, frame),
+            &Command::ClearColor { image, part, value } => self.transfers().clear_color(image, part, value),
+            &Command::ClearDepthStencil { image, part, depth, stencil } => {
+                self.transfers().clear_depth_stencil(image, part, depth, stencil);
             }
-            Command::ClearDepthStencil { image, depth, stencil } => {
-                let aspects: Vec<_> =
-                    [depth.map(|_| Aspect::Depth), stencil.map(|_| Aspect::Stencil)].into_iter().flatten().collect();
-                let value = vk::ClearDepthStencilValue { depth: depth.unwrap_or(0.0), stencil: stencil.unwrap_or(0) };
-                let (range, (image, layout)) =
-                    (self.whole(*image, &aspects), self.image(*image, AccessType::TransferWrite));
-                // SAFETY: the command buffer is recording, outside a render pass.
-                unsafe { device.cmd_clear_depth_stencil_image(commands, image, layout, &value, &[range]) };
+            &Command::CopyBuffer { from, to, to_offset, size } => {
+                self.transfers().copy_buffer(from, self.buffers[to.0], to_offset, size);
             }
-            Command::CopyBuffer { from, to, to_offset, size } => {
-                self.copy_buffer(self.buffers[from.0], self.buffers[to.0], *to_offset, *size)
-            }
-            Command::Upload { from, to } => {
-                let (image, layout) = self.image(to.image, AccessType::TransferWrite);
-                // SAFETY: as above, and the planner checked that the buffer holds the whole level.
+            &Command::Upload { from, to } => self.transfers().upload(from, to),
+            &Command::Download { from, to } => self.transfers().download(from, self.buffers[to.0]),
+            &Command::CopyImage { from, to, flip } => self.transfers().copy_image(from, to, flip),
+            &Command::Blit { from, to, filter } => self.transfers().blit(from, to, filter),
+            Command::Draw(draw) => self.draw(draw, frame)?,
+            Command::Dispatch { bindings, groups: [x, y, z], indirect } => {
+                self.bind(bindings, frame)?;
+                // SAFETY: the command buffer is recording, with a compute pipeline bound, and a buffer holds its counts.
                 unsafe {
-                    device.cmd_copy_buffer_to_image(commands, self.buffers[from.0], image, layout, &[self.region(*to)])
-                };
+                    match indirect {
+                        Some((buffer, offset)) => {
+                            self.device.cmd_dispatch_indirect(self.commands, self.buffers[buffer.0], *offset)
+                        }
+                        None => self.device.cmd_dispatch(self.commands, *x, *y, *z),
+                    }
+                }
             }
-            Command::Download { from, to } => self.download(*from, self.buffers[to.0]),
-            Command::CopyImage { from, to, flip } => self.copy_image(*from, *to, *flip),
-            Command::Draw(draw) => self.draw(draw)?,
-            Command::Dispatch { bindings, groups: [x, y, z] } => {
-                self.bind(bindings)?;
-                // SAFETY: the command buffer is recording, with a compute pipeline bound.
-                unsafe { device.cmd_dispatch(commands, *x, *y, *z) };
-            }
-            Command::Read { sources, checks } => {
+            Command::Read { sources, read } => {
                 let buffers = sources.iter().map(|source| self.read(*source)).collect::<Result<_, _>>()?;
-                self.reads.push((checks, buffers));
+                self.reads.push((read, buffers));
             }
         }
         Ok(())
@@ -179,7 +185,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn graphics(&self, draw: &DrawCall) -> Option<&'a Graphics> {
-        self.plan.pipelines[draw.bindings.pipeline].graphics.as_ref()
+        self.plan.pipelines[draw.bindings.pipeline].graphics()
     }
 
     fn end_pass(&mut self) {
@@ -206,7 +212,7 @@ impl<'a> Recorder<'a> {
             .attachments(&views)
             .width(width)
             .height(height)
-            .layers(1);
+            .layers(draw.layers);
         let area = vk::Extent2D { width, height }.into();
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(pass)
@@ -218,14 +224,14 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    fn draw(&mut self, draw: &'a DrawCall) -> Result<(), GpuError> {
+    fn draw(&mut self, draw: &'a DrawCall, frame: u32) -> Result<(), GpuError> {
         if let (None, Some(graphics)) = (self.open_pass, self.graphics(draw)) {
             self.begin_pass(draw, graphics)?;
         }
-        self.bind(&draw.bindings)?;
+        self.bind(&draw.bindings, frame)?;
         let (buffers, offsets): (Vec<_>, Vec<_>) =
             draw.vertex_buffers.iter().map(|(buffer, offset)| (self.buffers[buffer.0], *offset)).unzip();
-        let (device, commands) = (self.device, self.commands);
+        let Self { device, commands, .. } = *self;
         // SAFETY: the command buffer is recording, inside a pass that suits the bound pipeline.
         unsafe {
             for index in 0..self.graphics(draw).map_or(1, |graphics| graphics.viewports) {
@@ -235,98 +241,65 @@ impl<'a> Recorder<'a> {
             if !buffers.is_empty() {
                 device.cmd_bind_vertex_buffers(commands, 0, &buffers, &offsets);
             }
-            match draw.indices {
-                Some((buffer, ty, vertex_offset)) => {
-                    device.cmd_bind_index_buffer(commands, self.buffers[buffer.0], 0, ty);
-                    device.cmd_draw_indexed(
-                        commands,
-                        draw.count,
-                        draw.instances,
-                        draw.first,
-                        vertex_offset,
-                        draw.first_instance,
-                    );
+            if let Some((buffer, ty, _)) = draw.indices {
+                device.cmd_bind_index_buffer(commands, self.buffers[buffer.0], 0, ty);
+            }
+            let DrawCall { first, count, first_instance, instances, .. } = *draw;
+            match (draw.indirect, draw.indices) {
+                (Some(indirect), indices) => self.draw_indirect(indirect, indices.is_some()),
+                (None, Some((.., vertex_offset))) => {
+                    device.cmd_draw_indexed(commands, count, instances, first, vertex_offset, first_instance);
                 }
-                None => device.cmd_draw(commands, draw.count, draw.instances, draw.first, draw.first_instance),
+                (None, None) => device.cmd_draw(commands, count, instances, first, first_instance),
             }
         }
         Ok(())
     }
 
-    fn read(&mut self, source: Source) -> Result<Mapped, GpuError> {
-        let buffer = self.batch.readback(self.plan.size_of(source))?;
-        self.batch_bytes += buffer.size;
-        match source {
-            Source::Buffer(from) => self.copy_buffer(self.buffers[from.0], buffer.raw, 0, buffer.size as u64),
-            Source::Level(from) => self.download(from, buffer.raw),
-        }
-        Ok(buffer)
-    }
-
-    fn copy_buffer(&self, from: vk::Buffer, to: vk::Buffer, dst_offset: u64, size: u64) {
-        if size > 0 {
-            // SAFETY: the command buffer is recording outside a pass, and both buffers hold the range.
-            unsafe {
-                self.device.cmd_copy_buffer(
-                    self.commands,
-                    from,
-                    to,
-                    &[vk::BufferCopy { src_offset: 0, dst_offset, size }],
-                )
-            };
-        }
-    }
-
-    fn download(&self, from: Level, to: vk::Buffer) {
-        let (image, layout) = self.image(from.image, AccessType::TransferRead);
-        // SAFETY: the command buffer is recording outside a pass, and the buffer holds the whole level.
-        unsafe { self.device.cmd_copy_image_to_buffer(self.commands, image, layout, to, &[self.region(from)]) };
-    }
-
-    fn copy_image(&self, from: ImageIndex, to: ImageIndex, flip: bool) {
-        let image = &self.plan.images[from.0].image;
-        let mut regions = Vec::new();
-        for mip in 0..image.mips {
-            let whole = self.region(Level { image: from, mip, aspect: Aspect::Color });
-            let (layers, extent) =
-                (whole.image_subresource.aspect_mask(aspect_flags(image.format.aspects())), whole.image_extent);
-            let copy = vk::ImageCopy::default().src_subresource(layers).dst_subresource(layers).extent(extent);
-            let row = |y: u32| vk::Offset3D { x: 0, y: y as i32, z: 0 };
-            // Row by row, since not every format can be blitted, and a blit may change NaNs.
-            match flip {
-                true => {
-                    regions.extend((0..extent.height).map(|y| {
-                        copy.extent(extent.height(1)).src_offset(row(y)).dst_offset(row(extent.height - 1 - y))
-                    }))
+    fn draw_indirect(&self, indirect: IndirectDraws, is_indexed: bool) {
+        let IndirectDraws { commands: (buffer, offset), draws, stride, count } = indirect;
+        let buffer = self.buffers[buffer.0];
+        let commands = self.commands;
+        let device = &self.arena.device;
+        let counted = || ash::khr::draw_indirect_count::Device::new(&device.instance.raw, &device.raw);
+        // SAFETY: the command buffer is recording a pass, with all of the draw's state bound. The buffers
+        // hold the commands and their count, and the planner asked for the extension if there is a count.
+        unsafe {
+            match (count.map(|(buffer, at)| (self.buffers[buffer.0], at)), is_indexed) {
+                (None, false) => self.device.cmd_draw_indirect(commands, buffer, offset, draws, stride),
+                (None, true) => self.device.cmd_draw_indexed_indirect(commands, buffer, offset, draws, stride),
+                (Some((count, at)), false) => {
+                    counted().cmd_draw_indirect_count(commands, buffer, offset, count, at, draws, stride)
                 }
-                false => regions.push(copy),
+                (Some((count, at)), true) => {
+                    counted().cmd_draw_indexed_indirect_count(commands, buffer, offset, count, at, draws, stride);
+                }
             }
         }
-        let ((from, from_layout), (to, to_layout)) =
-            (self.image(from, AccessType::TransferRead), self.image(to, AccessType::TransferWrite));
-        // SAFETY: the command buffer is recording outside a pass, and the images have one size and format.
-        unsafe { self.device.cmd_copy_image(self.commands, from, from_layout, to, to_layout, &regions) };
     }
 
-    fn image(&self, image: ImageIndex, access: AccessType) -> (vk::Image, vk::ImageLayout) {
-        (self.images[image.0], barriers::layout(&self.plan.images[image.0], access))
+    fn read(&mut self, source: Source) -> Result<(Mapped, RowOrder), GpuError> {
+        let buffer = self.batch.readback(source.size(&self.plan.buffers, &self.plan.images))?;
+        self.batch_bytes += buffer.size;
+        match source {
+            Source::Buffer(from) => {
+                self.transfers().copy_buffer(from, buffer.raw, 0, buffer.size as u64);
+                Ok((buffer, RowOrder::TopDown))
+            }
+            Source::Level(from) => {
+                self.transfers().download(from, buffer.raw);
+                Ok((buffer, self.plan.images[from.image.0].order))
+            }
+        }
     }
 
-    fn whole(&self, image: ImageIndex, aspects: &[Aspect]) -> vk::ImageSubresourceRange {
-        let image = &self.plan.images[image.0].image;
-        vk::ImageSubresourceRange::default()
-            .aspect_mask(aspect_flags(aspects))
-            .level_count(image.mips)
-            .layer_count(image.layers)
-    }
-
-    fn region(&self, Level { image, mip, aspect }: Level) -> vk::BufferImageCopy {
-        let image = &self.plan.images[image.0].image;
-        let [width, height, depth] = image.level_extent(mip);
-        let layers = vk::ImageSubresourceLayers::default()
-            .aspect_mask(aspect_flags(&[aspect]))
-            .mip_level(mip)
-            .layer_count(image.layers);
-        vk::BufferImageCopy::default().image_subresource(layers).image_extent(vk::Extent3D { width, height, depth })
+    fn transfers(&self) -> Transfers<'_> {
+        Transfers {
+            device: self.device,
+            commands: self.commands,
+            plan: self.plan,
+            buffers: &self.buffers,
+            images: &self.images,
+        }
     }
 }

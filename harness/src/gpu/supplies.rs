@@ -27,7 +27,7 @@ impl Supplies {
     pub(super) fn new(device: &Arc<Device>) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
         let (command_pool, commands) = arena.command_buffer()?;
-        let types = vk::DescriptorType::SAMPLER.as_raw()..=vk::DescriptorType::STORAGE_BUFFER_DYNAMIC.as_raw();
+        let types = vk::DescriptorType::SAMPLER.as_raw()..=vk::DescriptorType::INPUT_ATTACHMENT.as_raw();
         let sizes = types.map(|ty| (vk::DescriptorType::from_raw(ty), DESCRIPTORS));
         let descriptor_pool = create_pool(&mut arena, DESCRIPTORS, sizes)?;
         let fence = arena.fence(&vk::FenceCreateInfo::default())?;

@@ -1,97 +1,108 @@
-//! Makes the scene's buffers as steps first use them, and those that the planner needs itself.
+//! Makes the scene's buffers as ops first use them, and those that the plan needs itself.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::BufferUsageFlags as Usage;
 
-use super::{BufferIndex, BufferPlan, Planner, Result};
-use crate::emitter::source::Span;
-use crate::scene::{BufferId, MAX_RESOURCE_BYTES, ProgramId};
+use super::{AddressPatch, BufferIndex, BufferPlan, Result};
+use crate::scene::{Address, BufferId, MAX_RESOURCE_BYTES, Scene};
 
-#[derive(Default)]
-pub(super) struct Buffers {
-    made: HashMap<BufferId, BufferIndex>,
+/// One element of one binding of one step, by their indices.
+pub(super) type BlockKey = (usize, usize, u32);
+
+pub(super) struct Buffers<'a> {
+    scene: &'a Scene,
+    pub plans: Vec<BufferPlan>,
+    /// Those that a device address points into.
+    pub addressed: Vec<BufferIndex>,
+    declared: HashMap<BufferId, BufferIndex>,
     /// Buffers that nothing writes, by usage and contents.
-    constants: HashMap<(vk::BufferUsageFlags, Arc<Vec<u8>>), BufferIndex>,
+    constants: HashMap<(Usage, Arc<Vec<u8>>), BufferIndex>,
     /// Buffers that copies of images pass through, by size.
     stagings: HashMap<u64, BufferIndex>,
-    /// The program, resource and offset that each buffer was last bound as.
-    pub(super) bound_as: HashMap<BufferId, (ProgramId, usize, u64)>,
+    /// Blocks that may change, and so belong to one step in all its frames.
+    blocks: HashMap<BlockKey, BufferIndex>,
 }
 
-impl Planner<'_> {
-    pub(super) fn buffer(&mut self, id: BufferId, usage: vk::BufferUsageFlags) -> Result<BufferIndex> {
-        let declared = &self.scene.buffers[id.0];
+impl<'a> Buffers<'a> {
+    pub fn new(scene: &'a Scene) -> Result<Self> {
+        let mut buffers = Self {
+            scene,
+            plans: Vec::new(),
+            addressed: Vec::new(),
+            declared: HashMap::new(),
+            constants: HashMap::new(),
+            stagings: HashMap::new(),
+            blocks: HashMap::new(),
+        };
+        for stored in &scene.addresses {
+            // With this usage, its data does not count as fixed.
+            let holder = buffers.declared(stored.at.buffer, Usage::TRANSFER_DST)?;
+            let patch = buffers.patch(stored.at.offset, stored.to)?;
+            buffers.plans[holder.0].addresses.push(patch);
+        }
+        Ok(buffers)
+    }
+
+    /// One of the scene's buffers, with a further usage.
+    pub fn declared(&mut self, id: BufferId, usage: Usage) -> Result<BufferIndex> {
+        let declared = &self.scene[id];
         if declared.size > MAX_RESOURCE_BYTES {
             let message = format!("`{}` is larger than the limit of {} MiB", declared.name, MAX_RESOURCE_BYTES >> 20);
             return Err(declared.span.error(message).into());
         }
-        let index = *self.buffers.made.entry(id).or_insert_with(|| {
-            let (name, data) = (declared.name.clone(), Arc::clone(&declared.data));
-            self.plan.buffers.push(BufferPlan {
-                name,
-                size: declared.size,
-                data,
-                usage: vk::BufferUsageFlags::empty(),
-            });
-            BufferIndex(self.plan.buffers.len() - 1)
-        });
-        self.plan.buffers[index.0].usage |= usage;
+        let index = match self.declared.get(&id) {
+            Some(known) => *known,
+            None => self.add(BufferPlan::new(&declared.name, declared.size, Arc::clone(&declared.data), usage)),
+        };
+        self.declared.insert(id, index);
+        self.plans[index.0].usage |= usage;
         Ok(index)
     }
 
-    /// A buffer that the scene does not declare.
-    pub(super) fn scratch(
-        &mut self,
-        name: &str,
-        size: u64,
-        data: impl Into<Arc<Vec<u8>>>,
-        usage: vk::BufferUsageFlags,
-    ) -> BufferIndex {
-        self.plan.buffers.push(BufferPlan { name: name.into(), size, data: data.into(), usage });
-        BufferIndex(self.plan.buffers.len() - 1)
+    pub fn size_of(&self, id: BufferId) -> u64 {
+        self.scene[id].size
+    }
+
+    /// What puts an address at `offset` of some bytes.
+    pub fn patch(&mut self, offset: u64, address: Option<Address>) -> Result<AddressPatch> {
+        let Some(address) = address else { return Ok(AddressPatch { offset, to: None }) };
+        let buffer = self.declared(address.buffer, Usage::SHADER_DEVICE_ADDRESS | Usage::STORAGE_BUFFER)?;
+        if !self.addressed.contains(&buffer) {
+            self.addressed.push(buffer);
+        }
+        Ok(AddressPatch { offset, to: Some((buffer, address.offset)) })
+    }
+
+    pub fn add(&mut self, plan: BufferPlan) -> BufferIndex {
+        self.plans.push(plan);
+        BufferIndex(self.plans.len() - 1)
+    }
+
+    /// The buffer of a block, which is `plan` when its step first asks.
+    pub fn block(&mut self, key: BlockKey, plan: BufferPlan) -> BufferIndex {
+        let index = self.blocks.get(&key).copied().unwrap_or_else(|| self.add(plan));
+        self.blocks.insert(key, index);
+        index
     }
 
     /// A buffer to copy into and then out of, shared by all copies of one size.
-    pub(super) fn staging(&mut self, size: u64) -> BufferIndex {
-        if let Some(known) = self.buffers.stagings.get(&size) {
-            return *known;
-        }
-        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-        let index = self.scratch("copy", size, Vec::new(), usage);
-        self.buffers.stagings.insert(size, index);
+    pub fn staging(&mut self, size: u64) -> BufferIndex {
+        let plan = || BufferPlan::new("copy", size, Arc::default(), Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let index = self.stagings.get(&size).copied().unwrap_or_else(|| self.add(plan()));
+        self.stagings.insert(size, index);
         index
     }
 
     /// A buffer that nothing writes, shared by all that need the same bytes.
-    pub(super) fn constant(&mut self, name: &str, data: Vec<u8>, usage: vk::BufferUsageFlags) -> BufferIndex {
+    pub fn constant(&mut self, name: &str, data: Vec<u8>, usage: Usage) -> BufferIndex {
         let key = (usage, Arc::new(data));
-        if let Some(known) = self.buffers.constants.get(&key) {
+        if let Some(known) = self.constants.get(&key) {
             return *known;
         }
-        let index = self.scratch(name, key.1.len() as u64, Arc::clone(&key.1), usage);
-        self.buffers.constants.insert(key, index);
+        let index = self.add(BufferPlan::new(name, key.1.len() as u64, Arc::clone(&key.1), usage));
+        self.constants.insert(key, index);
         index
-    }
-
-    pub(super) fn write(&mut self, span: &Span, id: BufferId, offset: u64, bytes: &[u8]) -> Result<()> {
-        let (declared, size) = (&self.scene.buffers[id.0], bytes.len() as u64);
-        if offset.saturating_add(size) > declared.size {
-            return Err(span
-                .error(format!("this writes past the {} bytes of `{}`", declared.size, declared.name))
-                .into());
-        }
-        let index = self.buffer(id, vk::BufferUsageFlags::empty())?;
-        let buffer = &mut self.plan.buffers[index.0];
-        if buffer.usage.is_empty() {
-            // Nothing has used it yet, so the bytes can be there from the start.
-            let (data, range) = (Arc::make_mut(&mut buffer.data), offset as usize..(offset + size) as usize);
-            data.resize(data.len().max(range.end), 0);
-            data[range].copy_from_slice(bytes);
-            return Ok(());
-        }
-        let staged = self.constant(&declared.name, bytes.to_vec(), vk::BufferUsageFlags::TRANSFER_SRC);
-        self.copy_into(span, staged, id, offset, size)
     }
 }

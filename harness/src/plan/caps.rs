@@ -42,6 +42,8 @@ pub struct DeviceCaps {
     pub image_memory: u64,
     /// The most colour attachments of a pipeline that has an advanced blend operation.
     pub advanced_blend_targets: u32,
+    /// The most views of a multiview pass.
+    pub most_views: u32,
     /// In the portability subset, what each vertex stride is a multiple of. Elsewhere 0.
     pub stride_alignment: u32,
     /// Let Vulkan scripts use what is [`Unlisted`](super::Unlisted), as Amber does.

@@ -1,368 +1,347 @@
-//! Builds a pipeline's set layouts from the reflection, and decides what each descriptor holds.
+//! Builds a pipeline's set layouts, and makes what each descriptor of a draw or dispatch holds.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use ash::vk::{self, DescriptorType as Ty};
+use ash::vk::{self, BufferUsageFlags as BufferUsage, DescriptorType as Ty, ImageUsageFlags as ImageUsage};
 use vk_sync::AccessType;
 
-use super::binds::{Given, Inputs, Packed};
-use super::targets::wide_format;
-use super::{Accesses, DescriptorPlan, Graphics, LayoutBinding, Object, Planner, Result, lacks, stage_flags};
-use crate::emitter::reflection::{Access, Binding, Reflection, Resource, ResourceKind, Set};
-use crate::emitter::source::{Span, Spanned};
-use crate::scene::{BufferView, Descriptor, PipelineState, ProgramId, StencilFace, Strictness, UnitKind, UnsetInputs};
+use super::blocks::{DrawFacts, Packed};
+use super::draft::{Accesses, Draft};
+use super::images::{Images, Touch};
+use super::{
+    BufferIndex, BufferPlan, Command, DescriptorPlan, Feature, LayoutBinding, Object, Result, View, aspect_flags,
+    lacks, stage_flags,
+};
+use crate::emitter::reflection::{Access, ImageType, Reflection, ResourceKind};
+use crate::emitter::source::Span;
+use crate::resolve::{
+    self, Attachments, BindingFeed, Feed, Fill, Inputs, Rest, Texture, Values, filters, wide_format, without_dynamic,
+};
+use crate::scene::{Aspect, BufferId, BufferView, Image, RowOrder, SamplerState};
+use crate::texel::Format;
 
-/// The highest binding number. Drivers take memory for every number below the highest, and may crash.
-pub const MAX_BINDING: u32 = 65_535;
+const SAMPLED: AccessType = AccessType::AnyShaderReadSampledImageOrUniformTexelBuffer;
 
-/// The descriptor type of a resource, unless a script makes it dynamic.
-pub fn descriptor_type(kind: &ResourceKind) -> Ty {
-    match kind {
-        ResourceKind::UniformBuffer(_) => Ty::UNIFORM_BUFFER,
-        ResourceKind::StorageBuffer { .. } => Ty::STORAGE_BUFFER,
-        ResourceKind::CombinedImageSampler(_) => Ty::COMBINED_IMAGE_SAMPLER,
-        ResourceKind::SampledImage(_) => Ty::SAMPLED_IMAGE,
-        ResourceKind::StorageImage { .. } => Ty::STORAGE_IMAGE,
-        ResourceKind::UniformTexelBuffer(_) => Ty::UNIFORM_TEXEL_BUFFER,
-        ResourceKind::StorageTexelBuffer { .. } => Ty::STORAGE_TEXEL_BUFFER,
-        ResourceKind::Sampler => Ty::SAMPLER,
-        ResourceKind::InputAttachment(_) => Ty::INPUT_ATTACHMENT,
-        ResourceKind::AccelerationStructure => Ty::ACCELERATION_STRUCTURE_KHR,
-    }
-}
-
-fn without_dynamic(ty: Ty) -> Ty {
-    match ty {
-        Ty::UNIFORM_BUFFER_DYNAMIC => Ty::UNIFORM_BUFFER,
-        Ty::STORAGE_BUFFER_DYNAMIC => Ty::STORAGE_BUFFER,
-        other => other,
-    }
-}
-
-/// Whether a descriptor of type `ty` serves a resource.
-pub(crate) fn serves(ty: Ty, resource: &Resource) -> bool {
-    let own = descriptor_type(&resource.kind);
-    own == without_dynamic(ty) || (ty == Ty::COMBINED_IMAGE_SAMPLER && matches!(own, Ty::SAMPLER | Ty::SAMPLED_IMAGE))
-}
-
-/// One binding of the pipeline being planned.
-pub(super) struct Site<'a> {
-    pub(super) layout: LayoutBinding,
-    /// The resources that the shaders declare there, used ones first, with their indices.
-    declared: Vec<(usize, &'a Resource)>,
-    pub(super) bottom_up: bool,
-    /// Whether the draw may change its depth or stencil.
-    pub(super) writes_depth: bool,
-    program: ProgramId,
-}
-
-impl Site<'_> {
-    pub(super) fn resources(&self) -> impl Iterator<Item = &Resource> {
-        self.declared.iter().map(|(_, resource)| *resource)
-    }
-
-    pub(super) fn label(&self, element: u32) -> String {
-        match self.resources().next().filter(|resource| !resource.name.is_empty()) {
-            Some(resource) => resource.element_name(element),
-            None => format!("set {}, binding {}", self.layout.set, self.layout.binding),
-        }
-    }
-
-    pub(super) fn is_written(&self) -> bool {
-        self.resources().any(|resource| resource.used && resource.kind.access() != Access::Read)
-    }
-
-    /// Declares how shaders touch a storage resource here.
-    pub(super) fn touch_storage(&self, object: Object, accesses: &mut Accesses) {
-        accesses.push((object, AccessType::AnyShaderReadOther));
-        // The layer goes by the `readonly` decoration, not by what the code does.
-        accesses.push((object, AccessType::AnyShaderWrite));
-    }
-}
-
-fn writes_depth(state: &PipelineState) -> bool {
-    let changes = |face: &StencilFace| {
-        face.write_mask != 0 && [face.fail, face.pass, face.depth_fail] != [vk::StencilOp::KEEP; 3]
-    };
-    (state.depth_test && state.depth_write) || (state.stencil_test && [state.front, state.back].iter().any(changes))
-}
-
-type Sets = (Vec<LayoutBinding>, Vec<Vec<Option<DescriptorPlan>>>);
-
-impl Planner<'_> {
-    pub(super) fn descriptor_sets(
-        &mut self,
-        span: &Span,
-        program: ProgramId,
-        reflection: &Reflection,
-        graphics: Option<&Graphics>,
-        inputs: &mut Inputs,
-        accesses: &mut Accesses,
-    ) -> Result<Sets> {
-        let declared = reflection.resources.iter().map(|resource| (resource.set, resource.binding));
-        let mut sites = Vec::new();
-        for at in declared.chain(inputs.bindings.keys().copied()).collect::<BTreeSet<_>>() {
-            let given = inputs.bindings.remove(&at).unwrap_or_default();
-            sites.push((self.site(span, program, reflection, graphics, at, &given)?, given));
-        }
-        let layouts: Vec<_> = sites.iter().map(|(site, _)| site.layout).collect();
-        let colors = graphics.map_or(0, |graphics| graphics.pass.colors.len() as u32);
-        self.require_for_layout(span, &layouts, colors)?;
-        let mut contents = Vec::new();
-        for (site, mut given) in sites {
-            let mut elements = Vec::new();
-            for element in 0..site.layout.count {
-                elements.push(self.element(span, &site, element, &mut given, inputs, accesses)?);
-                self.tally.host_bytes += size_of::<DescriptorPlan>() as u64;
-                self.require_memory(span)?;
-            }
-            contents.push(elements);
-        }
-        Ok((layouts, contents))
-    }
-
-    fn site<'r>(
-        &self,
-        span: &Span,
-        program: ProgramId,
-        reflection: &'r Reflection,
-        graphics: Option<&Graphics>,
-        (set, binding): (Set, Binding),
-        given: &Given,
-    ) -> Result<Site<'r>> {
-        let mut declared: Vec<_> =
-            reflection.resources.iter().enumerate().filter(|(_, at)| (at.set, at.binding) == (set, binding)).collect();
-        declared.sort_by_key(|(_, resource)| !resource.used);
-        if binding.0 > MAX_BINDING {
-            let name = declared.first().map(|(_, resource)| format!(" of `{}`", resource.label())).unwrap_or_default();
-            return Err(span.error(format!("the binding {binding}{name} is past the limit of {MAX_BINDING}")).into());
-        }
-        let own = declared.first().map(|(_, resource)| descriptor_type(&resource.kind));
-        let used = || declared.iter().map(|(_, resource)| *resource).filter(|resource| resource.used);
-        let is_dynamic = given
-            .descriptors
-            .values()
-            .any(|each| matches!(each.value, Descriptor::Buffer(BufferView { dynamic_offset: Some(_), .. })));
-        let ty = match (given.ty.or(own).unwrap_or_default(), is_dynamic) {
-            (Ty::UNIFORM_BUFFER, true) => Ty::UNIFORM_BUFFER_DYNAMIC,
-            (Ty::STORAGE_BUFFER, true) => Ty::STORAGE_BUFFER_DYNAMIC,
-            // A texture and a sampler on one binding are the halves of a combined descriptor.
-            (ty @ (Ty::SAMPLER | Ty::SAMPLED_IMAGE), _)
-                if given.ty.is_none() && !used().all(|each| serves(ty, each)) =>
-            {
-                Ty::COMBINED_IMAGE_SAMPLER
-            }
-            (ty, _) => ty,
-        };
-        if let Some(odd) = used().find(|resource| !serves(ty, resource)) {
-            let span = given.descriptors.values().next().map_or(span, |first| &first.span);
-            let message = format!(
-                "set {set}, binding {binding} holds a {ty:?} descriptor, but `{}` there is a {}",
-                odd.label(),
-                odd.kind.noun()
-            );
-            return Err(span.error(message).into());
-        }
-        if matches!(ty, Ty::INPUT_ATTACHMENT | Ty::ACCELERATION_STRUCTURE_KHR) {
-            return Err(crate::scene::Refusal::Unsupported(
-                span.error(format!("shaderproof cannot bind {ty:?} descriptors")),
-            ));
-        }
-        declared.retain(|(_, resource)| serves(ty, resource));
-        let stages = match declared.is_empty() {
+/// The layout of each of a call's bindings.
+pub(super) fn layouts(inputs: &Inputs) -> Vec<LayoutBinding> {
+    let reflection = &inputs.program.reflection;
+    let layout = |fed: &BindingFeed| {
+        let stages = match fed.resources.is_empty() {
             true => stage_flags(reflection.stages.iter().map(|interface| interface.stage)),
-            false => stage_flags(declared.iter().flat_map(|(_, resource)| resource.stages.iter().copied())),
+            false => stage_flags(fed.declared(reflection).flat_map(|resource| resource.stages.iter().copied())),
         };
-        let given_count = given.descriptors.last_key_value().map_or(1, |(last, _)| last + 1);
-        let count = declared.iter().map(|(_, resource)| resource.count()).fold(given_count, u32::max);
-        self.within(span, "descriptors to a stage", count, self.caps.limits.max_per_stage_resources.min(1 << 16))?;
-        let layout = LayoutBinding { set, binding, ty, count, stages };
-        let writes_depth = graphics.is_some_and(|graphics| writes_depth(&graphics.state));
-        Ok(Site { layout, declared, writes_depth, bottom_up: reflection.conventions.bottom_up, program })
+        LayoutBinding { set: fed.set, binding: fed.binding, ty: fed.ty, count: fed.count, stages }
+    };
+    inputs.bindings.iter().map(layout).collect()
+}
+
+/// Declares how shaders touch a storage resource.
+pub(super) fn touch_storage(accesses: &mut Accesses, object: Object) {
+    accesses.push((object, AccessType::AnyShaderReadOther));
+    // The layer goes by the `readonly` decoration, not by what the code does.
+    accesses.push((object, AccessType::AnyShaderWrite));
+}
+
+/// Makes the descriptors of one draw or dispatch.
+pub(super) struct Descriptors<'a, 'd> {
+    pub draft: &'d mut Draft<'a>,
+    pub images: &'d mut Images,
+    pub accesses: &'d mut Accesses,
+    pub span: &'d Span,
+    /// An index into the scene's steps.
+    pub step: usize,
+    pub inputs: &'d Inputs<'d>,
+    pub attachments: Option<&'d Attachments>,
+    pub facts: Option<DrawFacts>,
+}
+
+impl<'d> Descriptors<'_, 'd> {
+    fn reflection(&self) -> &'d Reflection {
+        &self.inputs.program.reflection
     }
 
-    fn element(
-        &mut self,
-        span: &Span,
-        site: &Site,
-        element: u32,
-        given: &mut Given,
-        inputs: &Inputs,
-        accesses: &mut Accesses,
-    ) -> Result<Option<DescriptorPlan>> {
-        let (resource, packed) = (site.resources().next(), given.blocks.remove(&element));
-        let descriptor = match given.descriptors.get(&element) {
-            Some(descriptor) if packed.is_some() => {
-                let message = format!("`{}` is given both a buffer and values for its members", site.label(element));
-                return Err(descriptor.span.error(message).into());
-            }
-            Some(descriptor) => Some(descriptor),
-            None if packed.is_none() => {
-                resource.and_then(|resource| self.in_unit(site, resource, element, given, inputs))
-            }
-            None => None,
+    /// The descriptors of the binding with this index. `None` is left unwritten.
+    pub fn binding(&mut self, index: usize) -> Result<Vec<Option<DescriptorPlan>>> {
+        let fed = &self.inputs.bindings[index];
+        let element = |element| match (fed.elements.get(&element), fed.rest) {
+            (Some(feed), _) => self.given(&feed.span, index, element, feed).map(Some),
+            (None, Rest::Default) => self.default(index, element).map(Some),
+            (None, Rest::Unread) => self.unread(fed),
+            (None, Rest::Unwritten) => Ok(None),
         };
-        if let Some(descriptor) = descriptor {
-            return self.descriptor(site, element, descriptor, accesses).map(Some);
-        }
-        let Some(resource) = resource.filter(|resource| resource.used || packed.is_some()) else {
-            return self.unread(span, site, accesses);
-        };
-        let has_default = match self.scene.rules.unset {
-            UnsetInputs::GlDefaults => true,
-            // Which members of a uniform block may be left out has been checked already.
-            UnsetInputs::Refused => packed.is_some() || site.layout.ty == Ty::UNIFORM_BUFFER,
-            UnsetInputs::Zero => packed.is_some(),
-        };
-        match (&resource.kind, resource.kind.block()) {
-            // A script may leave out the end of an array that its shaders never reach.
-            _ if !has_default && self.scene.rules.unset == UnsetInputs::Zero && !given.descriptors.is_empty() => {
-                Ok(None)
-            }
-            _ if !has_default => {
-                let (name, noun) = (site.label(element), resource.kind.noun());
-                Err(span.error(format!("the program uses the {noun} `{name}`, which nothing sets")).into())
-            }
-            (_, Some(block)) => {
-                self.buffer_range(span, site, block.size.into())?;
-                let mut bytes = packed.unwrap_or_else(|| Packed::initial(block)).bytes;
-                bytes.resize(bytes.len().max(block.size as usize).max(1).next_multiple_of(4), 0);
-                let (name, range) = (site.label(element), self.buffer_range(span, site, bytes.len() as u64)?);
-                let buffer = match site.layout.ty {
-                    Ty::UNIFORM_BUFFER => self.constant(&name, bytes, vk::BufferUsageFlags::UNIFORM_BUFFER),
-                    _ => self.scratch(&name, range, bytes, vk::BufferUsageFlags::STORAGE_BUFFER),
-                };
-                Ok(Some(DescriptorPlan::Buffer { buffer, offset: 0, range, dynamic_offset: None }))
-            }
-            (ResourceKind::UniformTexelBuffer(image), _) => {
-                let buffer =
-                    self.constant(&site.label(element), vec![0; 16], vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER);
-                Ok(Some(DescriptorPlan::TexelBuffer(buffer, wide_format(image.sampled))))
-            }
-            (ResourceKind::Sampler, _) => Ok(Some(DescriptorPlan::Sampler(Default::default()))),
-            (kind, _) => match kind.image().filter(|_| site.layout.ty != Ty::STORAGE_TEXEL_BUFFER) {
-                Some(image) => self.incomplete_texture(span, site, image, accesses).map(Some),
-                None => {
-                    Err(span.error(format!("the program uses `{}`, which nothing sets", site.label(element))).into())
-                }
-            },
-        }
+        (0..fed.count).map(element).collect()
     }
 
-    /// What the OpenGL unit or binding point of an element holds for it.
-    fn in_unit<'i>(
-        &self,
-        site: &Site,
-        resource: &Resource,
-        element: u32,
-        given: &Given,
-        inputs: &'i Inputs<'i>,
-    ) -> Option<&'i Spanned<&'i Descriptor>> {
-        let kind = match site.layout.ty {
-            Ty::UNIFORM_BUFFER if resource.name == Resource::GLOBALS => return None,
-            Ty::UNIFORM_BUFFER => UnitKind::UniformBuffer,
-            Ty::STORAGE_BUFFER => UnitKind::StorageBuffer,
-            Ty::STORAGE_IMAGE | Ty::STORAGE_TEXEL_BUFFER => UnitKind::Image,
-            _ => UnitKind::Texture,
-        };
-        let unit = given
-            .units
-            .get(&element)
-            .copied()
-            .or(resource.unit.map(|first| first.saturating_add(element)))
-            .unwrap_or(0);
-        inputs.units.get(&(kind, unit))?.iter().rev().find(|held| match (held.value, resource.kind.image()) {
-            (Descriptor::Texture(view), Some(image)) => self.suits(&held.span, view, image),
-            (Descriptor::TexelBuffer(..), _) => {
-                matches!(site.layout.ty, Ty::UNIFORM_TEXEL_BUFFER | Ty::STORAGE_TEXEL_BUFFER)
-            }
-            _ => true,
-        })
-    }
-
-    fn descriptor(
-        &mut self,
-        site: &Site,
-        element: u32,
-        given: &Spanned<&Descriptor>,
-        accesses: &mut Accesses,
-    ) -> Result<DescriptorPlan> {
-        let span = &given.span;
-        match (given.value, without_dynamic(site.layout.ty)) {
-            (Descriptor::Buffer(view), Ty::UNIFORM_BUFFER | Ty::STORAGE_BUFFER) => {
-                self.buffer_descriptor(span, site, view, accesses)
-            }
-            (&Descriptor::TexelBuffer(buffer, format), Ty::UNIFORM_TEXEL_BUFFER | Ty::STORAGE_TEXEL_BUFFER) => {
-                self.texel_buffer(span, site, element, buffer, format, accesses)
-            }
-            (Descriptor::Texture(view), Ty::COMBINED_IMAGE_SAMPLER | Ty::SAMPLED_IMAGE | Ty::STORAGE_IMAGE) => {
-                self.texture(span, site, element, self.find_image(span, &view.image)?, view, accesses)
-            }
-            (Descriptor::Sampler(state), Ty::SAMPLER) => {
-                self.require_for_sampler(span, state).map(|()| DescriptorPlan::Sampler(*state))
-            }
-            (other, ty) => {
-                let given = match other {
-                    Descriptor::Buffer(_) => "a buffer",
-                    Descriptor::TexelBuffer(..) => "a texel buffer",
-                    Descriptor::Texture(_) => "a texture",
-                    Descriptor::Sampler(_) => "a sampler",
-                };
-                let noun = site.resources().next().map_or(format!("{ty:?}"), |resource| resource.kind.noun().into());
-                Err(span.error(format!("`{}` is a {noun}, and is given {given}", site.label(element))).into())
+    fn given(&mut self, span: &Span, index: usize, element: u32, feed: &Feed) -> Result<DescriptorPlan> {
+        let fed = &self.inputs.bindings[index];
+        match feed {
+            Feed::Values(values) => self.block(index, element, values),
+            Feed::Buffer(view) => self.buffer(span, fed, view),
+            Feed::TexelBuffer(buffer, format) => self.texel_buffer(span, fed, *buffer, *format),
+            Feed::Texture(texture) => self.texture(span, fed, texture),
+            Feed::Sampler(state) => {
+                self.draft.needs.require_for_sampler(span, state)?;
+                Ok(DescriptorPlan::Sampler(*state))
             }
         }
     }
 
-    fn buffer_descriptor(
-        &mut self,
-        span: &Span,
-        site: &Site,
-        view: &BufferView,
-        accesses: &mut Accesses,
-    ) -> Result<DescriptorPlan> {
-        let (limits, declared) = (&self.caps.limits, &self.scene.buffers[view.buffer.0]);
-        let is_uniform = without_dynamic(site.layout.ty) == Ty::UNIFORM_BUFFER;
+    fn default(&mut self, index: usize, element: u32) -> Result<DescriptorPlan> {
+        let fed = &self.inputs.bindings[index];
+        match fed.declared(self.reflection()).find_map(|resource| resource.kind.image()) {
+            Some(image) if fed.ty == Ty::UNIFORM_TEXEL_BUFFER => {
+                let name = fed.label(self.reflection(), element);
+                let buffer = self.draft.buffers.constant(&name, vec![0; 16], BufferUsage::UNIFORM_TEXEL_BUFFER);
+                Ok(DescriptorPlan::TexelBuffer(buffer, wide_format(image.sampled)))
+            }
+            Some(image) => self.black_texture(fed, image),
+            None if fed.ty == Ty::SAMPLER => Ok(DescriptorPlan::Sampler(SamplerState::default())),
+            None => self.block(index, element, &Values::default()),
+        }
+    }
+
+    /// What OpenGL reads where no texture is bound: opaque black.
+    fn black_texture(&mut self, fed: &BindingFeed, declared: &ImageType) -> Result<DescriptorPlan> {
+        let (mut image, ty) = resolve::default_image(declared);
+        if let Some(attachments) = self.attachments.filter(|_| fed.ty == Ty::INPUT_ATTACHMENT) {
+            image.extent[..2].copy_from_slice(&attachments.size);
+        }
+        if fed.ty == Ty::STORAGE_IMAGE {
+            // What a shader stores there must not show through another binding.
+            image.name = format!("unset image {}.{}.{}", self.step, fed.set, fed.binding);
+        }
+        let texture = Texture {
+            ty,
+            aspect: image.format.aspects()[0],
+            mips: 0..1,
+            layers: 0..image.layers,
+            swizzle: [vk::ComponentSwizzle::IDENTITY; 4],
+            sampler: resolve::adapt(SamplerState::default(), declared),
+            image: self.images.own(self.span, image, Fill { color: Some([0.0, 0.0, 0.0, 1.0]), ..Fill::default() }),
+        };
+        self.texture(self.span, fed, &texture)
+    }
+
+    /// What to put in a descriptor that nothing reads or sets. Vulkan lets it stay unwritten, but
+    /// lavapipe 22 follows the null sampler of such a one.
+    fn unread(&mut self, fed: &BindingFeed) -> Result<Option<DescriptorPlan>> {
+        match fed.ty {
+            Ty::COMBINED_IMAGE_SAMPLER => {}
+            Ty::SAMPLER => return Ok(Some(DescriptorPlan::Sampler(SamplerState::default()))),
+            _ => return Ok(None),
+        }
+        let id = self.images.own(self.span, Image::new("unread texture", Format::RGBA8, [1, 1]), Fill::default());
+        let image = self.images.get(self.draft, self.span, id, None, Touch::Read(ImageUsage::SAMPLED))?;
+        self.touch(Object::Image(image), SAMPLED);
+        Ok(Some(DescriptorPlan::Image(View::flat(image, &[Aspect::Color]), Some(SamplerState::default()))))
+    }
+
+    /// Declares an access, unless the one before was the same, as it is for each unset element of a long array.
+    fn touch(&mut self, object: Object, access: AccessType) {
+        if self.accesses.last() != Some(&(object, access)) {
+            self.accesses.push((object, access));
+        }
+    }
+
+    fn block(&mut self, index: usize, element: u32, values: &Values) -> Result<DescriptorPlan> {
+        let fed = &self.inputs.bindings[index];
+        let reflection = self.reflection();
+        let block = fed.declared(reflection).find_map(|resource| resource.kind.block());
+        let size = block.map_or(0, |block| block.size as usize);
+        self.require_range(self.span, fed, size as u64)?;
+        let mut packed = Packed::default();
+        block.into_iter().for_each(|block| packed.start(block, self.facts));
+        packed.assign(values, |holder| reflection.resources[holder].kind.block(), &mut self.draft.buffers)?;
+        let Packed { mut bytes, advances, addresses } = packed;
+        bytes.resize(bytes.len().max(size).max(1).next_multiple_of(4), 0);
+        let range = bytes.len() as u64;
+        self.require_range(self.span, fed, range)?;
+
+        let name = fed.label(reflection, element);
+        let is_uniform = without_dynamic(fed.ty) == Ty::UNIFORM_BUFFER;
+        let mut usage = if is_uniform { BufferUsage::UNIFORM_BUFFER } else { BufferUsage::STORAGE_BUFFER };
+        let buffer = if is_uniform && advances.is_empty() && addresses.is_empty() {
+            self.draft.buffers.constant(&name, bytes, usage)
+        } else {
+            if !advances.is_empty() {
+                usage |= BufferUsage::TRANSFER_DST;
+            }
+            let plan = BufferPlan { addresses, ..BufferPlan::new(&name, range, Arc::new(bytes), usage) };
+            let buffer = self.draft.buffers.block((self.step, index, element), plan);
+            if !advances.is_empty() {
+                let accesses = vec![(Object::Buffer(buffer), AccessType::TransferWrite)];
+                self.draft.push(self.span, accesses, Command::Advance { buffer, advances });
+            }
+            self.touch_block(fed, buffer);
+            buffer
+        };
+        Ok(DescriptorPlan::Buffer { buffer, offset: 0, range, dynamic_offset: None })
+    }
+
+    fn touch_block(&mut self, fed: &BindingFeed, buffer: BufferIndex) {
+        match without_dynamic(fed.ty) {
+            Ty::UNIFORM_BUFFER => self.touch(Object::Buffer(buffer), AccessType::AnyShaderReadUniformBuffer),
+            _ => touch_storage(self.accesses, Object::Buffer(buffer)),
+        }
+    }
+
+    fn buffer(&mut self, span: &Span, fed: &BindingFeed, view: &BufferView) -> Result<DescriptorPlan> {
+        let limits = &self.draft.needs.caps.limits;
+        let is_uniform = without_dynamic(fed.ty) == Ty::UNIFORM_BUFFER;
         let (usage, alignment) = match is_uniform {
-            true => (vk::BufferUsageFlags::UNIFORM_BUFFER, limits.min_uniform_buffer_offset_alignment),
-            false => (vk::BufferUsageFlags::STORAGE_BUFFER, limits.min_storage_buffer_offset_alignment),
+            true => (BufferUsage::UNIFORM_BUFFER, limits.min_uniform_buffer_offset_alignment),
+            false => (BufferUsage::STORAGE_BUFFER, limits.min_storage_buffer_offset_alignment),
         };
-        let dynamic = u64::from(view.dynamic_offset.unwrap_or(0));
-        if !view.offset.is_multiple_of(alignment) || !dynamic.is_multiple_of(alignment) {
+        if !view.offset.is_multiple_of(alignment) || !view.start().is_multiple_of(alignment) {
             return Err(lacks(span, format!("buffer offsets that are not multiples of {alignment}")));
         }
-        let start = view.offset.saturating_add(dynamic);
-        let rest = declared.size.saturating_sub(start);
+        let buffer = self.draft.buffers.declared(view.buffer, usage)?;
+        let rest = self.draft.buffers.plans[buffer.0].size - view.start();
         let range =
             view.range.unwrap_or(if is_uniform { rest.min(limits.max_uniform_buffer_range.into()) } else { rest });
-        let block = site.declared.first().and_then(|(index, resource)| Some((*index, resource.kind.block()?)));
-        if let Some((_, block)) = block.filter(|_| site.resources().any(|resource| resource.used)) {
-            self.buffer_range(span, site, block.size.into())?;
-        }
-        let least = block
-            .filter(|_| self.scene.rules.strictness == Strictness::Strict)
-            .map_or(1, |(_, block)| block.size.max(1).into());
-        if range > rest || range < least {
-            let needed = start.saturating_add(range.max(least));
-            let message =
-                format!("`{}` has {} bytes, and `{}` needs {needed}", declared.name, declared.size, site.label(0));
-            return Err(span.error(message).into());
-        }
-        let (range, buffer) = (self.buffer_range(span, site, range)?, self.buffer(view.buffer, usage)?);
-        self.buffers.bound_as.extend(block.map(|(index, _)| (view.buffer, (site.program, index, start))));
-        match is_uniform {
-            true => accesses.push((Object::Buffer(buffer), AccessType::AnyShaderReadUniformBuffer)),
-            false => site.touch_storage(Object::Buffer(buffer), accesses),
-        }
+        let first = fed.declared(self.reflection()).next().filter(|resource| resource.used);
+        let declared_size = first.and_then(|resource| resource.kind.block()).map_or(0, |block| block.size);
+        self.require_range(span, fed, declared_size.into())?;
+        self.require_range(span, fed, range)?;
+        self.touch_block(fed, buffer);
         Ok(DescriptorPlan::Buffer { buffer, offset: view.offset, range, dynamic_offset: view.dynamic_offset })
     }
 
-    fn buffer_range(&self, span: &Span, site: &Site, range: u64) -> Result<u64> {
-        let (what, most) = match without_dynamic(site.layout.ty) {
-            Ty::UNIFORM_BUFFER => ("bytes in a uniform block", self.caps.limits.max_uniform_buffer_range),
-            _ => ("bytes in a storage block", self.caps.limits.max_storage_buffer_range),
+    fn require_range(&self, span: &Span, fed: &BindingFeed, range: u64) -> Result<()> {
+        let needs = &self.draft.needs;
+        let (what, most) = match without_dynamic(fed.ty) {
+            Ty::UNIFORM_BUFFER => ("bytes in a uniform block", needs.caps.limits.max_uniform_buffer_range),
+            _ => ("bytes in a storage block", needs.caps.limits.max_storage_buffer_range),
         };
-        self.within(span, what, range, most.into())?;
-        Ok(range)
+        needs.within(span, what, range, most.into())
     }
+
+    fn texel_buffer(&mut self, span: &Span, fed: &BindingFeed, id: BufferId, format: Format) -> Result<DescriptorPlan> {
+        let is_storage = fed.ty == Ty::STORAGE_TEXEL_BUFFER;
+        let usage = if is_storage { BufferUsage::STORAGE_TEXEL_BUFFER } else { BufferUsage::UNIFORM_TEXEL_BUFFER };
+        let buffer = self.draft.buffers.declared(id, usage)?;
+        self.draft.needs.require_texel_buffer(span, format, usage, self.draft.buffers.plans[buffer.0].size)?;
+        match is_storage {
+            true => touch_storage(self.accesses, Object::Buffer(buffer)),
+            false => self.touch(Object::Buffer(buffer), SAMPLED),
+        }
+        Ok(DescriptorPlan::TexelBuffer(buffer, format))
+    }
+
+    fn texture(&mut self, span: &Span, fed: &BindingFeed, texture: &Texture) -> Result<DescriptorPlan> {
+        let reflection = self.reflection();
+        let sampler = (fed.ty == Ty::COMBINED_IMAGE_SAMPLER).then_some(texture.sampler);
+        self.require_for_view(span, fed, texture, sampler.as_ref())?;
+        let is_written =
+            fed.declared(reflection).any(|resource| resource.used && resource.kind.access() != Access::Read);
+        let touch = match fed.ty {
+            Ty::STORAGE_IMAGE if is_written => Touch::Write(ImageUsage::STORAGE),
+            Ty::STORAGE_IMAGE => Touch::Read(ImageUsage::STORAGE),
+            Ty::INPUT_ATTACHMENT => Touch::Read(ImageUsage::INPUT_ATTACHMENT),
+            _ => Touch::Read(ImageUsage::SAMPLED),
+        };
+        let depth = self.attachments.and_then(|attachments| attachments.depth_stencil);
+        let id = match depth.filter(|_| self.draft.needs.is_strict()) {
+            Some(depth) if texture.sees(depth) => self.images.snapshot(self.draft, span, texture.image)?,
+            _ => texture.image,
+        };
+        let image = self.images.get(self.draft, span, id, Some(row_order(reflection)), touch)?;
+        let object = Object::Image(image);
+        match (fed.ty, texture.aspect) {
+            (Ty::STORAGE_IMAGE, _) => touch_storage(self.accesses, object),
+            // The render pass loads and stores it, as it does any attachment.
+            (Ty::INPUT_ATTACHMENT, Aspect::Color) => self.accesses.extend(
+                [AccessType::FragmentShaderReadColorInputAttachment, AccessType::ColorAttachmentReadWrite]
+                    .map(|access| (object, access)),
+            ),
+            (Ty::INPUT_ATTACHMENT, _) => self.accesses.extend(
+                [
+                    AccessType::FragmentShaderReadDepthStencilInputAttachment,
+                    AccessType::DepthStencilAttachmentReadWrite,
+                ]
+                .map(|access| (object, access)),
+            ),
+            _ => self.touch(object, SAMPLED),
+        }
+        let view = View {
+            image,
+            ty: texture.ty,
+            aspects: aspect_flags(&[texture.aspect]),
+            base_mip: texture.mips.start,
+            mips: texture.mips.len() as u32,
+            base_layer: texture.layers.start,
+            layers: texture.layers.len() as u32,
+            swizzle: texture.swizzle,
+        };
+        Ok(DescriptorPlan::Image(view, sampler))
+    }
+
+    fn require_for_view(
+        &mut self,
+        span: &Span,
+        fed: &BindingFeed,
+        texture: &Texture,
+        sampler: Option<&SamplerState>,
+    ) -> Result<()> {
+        let is_used = fed.is_used(self.reflection());
+        let needs = &mut self.draft.needs;
+        let Image { format, samples, .. } = self.images.image(texture.image).value;
+        if let Some(state) = sampler {
+            needs.require_for_sampler(span, state)?;
+            let has_integers = format.plane(texture.aspect).is_some_and(Format::is_integer);
+            if is_used && filters(state) && !has_integers && samples == 1 {
+                needs.require_filtering(span, format, state.reduction)?;
+            }
+        }
+        if texture.ty == vk::ImageViewType::CUBE_ARRAY {
+            needs.require_feature(span, Feature::ImageCubeArray)?;
+        }
+        let is_own = |(place, swizzle): (i32, vk::ComponentSwizzle)| {
+            swizzle == vk::ComponentSwizzle::IDENTITY || swizzle.as_raw() == vk::ComponentSwizzle::R.as_raw() + place
+        };
+        let is_swizzled = !(0..).zip(texture.swizzle).all(is_own);
+        if is_swizzled && fed.ty == Ty::INPUT_ATTACHMENT {
+            return Err(span.error("an input attachment cannot have a `swizzle`").into());
+        }
+        needs.require_of_subset(span, &[(is_swizzled, Feature::ImageViewFormatSwizzle)])
+    }
+
+    /// Requires that each separate texture can be filtered, where the code is sure to filter it.
+    pub fn require_separate_filtering(&self) -> Result<()> {
+        let reflection = self.reflection();
+        if !reflection.resources.iter().any(|resource| resource.used && resource.kind == ResourceKind::Sampler) {
+            return Ok(());
+        }
+        let used = |ty| self.inputs.bindings.iter().filter(move |fed| fed.ty == ty && fed.is_used(reflection));
+        // How the binding's samplers reduce, if all of them filter.
+        let filtering = |fed: &BindingFeed| {
+            let reductions = fed.elements.values().map(|feed| match &feed.value {
+                Feed::Sampler(state) if filters(state) => Some(state.reduction),
+                _ => None,
+            });
+            reductions.collect::<Option<Vec<_>>>()?.into_iter().min()
+        };
+        let all_filter = used(Ty::SAMPLER).all(|fed| filtering(fed).is_some());
+        let pairs: Vec<_> = self.inputs.program.modules.iter().flat_map(|module| &module.needs.sampled_pairs).collect();
+        for (textures, samplers) in
+            used(Ty::SAMPLED_IMAGE).flat_map(|fed| used(Ty::SAMPLER).map(move |with| (fed, with)))
+        {
+            let is_pair = pairs.contains(&&[(textures.set, textures.binding), (samplers.set, samplers.binding)]);
+            let Some(reduction) = filtering(samplers).filter(|_| is_pair || all_filter) else { continue };
+            let reduction = if is_pair { reduction } else { vk::SamplerReductionMode::WEIGHTED_AVERAGE };
+            for feed in textures.elements.values() {
+                let Feed::Texture(texture) = &feed.value else { continue };
+                let Image { format, samples, .. } = self.images.image(texture.image).value;
+                if samples == 1 && !format.is_integer() {
+                    self.draft.needs.require_filtering(self.span, format, reduction)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The order in which a program has the rows of its images.
+pub(super) fn row_order(reflection: &Reflection) -> RowOrder {
+    if reflection.conventions.bottom_up { RowOrder::BottomUp } else { RowOrder::TopDown }
 }

@@ -1,289 +1,226 @@
-//! Makes images as steps first use them, and keeps each upright for whoever uses it.
+//! Makes images as ops first use them, and keeps each upright for whoever uses it.
 //!
 //! A GL program has row 0 at the bottom and a Vulkan one at the top. An image that both use
 //! exists twice, and the stale one is refreshed by a flipped copy.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, ImageUsageFlags as Usage};
 use vk_sync::AccessType;
 
-use super::needs::image_bytes;
-use super::{BufferIndex, Command, ImageIndex, ImagePlan, Level, Object, Planner, Result};
+use super::draft::Draft;
+use super::{BufferPlan, Command, ImageIndex, ImagePlan, Level, Object, Result, Subresource};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Aspect, Image, ImageRef, MAX_RESOURCE_BYTES, Plane, RowOrigin, Shape, Strictness};
-use crate::texel::{Encoding, Format};
+use crate::resolve::{Fill, Resolved, level_bytes};
+use crate::scene::{Aspect, Image, ImageId, RowOrder, RowOrigin, Shape, Surface};
+use crate::texel::{Encoding, Format, flip_rows};
 
-/// An index into the planner's images.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct LogicalId(pub(super) usize);
-
-/// Values to clear aspects to.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Fill {
-    pub(super) color: Option<[f64; 4]>,
-    pub(super) depth: Option<f32>,
-    pub(super) stencil: Option<u32>,
-}
-
-/// One image as the scene sees it.
-pub(super) struct Logical {
-    pub(super) image: Spanned<Image>,
-    /// Where it is resolved, if it is a multisampled output.
-    pub(super) resolved: Option<LogicalId>,
-    /// Where it is copied for a draw that both samples it and tests against it.
-    snapshot: Option<LogicalId>,
+/// What has become of one of the scene's images.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct State {
     /// What it holds, over its own data, while no copy is fresh.
     fill: Fill,
     /// Its top-down and bottom-up copies, and whether each is fresh.
     copies: [Option<(ImageIndex, bool)>; 2],
 }
 
-impl Logical {
-    pub(super) fn declared(image: &Spanned<Image>) -> Self {
-        Self { image: image.clone(), resolved: None, snapshot: None, fill: Fill::default(), copies: [None; 2] }
+impl State {
+    fn fresh(&self, order: RowOrder) -> Option<ImageIndex> {
+        self.copies[order as usize].and_then(|(index, is_fresh)| is_fresh.then_some(index))
     }
 
-    fn fresh(&self, bottom_up: bool) -> Option<ImageIndex> {
-        self.copies[usize::from(bottom_up)].and_then(|(index, fresh)| fresh.then_some(index))
-    }
-
-    /// Whether `index` is its bottom-up copy.
-    pub(super) fn is_bottom_up(&self, index: ImageIndex) -> bool {
-        self.copies[1].is_some_and(|(copy, _)| copy == index)
+    fn mark_stale(&mut self, order: RowOrder) {
+        self.copies[order as usize].iter_mut().for_each(|(_, is_fresh)| *is_fresh = false);
     }
 }
 
 /// How an op uses an image.
 #[derive(Clone, Copy)]
-pub(super) enum Use {
-    Read(vk::ImageUsageFlags),
-    Write(vk::ImageUsageFlags),
+pub(super) enum Touch {
+    Read(Usage),
+    Write(Usage),
 }
 
-impl Planner<'_> {
-    pub(super) fn add_image(&mut self, span: &Span, image: Image) -> LogicalId {
-        self.images.push(Logical::declared(&span.with(image)));
-        LogicalId(self.images.len() - 1)
-    }
+pub(super) struct Images {
+    pub plans: Vec<ImagePlan>,
+    origin: RowOrigin,
+    /// The resolved scene's images, then those that the plan needs itself.
+    images: Vec<Spanned<Image>>,
+    pub states: Vec<State>,
+    /// Images of the plan's own, by all that sets them apart.
+    own: HashMap<(String, Format, Shape, [u32; 3], [u32; 3]), ImageId>,
+}
 
-    pub(super) fn find_image(&self, span: &Span, image: &ImageRef) -> Result<LogicalId> {
-        match image {
-            ImageRef::Declared(id) => Ok(LogicalId(id.0)),
-            ImageRef::Output { framebuffer, name } => Ok(self.find_output(span, *framebuffer, name.as_ref())?.image),
+impl Images {
+    pub fn new(resolved: &Resolved) -> Self {
+        Self {
+            plans: Vec::new(),
+            origin: resolved.scene.rules.rows,
+            images: resolved.images.clone(),
+            states: vec![State::default(); resolved.images.len()],
+            own: HashMap::new(),
         }
     }
 
-    /// The single-sampled image and the aspect that a plane stands for.
-    pub(super) fn plane(&self, span: &Span, plane: &Plane) -> Result<(LogicalId, Aspect)> {
-        let id = self.find_image(span, &plane.image)?;
-        let id = self.images[id.0].resolved.unwrap_or(id);
-        let Image { name, format, mips, samples, .. } = &*self.images[id.0].image;
-        let aspect = plane.aspect.unwrap_or(format.aspects()[0]);
-        let fault = match () {
-            () if *samples > 1 => "is multisampled, so it must be resolved before it is copied or checked".into(),
-            () if plane.mip >= *mips => format!("has no mip level {}", plane.mip),
-            () if format.plane(aspect).is_none() => format!("is {format}, which has no {aspect:?} aspect"),
-            () => return Ok((id, aspect)),
-        };
-        Err(span.error(format!("`{name}` {fault}")).into())
+    pub fn image(&self, id: ImageId) -> &Spanned<Image> {
+        &self.images[id.0]
+    }
+
+    /// An image that the scene does not know of, which starts as `fill`. Equal ones are made once.
+    pub fn own(&mut self, span: &Span, image: Image, fill: Fill) -> ImageId {
+        let key =
+            (image.name.clone(), image.format, image.shape, image.extent, [image.layers, image.mips, image.samples]);
+        *self.own.entry(key).or_insert_with(|| {
+            self.images.push(span.with(image));
+            self.states.push(State { fill, ..State::default() });
+            ImageId(self.images.len() - 1)
+        })
+    }
+
+    /// Whether an image has a copy for each order of rows. Any other is held as if top-down.
+    fn can_flip(&self, id: ImageId) -> bool {
+        self.origin == RowOrigin::Picture && matches!(self.image(id).shape, Shape::D2 | Shape::D3)
+    }
+
+    /// An order of rows that both images can have, and that `from` has if it can.
+    pub fn shared_order(&self, from: ImageId, to: ImageId) -> RowOrder {
+        let is_bottom_up = self.can_flip(to) && self.states[from.0].fresh(RowOrder::BottomUp).is_some();
+        if is_bottom_up { RowOrder::BottomUp } else { RowOrder::TopDown }
     }
 
     /// The copy of an image that has its rows in the given order, or in either, up to date.
-    pub(super) fn instance(
+    pub fn get(
         &mut self,
+        draft: &mut Draft,
         span: &Span,
-        id: LogicalId,
-        bottom_up: Option<bool>,
-        using: Use,
+        id: ImageId,
+        order: Option<RowOrder>,
+        touch: Touch,
     ) -> Result<ImageIndex> {
-        let logical = &self.images[id.0];
-        let can_flip =
-            self.scene.rules.rows == RowOrigin::Picture && matches!(logical.image.shape, Shape::D2 | Shape::D3);
-        let bottom_up = can_flip && bottom_up.unwrap_or(logical.fresh(true).is_some());
-        let index = match (logical.fresh(bottom_up), logical.fresh(!bottom_up)) {
-            (Some(index), _) => index,
-            (None, flipped) => {
-                let index = self.make(id, bottom_up)?;
-                match flipped {
-                    Some(from) => self.copy_image(span, from, index, true)?,
-                    None => self.initialize(span, id, index, bottom_up)?,
+        let order = order.filter(|_| self.can_flip(id)).unwrap_or_else(|| self.shared_order(id, id));
+        let state = self.states[id.0];
+        let index = match state.fresh(order) {
+            Some(index) => index,
+            None => {
+                let index = self.make(draft, id, order)?;
+                match state.fresh(order.flipped()) {
+                    Some(from) => self.copy_all(draft, span, from, index, true)?,
+                    None => self.initialize(draft, span, id, index)?,
                 }
                 index
             }
         };
-        let (Use::Read(usage) | Use::Write(usage)) = using;
-        if let (Use::Write(_), Some((_, fresh))) = (using, &mut self.images[id.0].copies[usize::from(!bottom_up)]) {
-            *fresh = false;
+        let (Touch::Read(usage) | Touch::Write(usage)) = touch;
+        if let Touch::Write(_) = touch {
+            self.states[id.0].mark_stale(order.flipped());
         }
-        self.add_usage(span, index, usage)?;
+        draft.needs.add_usage(span, &mut self.plans[index.0], usage)?;
         Ok(index)
     }
 
     /// Gives `to` the contents of `from`, which has its size and format.
-    pub(super) fn start_from(&mut self, span: &Span, from: LogicalId, to: LogicalId, bottom_up: bool) -> Result<()> {
-        let from = self.instance(span, from, Some(bottom_up), Use::Read(vk::ImageUsageFlags::TRANSFER_SRC))?;
-        let to = self.make(to, bottom_up)?;
-        self.copy_image(span, from, to, false)
+    pub fn copy(&mut self, draft: &mut Draft, span: &Span, from: ImageId, to: ImageId) -> Result<()> {
+        let order = self.shared_order(from, to);
+        let source = self.get(draft, span, from, Some(order), Touch::Read(Usage::TRANSFER_SRC))?;
+        let target = self.make(draft, to, order)?;
+        self.states[to.0].mark_stale(order.flipped());
+        self.copy_all(draft, span, source, target, false)
     }
 
-    /// A copy of an image as it is now, to sample while the image itself is attached.
-    pub(super) fn snapshot(&mut self, span: &Span, id: LogicalId, bottom_up: bool) -> Result<ImageIndex> {
-        let Logical { image, snapshot, .. } = &self.images[id.0];
-        let (image, known) = (image.value.clone(), *snapshot);
-        let copy = known.unwrap_or_else(|| self.add_image(span, image));
-        self.images[id.0].snapshot = Some(copy);
-        self.start_from(span, id, copy, bottom_up)?;
-        self.instance(span, copy, Some(bottom_up), Use::Read(vk::ImageUsageFlags::SAMPLED))
+    /// A copy of an image as it is now, to read while the image itself is attached.
+    pub fn snapshot(&mut self, draft: &mut Draft, span: &Span, id: ImageId) -> Result<ImageId> {
+        let image = &self.image(id).value;
+        let copy = self.own(span, Image { name: format!("copy of {}", image.name), ..image.clone() }, Fill::default());
+        self.copy(draft, span, id, copy)?;
+        Ok(copy)
     }
 
-    /// Clears one level. Where that leaves nothing of the image, it waits for the next use.
-    pub(super) fn fill(&mut self, span: &Span, id: LogicalId, mip: u32, fill: Fill) -> Result<()> {
-        let logical = &mut self.images[id.0];
-        let format = logical.image.format;
-        let has = |aspect| format.aspects().contains(&aspect);
-        let fill = Fill {
-            color: fill.color.filter(|_| has(Aspect::Color)),
-            depth: fill.depth.filter(|_| has(Aspect::Depth)),
-            stencil: fill.stencil.filter(|_| has(Aspect::Stencil)),
-        };
-        if let Some(misfit) =
-            fill.color.filter(|_| self.scene.rules.strictness == Strictness::Strict).and_then(|it| format.misfit(it))
-        {
-            let message = format!("`{}` is {format}, which cannot hold the {misfit} of `clear`", logical.image.name);
-            return Err(span.error(message).into());
-        }
+    /// Puts off a fill until the image's next use, if it leaves nothing else there. Says whether it has.
+    pub fn defer(&mut self, surface: Surface, fill: Fill) -> bool {
+        let image = &self.images[surface.image.0];
+        let state = &mut self.states[surface.image.0];
         let filled =
-            [fill.color.is_some(), fill.depth.is_some(), fill.stencil.is_some()].iter().filter(|&&is| is).count();
-        let untouched = logical.fresh(false).or(logical.fresh(true)).is_none();
-        if filled > 0 && logical.image.mips == 1 && (untouched || filled == format.aspects().len()) {
-            let old = logical.fill;
-            logical.fill =
-                Fill { color: fill.color, depth: fill.depth.or(old.depth), stencil: fill.stencil.or(old.stencil) };
-            logical.copies.iter_mut().flatten().for_each(|(_, fresh)| *fresh = false);
-        } else if filled > 0 {
-            let image = self.instance(span, id, None, Use::Write(vk::ImageUsageFlags::TRANSFER_DST))?;
-            self.push_clear(span, image, Some(mip), fill);
+            usize::from(fill.color.is_some()) + usize::from(fill.depth.is_some()) + usize::from(fill.stencil.is_some());
+        let is_untouched = state.fresh(RowOrder::TopDown).or(state.fresh(RowOrder::BottomUp)).is_none();
+        let covers = image.mips == 1 && surface.layers == image.level_layers(0);
+        let can_wait = covers && (is_untouched || filled == image.format.aspects().len());
+        if can_wait {
+            state.fill = fill.over(state.fill);
+            state.mark_stale(RowOrder::TopDown);
+            state.mark_stale(RowOrder::BottomUp);
         }
-        Ok(())
+        can_wait
     }
 
-    pub(super) fn upload(&mut self, span: &Span, from: BufferIndex, to: Level) {
-        let accesses = vec![
-            (Object::Buffer(from), AccessType::TransferRead),
-            (Object::Image(to.image), AccessType::TransferWrite),
-        ];
-        self.push(span, accesses, Command::Upload { from, to });
+    /// Clears a part of one of the plan's images, or all of it.
+    pub fn clear(&self, draft: &mut Draft, span: &Span, image: ImageIndex, part: Option<Subresource>, fill: Fill) {
+        let command = match fill.color {
+            Some(color) => {
+                Command::ClearColor { image, part, value: clear_bits(self.plans[image.0].image.format, color) }
+            }
+            None => Command::ClearDepthStencil { image, part, depth: fill.depth, stencil: fill.stencil },
+        };
+        draft.push(span, vec![(Object::Image(image), AccessType::TransferWrite)], command);
     }
 
     /// The copy for one order of rows, marked fresh; the caller fills it.
-    fn make(&mut self, id: LogicalId, bottom_up: bool) -> Result<ImageIndex> {
-        let logical = &self.images[id.0];
-        let index = match logical.copies[usize::from(bottom_up)] {
+    fn make(&mut self, draft: &mut Draft, id: ImageId, order: RowOrder) -> Result<ImageIndex> {
+        let Spanned { value: image, span } = &self.images[id.0];
+        let copy = &mut self.states[id.0].copies[order as usize];
+        let index = match *copy {
             Some((index, _)) => index,
             None => {
-                self.check_image(&logical.image)?;
-                let image = Image { levels: Vec::new(), ..logical.image.value.clone() };
-                self.plan.images.push(ImagePlan {
-                    image,
-                    usage: vk::ImageUsageFlags::empty(),
-                    general: false,
-                    unlisted: false,
-                });
-                ImageIndex(self.plan.images.len() - 1)
+                draft.needs.require_extent(span, image)?;
+                let image = Image { levels: Vec::new(), ..image.clone() };
+                self.plans.push(ImagePlan { image, order, usage: Usage::empty(), general: false, unlisted: false });
+                ImageIndex(self.plans.len() - 1)
             }
         };
-        self.images[id.0].copies[usize::from(bottom_up)] = Some((index, true));
-        self.add_usage(&self.images[id.0].image.span.clone(), index, vk::ImageUsageFlags::TRANSFER_DST)?;
+        *copy = Some((index, true));
+        draft.needs.add_usage(span, &mut self.plans[index.0], Usage::TRANSFER_DST)?;
         Ok(index)
     }
 
-    fn check_image(&self, Spanned { value: image, span }: &Spanned<Image>) -> Result<()> {
-        let (limits, [width, height, depth]) = (&self.caps.limits, image.extent);
-        let longest = width.max(height).max(depth);
-        let fault = match () {
-            () if image.extent.contains(&0) || image.layers == 0 => Some("has no texels".into()),
-            () if image_bytes(image) > MAX_RESOURCE_BYTES => {
-                Some(format!("is larger than the limit of {} MiB", MAX_RESOURCE_BYTES >> 20))
-            }
-            () if image.mips == 0 || image.mips > longest.ilog2() + 1 => {
-                Some(format!("cannot have {} mip levels", image.mips))
-            }
-            () if !image.samples.is_power_of_two() || image.samples > 64 => {
-                Some(format!("cannot have {} samples", image.samples))
-            }
-            () if image.samples > 1 && (image.shape != Shape::D2 || image.mips > 1) => {
-                Some("is multisampled, so it must be 2D, with one mip level".into())
-            }
-            () if image.shape == Shape::Cube && (width != height || !image.layers.is_multiple_of(6)) => {
-                Some("is a cube, so it needs six square faces".into())
-            }
-            () => None,
-        };
-        if let Some(fault) = fault {
-            return Err(span.error(format!("`{}` {fault}", image.name)).into());
-        }
-        let most = match image.shape {
-            Shape::D1 => limits.max_image_dimension1_d,
-            Shape::D2 => limits.max_image_dimension2_d,
-            Shape::D3 => limits.max_image_dimension3_d,
-            Shape::Cube => limits.max_image_dimension_cube,
-        };
-        self.within(span, "texels along an image", longest, most)?;
-        self.within(span, "image layers", image.layers, limits.max_image_array_layers)
-    }
-
     /// Writes every texel, so that nothing of an earlier case shows through.
-    fn initialize(&mut self, span: &Span, id: LogicalId, index: ImageIndex, bottom_up: bool) -> Result<()> {
-        let Logical { image, fill, .. } = &self.images[id.0];
-        let (image, fill, aspects) = (image.clone(), *fill, image.format.aspects());
-        let levels = if fill.color.is_some() || fill.depth.is_some() { &[][..] } else { &image.levels[..] };
+    fn initialize(&self, draft: &mut Draft, span: &Span, id: ImageId, index: ImageIndex) -> Result<()> {
+        let image = self.image(id);
+        let fill = self.states[id.0].fill;
+        let aspects = image.format.aspects();
+        let has = |aspect| aspects.contains(&aspect);
+        let is_filled = if has(Aspect::Color) { fill.color.is_some() } else { fill.depth.is_some() };
+        let levels = if is_filled { &[][..] } else { &image.levels[..] };
         if levels.len() < image.mips as usize || aspects.len() > 1 {
-            let zero = Fill {
-                color: aspects.contains(&Aspect::Color).then(|| fill.color.unwrap_or_default()),
-                depth: aspects.contains(&Aspect::Depth).then(|| fill.depth.unwrap_or_default()),
-                stencil: aspects.contains(&Aspect::Stencil).then(|| fill.stencil.unwrap_or_default()),
+            let start = Fill {
+                color: has(Aspect::Color).then(|| fill.color.unwrap_or_default()),
+                depth: has(Aspect::Depth).then(|| fill.depth.unwrap_or_default()),
+                stencil: has(Aspect::Stencil).then(|| fill.stencil.unwrap_or_default()),
             };
-            self.push_clear(span, index, None, zero);
+            self.clear(draft, span, index, None, start);
         }
         for (mip, texels) in (0..image.mips).zip(levels) {
-            let level = Level { image: index, mip, aspect: aspects[0] };
-            let size = self.plan.size_of(super::Source::Level(level));
             if image.samples > 1 {
-                return Err(image
-                    .span
-                    .error(format!("`{}` is multisampled, so it cannot start with data", image.name))
-                    .into());
+                let message = format!("`{}` is multisampled, so it cannot start with data", image.name);
+                return Err(image.span.error(message).into());
             }
-            let texels = match bottom_up {
-                true => Arc::new(flip_rows(
-                    texels,
-                    size as usize / image.level_texels(mip) as usize,
-                    image.level_extent(mip),
-                )),
-                false => Arc::clone(texels),
+            let size = level_bytes(image, mip, aspects[0]);
+            let texels = match self.plans[index.0].order {
+                RowOrder::TopDown => Arc::clone(texels),
+                RowOrder::BottomUp => {
+                    let texel_size = size / image.level_texels(mip);
+                    Arc::new(flip_rows(texels, texel_size as usize, image.level_extent(mip)))
+                }
             };
-            let staged = self.scratch(&image.name, size, texels, vk::BufferUsageFlags::TRANSFER_SRC);
-            self.upload(span, staged, level);
+            let staged =
+                draft.buffers.add(BufferPlan::new(&image.name, size, texels, vk::BufferUsageFlags::TRANSFER_SRC));
+            draft.upload(span, staged, Level { image: index, mip, aspect: aspects[0] });
         }
         Ok(())
     }
 
-    fn push_clear(&mut self, span: &Span, image: ImageIndex, mip: Option<u32>, Fill { color, depth, stencil }: Fill) {
-        let command = match color {
-            Some(color) => {
-                Command::ClearColor { image, mip, value: clear_bits(self.plan.images[image.0].image.format, color) }
-            }
-            None => Command::ClearDepthStencil { image, depth, stencil },
-        };
-        self.push(span, vec![(Object::Image(image), AccessType::TransferWrite)], command);
-    }
-
-    fn copy_image(&mut self, span: &Span, from: ImageIndex, to: ImageIndex, flip: bool) -> Result<()> {
-        self.add_usage(span, from, vk::ImageUsageFlags::TRANSFER_SRC)?;
-        let accesses =
-            vec![(Object::Image(from), AccessType::TransferRead), (Object::Image(to), AccessType::TransferWrite)];
-        self.push(span, accesses, Command::CopyImage { from, to, flip });
+    fn copy_all(&mut self, draft: &mut Draft, span: &Span, from: ImageIndex, to: ImageIndex, flip: bool) -> Result<()> {
+        draft.needs.add_usage(span, &mut self.plans[from.0], Usage::TRANSFER_SRC)?;
+        draft.transfer(span, Object::Image(from), Object::Image(to), Command::CopyImage { from, to, flip });
         Ok(())
     }
 }
@@ -294,15 +231,4 @@ pub(crate) fn clear_bits(format: Format, color: [f64; 4]) -> [u32; 4] {
         Encoding::Sint => value as i32 as u32,
         _ => (value as f32).to_bits(),
     })
-}
-
-/// Reverses the rows of each layer or slice.
-pub(crate) fn flip_rows(texels: &[u8], texel_size: usize, [width, height, _]: [u32; 3]) -> Vec<u8> {
-    let row = width as usize * texel_size;
-    let mut flipped = Vec::with_capacity(texels.len());
-    texels
-        .chunks(row * height as usize)
-        .flat_map(|layer| layer.rchunks(row))
-        .for_each(|row| flipped.extend_from_slice(row));
-    flipped
 }

@@ -1,5 +1,6 @@
-//! A [`Plan`]: a scene with every name resolved and every byte packed.
+//! A [`Plan`]: a scene as Vulkan objects and commands, with every byte packed.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
@@ -9,9 +10,8 @@ use super::{DeviceRequest, aspect_flags};
 use crate::emitter::Program;
 use crate::emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{
-    Aspect, Blend, BufferMetric, Comparison, Image, Margin, PipelineState, Rect, SamplerState, Tolerance,
-};
+use crate::resolve::{Read, advanced, level_bytes};
+use crate::scene::{Aspect, Blend, Image, PipelineState, RowOrder, SamplerState, Surface};
 use crate::texel::{Format, Number};
 
 /// Everything that the executor needs, as plain data.
@@ -73,9 +73,41 @@ pub struct BufferPlan {
     pub data: Arc<Vec<u8>>,
     /// What it is used for.
     pub usage: vk::BufferUsageFlags,
+    /// The device addresses that it starts with, over its data.
+    pub addresses: Vec<AddressPatch>,
+}
+
+/// Eight bytes that are known only once the buffers exist.
+#[derive(Clone, Copy, Debug)]
+pub struct AddressPatch {
+    pub offset: u64,
+    /// The buffer and the offset in it; `None` is null.
+    pub to: Option<(BufferIndex, u64)>,
+}
+
+/// A number that changes from frame to frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Advance {
+    pub offset: u64,
+    pub scalar: Scalar,
+    /// What each frame adds.
+    pub step: Number,
+}
+
+impl Advance {
+    /// Takes the number from the first frame to `frame`.
+    pub fn apply(&self, bytes: &mut Vec<u8>, frame: u32) {
+        if let Some(first) = Number::read(self.scalar, bytes, self.offset as usize) {
+            advanced(first, self.step, frame).write(self.scalar, bytes, self.offset as usize);
+        }
+    }
 }
 
 impl BufferPlan {
+    pub fn new(name: &str, size: u64, data: Arc<Vec<u8>>, usage: vk::BufferUsageFlags) -> Self {
+        Self { name: name.into(), size, data, usage, addresses: Vec::new() }
+    }
+
     /// Its data, unless an op so far may have written to it.
     pub fn fixed_data(&self) -> Option<&[u8]> {
         use vk::BufferUsageFlags as Usage;
@@ -90,6 +122,8 @@ impl BufferPlan {
 pub struct ImagePlan {
     /// Its name, format and size.
     pub image: Image,
+    /// Which way up it holds its picture.
+    pub order: RowOrder,
     /// What it is used for.
     pub usage: vk::ImageUsageFlags,
     /// Keep it in the general layout, as one op uses it in two ways.
@@ -121,8 +155,24 @@ pub struct PipelinePlan {
     pub constants: Vec<(Stage, u32, Vec<u8>)>,
     /// Subgroup size control: stage, flags and required size.
     pub subgroups: Vec<(Stage, vk::PipelineShaderStageCreateFlags, Option<u32>)>,
-    /// `None` for compute.
-    pub graphics: Option<Graphics>,
+    /// Its kind, with the state that belongs to that.
+    pub setup: PipelineSetup,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PipelineSetup {
+    Graphics(Box<Graphics>),
+    Compute,
+}
+
+impl PipelinePlan {
+    pub fn graphics(&self) -> Option<&Graphics> {
+        if let PipelineSetup::Graphics(graphics) = &self.setup { Some(graphics) } else { None }
+    }
+
+    pub fn graphics_mut(&mut self) -> Option<&mut Graphics> {
+        if let PipelineSetup::Graphics(graphics) = &mut self.setup { Some(graphics) } else { None }
+    }
 }
 
 /// One `VkDescriptorSetLayoutBinding`.
@@ -170,8 +220,12 @@ pub struct PassLayout {
     pub colors: Vec<Option<(Format, bool)>>,
     /// The depth and stencil format.
     pub depth_stencil: Option<Format>,
+    /// By `input_attachment_index`: the format and the samples.
+    pub inputs: Vec<Option<(Format, u32)>>,
     /// Samples to a pixel.
     pub samples: u32,
+    /// The number of views, with multiview.
+    pub views: Option<u32>,
 }
 
 /// A buffer or image.
@@ -202,6 +256,20 @@ pub struct Level {
     pub aspect: Aspect,
 }
 
+/// Some layers or slices of one level of an image.
+#[derive(Clone, Copy, Debug)]
+pub struct Subresource {
+    pub mip: u32,
+    pub layer: u32,
+    pub layers: u32,
+}
+
+impl From<Surface> for Subresource {
+    fn from(Surface { mip, layer, layers, .. }: Surface) -> Self {
+        Self { mip, layer, layers }
+    }
+}
+
 /// Bytes to copy or read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -210,18 +278,43 @@ pub enum Source {
     Level(Level),
 }
 
+impl Source {
+    pub fn object(self) -> Object {
+        match self {
+            Self::Buffer(buffer) => Object::Buffer(buffer),
+            Self::Level(level) => Object::Image(level.image),
+        }
+    }
+
+    /// The bytes that it takes on the host.
+    pub fn size(self, buffers: &[BufferPlan], images: &[ImagePlan]) -> u64 {
+        match self {
+            Self::Buffer(buffer) => buffers[buffer.0].size,
+            Self::Level(Level { image, mip, aspect }) => level_bytes(&images[image.0].image, mip, aspect),
+        }
+    }
+}
+
 /// What an [`Op`] does.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Command {
-    /// Fills one level, or all. The value is in bits, as `VkClearColorValue` holds them.
+    /// The ops up to the next such marker run once for each of these frames.
+    Frames(Range<u32>),
+    /// Gives numbers of a buffer their values for this frame.
+    Advance {
+        buffer: BufferIndex,
+        advances: Vec<Advance>,
+    },
+    /// Fills a part of an image, or all. The value is in bits, as `VkClearColorValue` holds them.
     ClearColor {
         image: ImageIndex,
-        mip: Option<u32>,
+        part: Option<Subresource>,
         value: [u32; 4],
     },
     ClearDepthStencil {
         image: ImageIndex,
+        part: Option<Subresource>,
         depth: Option<f32>,
         stencil: Option<u32>,
     },
@@ -245,27 +338,52 @@ pub enum Command {
         to: ImageIndex,
         flip: bool,
     },
+    /// Scales and converts with a filter, or else copies.
+    Blit {
+        from: (ImageIndex, Subresource),
+        to: (ImageIndex, Subresource),
+        filter: Option<vk::Filter>,
+    },
     Draw(Box<DrawCall>),
     Dispatch {
         bindings: Bindings,
         groups: [u32; 3],
+        /// The buffer and offset of the counts that take the place of `groups`.
+        indirect: Option<(BufferIndex, u64)>,
     },
-    /// Brings `sources` to the host, for `checks`.
+    /// Brings `sources` to the host, one for each of those of `read`.
     Read {
         sources: Vec<Source>,
-        checks: Vec<PlannedCheck>,
+        read: Arc<Read>,
     },
+}
+
+impl Command {
+    /// What a draw or dispatch is fed.
+    pub fn bindings(&self) -> Option<&Bindings> {
+        match self {
+            Self::Draw(draw) => Some(&draw.bindings),
+            Self::Dispatch { bindings, .. } => Some(bindings),
+            _ => None,
+        }
+    }
 }
 
 /// A pipeline and what is fed to it.
 #[derive(Clone, Debug)]
 pub struct Bindings {
+    /// An index into the scene's steps.
+    pub step: usize,
     /// An index into [`Plan::pipelines`].
     pub pipeline: usize,
     /// The descriptors of each of the pipeline's [`PipelinePlan::bindings`]. `None` is left unwritten.
     pub descriptors: Vec<Vec<Option<DescriptorPlan>>>,
     /// The push constants, as many bytes as the pipeline's range.
     pub push_constants: Vec<u8>,
+    /// Those of them that change from frame to frame.
+    pub advances: Vec<Advance>,
+    /// Those that are device addresses.
+    pub addresses: Vec<AddressPatch>,
 }
 
 /// What one descriptor holds.
@@ -287,15 +405,24 @@ pub struct View {
     pub aspects: vk::ImageAspectFlags,
     pub base_mip: u32,
     pub mips: u32,
+    pub base_layer: u32,
     pub layers: u32,
     pub swizzle: [vk::ComponentSwizzle; 4],
 }
 
 impl View {
-    /// One level of the first layer of a 2D image.
-    pub fn flat(image: ImageIndex, aspects: &[Aspect], base_mip: u32) -> Self {
-        let (ty, swizzle) = (vk::ImageViewType::TYPE_2D, [vk::ComponentSwizzle::IDENTITY; 4]);
-        Self { image, ty, aspects: aspect_flags(aspects), base_mip, mips: 1, layers: 1, swizzle }
+    /// The first level of the first layer of a 2D image.
+    pub fn flat(image: ImageIndex, aspects: &[Aspect]) -> Self {
+        Self {
+            image,
+            ty: vk::ImageViewType::TYPE_2D,
+            aspects: aspect_flags(aspects),
+            base_mip: 0,
+            mips: 1,
+            base_layer: 0,
+            layers: 1,
+            swizzle: [vk::ComponentSwizzle::IDENTITY; 4],
+        }
     }
 }
 
@@ -304,9 +431,11 @@ impl View {
 #[allow(missing_docs)]
 pub struct DrawCall {
     pub bindings: Bindings,
-    /// Colours by location, then their resolve targets, then depth and stencil.
+    /// Colours by location, then their resolve targets, then depth and stencil, then input attachments.
     pub attachments: Vec<View>,
     pub size: [u32; 2],
+    /// The framebuffer's layers: 1 with multiview.
+    pub layers: u32,
     pub viewport: vk::Viewport,
     pub scissor: vk::Rect2D,
     /// The buffer and offset of each of the pipeline's attributes.
@@ -317,56 +446,16 @@ pub struct DrawCall {
     pub count: u32,
     pub first_instance: u32,
     pub instances: u32,
+    /// Takes the place of the four counts above.
+    pub indirect: Option<IndirectDraws>,
 }
 
-/// Bytes that a [`Command::Read`] brought back, and how to see them as a picture.
-#[derive(Clone, Debug)]
-pub struct Readback {
-    /// The name of the buffer or image.
-    pub name: String,
-    /// An index into the command's sources.
-    pub source: usize,
-    /// `None` for a buffer.
-    pub raster: Option<Raster>,
-}
-
-/// The layout of an image's texels on the host. Further layers and slices add rows.
+/// Draws whose counts lie in buffers, each given with its offset.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct Raster {
-    pub format: Format,
-    pub width: u32,
-    pub height: u32,
-    /// Rows in each layer or slice.
-    pub layer_height: u32,
-    /// Whether each layer starts with the bottom row of its picture.
-    pub bottom_up: bool,
-}
-
-impl Raster {
-    /// The bytes of all its texels.
-    pub fn bytes(self) -> u64 {
-        u64::from(self.width) * u64::from(self.height) * self.format.size() as u64
-    }
-}
-
-/// An expectation, ready to be judged on plain bytes.
-#[derive(Clone, Debug)]
-pub struct PlannedCheck {
-    /// Where it was written.
-    pub span: Span,
-    /// What it looks at.
-    pub subject: Readback,
-    /// What it demands.
-    pub test: Test,
-}
-
-/// What a [`PlannedCheck`] demands. See [`Check`](crate::scene::Check) for the meanings.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub enum Test {
-    Pixels { rect: Rect, from_top: bool, expected: [Option<f64>; 4], margins: [Margin; 4], linear: bool },
-    Values { fields: Vec<(Scalar, u64)>, comparison: Comparison, expected: Vec<Number> },
-    Alike(Readback, BufferMetric),
-    Golden(String, Tolerance),
+pub struct IndirectDraws {
+    pub commands: (BufferIndex, u64),
+    /// The number of commands; with `count`, the greatest.
+    pub draws: u32,
+    pub stride: u32,
+    pub count: Option<(BufferIndex, u64)>,
 }

@@ -18,7 +18,7 @@ use crate::emitter::{Diagnostic, Program};
 use crate::formats;
 use crate::harness::{Halt, Harness};
 use crate::project::{Flags, SETTINGS_FILE};
-use crate::scene::{Refusal, Scene, Strictness};
+use crate::scene::{Refusal, Scene};
 
 /// A case that has been read, or refused.
 pub(crate) struct Loaded {
@@ -124,11 +124,8 @@ impl Loaded {
         let mut inputs = self.inputs(case, &[]);
 
         let (mut result, ending) = match scene.and_then(|scene| Ok((scene, harness.execute(scene)?))) {
-            Ok((scene, mut execution)) => {
+            Ok((scene, execution)) => {
                 inputs = self.inputs(case, &execution.programs);
-                if scene.rules.strictness == Strictness::Strict {
-                    execution.require_a_check(&case.path);
-                }
                 let unused = Unused::find(harness, case, &self.flags, &execution);
                 let assessor =
                     Assessor { case, scene, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{BufferId, ImageRef, SamplerState};
+use super::{Address, BufferId, ImageRef, SamplerState};
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::Span;
 use crate::texel::{Format, Number};
@@ -66,6 +66,15 @@ pub enum UnitKind {
 pub enum Value {
     /// Every component of the target, in order, matrices by column, each converted to its type.
     Numbers(Vec<Number>),
+    /// Numbers that change from frame to frame.
+    Advancing {
+        /// As [`Value::Numbers`], in the first frame.
+        from: Vec<Number>,
+        /// What each frame adds to each.
+        step: Vec<Number>,
+    },
+    /// One device address for each element of the target; `None` is null.
+    Addresses(Vec<Option<Address>>),
     /// A 4x4 matrix by column, in each dialect's clip space. A `mat3` takes its upper left.
     Matrix {
         /// For a GL program.
@@ -105,6 +114,13 @@ pub struct BufferView {
     pub dynamic_offset: Option<u32>,
 }
 
+impl BufferView {
+    /// The bytes before what a shader sees.
+    pub fn start(&self) -> u64 {
+        self.offset.saturating_add(self.dynamic_offset.unwrap_or(0).into())
+    }
+}
+
 impl From<BufferId> for BufferView {
     fn from(buffer: BufferId) -> Self {
         Self { buffer, offset: 0, range: None, dynamic_offset: None }
@@ -120,6 +136,10 @@ pub struct TextureView {
     pub base_mip: u32,
     /// The levels seen; `None` is all the rest.
     pub mips: Option<u32>,
+    /// The first layer seen.
+    pub base_layer: u32,
+    /// The layers seen; `None` is all the rest.
+    pub layers: Option<u32>,
     /// Where each of the four channels comes from.
     pub swizzle: [vk::ComponentSwizzle; 4],
     /// Used where the shader has a combined sampler.
@@ -129,6 +149,7 @@ pub struct TextureView {
 impl TextureView {
     /// The whole image.
     pub fn new(image: ImageRef, sampler: SamplerState) -> Self {
-        Self { image, base_mip: 0, mips: None, swizzle: [vk::ComponentSwizzle::IDENTITY; 4], sampler }
+        let swizzle = [vk::ComponentSwizzle::IDENTITY; 4];
+        Self { image, base_mip: 0, mips: None, base_layer: 0, layers: None, swizzle, sampler }
     }
 }

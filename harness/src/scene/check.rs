@@ -20,6 +20,8 @@ pub enum Check {
     Golden(String, Plane, Tolerance),
     /// Each output whose [`Target`](super::Target) asks for it matches the golden of its name.
     Outputs(FramebufferId),
+    /// Another check, in this frame instead of the last. Frames count from 1, and a golden's name gains `.frame-N`.
+    InFrame(u32, Box<Check>),
 }
 
 /// How far a value may be from the expected one: `absolute + relative * |expected|`.

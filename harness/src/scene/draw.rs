@@ -2,7 +2,9 @@
 
 use ash::vk;
 
-use super::{Bind, BufferId, FramebufferId, ImageId, ImageRef, PipelineState, ProgramId, Tolerance};
+use super::{
+    Address, Bind, Blend, BufferId, FramebufferId, ImageId, ImageRef, PipelineState, ProgramId, Surface, Tolerance,
+};
 use crate::emitter::reflection::Location;
 use crate::emitter::source::Spanned;
 use crate::texel::Format;
@@ -27,7 +29,7 @@ pub struct Framebuffer {
     /// Its colour attachments.
     pub colors: Colors,
     /// Its depth and stencil attachment.
-    pub depth_stencil: Option<ImageId>,
+    pub depth_stencil: Option<Surface>,
 }
 
 /// The colour attachments of a framebuffer.
@@ -70,6 +72,8 @@ pub struct Target {
     pub clear: Option<[f64; 4]>,
     /// Start as a copy of this image, of the same size and format, instead of cleared.
     pub over: Option<ImageRef>,
+    /// Draw into this part of a declared image, instead of making one. It is cleared only if `clear` is given.
+    pub into: Option<Surface>,
     /// How [`Check::Outputs`](super::Check::Outputs) compares it with its golden; `None` leaves it out.
     pub golden: Option<Tolerance>,
 }
@@ -96,6 +100,10 @@ pub struct Draw {
     pub framebuffer: FramebufferId,
     /// Its fixed-function state.
     pub state: PipelineState,
+    /// Where the blending of single outputs differs from `state`.
+    pub blends: Vec<Spanned<OutputBlend>>,
+    /// Draw once for each layer of the attachments, which shaders tell by `gl_ViewIndex`.
+    pub multiview: bool,
     /// `None` is the whole framebuffer, with depth 0 to 1.
     pub viewport: Option<vk::Viewport>,
     /// `None` is the whole framebuffer.
@@ -114,6 +122,8 @@ pub struct Draw {
     pub first_instance: u32,
     /// The number of instances.
     pub instances: u32,
+    /// Takes the place of the four counts above.
+    pub indirect: Option<Indirect>,
 }
 
 impl Draw {
@@ -123,6 +133,8 @@ impl Draw {
             program,
             framebuffer,
             state: PipelineState::default(),
+            blends: Vec::new(),
+            multiview: false,
             viewport: None,
             scissor: None,
             binds: Vec::new(),
@@ -132,7 +144,39 @@ impl Draw {
             count,
             first_instance: 0,
             instances: 1,
+            indirect: None,
         }
+    }
+}
+
+/// The blending of one fragment output.
+#[derive(Clone, Debug)]
+pub struct OutputBlend {
+    /// The name of its target.
+    pub output: String,
+    /// `None` is the draw's.
+    pub blend: Option<Blend>,
+    /// `None` is the draw's.
+    pub write_mask: Option<vk::ColorComponentFlags>,
+}
+
+/// Draws whose counts lie in a buffer, as `VkDrawIndirectCommand` or `VkDrawIndexedIndirectCommand`.
+#[derive(Clone, Copy, Debug)]
+pub struct Indirect {
+    /// The first command.
+    pub commands: Address,
+    /// The number of commands; with `count`, the greatest.
+    pub draws: u32,
+    /// Bytes from one command to the next.
+    pub stride: u32,
+    /// A `uint` that says how many are drawn.
+    pub count: Option<Address>,
+}
+
+impl Indirect {
+    /// The bytes of one command.
+    pub fn command_size(is_indexed: bool) -> u32 {
+        if is_indexed { 20 } else { 16 }
     }
 }
 
@@ -199,4 +243,6 @@ pub struct Dispatch {
     pub binds: Vec<Bind>,
     /// Workgroups in x, y and z.
     pub groups: [u32; 3],
+    /// Three `uint`s that take the place of `groups`.
+    pub indirect: Option<Address>,
 }

@@ -9,7 +9,9 @@ mod draw;
 mod resource;
 mod rules;
 mod state;
+mod validate;
 
+use std::ops::{Index, IndexMut};
 use std::path::PathBuf;
 
 use ash::vk;
@@ -21,9 +23,10 @@ use crate::emitter::{Diagnostic, Options, ProgramSource};
 pub use bind::{Bind, BindTarget, BufferView, Descriptor, TextureView, UnitKind, Value};
 pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, ValueProbe, ValuesAt};
 pub use draw::{
-    Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Input, Rect, Stream, Target, Vertices,
+    Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect, Stream,
+    Target, Vertices,
 };
-pub use resource::{Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape};
+pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape, StoredAddress, Surface};
 pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, UnsetInputs};
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
 
@@ -31,14 +34,30 @@ pub use crate::texel::Aspect;
 
 /// The most steps in a scene, with repeats unrolled.
 pub const MAX_STEPS: usize = 200_000;
+/// The most frames in a scene.
+pub const MAX_FRAMES: u32 = 1_000_000;
 /// The largest buffer or image, in bytes.
 pub const MAX_RESOURCE_BYTES: u64 = 1 << 30;
 
 macro_rules! ids {
     ($($id:ident indexes $list:ident of $item:ty, added by $add:ident;)*) => {$(
-        #[doc = concat!("An index into [`Scene::", stringify!($list), "`].")]
+        #[doc = concat!("One of [`Scene::", stringify!($list), "`]. Indexing another scene with it may panic; running one gives an error.")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $id(pub usize);
+        pub struct $id(pub(crate) usize);
+
+        impl Index<$id> for Scene {
+            type Output = Spanned<$item>;
+
+            fn index(&self, id: $id) -> &Self::Output {
+                &self.$list[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Scene {
+            fn index_mut(&mut self, id: $id) -> &mut Self::Output {
+                &mut self.$list[id.0]
+            }
+        }
 
         impl Scene {
             #[doc = concat!("Appends to [`Scene::", stringify!($list), "`].")]
@@ -68,12 +87,16 @@ pub struct Scene {
     pub programs: Vec<Spanned<Shaders>>,
     /// Its buffers.
     pub buffers: Vec<Spanned<Buffer>>,
+    /// The device addresses that its buffers start with.
+    pub addresses: Vec<Spanned<StoredAddress>>,
     /// Its images.
     pub images: Vec<Spanned<Image>>,
     /// What its draws render into.
     pub framebuffers: Vec<Spanned<Framebuffer>>,
     /// What it does, in order.
     pub steps: Vec<Spanned<Step>>,
+    /// How many times the steps run. Checks are of the last frame, unless they name one.
+    pub frames: u32,
     /// Validation message ids that do not fail it.
     pub allowed_messages: Vec<Spanned<Waiver>>,
     /// Inputs that binding coverage need not prove.
@@ -90,9 +113,11 @@ impl Scene {
             requirements: Vec::new(),
             programs: Vec::new(),
             buffers: Vec::new(),
+            addresses: Vec::new(),
             images: Vec::new(),
             framebuffers: Vec::new(),
             steps: Vec::new(),
+            frames: 1,
             allowed_messages: Vec::new(),
             unproved_inputs: Vec::new(),
             files: Vec::new(),
@@ -227,6 +252,17 @@ pub enum Step {
         /// The destination.
         to: Data,
     },
+    /// Copies texels between images, or parts of them, that have as many layers.
+    Blit {
+        /// The source. A multisampled output is resolved.
+        from: Plane,
+        /// The destination.
+        to: Surface,
+        /// Scales and converts with this filter. With none, the two have one size and format.
+        filter: Option<vk::Filter>,
+    },
+    /// Makes each level of an image after the first from the one before.
+    GenerateMips(ImageId),
     /// Checks what the steps so far have produced.
     Check(Box<Check>),
 }

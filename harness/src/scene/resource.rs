@@ -26,6 +26,24 @@ impl Buffer {
     }
 }
 
+/// A place in a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// The buffer.
+    pub buffer: BufferId,
+    /// Bytes from its start.
+    pub offset: u64,
+}
+
+/// Eight bytes of a buffer that start as a device address.
+#[derive(Clone, Copy, Debug)]
+pub struct StoredAddress {
+    /// Where they are.
+    pub at: Address,
+    /// What they point to; `None` is null.
+    pub to: Option<Address>,
+}
+
 /// The shape of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
@@ -71,13 +89,48 @@ impl Image {
         self.extent.map(|size| size.checked_shr(mip).unwrap_or(0).max(1))
     }
 
+    /// The layers, faces or slices of a level.
+    pub fn level_layers(&self, mip: u32) -> u32 {
+        self.layers.saturating_mul(self.level_extent(mip)[2])
+    }
+
     /// Texels in all layers of a level.
     pub fn level_texels(&self, mip: u32) -> u64 {
         self.level_extent(mip).iter().fold(u64::from(self.layers), |count, &size| count.saturating_mul(size.into()))
     }
 }
 
-/// An image that the scene declares, or one made for a fragment output.
+/// Some neighbouring layers, faces or slices of one level of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Surface {
+    /// The image.
+    pub image: ImageId,
+    /// The level.
+    pub mip: u32,
+    /// The first layer.
+    pub layer: u32,
+    /// How many there are.
+    pub layers: u32,
+}
+
+impl Surface {
+    /// Whether the two share a texel.
+    pub fn overlaps(self, other: Self) -> bool {
+        let starts_before_end = |a: Self, b: Self| a.layer < b.layer.saturating_add(b.layers);
+        (self.image, self.mip) == (other.image, other.mip)
+            && starts_before_end(self, other)
+            && starts_before_end(other, self)
+    }
+}
+
+impl From<ImageId> for Surface {
+    /// The first layer of the first level.
+    fn from(image: ImageId) -> Self {
+        Self { image, mip: 0, layer: 0, layers: 1 }
+    }
+}
+
+/// An image that the scene declares, or one that is made for it.
 #[derive(Clone, Debug)]
 pub enum ImageRef {
     /// A declared image.
@@ -89,6 +142,14 @@ pub enum ImageRef {
         /// The output's name; `None` if there is only one.
         name: Option<Spanned<String>>,
     },
+    /// A part of a declared image.
+    Surface(Surface),
+    /// An image as the frame before left it. In the first frame an output is zero, and a declared image its own data.
+    Previous(Box<ImageRef>),
+    /// A copy of an image's first level, with every further level generated.
+    Mipmapped(Box<ImageRef>),
+    /// A copy of pictures of one size and format, as the layers, faces or slices of one image.
+    Stacked(Shape, Vec<ImageRef>),
 }
 
 /// One level of one aspect of an image.
@@ -133,6 +194,8 @@ pub struct SamplerState {
     pub anisotropy: Option<f32>,
     pub compare: Option<vk::CompareOp>,
     pub unnormalized: bool,
+    /// Whether filtering averages texels, or takes their least or greatest.
+    pub reduction: vk::SamplerReductionMode,
 }
 
 impl Default for SamplerState {
@@ -151,6 +214,7 @@ impl Default for SamplerState {
             anisotropy: None,
             compare: None,
             unnormalized: false,
+            reduction: vk::SamplerReductionMode::WEIGHTED_AVERAGE,
         }
     }
 }

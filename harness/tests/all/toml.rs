@@ -91,7 +91,7 @@ fn only_the_last_pass_has_goldens_unless_asked() {
     let checks =
         scene.steps.iter().filter_map(|step| if let Step::Check(check) = &step.value { Some(&**check) } else { None });
     assert!(
-        matches!(checks.collect::<Vec<_>>()[..], [Check::Golden(name, ..), Check::Outputs(last)] if name == "mid.n" && last.0 == 2)
+        matches!(checks.collect::<Vec<_>>()[..], [Check::Golden(name, ..), Check::Outputs(last)] if name == "mid.n" && scene[*last].name == "pass3")
     );
     let Colors::PerOutput { others, .. } = &scene.framebuffers[2].colors else { panic!("per output") };
     assert_eq!(others.golden.map(|tolerance| (tolerance.flip, tolerance.pixels)), Some((Some(0.1), 2)));

@@ -9,7 +9,7 @@ use crate::audit::sheet::{Item, Key, Sheet, place_of};
 use crate::audit::subject::{Declared, Entry, Port, Subject};
 use crate::emitter::reflection::{Access, Dialect, Numeric, Stage, Variable};
 use crate::emitter::spirv::StageReflection;
-use crate::plan::describe_image;
+use crate::resolve::describe_image;
 
 pub(super) fn check(subject: &Subject, sheet: &mut Sheet) {
     for own in &subject.stages {

@@ -3,7 +3,8 @@
 use crate::audit::sheet::Sheet;
 use crate::audit::subject::{Declared, Port, Side, Subject};
 use crate::emitter::reflection::Stage;
-use crate::plan::{Graphics, PipelinePlan, holds, serves, slots, stage_flag};
+use crate::plan::{Graphics, PipelinePlan, stage_flag};
+use crate::resolve::{holds, serves, slots};
 
 pub(in crate::audit) fn check_pipeline(subject: &Subject, pipeline: &PipelinePlan, sheet: &mut Sheet) {
     for declared in subject.declared.iter().filter(|declared| declared.entry.resource.used) {
@@ -14,7 +15,7 @@ pub(in crate::audit) fn check_pipeline(subject: &Subject, pipeline: &PipelinePla
             sheet.fault(&[&item], message);
         }
     }
-    let Some(graphics) = &pipeline.graphics else { return };
+    let Some(graphics) = pipeline.graphics() else { return };
     for port in subject.ports.iter().filter(|port| port.variable.used && port.variable.index == 0) {
         if let Some(fault) = port_fault(port, graphics) {
             let item = Sheet::port(port);

@@ -5,7 +5,8 @@ use ash::vk;
 use crate::audit::sheet::{Key, Sheet};
 use crate::audit::subject::{Side, Subject};
 use crate::emitter::reflection::ResourceKind;
-use crate::plan::{MAX_BINDING, component_limits, descriptor_type, per_stage_limits};
+use crate::plan::{component_limits, per_stage_limits};
+use crate::resolve::{MAX_BINDING, descriptor_type};
 
 /// From the table "Required Limits" of Vulkan 1.0.
 fn guaranteed() -> vk::PhysicalDeviceLimits {

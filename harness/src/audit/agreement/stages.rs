@@ -6,7 +6,7 @@ use super::{difference, same_shape};
 use crate::audit::sheet::{Item, Sheet, place_of};
 use crate::audit::subject::{Declared, Port, Side, Subject};
 use crate::emitter::reflection::{ResourceKind, Stage, Variable};
-use crate::plan::slots;
+use crate::resolve::slots;
 
 pub(super) fn check(subject: &Subject, sheet: &mut Sheet) {
     for module in &subject.program.modules {

@@ -14,8 +14,9 @@ use crate::audit::subject::Entry;
 use crate::emitter::reflection::{Location, Numeric, Scalar, Variable};
 use crate::plan::{
     Bindings, BufferIndex, BufferPlan, Command, DescriptorPlan, DrawCall, Graphics, ImageIndex, Object, Op, Plan,
-    clear_bits, slots,
+    clear_bits,
 };
+use crate::resolve::slots;
 use crate::scene::Aspect;
 use crate::texel::{Format, Number};
 
@@ -250,7 +251,7 @@ impl Call<'_> {
             self.copy(old, new, 0);
             for field in fields {
                 let (name, data) = (entry.name(), Arc::new(block[field.clone()].to_vec()));
-                self.plan.buffers.push(BufferPlan { name, size: size as u64, data, usage: Usage::empty() });
+                self.plan.buffers.push(BufferPlan::new(&name, size as u64, data, Usage::empty()));
                 self.copy(BufferIndex(self.plan.buffers.len() - 1), new, (range.start + field.start) as u64);
             }
         }
@@ -286,11 +287,12 @@ impl Call<'_> {
             let command = match has(Aspect::Color) {
                 true => Command::ClearColor {
                     image: new,
-                    mip: None,
+                    part: None,
                     value: clear_bits(format, other_color(format, attempt)),
                 },
                 false => Command::ClearDepthStencil {
                     image: new,
+                    part: None,
                     depth: has(Aspect::Depth).then_some([1.0, 0.25, 0.0, 0.75][attempt]),
                     stencil: has(Aspect::Stencil).then_some(attempt as u32),
                 },
@@ -332,7 +334,7 @@ impl Call<'_> {
     fn change_attribute(&mut self, variable: &Variable, is_split: bool, attempt: usize) -> Option<()> {
         let pipeline = self.bindings()?.pipeline;
         for slot in slots(std::slice::from_ref(variable)) {
-            let attributes = &self.plan.pipelines[pipeline].graphics.as_ref()?.attributes;
+            let attributes = &self.plan.pipelines[pipeline].graphics()?.attributes;
             let index = attributes.iter().position(|attribute| attribute.location == slot.location)?;
             let (attribute, (old, offset)) = (attributes[index], self.draw()?.vertex_buffers[index]);
             let ty = if is_split { Numeric::vector(Scalar::F64, slot.ty.rows / 2) } else { slot.ty };
@@ -359,7 +361,7 @@ impl Call<'_> {
         let index = self.bindings()?.pipeline;
         let mut pipeline = self.plan.pipelines[index].clone();
         for (a, b) in slots(std::slice::from_ref(a)).zip(slots(std::slice::from_ref(b))) {
-            swap(pipeline.graphics.as_mut()?, self.draw()?, [a.location, b.location])?;
+            swap(pipeline.graphics_mut()?, self.draw()?, [a.location, b.location])?;
         }
         let index = self.plan.pipelines.iter().position(|known| *known == pipeline).unwrap_or_else(|| {
             self.plan.pipelines.push(pipeline);

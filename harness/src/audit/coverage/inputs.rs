@@ -7,7 +7,7 @@ use crate::audit::sheet::{Key, Sheet};
 use crate::audit::subject::{Entry, Side, Subject};
 use crate::emitter::reflection::{ResourceKind, Stage, Variable};
 use crate::emitter::source::Span;
-use crate::plan::{Command, Plan};
+use crate::plan::Plan;
 use crate::scene::{FramebufferId, ProgramId, Scene, Step};
 
 /// The draws of one program into one framebuffer, or the dispatches of one line.
@@ -21,14 +21,16 @@ pub(super) struct Pass {
 }
 
 pub(super) fn passes(scene: &Scene, plan: &Plan) -> Vec<Pass> {
-    let steps = scene.steps.iter().filter_map(|step| match &step.value {
-        Step::Draw(draw) => Some((draw.program, Some(draw.framebuffer), &step.span)),
-        Step::Dispatch(dispatch) => Some((dispatch.program, None, &step.span)),
-        _ => None,
+    let calls = plan.ops.iter().enumerate().filter_map(|(op, planned)| {
+        let step = &scene.steps[planned.command.bindings()?.step];
+        match &step.value {
+            Step::Draw(draw) => Some((op, draw.program, Some(draw.framebuffer), &step.span)),
+            Step::Dispatch(dispatch) => Some((op, dispatch.program, None, &step.span)),
+            _ => None,
+        }
     });
-    let is_call = |index: &usize| matches!(plan.ops[*index].command, Command::Draw(_) | Command::Dispatch { .. });
     let mut passes: Vec<Pass> = Vec::new();
-    for ((program, framebuffer, span), op) in steps.zip((0..plan.ops.len()).filter(is_call)) {
+    for (op, program, framebuffer, span) in calls {
         let is_own = |pass: &&mut Pass| {
             (pass.program, pass.framebuffer) == (program, framebuffer)
                 && (framebuffer.is_some() || pass.span.range() == span.range())

@@ -16,7 +16,7 @@ use crate::emitter::reflection::{
     StageInterface, Type,
 };
 use crate::emitter::source::{SourceFile, Span};
-use crate::plan::{slots, wide_format};
+use crate::resolve::{slots, wide_format};
 use crate::scene::{
     Attachment, Bind, BindTarget, Buffer, Clear, Colors, Descriptor, Framebuffer, Image, ImageRef, Input, SamplerState,
     Scene, Shape, Step, Stream, Style, TextureView, Value, Vertices,

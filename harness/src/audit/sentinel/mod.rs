@@ -22,7 +22,8 @@ use crate::emitter::{Diagnostic, Module, Options, Program, ProgramSource, spirv}
 use crate::gpu::PipelineCache;
 use crate::harness::{Capture, Halt, Harness};
 use crate::picture::Picture;
-use crate::plan::{DeviceCaps, Plan, Slot, slots, wide_format};
+use crate::plan::{DeviceCaps, Plan};
+use crate::resolve::{Slot, slots, wide_format};
 use crate::scene::{
     BufferId, Check, Colors, Data, Dispatch, Draw, Framebuffer, Image, ImageRef, PipelineState, Refusal, Shaders, Step,
     Target, Tolerance,
@@ -82,7 +83,7 @@ fn plan(
     let program = feed.scene.add_program(span.with(Shaders::new(source, Options::default())));
     let target = |slot: Slot| {
         let (format, golden) = (Some(wide_format(slot.ty.scalar)), Some(Tolerance::default()));
-        (span.with(slot.name), Target { format, clear: Some([0.0; 4]), over: None, golden })
+        (span.with(slot.name), Target { format, clear: Some([0.0; 4]), golden, ..Target::default() })
     };
     let named = targets(feed).into_iter().map(target).collect();
     let colors = Colors::PerOutput { samples: 1, named, others: Target::default() };
@@ -107,7 +108,7 @@ fn plan(
             feed.step(Step::Check(Box::new(Check::Outputs(framebuffer))));
             continue;
         }
-        feed.step(Step::Dispatch(Dispatch { program, binds, groups: [1; 3] }));
+        feed.step(Step::Dispatch(Dispatch { program, binds, groups: [1; 3], indirect: None }));
         if let Some(results) = results {
             feed.step(Step::Copy { from: Data::Buffer(results), to: Data::Image(words.clone().into()) });
             feed.step(Step::Check(Box::new(Check::Golden(String::new(), words.clone().into(), Tolerance::default()))));

@@ -16,7 +16,8 @@ use crate::audit::result::{Part, Proof};
 use crate::audit::sheet::{Item, Sheet};
 use crate::audit::subject::{Port, Side, Subject};
 use crate::emitter::reflection::{self, Location, Numeric, Scalar, Stage, Type};
-use crate::plan::{DeviceCaps, Slot, slots};
+use crate::plan::DeviceCaps;
+use crate::resolve::{Slot, slots};
 use crate::scene::BufferId;
 use crate::texel::Number;
 

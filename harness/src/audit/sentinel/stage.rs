@@ -5,7 +5,7 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode as Mode, Op, 
 use super::assembler::{Assembler, Id, Variable};
 use super::feed::HIGH_WORD_FACTOR;
 use crate::emitter::reflection::{Scalar, Stage};
-use crate::plan::Slot;
+use crate::resolve::Slot;
 
 /// The rows of pixels that show one reading.
 pub(super) const ROWS: u32 = 3;

@@ -131,6 +131,7 @@ impl Builder<'_> {
                 program: self.built[pipeline].program,
                 binds: self.binds(pipeline, span)?,
                 groups,
+                indirect: None,
             }),
             Command::Draw(pipeline, ref geometry) => Step::Draw(Box::new(self.draw(pipeline, geometry, span)?)),
             Command::Pixels(buffer, rect, ref colour, ref margins) => {
@@ -171,7 +172,7 @@ impl Builder<'_> {
         if resolves.next().is_some() {
             return invalid(&pipeline.span, "the pipeline has more resolve targets than multisampled attachments");
         }
-        let depth_stencil = pipeline.depth_stencil.map(image).transpose()?;
+        let depth_stencil = pipeline.depth_stencil.map(image).transpose()?.map(Into::into);
         Ok(*self.built[index].framebuffer.get_or_insert_with(|| {
             let name = pipeline.name.clone();
             let size = pipeline.size;

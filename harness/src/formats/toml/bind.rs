@@ -252,7 +252,7 @@ impl Builder<'_> {
             let name = name.output.as_ref().map(|output| self.span(output).with(output.to_string()));
             return Ok(Some(ImageRef::Output { framebuffer, name }.into()));
         };
-        match self.scene.framebuffers[framebuffer.0].depth_stencil {
+        match self.scene[framebuffer].depth_stencil.map(|surface| surface.image) {
             _ if name.output.is_some() => Err(span.error("give `output` or `attachment`, not both")),
             Some(image) if self.scene.images[image.0].format.aspects().contains(&aspect) => {
                 Ok(Some(Plane { image: ImageRef::Declared(image), mip: 0, aspect: Some(aspect) }))

@@ -181,6 +181,11 @@ impl Builder<'_> {
                 }
                 Colors::Located(_) => None,
             },
+            ImageRef::Surface(surface) => self.format_of(&Plane { image: ImageRef::Declared(surface.image), ..*plane }),
+            ImageRef::Previous(source) | ImageRef::Mipmapped(source) => {
+                self.format_of(&Plane { image: ImageRef::clone(source), ..*plane })
+            }
+            ImageRef::Stacked(_, sources) => self.format_of(&Plane { image: sources.first()?.clone(), ..*plane }),
         }
     }
 }

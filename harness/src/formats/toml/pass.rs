@@ -104,7 +104,7 @@ impl Builder<'_> {
         let span = table.finish()?;
         let program = self.program(&span, &program, None, self.options(&self.options, &compile))?.id;
         let groups = std::array::from_fn(|axis| groups.get(axis).copied().unwrap_or(1));
-        let steps = vec![span.with(Step::Dispatch(Dispatch { program, binds, groups }))];
+        let steps = vec![span.with(Step::Dispatch(Dispatch { program, binds, groups, indirect: None }))];
         Ok(Pass { framebuffer: None, steps, has_golden: false })
     }
 
@@ -159,7 +159,7 @@ impl Builder<'_> {
         let clear = self.attach_depth(span, &keys, &draws, framebuffer)?;
         for &Word(aspect) in &keys.golden_attachments {
             let name = format!("{label}.{aspect:?}").to_lowercase();
-            let image = self.scene.framebuffers[framebuffer.0].depth_stencil;
+            let image = self.scene[framebuffer].depth_stencil.map(|surface| surface.image);
             let format = image.and_then(|image| self.scene.images[image.0].format.plane(aspect));
             let Some((image, format)) = image.zip(format) else {
                 return Err(span.error("`golden_attachments` names a buffer that no draw of the pass uses"));
@@ -193,7 +193,13 @@ impl Builder<'_> {
         };
         let golden = own.golden.or(pass.golden).unwrap_or(golden);
         let tolerance = golden.then(|| self.tolerance(own.tolerance.as_ref().or(pass.tolerance.as_ref()), format));
-        Ok(Target { format, clear: start.clear.map(|Color(color)| color), over, golden: tolerance.transpose()? })
+        Ok(Target {
+            format,
+            clear: start.clear.map(|Color(color)| color),
+            over,
+            into: None,
+            golden: tolerance.transpose()?,
+        })
     }
 
     /// Gives the framebuffer a depth and stencil buffer if it needs one, and says how to clear it.
@@ -218,7 +224,7 @@ impl Builder<'_> {
             (Some(earlier), None) => {
                 let at = self.span(earlier);
                 let pass = &self.passes[*find(&self.pass_names, &at, earlier, "earlier pass")?];
-                let image = pass.framebuffer.and_then(|id| self.scene.framebuffers[id.0].depth_stencil);
+                let image = pass.framebuffer.and_then(|id| self.scene[id].depth_stencil).map(|surface| surface.image);
                 let fits = |image: &Image| image.extent[..2] == size && image.samples == samples;
                 (image.filter(|image| fits(&self.scene.images[image.0])))
                     .ok_or_else(|| at.error("that pass has no depth buffer with this pass's size and samples"))?
@@ -239,7 +245,7 @@ impl Builder<'_> {
             return Err((span.error(format!("{format} lacks the depth or stencil that this pass uses")))
                 .help("set `depth_format` to \"d32_sfloat_s8_uint\" in the pass that makes the buffer"));
         }
-        self.scene.framebuffers[framebuffer.0].value.depth_stencil = Some(image);
+        self.scene.framebuffers[framebuffer.0].value.depth_stencil = Some(image.into());
         Ok((clear.depth.is_some() || clear.stencil.is_some()).then_some(clear))
     }
 }

@@ -2,9 +2,10 @@
 
 use ash::vk::{self, FormatFeatureFlags as Ability, ImageUsageFlags as Usage};
 
+use super::Needs;
 use crate::emitter::source::Span;
-use crate::plan::{Feature, ImageIndex, Planner, Result, Unlisted, lacks};
-use crate::scene::{Aspect, Image, Strictness};
+use crate::plan::{Feature, ImagePlan, Result, Unlisted, lacks};
+use crate::scene::{Aspect, Image, Shape, Strictness};
 use crate::texel::Format;
 
 /// The sample counts that the device's limits allow for one usage of a format.
@@ -24,10 +25,9 @@ fn sample_limits(limits: &vk::PhysicalDeviceLimits, format: Format, usage: Usage
     format.aspects().iter().map(of_aspect).fold(any, |all, counts| all & counts)
 }
 
-impl Planner<'_> {
+impl Needs<'_> {
     /// Adds one usage to an image, if the device allows it.
-    pub(in crate::plan) fn add_usage(&mut self, span: &Span, index: ImageIndex, usage: Usage) -> Result<()> {
-        let plan = &mut self.plan.images[index.0];
+    pub(in crate::plan) fn add_usage(&mut self, span: &Span, plan: &mut ImagePlan, usage: Usage) -> Result<()> {
         if plan.usage.contains(usage) {
             return Ok(());
         }
@@ -38,6 +38,10 @@ impl Planner<'_> {
             Usage::STORAGE => (Ability::STORAGE_IMAGE, "storage images"),
             Usage::COLOR_ATTACHMENT => (Ability::COLOR_ATTACHMENT, "colour targets"),
             Usage::DEPTH_STENCIL_ATTACHMENT => (Ability::DEPTH_STENCIL_ATTACHMENT, "depth targets"),
+            Usage::INPUT_ATTACHMENT if format.aspects() == [Aspect::Color] => {
+                (Ability::COLOR_ATTACHMENT, "input attachments")
+            }
+            Usage::INPUT_ATTACHMENT => (Ability::DEPTH_STENCIL_ATTACHMENT, "input attachments"),
             Usage::TRANSFER_SRC => (Ability::TRANSFER_SRC, "images"),
             _ => (Ability::TRANSFER_DST, "images"),
         };
@@ -45,7 +49,7 @@ impl Planner<'_> {
         if !self.caps.format(format).optimal_tiling_features.contains(feature) {
             let trial = (samples == 1 && is_only(Usage::SAMPLED)).then_some(Unlisted::Texture(format));
             self.try_unlisted(span, trial, format!("{format} {role}"))?;
-            self.plan.images[index.0].unlisted = true;
+            plan.unlisted = true;
         }
         if samples == 1 {
             return Ok(());
@@ -56,7 +60,7 @@ impl Planner<'_> {
         {
             let trial = is_only(Usage::STORAGE).then_some(Unlisted::Samples(format, samples));
             self.try_unlisted(span, trial, format!("{format} {role} with {samples} samples"))?;
-            self.plan.images[index.0].unlisted = true;
+            plan.unlisted = true;
         }
         if usage == Usage::STORAGE {
             self.require_feature(span, Feature::ShaderStorageImageMultisample)?;
@@ -92,12 +96,47 @@ impl Planner<'_> {
         self.require_of_images(span, format, Ability::COLOR_ATTACHMENT_BLEND, "blending")
     }
 
-    pub(in crate::plan) fn require_filtering(&self, span: &Span, format: Format) -> Result<()> {
+    pub(in crate::plan) fn require_filtering(
+        &self,
+        span: &Span,
+        format: Format,
+        reduction: vk::SamplerReductionMode,
+    ) -> Result<()> {
+        if reduction != vk::SamplerReductionMode::WEIGHTED_AVERAGE {
+            return self.require_of_images(span, format, Ability::SAMPLED_IMAGE_FILTER_MINMAX, "min and max filtering");
+        }
         // Drivers filter more than they list, as lavapipe does depth, and scripts rely on it.
         if self.may_try_unlisted() {
             return Ok(());
         }
         self.require_of_images(span, format, Ability::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")
+    }
+
+    pub(in crate::plan) fn require_blit(
+        &self,
+        span: &Span,
+        from: Format,
+        to: Format,
+        filter: vk::Filter,
+    ) -> Result<()> {
+        self.require_of_images(span, from, Ability::BLIT_SRC, "blits from images")?;
+        self.require_of_images(span, to, Ability::BLIT_DST, "blits to images")?;
+        if filter == vk::Filter::LINEAR {
+            self.require_of_images(span, from, Ability::SAMPLED_IMAGE_FILTER_LINEAR, "linear filtering")?;
+        }
+        Ok(())
+    }
+
+    pub(in crate::plan) fn require_extent(&self, span: &Span, image: &Image) -> Result<()> {
+        let limits = &self.caps.limits;
+        let most = match image.shape {
+            Shape::D1 => limits.max_image_dimension1_d,
+            Shape::D2 => limits.max_image_dimension2_d,
+            Shape::D3 => limits.max_image_dimension3_d,
+            Shape::Cube => limits.max_image_dimension_cube,
+        };
+        self.within(span, "texels along an image", image.extent.into_iter().max().unwrap_or(0), most)?;
+        self.within(span, "image layers", image.layers, limits.max_image_array_layers)
     }
 
     fn require_of_images(&self, span: &Span, format: Format, feature: Ability, what: &str) -> Result<()> {
@@ -106,14 +145,14 @@ impl Planner<'_> {
     }
 
     fn may_try_unlisted(&self) -> bool {
-        self.caps.tries_unlisted_textures && self.scene.rules.strictness == Strictness::Trusting
+        self.caps.tries_unlisted_textures && self.rules.strictness == Strictness::Trusting
     }
 
     /// Skips the scene, unless it may go on once the device has passed `trial`.
     fn try_unlisted(&mut self, span: &Span, trial: Option<Unlisted>, what: String) -> Result<()> {
         let trial = trial.filter(|_| self.may_try_unlisted()).ok_or_else(|| lacks(span, what))?;
-        if self.plan.unlisted.iter().all(|known| known.value != trial) {
-            self.plan.unlisted.push(span.with(trial));
+        if self.unlisted.iter().all(|known| known.value != trial) {
+            self.unlisted.push(span.with(trial));
         }
         Ok(())
     }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use ash::vk::{self, DescriptorType as Ty};
 
+use super::Needs;
 use crate::emitter::reflection::{Dialect, Stage, StageInterface, Type, Variable};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::{BuiltIn, ExecutionMode};
 use crate::emitter::{Module, Program};
-use crate::plan::{Feature, LayoutBinding, Planner, Result, stage_flag};
+use crate::plan::{Feature, LayoutBinding, Result, stage_flag};
 
 const SAMPLERS: &[Ty] = &[Ty::SAMPLER, Ty::COMBINED_IMAGE_SAMPLER];
 const UNIFORM_BLOCKS: &[Ty] = &[Ty::UNIFORM_BUFFER, Ty::UNIFORM_BUFFER_DYNAMIC];
@@ -92,7 +93,7 @@ fn reads_shorter_vector(writer: &StageInterface, reader: &StageInterface) -> boo
     reader.inputs.iter().any(|input| outputs.get(&place(input)).is_some_and(|output| is_shorter(input, output)))
 }
 
-impl Planner<'_> {
+impl Needs<'_> {
     /// OpenGL packs varyings tightly, and Vulkan gives each whole locations, so even a small GL program may not fit.
     pub(super) fn require_varyings(&mut self, span: &Span, program: &Program) -> Result<()> {
         let reflection = &program.reflection;

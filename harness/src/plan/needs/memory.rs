@@ -1,8 +1,9 @@
 //! Adds up the memory that a plan will take, so that too much is refused before any is allocated.
 
+use super::Needs;
 use crate::emitter::source::Span;
-use crate::plan::{Command, Planner, Result};
-use crate::scene::Image;
+use crate::plan::{BufferPlan, Command, DescriptorPlan, ImagePlan, Op, Result};
+use crate::resolve::{Raster, Test, image_bytes};
 
 /// The most bytes that one scene may take at once: its buffers and images, the copies that fill
 /// them, and what is read back.
@@ -13,37 +14,40 @@ const OBJECT_BYTES: u64 = 1024;
 
 #[derive(Default)]
 pub(in crate::plan) struct Tally {
-    /// How many of the plan's buffers and images are counted.
-    counted: [usize; 2],
+    /// How many of the plan's buffers, images and ops are counted.
+    counted: [usize; 3],
     buffer_bytes: u64,
     image_bytes: u64,
     largest_read: u64,
-    /// Pictures that await their goldens, and descriptors.
-    pub(in crate::plan) host_bytes: u64,
+    /// Ops, their descriptors, and pictures that await their goldens.
+    host_bytes: u64,
 }
 
-/// The bytes of all levels and samples.
-pub(in crate::plan) fn image_bytes(image: &Image) -> u64 {
-    let texels = (0..image.mips.min(u32::BITS)).map(|mip| image.level_texels(mip)).fold(0, u64::saturating_add);
-    texels.saturating_mul(image.format.size() as u64 * u64::from(image.samples))
-}
-
-impl Planner<'_> {
+impl Tally {
     /// Counts what has been planned since the last call.
-    pub(in crate::plan) fn require_memory(&mut self, span: &Span) -> Result<()> {
-        let Self { plan, tally, .. } = self;
-        let [buffers, images] = std::mem::replace(&mut tally.counted, [plan.buffers.len(), plan.images.len()]);
-        tally.buffer_bytes += plan.buffers[buffers..].iter().map(|new| new.size + OBJECT_BYTES).sum::<u64>();
-        tally.image_bytes +=
-            plan.images[images..].iter().map(|new| image_bytes(&new.image) + OBJECT_BYTES).sum::<u64>();
-        if let Some(Command::Read { sources, .. }) = plan.ops.last().map(|op| &op.command) {
-            tally.largest_read = tally.largest_read.max(sources.iter().map(|source| plan.size_of(*source)).sum());
+    pub(in crate::plan) fn count(&mut self, buffers: &[BufferPlan], images: &[ImagePlan], ops: &[Op]) {
+        let [old_buffers, old_images, old_ops] =
+            std::mem::replace(&mut self.counted, [buffers.len(), images.len(), ops.len()]);
+        self.buffer_bytes += buffers[old_buffers..].iter().map(|new| new.size + OBJECT_BYTES).sum::<u64>();
+        self.image_bytes += images[old_images..].iter().map(|new| image_bytes(&new.image) + OBJECT_BYTES).sum::<u64>();
+        for op in &ops[old_ops..] {
+            let descriptors =
+                op.command.bindings().iter().flat_map(|bindings| &bindings.descriptors).map(Vec::len).sum::<usize>();
+            self.host_bytes += OBJECT_BYTES + (descriptors * size_of::<DescriptorPlan>()) as u64;
+            if let Command::Read { sources, read } = &op.command {
+                self.largest_read =
+                    self.largest_read.max(sources.iter().map(|source| source.size(buffers, images)).sum());
+                let kept = read.checks.iter().filter(|check| matches!(check.test, Test::Golden { .. }));
+                self.host_bytes += kept.filter_map(|check| check.subject.raster).map(Raster::bytes).sum::<u64>();
+            }
         }
-        let Tally { buffer_bytes, image_bytes, largest_read, host_bytes, .. } = *tally;
-        if buffer_bytes + image_bytes + largest_read + host_bytes > MAX_PLAN_BYTES {
+    }
+
+    pub(in crate::plan) fn require_room(&self, needs: &Needs, span: &Span) -> Result<()> {
+        if self.buffer_bytes + self.image_bytes + self.largest_read + self.host_bytes > MAX_PLAN_BYTES {
             let message = format!("the scene takes more memory than the limit of {} MiB", MAX_PLAN_BYTES >> 20);
             return Err(span.error(message).help("that counts its images, its buffers and the copies of both").into());
         }
-        self.within(span, "MiB of images", image_bytes >> 20, self.caps.image_memory >> 20)
+        needs.within(span, "MiB of images", self.image_bytes >> 20, needs.caps.image_memory >> 20)
     }
 }

@@ -15,12 +15,12 @@ use std::fmt::Display;
 use ash::vk;
 
 pub(crate) use limits::{component_limits, per_stage_limits};
-pub(super) use memory::{Tally, image_bytes};
+pub(super) use memory::Tally;
 
 use super::registry::extension_for_feature;
-use super::{DeviceCaps, Feature, NEWEST_VULKAN, Plan, Planner, Property, Result, lacks, version_text};
+use super::{DeviceCaps, DeviceRequest, Feature, NEWEST_VULKAN, Plan, Property, Result, Unlisted, lacks, version_text};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Refusal, Requirement, Scene};
+use crate::scene::{Refusal, Requirement, Rules, Scene, Strictness};
 
 /// Something that the device must offer.
 #[derive(Clone, Copy)]
@@ -104,7 +104,24 @@ impl Plan {
     }
 }
 
-impl Planner<'_> {
+/// What a plan has asked of the device so far.
+pub(super) struct Needs<'a> {
+    pub caps: &'a DeviceCaps,
+    pub rules: Rules,
+    pub request: DeviceRequest,
+    /// What the device must be shown to handle first.
+    pub unlisted: Vec<Spanned<Unlisted>>,
+}
+
+impl<'a> Needs<'a> {
+    pub(super) fn new(caps: &'a DeviceCaps, rules: Rules) -> Self {
+        Self { caps, rules, request: DeviceRequest::default(), unlisted: Vec::new() }
+    }
+
+    pub(super) fn is_strict(&self) -> bool {
+        self.rules.strictness == Strictness::Strict
+    }
+
     pub(super) fn require(&mut self, requirement: &Spanned<Requirement>) -> Result<()> {
         self.need(&requirement.span, Need::stated(requirement)?)
     }
@@ -113,7 +130,7 @@ impl Planner<'_> {
         need.check(span, self.caps)?;
         match need {
             Need::Feature(feature) => self.enable(feature),
-            Need::Extension(name) => _ = self.plan.device.extensions.insert(name.into()),
+            Need::Extension(name) => _ = self.request.extensions.insert(name.into()),
             _ => {}
         }
         Ok(())
@@ -140,8 +157,8 @@ impl Planner<'_> {
     }
 
     /// Enables a feature if the device has it, for a need that cannot be shown for certain.
-    fn enable(&mut self, feature: Feature) {
-        self.plan.device.features.extend(self.caps.features.get(&feature));
+    pub(super) fn enable(&mut self, feature: Feature) {
+        self.request.features.extend(self.caps.features.get(&feature));
     }
 
     /// Skips the scene if it needs more of something than the device's limit.

@@ -3,6 +3,7 @@
 use ash::vk;
 
 use super::Need;
+use super::Needs;
 use super::atomics;
 use super::spirv_environment::{
     EXTENSIONS, UNSUPPORTED_CAPABILITIES, companions_of, feature_of, float_control_of, subgroup_operations_of,
@@ -12,10 +13,10 @@ use crate::emitter::source::{Span, Spanned};
 use crate::emitter::spirv::{BuiltIn, Capability, ExecutionMode};
 use crate::emitter::{BlockRules, Mode, Module, ModuleNeeds, Program};
 use crate::plan::registry::LAYER_EXTENSION;
-use crate::plan::{Feature, Planner, Property, Result, lacks, stage_flag};
-use crate::scene::{ProgramId, Refusal, Strictness, SubgroupSize};
+use crate::plan::{Feature, Property, Result, lacks, stage_flag};
+use crate::scene::{Refusal, Shaders, Strictness, SubgroupSize};
 
-impl Planner<'_> {
+impl Needs<'_> {
     pub(in crate::plan) fn require_for_program(&mut self, span: &Span, program: &Program) -> Result<()> {
         for module in &program.modules {
             self.require_version(span, module)?;
@@ -99,7 +100,7 @@ impl Planner<'_> {
                 _ => {}
             }
         }
-        if needs.built_ins.contains(&BuiltIn::PointSize) && self.scene.rules.strictness != Strictness::Trusting {
+        if needs.built_ins.contains(&BuiltIn::PointSize) && self.rules.strictness != Strictness::Trusting {
             self.enable(Feature::LargePoints);
         }
         Ok(())
@@ -109,7 +110,7 @@ impl Planner<'_> {
     fn require_for_code(&mut self, span: &Span, &Module { stage, ref needs, .. }: &Module) -> Result<()> {
         let for_blocks = match needs.block_rules {
             // A script lays out its own data by std140 or std430, so there another layout is a slip unless it is stated.
-            _ if self.scene.rules.strictness == Strictness::Trusting => None,
+            _ if self.rules.strictness == Strictness::Trusting => None,
             BlockRules::Standard => None,
             BlockRules::Std430Uniforms if self.caps.has_feature(Feature::UniformBufferStandardLayout) => {
                 Some(Feature::UniformBufferStandardLayout)
@@ -192,10 +193,9 @@ impl Planner<'_> {
 
     pub(in crate::plan) fn subgroups(
         &mut self,
-        id: ProgramId,
+        Spanned { value: shaders, span }: &Spanned<Shaders>,
     ) -> Result<Vec<(Stage, vk::PipelineShaderStageCreateFlags, Option<u32>)>> {
         use vk::PipelineShaderStageCreateFlags as Flags;
-        let Spanned { value: shaders, span } = &self.scene.programs[id.0];
         let [least, most] = self.caps.subgroup_sizes;
         let mut planned = Vec::new();
         for (stage, control) in &shaders.subgroups {

@@ -3,8 +3,10 @@
 use ash::vk::{self, BlendFactor, BlendOp, PrimitiveTopology as Topology};
 
 use super::Need;
+use super::Needs;
+use crate::emitter::reflection::{Reflection, Stage};
 use crate::emitter::source::Span;
-use crate::plan::{Feature, Graphics, Planner, Property, Result, lacks};
+use crate::plan::{Feature, Graphics, Property, Result, lacks};
 use crate::scene::SamplerState;
 
 /// The advanced blend operations that every device with the extension has.
@@ -13,7 +15,7 @@ fn is_common(op: BlendOp) -> bool {
         || (BlendOp::HSL_HUE_EXT..=BlendOp::HSL_LUMINOSITY_EXT).contains(&op)
 }
 
-impl Planner<'_> {
+impl Needs<'_> {
     pub(in crate::plan) fn require_for_state(&mut self, span: &Span, graphics: &Graphics) -> Result<()> {
         let Graphics { state, conventions, viewports, .. } = graphics;
         let is_list = matches!(
@@ -89,6 +91,22 @@ impl Planner<'_> {
         Ok(())
     }
 
+    pub(in crate::plan) fn require_multiview(
+        &mut self,
+        span: &Span,
+        views: u32,
+        reflection: &Reflection,
+    ) -> Result<()> {
+        let has = |stage| reflection.stage(stage).is_some();
+        let features = [
+            (true, Feature::Multiview),
+            (has(Stage::Geometry), Feature::MultiviewGeometryShader),
+            (has(Stage::TessellationEvaluation), Feature::MultiviewTessellationShader),
+        ];
+        self.require_features(span, &features)?;
+        self.within(span, "views", views, self.caps.most_views.min(u32::BITS))
+    }
+
     pub(in crate::plan) fn require_for_viewport(&self, span: &Span, viewport: &vk::Viewport) -> Result<()> {
         let limits = &self.caps.limits;
         let vk::Viewport { x, y, width, height, .. } = *viewport;
@@ -114,6 +132,9 @@ impl Planner<'_> {
             (state.compare.is_some(), Feature::MutableComparisonSamplers),
         ];
         self.require_of_subset(span, &of_subset)?;
+        if state.reduction != vk::SamplerReductionMode::WEIGHTED_AVERAGE {
+            self.require_extension(span, "VK_EXT_sampler_filter_minmax")?;
+        }
         if state.address.contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE) {
             self.require_extension(span, "VK_KHR_sampler_mirror_clamp_to_edge")?;
         }

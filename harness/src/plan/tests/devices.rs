@@ -180,7 +180,7 @@ fn the_portability_subset_skips_only_what_it_lacks() {
     for (spare, bytes) in [("", 16), (", aSpare = [1, 2, 3]", 12)] {
         let scene = lit(&format!("instances = 3\nattributes = {{ aPosition = 'position', aUv = 'uv'{spare} }}"));
         let plan = bench.plan_on(&scene, &subset).unwrap();
-        let spare = plan.pipelines[0].graphics.as_ref().unwrap().attributes[2];
+        let spare = plan.pipelines[0].graphics().unwrap().attributes[2];
         assert_eq!((spare.stride, spare.per_instance), (bytes, true));
         assert!(plan.buffers.iter().any(|buffer| buffer.size == 3 * u64::from(bytes)));
     }

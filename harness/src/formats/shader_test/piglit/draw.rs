@@ -65,8 +65,12 @@ impl Test<'_> {
     pub(super) fn dispatch(&mut self, words: &mut Words) -> Result<()> {
         let groups = words.several(Words::integer)?;
         let span = words.statement();
-        let dispatch =
-            Dispatch { program: self.programs.compute(&span, &mut self.scene)?, binds: self.binds(), groups };
+        let dispatch = Dispatch {
+            program: self.programs.compute(&span, &mut self.scene)?,
+            binds: self.binds(),
+            groups,
+            indirect: None,
+        };
         self.record(&span, Step::Dispatch(dispatch))
     }
 

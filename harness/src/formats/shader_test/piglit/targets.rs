@@ -112,7 +112,8 @@ impl Targets {
         let mut depth_stencil = None;
         if colors.is_empty() {
             let (color, depth) = self.window(span, scene);
-            (colors, depth_stencil) = (vec![(Location(0), color)], depth);
+            colors = vec![(Location(0), color)];
+            depth_stencil = depth.map(Into::into);
         }
         let attachments =
             colors.into_iter().map(|(location, image)| Attachment { location, image, mip: 0, resolve: None });

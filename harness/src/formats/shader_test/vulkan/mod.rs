@@ -145,7 +145,7 @@ impl Test {
         *self.window.made.get_or_insert_with(|| {
             let mut add = |name, format| self.scene.add_image(span.with(Image::new(name, format, size)));
             let image = add("framebuffer", color);
-            let depth_stencil = depth_stencil.map(|format| add("depth_stencil", format));
+            let depth_stencil = depth_stencil.map(|format| add("depth_stencil", format).into());
             let colors = Colors::Located(vec![Attachment { location: Location(0), image, mip: 0, resolve: None }]);
             let framebuffer = Framebuffer { name: "framebuffer".into(), size, colors, depth_stencil };
             (self.scene.add_framebuffer(span.with(framebuffer)), image)
@@ -190,6 +190,7 @@ impl Test {
                     program,
                     binds: self.buffers.push_constants(),
                     groups: words.several(Words::integer)?,
+                    indirect: None,
                 })
             }
             "probe" if words.eat("ssbo") => Step::Check(Box::new(self.buffers.probe(words, &self.margins)?)),

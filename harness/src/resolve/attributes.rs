@@ -1,0 +1,124 @@
+//! Gives each attribute its stream.
+
+use std::collections::BTreeMap;
+
+use super::members::{Slot, slots};
+use super::textures::holds;
+use super::{Attribute, Result};
+use crate::emitter::reflection::{Location, Reflection};
+use crate::emitter::source::Span;
+use crate::scene::{Draw, Input, Rules, Stream, Strictness, UnsetInputs};
+
+type Feeds<'a> = BTreeMap<Location, (Span, &'a Stream)>;
+
+pub(super) fn resolve<'a>(
+    span: &Span,
+    draw: &'a Draw,
+    reflection: &Reflection,
+    rules: Rules,
+) -> Result<Vec<Attribute<'a>>> {
+    let slots: Vec<_> = slots(reflection.attributes()).collect();
+    let mut feeds = mapped_feeds(draw, reflection, &slots)?;
+    feed_in_order(span, draw, &slots, &mut feeds)?;
+    let mut attributes = Vec::new();
+    for slot in slots {
+        let feed = feeds.get(&slot.location);
+        match feed {
+            Some((span, stream)) if rules.strictness == Strictness::Strict => check_type(span, &slot, stream)?,
+            None if slot.variable.used && rules.unset == UnsetInputs::Refused => {
+                let program = &reflection.program;
+                let message =
+                    format!("the program `{program}` reads the attribute `{}`, which nothing feeds", slot.name);
+                let help = "give the draw a `mesh` with a stream for it, and name that in `attributes`";
+                return Err(span.error(message).help(help).into());
+            }
+            _ => {}
+        }
+        let Slot { variable, name, column, location, ty } = slot;
+        let stream = feed.map(|(span, stream)| span.with(*stream));
+        attributes.push(Attribute { name, column, location, ty, is_used: variable.used, stream });
+    }
+    Ok(attributes)
+}
+
+fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot]) -> Result<Feeds<'a>> {
+    let mut feeds = Feeds::new();
+    for (input, stream) in &draw.vertices.mapped {
+        let location = match &input.value {
+            Input::Location(location) => Some(*location),
+            Input::Name { name, column, optional } => {
+                let found = slots
+                    .iter()
+                    .find(|slot| (slot.name == *name || slot.variable.name == *name) && slot.column == *column)
+                    // piglit also counts the elements of an array as columns.
+                    .or_else(|| slots.iter().filter(|slot| slot.variable.name == *name).nth(*column as usize));
+                if found.is_none() && !optional {
+                    let message = format!("the program `{}` has no attribute `{name}`", reflection.program);
+                    let column = if *column > 0 { format!(" with a column {column}") } else { String::new() };
+                    return Err(input
+                        .span
+                        .error(message + &column)
+                        .suggest(name, slots.iter().map(|slot| &slot.name))
+                        .into());
+                }
+                found.map(|slot| slot.location)
+            }
+        };
+        feeds.extend(location.map(|location| (location, (input.span.clone(), stream))));
+    }
+    Ok(feeds)
+}
+
+/// Gives the remaining streams to the remaining attributes, where their components fit.
+fn feed_in_order<'a>(span: &Span, draw: &'a Draw, slots: &[Slot], feeds: &mut Feeds<'a>) -> Result<()> {
+    let taken = |stream: &&Stream| feeds.values().any(|(_, fed)| fed.name == stream.name);
+    let streams: Vec<_> = draw.vertices.in_order.iter().filter(|stream| !taken(stream)).collect();
+    let unfed: Vec<_> = slots.iter().filter(|slot| !feeds.contains_key(&slot.location)).collect();
+    let spare = streams.get(unfed.len()..).unwrap_or_default();
+    let width = |stream: &Stream| stream.format.channels().len() as u32;
+    for (slot, &stream) in unfed.into_iter().zip(&streams) {
+        let components = width(stream);
+        let help = || format!("say which stream feeds it: `attributes = {{ {} = \"...\" }}`", slot.variable.name);
+        // Otherwise `aOffset` would take the normals of a cube, and the instances' `offset` go unused.
+        if let Some(rival) = spare.iter().find(|spare| spare.per_instance && width(spare) == slot.ty.rows)
+            && slot.variable.used
+            && !stream.per_instance
+            && !feeds.values().all(|(_, fed)| fed.per_instance)
+        {
+            let message = format!(
+                "the attribute `{}` could take the mesh's `{}` or the instances' `{}`",
+                slot.name, stream.name, rival.name
+            );
+            return Err(span.error(message).help(help()).into());
+        }
+        if components == slot.ty.rows || (stream.name == "position" && slot.ty.rows > 1) {
+            feeds.insert(slot.location, (span.clone(), stream));
+        } else if slots.iter().any(|later| later.variable.used && !feeds.contains_key(&later.location)) {
+            let message = format!(
+                "the attribute `{}` is a {}, and the mesh's next stream, `{}`, has {components} components",
+                slot.name, slot.ty, stream.name
+            );
+            return Err(span.error(message).help(help()).into());
+        }
+    }
+    Ok(())
+}
+
+/// Whether a stream has the type and the components that an attribute reads.
+fn check_type(span: &Span, slot: &Slot, stream: &Stream) -> Result<()> {
+    let name = &slot.name;
+    let format = stream.format;
+    let first = slot.variable.component;
+    if !holds(format, slot.ty.scalar) {
+        let message = format!("the attribute `{name}` is a {}, and the stream `{}` is {format}", slot.ty, stream.name);
+        return Err(span.error(message).into());
+    }
+    if first > 0 && slot.variable.used && first + slot.ty.rows > format.channels().len() as u32 {
+        let message = format!(
+            "the attribute `{name}` starts at component {first} of its location, and the stream `{}` is {format}",
+            stream.name
+        );
+        return Err(span.error(message).help("one stream feeds all the attributes at a location").into());
+    }
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! Names a scene's outputs and checks, and matches its binds with the reflection.
+//!
+//! It knows no API and no device: it borrows Vulkan's enums as the scene does, packs no bytes, and
+//! finds the same faults whichever executor follows.
+
+mod attachments;
+mod attributes;
+mod binds;
+mod blending;
+mod buffers;
+mod checks;
+mod feeds;
+mod images;
+mod members;
+mod model;
+mod names;
+mod outputs;
+mod pointers;
+mod programs;
+mod textures;
+mod timeline;
+mod unset;
+
+use std::sync::Arc;
+
+pub use feeds::{MAX_BINDING, descriptor_type, serves, without_dynamic};
+pub use members::{Part, Slot, slots};
+pub use model::*;
+pub use pointers::uses_addresses;
+pub use programs::specialized;
+pub use textures::{adapt, default_image, describe as describe_image, describe_shape, filters, holds, wide_format};
+pub use timeline::{image_bytes, level_bytes};
+pub use unset::Supplied;
+
+use self::buffers::Buffers;
+use self::images::Images;
+use self::programs::Programs;
+use crate::emitter::Program;
+use crate::emitter::reflection::Stage;
+use crate::emitter::source::Span;
+use crate::scene::{self, Bind, Data, ProgramId, Refusal, Scene, Step};
+
+type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+/// Resolves a scene whose handles are sound. `programs` holds its compiled programs, and `None` for one
+/// that must not compile.
+pub fn resolve<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Result<Resolved<'a>> {
+    resolve_steps(scene, programs).map_err(|refusal| scene.rules.unsupported.apply(refusal))
+}
+
+fn resolve_steps<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Result<Resolved<'a>> {
+    let mut resolver = Resolver {
+        scene,
+        programs: Programs::new(scene, programs),
+        images: Images::new(scene, programs)?,
+        buffers: Buffers::new(scene)?,
+    };
+    for (index, step) in scene.steps.iter().enumerate() {
+        resolver.images.timeline.step = index;
+        resolver.step(&step.span, step)?;
+    }
+    Ok(resolver.images.finish())
+}
+
+/// Takes the steps in order.
+struct Resolver<'a, 'p> {
+    scene: &'a Scene,
+    programs: Programs<'p>,
+    images: Images<'a>,
+    buffers: Buffers<'a>,
+}
+
+impl<'a> Resolver<'a, '_> {
+    fn step(&mut self, span: &Span, step: &'a Step) -> Result<()> {
+        let action = match step {
+            Step::Clear(clear) => return attachments::clear(&mut self.images, span, clear),
+            Step::Check(check) => return checks::resolve(&mut self.images, &self.buffers, span, check),
+            Step::Draw(draw) => Action::Draw(Box::new(self.draw(span, draw)?)),
+            Step::Dispatch(dispatch) => Action::Dispatch(Box::new(self.dispatch(span, dispatch)?)),
+            &Step::Write { buffer, offset, ref bytes } => {
+                self.buffers.require(span, scene::Address { buffer, offset }, bytes.len() as u64, "writes")?;
+                Action::Write { buffer, offset, bytes }
+            }
+            Step::Copy { from, to } => self.copy(span, from, to)?,
+            Step::Blit { from, to, filter } => {
+                let from = self.images.surface(span, from)?;
+                self.images.timeline.blit(span, from, *to, *filter)?
+            }
+            Step::GenerateMips(image) => Action::GenerateMips(self.images.timeline.checked(*image)?),
+        };
+        self.images.timeline.push(span, action);
+        Ok(())
+    }
+
+    fn copy(&mut self, span: &Span, from: &Data, to: &Data) -> Result<Action<'a>> {
+        let from = self.images.source(span, from)?;
+        let to = self.images.source(span, to)?;
+        let size = self.images.timeline.size_of(from);
+        let needed = self.images.timeline.size_of(to);
+        match to {
+            Source::Buffer(buffer) => self.buffers.pointers.note_write(buffer),
+            Source::Level { .. } if size < needed => {
+                let message = format!("the image takes {needed} bytes, and what is copied to it has {size}");
+                return Err(span.error(message).into());
+            }
+            Source::Level { .. } => {}
+        }
+        Ok(Action::Copy { from, to })
+    }
+
+    fn dispatch(&mut self, span: &Span, given: &'a scene::Dispatch) -> Result<Dispatch<'a>> {
+        let reflection = &self.programs.compiled(span, given.program)?.reflection;
+        if reflection.stage(Stage::Compute).is_none() || reflection.stages.len() > 1 {
+            let message = format!("`{}` is not a compute program, so it cannot be dispatched", reflection.program);
+            return Err(span.error(message).into());
+        }
+        if let Some(groups) = given.indirect {
+            self.buffers.require_counts(span, groups, 12)?;
+        }
+        Ok(Dispatch { given, inputs: self.inputs(span, given.program, &given.binds)? })
+    }
+
+    fn draw(&mut self, span: &Span, given: &'a scene::Draw) -> Result<Draw<'a>> {
+        let reflection = &self.programs.compiled(span, given.program)?.reflection;
+        if reflection.stage(Stage::Vertex).is_none() || reflection.stage(Stage::Compute).is_some() {
+            let message = format!("a draw needs a vertex stage and no compute stage, unlike `{}`", reflection.program);
+            return Err(span.error(message).into());
+        }
+        let is_tessellated =
+            [Stage::TessellationControl, Stage::TessellationEvaluation].map(|stage| reflection.stage(stage).is_some());
+        if is_tessellated != [given.state.topology == ash::vk::PrimitiveTopology::PATCH_LIST; 2] {
+            return Err(span.error("a patch list and the two tessellation stages go together").into());
+        }
+        if let Some(indirect) = given.indirect {
+            self.buffers.require_commands(span, indirect, given.indices.is_some())?;
+        }
+        let mut attachments = attachments::resolve(&mut self.images, span, given, reflection)?;
+        let attributes = attributes::resolve(span, given, reflection, self.scene.rules)?;
+        blending::resolve(&self.images.timeline, span, given, reflection, &mut attachments.colors)?;
+        let inputs = self.inputs(span, given.program, &given.binds)?;
+        let draw = Draw { given, inputs, attachments, attributes };
+        attachments::check_reads(&self.images.timeline, &draw)?;
+        Ok(draw)
+    }
+
+    fn inputs(&mut self, span: &Span, id: ProgramId, binds: &'a [Bind]) -> Result<Inputs<'a>> {
+        let (names, given) = self.programs.bind(span, id, binds)?;
+        let inputs = feeds::resolve(&mut self.images, span, id, &names, given)?;
+        self.buffers.note_inputs(span, &names, &inputs)?;
+        Ok(inputs)
+    }
+}

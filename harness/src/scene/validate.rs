@@ -1,0 +1,144 @@
+//! Checks a scene's handles once, so that later code may index with them.
+
+use super::{
+    Bind, BufferId, Check, Colors, Data, Descriptor, Draw, Framebuffer, FramebufferId, ImageId, ImageRef, MAX_FRAMES,
+    ProgramId, Scene, Step, Value,
+};
+use crate::emitter::Diagnostic;
+use crate::emitter::source::Span;
+
+type Result = std::result::Result<(), Diagnostic>;
+
+impl Scene {
+    /// Refuses a handle that another scene gave out, or whose item has been removed.
+    pub(crate) fn validate(&self) -> Result {
+        if !(1..=MAX_FRAMES).contains(&self.frames) {
+            return Err(Diagnostic::new(format!("a scene has from 1 frame to the limit of {MAX_FRAMES}")));
+        }
+        let at = |span| Handles { scene: self, span };
+        for stored in &self.addresses {
+            let mut addresses = [Some(stored.at), stored.to].into_iter().flatten();
+            addresses.try_for_each(|address| at(&stored.span).buffer(address.buffer))?;
+        }
+        self.framebuffers.iter().try_for_each(|framebuffer| at(&framebuffer.span).attachments(framebuffer))?;
+        self.steps.iter().try_for_each(|step| at(&step.span).step(step))
+    }
+}
+
+/// Looks at the handles that were written in one place.
+struct Handles<'a> {
+    scene: &'a Scene,
+    span: &'a Span,
+}
+
+impl Handles<'_> {
+    fn within<T>(&self, index: usize, list: &[T], noun: &str) -> Result {
+        if index >= list.len() {
+            return Err(self.span.error(format!("this uses {noun} that is not in the scene")));
+        }
+        Ok(())
+    }
+
+    fn program(&self, id: ProgramId) -> Result {
+        self.within(id.0, &self.scene.programs, "a program")
+    }
+
+    fn buffer(&self, id: BufferId) -> Result {
+        self.within(id.0, &self.scene.buffers, "a buffer")
+    }
+
+    fn image(&self, id: ImageId) -> Result {
+        self.within(id.0, &self.scene.images, "an image")
+    }
+
+    fn framebuffer(&self, id: FramebufferId) -> Result {
+        self.within(id.0, &self.scene.framebuffers, "a framebuffer")
+    }
+
+    fn image_ref(&self, image: &ImageRef) -> Result {
+        match image {
+            ImageRef::Declared(id) => self.image(*id),
+            ImageRef::Output { framebuffer, .. } => self.framebuffer(*framebuffer),
+            ImageRef::Surface(surface) => self.image(surface.image),
+            ImageRef::Previous(source) | ImageRef::Mipmapped(source) => self.image_ref(source),
+            ImageRef::Stacked(_, sources) => sources.iter().try_for_each(|source| self.image_ref(source)),
+        }
+    }
+
+    fn data(&self, data: &Data) -> Result {
+        match data {
+            Data::Buffer(id) => self.buffer(*id),
+            Data::Image(plane) => self.image_ref(&plane.image),
+        }
+    }
+
+    fn attachments(&self, framebuffer: &Framebuffer) -> Result {
+        match &framebuffer.colors {
+            Colors::Located(colors) => {
+                let images = colors.iter().flat_map(|color| [Some(color.image), color.resolve]);
+                images.flatten().try_for_each(|id| self.image(id))?;
+            }
+            Colors::PerOutput { named, others, .. } => {
+                for target in named.iter().map(|(_, target)| target).chain([others]) {
+                    target.over.iter().try_for_each(|image| self.image_ref(image))?;
+                    target.into.iter().try_for_each(|surface| self.image(surface.image))?;
+                }
+            }
+        }
+        framebuffer.depth_stencil.iter().try_for_each(|surface| self.image(surface.image))
+    }
+
+    fn step(&self, step: &Step) -> Result {
+        match step {
+            Step::Clear(clear) => self.framebuffer(clear.framebuffer),
+            Step::Draw(draw) => self.draw(draw),
+            Step::Dispatch(dispatch) => {
+                self.program(dispatch.program)?;
+                dispatch.indirect.iter().try_for_each(|address| self.buffer(address.buffer))?;
+                dispatch.binds.iter().try_for_each(|bind| self.bind(bind))
+            }
+            Step::Write { buffer, .. } => self.buffer(*buffer),
+            Step::Copy { from, to } => self.data(from).and(self.data(to)),
+            Step::Blit { from, to, .. } => self.image_ref(&from.image).and(self.image(to.image)),
+            Step::GenerateMips(image) => self.image(*image),
+            Step::Check(check) => self.check(check),
+        }
+    }
+
+    fn draw(&self, draw: &Draw) -> Result {
+        self.program(draw.program)?;
+        self.framebuffer(draw.framebuffer)?;
+        let mapped = draw.vertices.mapped.iter().map(|(_, stream)| stream);
+        mapped.chain(&draw.vertices.in_order).try_for_each(|stream| self.buffer(stream.buffer))?;
+        draw.indices.iter().try_for_each(|indices| self.buffer(indices.buffer))?;
+        let counts = draw.indirect.iter().flat_map(|indirect| [Some(indirect.commands), indirect.count]);
+        counts.flatten().try_for_each(|address| self.buffer(address.buffer))?;
+        draw.binds.iter().try_for_each(|bind| self.bind(bind))
+    }
+
+    fn bind(&self, bind: &Bind) -> Result {
+        match &bind.value {
+            Value::Descriptors(descriptors) => descriptors.iter().try_for_each(|descriptor| match descriptor {
+                Descriptor::Buffer(view) => self.buffer(view.buffer),
+                Descriptor::TexelBuffer(buffer, _) => self.buffer(*buffer),
+                Descriptor::Texture(view) => self.image_ref(&view.image),
+                Descriptor::Sampler(_) => Ok(()),
+            }),
+            Value::Addresses(addresses) => {
+                addresses.iter().flatten().try_for_each(|address| self.buffer(address.buffer))
+            }
+            Value::Numbers(_) | Value::Advancing { .. } | Value::Matrix { .. } | Value::Bytes(_) => Ok(()),
+        }
+    }
+
+    fn check(&self, check: &Check) -> Result {
+        match check {
+            Check::Pixels(probe) => self.image_ref(&probe.plane.image),
+            Check::Values(probe) => self.data(&probe.data),
+            Check::Alike(a, b, _) => self.data(a).and(self.data(b)),
+            Check::Golden(_, plane, _) => self.image_ref(&plane.image),
+            Check::Outputs(framebuffer) => self.framebuffer(*framebuffer),
+            Check::InFrame(_, check) => self.check(check),
+        }
+    }
+}
