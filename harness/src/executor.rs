@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::check::probe;
+use crate::check::{probe, uniforms};
 use crate::emitter::source::Span;
 use crate::emitter::{Diagnostic, Program};
-use crate::gpu::Message;
+use crate::gpu::{Message, PassTime};
 use crate::picture::Picture;
 use crate::resolve::{Contents, Raster, Read, Readback, Resolved, ResolvedCheck, Sink, Test};
-use crate::scene::{Margin, Refusal, RowOrder, RowOrigin, Scene, Strictness, Tolerance};
+use crate::scene::{Margin, Refusal, RowOrder, RowOrigin, Scene, Shaders, Strictness, Tolerance};
 use crate::texel::{Encoding, flip_rows, linear_to_srgb};
 
 /// Runs resolved scenes through one API. It judges nothing.
 pub(crate) trait Executor {
     /// Hands `sink` the bytes of each read. `messages` gets what the API's validation says, even if the run then fails.
-    fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<(), Fault>;
+    /// Gives the times of the scene's timed steps, if it measures them.
+    fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<Vec<PassTime>, Fault>;
 }
 
 /// Why an executor stopped.
@@ -52,7 +53,7 @@ pub(crate) fn execute(
 /// Judges what `run` reads back.
 pub(crate) fn judge(
     keeps_pictures: bool,
-    run: impl FnOnce(Sink, &mut Vec<Message>) -> Result<(), Fault>,
+    run: impl FnOnce(Sink, &mut Vec<Message>) -> Result<Vec<PassTime>, Fault>,
 ) -> Result<Execution, Halt> {
     let mut execution = Execution {
         programs: Vec::new(),
@@ -60,12 +61,13 @@ pub(crate) fn judge(
         failures: Vec::new(),
         captures: Vec::new(),
         messages: Vec::new(),
+        times: Vec::new(),
         probed: keeps_pictures.then(BTreeMap::new),
         shows_something: false,
     };
     let mut messages = Vec::new();
     match run(&mut |read, contents| execution.judge(read, contents), &mut messages) {
-        Ok(()) => {}
+        Ok(times) => execution.times = times,
         Err(Fault::Halt(halt)) => return Err(halt),
         Err(Fault::Failed(diagnostic)) => execution.failures.push(ProbeFailure { diagnostic, picture: None }),
     }
@@ -122,6 +124,8 @@ pub struct Execution {
     pub captures: Vec<Capture>,
     /// What the validation layer said.
     pub messages: Vec<Message>,
+    /// The time that the device spent on each pass, if it has timestamps.
+    pub times: Vec<PassTime>,
     /// The last state of each image that a probe read, by name, if the harness keeps pictures.
     pub(crate) probed: Option<BTreeMap<String, Picture>>,
     /// Whether a capture can be told from its cleared target.
@@ -133,6 +137,18 @@ impl Execution {
     pub const MAX_FAILURES: usize = 20;
     /// Once their pictures take this much, further failures come without one.
     const MAX_FAILURE_BYTES: usize = 256 << 20;
+
+    /// Judges what a scene expects of a program's reflection.
+    pub(crate) fn judge_uniforms(&mut self, shaders: &Shaders, program: &Program) {
+        for check in &shaders.uniform_checks {
+            self.checks += 1;
+            if let Err(fault) = uniforms::judge(&program.reflection, check)
+                && self.failures.len() < Self::MAX_FAILURES
+            {
+                self.failures.push(ProbeFailure { diagnostic: check.span.error(fault), picture: None });
+            }
+        }
+    }
 
     /// The failure of a scene that would pass whatever its shaders did.
     fn emptiness(&self, scene: &Scene) -> Option<Diagnostic> {

@@ -1,5 +1,6 @@
 //! Takes a scene through the compiler, `resolve` and the Vulkan executor.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,16 +11,16 @@ use serde::{Deserialize, Serialize};
 use crate::emitter::reflection::Scalar;
 use crate::emitter::source::Spanned;
 use crate::emitter::target::Target;
-use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Program};
+use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Program, ProgramSource};
 use crate::executor::{self, Executor, Fault};
 pub use crate::executor::{Capture, Execution, Halt, ProbeFailure};
-pub use crate::gpu::{DeviceInfo, GpuError, Message, SetupError, Validation};
+pub use crate::gpu::{DeviceInfo, GpuError, Message, PassTime, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::plan::{DeviceCaps, Feature, Plan, Unlisted};
 use crate::resolve::{Resolved, Sink, resolve};
-use crate::scene::{Refusal, Scene, Shaders, Step};
+use crate::scene::{Refusal, Scene, Step};
 use crate::texel::Format;
-use crate::trial;
+use crate::{stand_ins, trial};
 
 /// How a [`Harness`] runs scenes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,6 +108,9 @@ impl Harness {
         let resolved = resolve(scene, &programs)?;
         let keeps_pictures = self.keeps_pictures;
         let mut execution = executor::execute(self, &resolved, keeps_pictures)?;
+        for (shaders, program) in scene.programs.iter().zip(&programs) {
+            program.iter().for_each(|program| execution.judge_uniforms(shaders, program));
+        }
         execution.programs = programs.into_iter().flatten().collect();
         Ok(execution)
     }
@@ -150,7 +154,7 @@ impl Harness {
 
 /// The Vulkan executor.
 impl Executor for Harness {
-    fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<(), Fault> {
+    fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<Vec<PassTime>, Fault> {
         let plan = Plan::lower(resolved, self.caps())?;
         plan.unlisted.iter().try_for_each(|unlisted| self.try_unlisted(unlisted)).map_err(Fault::Halt)?;
         self.gpu.run(&plan, &mut PipelineCache::default(), sink, messages).map_err(fault_of)
@@ -178,8 +182,11 @@ struct Lacks {
     depth_clip_control: bool,
 }
 
-/// Each program of a scene, with its options on a device that has these lacks.
-fn programs_for(scene: &Scene, lacks: Lacks) -> impl Iterator<Item = (&Spanned<Shaders>, Options)> {
+/// The source and options of each program of a scene, on a device that has these lacks.
+fn programs_for(
+    scene: &Scene,
+    lacks: Lacks,
+) -> impl Iterator<Item = Result<(Cow<'_, ProgramSource>, Options), Refusal>> {
     let mut draws_points = vec![false; scene.programs.len()];
     for step in &scene.steps {
         if let Step::Draw(draw) = &step.value {
@@ -188,13 +195,13 @@ fn programs_for(scene: &Scene, lacks: Lacks) -> impl Iterator<Item = (&Spanned<S
         }
     }
     scene.programs.iter().zip(draws_points).map(move |(shaders, draws_points)| {
-        let mut options = shaders.options.clone();
+        let (source, mut options) = stand_ins::complete(shaders).map_err(|gap| scene.rules.unsupported.apply(gap))?;
         options.draws_points |= draws_points;
         options.split_double_attributes |= lacks.double_attributes;
         if lacks.depth_clip_control {
             options.clip_depth = ClipDepth::Remap;
         }
-        (shaders, options)
+        Ok((source, options))
     })
 }
 
@@ -203,12 +210,12 @@ fn programs_for(scene: &Scene, lacks: Lacks) -> impl Iterator<Item = (&Spanned<S
 pub(crate) fn compile_ahead(compiler: &Compiler, scene: &Scene) {
     let devices = [(false, false), (true, false), (false, true), (true, true)]
         .map(|(double_attributes, depth_clip_control)| Lacks { double_attributes, depth_clip_control });
-    let firsts: Vec<_> = devices.into_iter().filter_map(|lacks| programs_for(scene, lacks).next()).collect();
-    if let Some((shaders, options)) = firsts.first()
-        && !firsts.iter().any(|(shaders, options)| compiler.is_cached(&shaders.source, options))
+    let firsts: Vec<_> = devices.into_iter().filter_map(|lacks| programs_for(scene, lacks).next()?.ok()).collect();
+    if let Some((source, options)) = firsts.first()
+        && !firsts.iter().any(|(source, options)| compiler.is_cached(source, options))
     {
         // The harness compiles it again, and reports any error.
-        let _ = compiler.compile(&shaders.source, options);
+        let _ = compiler.compile(source, options);
     }
 }
 
@@ -222,14 +229,15 @@ pub(crate) fn compile_programs(
         double_attributes: lacks_double_attributes(caps),
         depth_clip_control: !caps.has_feature(Feature::DepthClipControl),
     });
-    let compile = |(Spanned { value: shaders, span }, options): (&Spanned<Shaders>, Options)| match (
-        compiler.compile(&shaders.source, &options),
-        shaders.must_not_compile,
-    ) {
-        (Ok(program), false) => Ok(Some(Arc::new(program))),
-        (Ok(_), true) => Err(span.error("the program links, and the script says that it must not").into()),
-        (Err(error), true) if error.kind == ErrorKind::Unlinkable => Ok(None),
-        (Err(error), _) => Err(error.at(span).into()),
-    };
-    programs_for(scene, lacks).map(compile).collect()
+    let mut programs = Vec::new();
+    for (Spanned { value: shaders, span }, job) in scene.programs.iter().zip(programs_for(scene, lacks)) {
+        let (source, options) = job?;
+        programs.push(match (compiler.compile(&source, &options), shaders.must_not_compile) {
+            (Ok(program), false) => Some(Arc::new(program)),
+            (Ok(_), true) => return Err(span.error("the program links, and the script says that it must not").into()),
+            (Err(error), true) if error.kind == ErrorKind::Unlinkable => None,
+            (Err(error), _) => return Err(error.at(span).into()),
+        });
+    }
+    Ok(programs)
 }

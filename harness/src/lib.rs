@@ -39,6 +39,7 @@ pub mod scene;
 #[cfg(test)]
 #[path = "../tests/all/scratch.rs"]
 mod scratch;
+mod stand_ins;
 mod testing;
 pub mod texel;
 mod trial;

@@ -291,7 +291,8 @@ impl<'a> Binder<'_, 'a> {
                 block: layout::block(&fields, &qualifiers, 1)?,
                 access: Access::ReadWrite,
             };
-            let resource = Resource { unit: Some(unit), ..self.resource(format!("_Counters{unit}"), kind, true) };
+            let resource =
+                Resource { unit: Some(unit), ..self.resource(format!("{}{unit}", Resource::COUNTERS), kind, true) };
             Ok((Rank::Counters, resource, Owner::Gathered(Storage::Buffer, fields)))
         });
         buffers.collect()

@@ -37,6 +37,8 @@ pub struct Resource {
 impl Resource {
     /// The name of the block that gathers a GL program's loose uniforms.
     pub const GLOBALS: &str = "_Globals";
+    /// How the name starts of a block that gathers the atomic counters of one binding point.
+    pub const COUNTERS: &str = "_Counters";
 
     /// A single descriptor that no stage declares yet.
     pub fn new(name: impl Into<String>, set: Set, binding: Binding, kind: ResourceKind) -> Self {
@@ -53,6 +55,11 @@ impl Resource {
             input_attachment_index: None,
             kind,
         }
+    }
+
+    /// Whether it gathers a GL program's atomic counters, whose binding point is its `unit`.
+    pub fn holds_counters(&self) -> bool {
+        self.unit.is_some_and(|unit| self.name.strip_prefix(Self::COUNTERS) == Some(&unit.to_string()))
     }
 
     /// Its `descriptorCount`; 0 if that is left to run time.

@@ -20,6 +20,7 @@ pub(super) fn provoke(harness: &mut Harness) -> Result<(), String> {
     use vk::BufferUsageFlags as Usage;
     let buffer = |usage| BufferPlan::new("canary", 4, Arc::default(), usage);
     let copy = |to| Op {
+        timer: None,
         span: SourceFile::new("canary", "").whole(),
         accesses: Vec::new(),
         command: Command::CopyBuffer { from: BufferIndex(0), to: BufferIndex(to), to_offset: 0, size: 4 },

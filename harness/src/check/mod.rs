@@ -2,4 +2,5 @@
 
 pub mod golden;
 pub(crate) mod probe;
+pub(crate) mod uniforms;
 pub(crate) mod vacuous;

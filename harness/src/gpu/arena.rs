@@ -53,8 +53,13 @@ impl Arena {
     ) -> Result<H, GpuError> {
         let handle = created.map_err(called(call))?;
         // SAFETY: `drop` runs this once, on the device that made the handle, when no work is in flight.
-        self.destructors.push(Box::new(move |device| unsafe { destroy(&device.raw, handle, None) }));
+        self.defer(move |device| unsafe { destroy(&device.raw, handle, None) });
         Ok(handle)
+    }
+
+    /// Runs `destroy` before all that the arena owns so far is freed.
+    pub(super) fn defer(&mut self, destroy: impl FnOnce(&Device) + Send + 'static) {
+        self.destructors.push(Box::new(destroy));
     }
 
     /// Takes the result of a call that makes one pipeline.
@@ -83,6 +88,7 @@ impl Arena {
         render_pass(RenderPassCreateInfo) -> RenderPass: "vkCreateRenderPass", create_render_pass, destroy_render_pass;
         framebuffer(FramebufferCreateInfo) -> Framebuffer: "vkCreateFramebuffer", create_framebuffer, destroy_framebuffer;
         command_pool(CommandPoolCreateInfo) -> CommandPool: "vkCreateCommandPool", create_command_pool, destroy_command_pool;
+        query_pool(QueryPoolCreateInfo) -> QueryPool: "vkCreateQueryPool", create_query_pool, destroy_query_pool;
         fence(FenceCreateInfo) -> Fence: "vkCreateFence", create_fence, destroy_fence;
     }
 
@@ -110,6 +116,38 @@ impl Arena {
         Ok(buffer)
     }
 
+    /// The address, which is a multiple of `alignment`, of a copy of `data`.
+    pub(super) fn aligned_data(
+        &mut self,
+        name: &str,
+        data: &[u8],
+        usage: vk::BufferUsageFlags,
+        alignment: u64,
+    ) -> Result<vk::DeviceAddress, GpuError> {
+        let usage = usage | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let alignment = alignment.max(1);
+        let buffer = self.mapped(name, data.len() as u64 + alignment, usage, MemoryLocation::CpuToGpu)?;
+        let start = self.device.address_of(buffer.raw);
+        let address = start.next_multiple_of(alignment);
+        // SAFETY: the mapping has room for the data after any padding, and nothing else uses it yet.
+        unsafe {
+            buffer.memory.add((address - start) as usize).as_ptr().copy_from_nonoverlapping(data.as_ptr(), data.len())
+        };
+        Ok(address)
+    }
+
+    /// A buffer with an address, which only the device writes and reads.
+    pub(super) fn device_buffer(
+        &mut self,
+        name: &str,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+    ) -> Result<vk::Buffer, GpuError> {
+        Ok(self
+            .bound_buffer(name, size, usage | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS, MemoryLocation::GpuOnly)?
+            .0)
+    }
+
     /// A buffer for the device to copy into and the host to read.
     pub(super) fn readback(&mut self, size: u64) -> Result<Mapped, GpuError> {
         self.mapped("readback", size, vk::BufferUsageFlags::TRANSFER_DST, MemoryLocation::GpuToCpu)
@@ -122,15 +160,26 @@ impl Arena {
         usage: vk::BufferUsageFlags,
         location: MemoryLocation,
     ) -> Result<Mapped, GpuError> {
+        let (raw, mapping) = self.bound_buffer(name, size, usage, location)?;
+        let memory = mapping.ok_or_else(|| GpuError::Allocation(name.into(), "it cannot be mapped".into()))?;
+        Ok(Mapped { raw, size: size as usize, memory })
+    }
+
+    fn bound_buffer(
+        &mut self,
+        name: &str,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+        location: MemoryLocation,
+    ) -> Result<(vk::Buffer, Option<NonNull<u8>>), GpuError> {
         let raw = self.bare_buffer(&vk::BufferCreateInfo::default().size(size.max(1)).usage(usage))?;
         self.device.name(raw, name);
         // SAFETY: the buffer is new.
         let requirements = unsafe { self.device.raw.get_buffer_memory_requirements(raw) };
-        let (memory, offset, mapping) = self.allocate(name, requirements, location)?;
+        let (memory, offset, mapping) = self.allocate(name, requirements, location, true)?;
         // SAFETY: the memory was allocated for these requirements.
         unsafe { self.device.raw.bind_buffer_memory(raw, memory, offset) }.map_err(called("vkBindBufferMemory"))?;
-        let memory = mapping.ok_or_else(|| GpuError::Allocation(name.into(), "it cannot be mapped".into()))?;
-        Ok(Mapped { raw, size: size as usize, memory })
+        Ok((raw, mapping))
     }
 
     pub(super) fn image(&mut self, plan @ ImagePlan { image, .. }: &ImagePlan) -> Result<vk::Image, GpuError> {
@@ -138,20 +187,20 @@ impl Arena {
         self.device.name(raw, &image.name);
         // SAFETY: the image is new.
         let requirements = unsafe { self.device.raw.get_image_memory_requirements(raw) };
-        let (memory, offset, _) = self.allocate(&image.name, requirements, MemoryLocation::GpuOnly)?;
+        let (memory, offset, _) = self.allocate(&image.name, requirements, MemoryLocation::GpuOnly, false)?;
         // SAFETY: the memory was allocated for these requirements.
         unsafe { self.device.raw.bind_image_memory(raw, memory, offset) }.map_err(called("vkBindImageMemory"))?;
         Ok(raw)
     }
 
-    /// Memory for the newest object. gpu-allocator maps only host-coherent memory.
+    /// Memory for the newest object, which is `linear` if it is a buffer. gpu-allocator maps only host-coherent memory.
     fn allocate(
         &mut self,
         name: &str,
         requirements: vk::MemoryRequirements,
         location: MemoryLocation,
+        linear: bool,
     ) -> Result<(vk::DeviceMemory, u64, Option<NonNull<u8>>), GpuError> {
-        let linear = location != MemoryLocation::GpuOnly;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
         let allocation: Allocation = self

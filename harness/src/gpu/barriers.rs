@@ -127,3 +127,9 @@ pub(super) fn release_to_host(device: &ash::Device, commands: vk::CommandBuffer)
         GlobalBarrier { previous_accesses: &[AccessType::TransferWrite], next_accesses: &[AccessType::HostRead] };
     vk_sync::cmd::pipeline_barrier(device, commands, Some(barrier), &[], &[]);
 }
+
+/// Orders all commands so far before all that follow. vk-sync does not know that a build writes its structure.
+pub(super) fn wait_for_all(device: &ash::Device, commands: vk::CommandBuffer) {
+    let barrier = GlobalBarrier { previous_accesses: &[AccessType::General], next_accesses: &[AccessType::General] };
+    vk_sync::cmd::pipeline_barrier(device, commands, Some(barrier), &[], &[]);
+}

@@ -74,6 +74,18 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     if caps.extensions.contains("VK_EXT_blend_operation_advanced") {
         chain = chain.push_next(&mut blend);
     }
+    let mut meshes = vk::PhysicalDeviceMeshShaderPropertiesEXT::default();
+    if caps.has_feature(Feature::MeshShader) {
+        chain = chain.push_next(&mut meshes);
+    }
+    let mut structures = vk::PhysicalDeviceAccelerationStructurePropertiesKHR::default();
+    if caps.has_feature(Feature::AccelerationStructure) {
+        chain = chain.push_next(&mut structures);
+    }
+    let mut rays = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
+    if caps.has_feature(Feature::RayTracingPipeline) {
+        chain = chain.push_next(&mut rays);
+    }
     if caps.is_subset() {
         chain = chain.push_next(&mut subset);
     }
@@ -85,6 +97,10 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     }
     // SAFETY: `instance` listed `physical`, which knows each struct in the chain.
     unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
+    let p_next = std::ptr::null_mut();
+    caps.meshes = vk::PhysicalDeviceMeshShaderPropertiesEXT { p_next, ..meshes };
+    caps.structures = vk::PhysicalDeviceAccelerationStructurePropertiesKHR { p_next, ..structures };
+    caps.rays = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR { p_next, ..rays };
     caps.subgroup_operations = subgroup.supported_operations;
     caps.subgroup_stages = subgroup.supported_stages;
     caps.subgroup_sizes = [sizes.min_subgroup_size, sizes.max_subgroup_size];

@@ -65,7 +65,8 @@ impl Recorder<'_> {
             .dst_binding(binding.binding.0)
             .dst_array_element(element)
             .descriptor_type(binding.ty);
-        let (buffers, texels, images);
+        let (buffers, texels, images, structures);
+        let mut of_structures = vk::WriteDescriptorSetAccelerationStructureKHR::default();
         let write = match *descriptor {
             DescriptorPlan::Buffer { buffer, offset, range, .. } => {
                 buffers = [vk::DescriptorBufferInfo { buffer: self.buffers[buffer.0], offset, range }];
@@ -90,6 +91,11 @@ impl Recorder<'_> {
                     image_layout: barriers::layout(&self.plan.images[view.image.0], access),
                 }];
                 write.image_info(&images)
+            }
+            DescriptorPlan::Structure(index) => {
+                structures = [self.structures[index.0].raw];
+                of_structures = of_structures.acceleration_structures(&structures);
+                write.descriptor_count(1).push_next(&mut of_structures)
             }
             DescriptorPlan::Sampler(state) => {
                 images = [vk::DescriptorImageInfo::default().sampler(self.sampler(state)?)];

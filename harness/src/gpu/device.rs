@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use ash::{ext, khr, vk};
@@ -13,6 +13,7 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use super::exclusion::exclusive;
 use super::features::{self, RawFeatures};
 use super::instance::{Instance, Physical};
+use super::stopwatch::Clock;
 use super::{GpuError, called};
 use crate::plan::{DeviceCaps, DeviceRequest, FEATURE_GROUPS, Feature, PORTABILITY_SUBSET, dependencies};
 
@@ -55,6 +56,14 @@ pub(super) fn complete(request: &DeviceRequest, caps: &DeviceCaps) -> DeviceRequ
     DeviceRequest { features, extensions }
 }
 
+/// How the handles of shader groups lie in a binding table.
+#[derive(Clone, Copy)]
+pub(super) struct HandleLayout {
+    pub(super) size: u32,
+    pub(super) alignment: u32,
+    pub(super) table_alignment: u32,
+}
+
 pub(crate) struct Device {
     pub(crate) raw: ash::Device,
     queue: Mutex<vk::Queue>,
@@ -63,6 +72,13 @@ pub(crate) struct Device {
     debug_utils: Option<ext::debug_utils::Device>,
     /// Where buffer addresses are not in core.
     addresses: Option<khr::buffer_device_address::Device>,
+    meshes: OnceLock<ext::mesh_shader::Device>,
+    structures: OnceLock<khr::acceleration_structure::Device>,
+    rays: OnceLock<khr::ray_tracing_pipeline::Device>,
+    pub(super) handles: HandleLayout,
+    /// What the address of a build's scratch memory is a multiple of.
+    pub(super) scratch_alignment: u64,
+    pub(super) clock: Clock,
     /// Submitted work may still be running, so nothing may be freed.
     hung: AtomicBool,
     pub(super) instance: Arc<Instance>,
@@ -73,6 +89,7 @@ impl Device {
     pub(super) fn new(
         instance: &Arc<Instance>,
         physical: &Physical,
+        caps: &DeviceCaps,
         request: &DeviceRequest,
     ) -> Result<Self, GpuError> {
         let is_on = |feature: &Feature| request.features.contains(feature);
@@ -108,10 +125,35 @@ impl Device {
             debug_utils: instance.layer.is_some().then(|| ext::debug_utils::Device::new(&instance.raw, &raw)),
             addresses: (request.extensions.contains("VK_KHR_buffer_device_address"))
                 .then(|| khr::buffer_device_address::Device::new(&instance.raw, &raw)),
+            meshes: OnceLock::new(),
+            structures: OnceLock::new(),
+            rays: OnceLock::new(),
+            handles: HandleLayout {
+                size: caps.rays.shader_group_handle_size,
+                alignment: caps.rays.shader_group_handle_alignment,
+                table_alignment: caps.rays.shader_group_base_alignment,
+            },
+            scratch_alignment: caps.structures.min_acceleration_structure_scratch_offset_alignment.into(),
+            clock: physical.clock,
             hung: AtomicBool::new(false),
             instance: Arc::clone(instance),
             raw,
         })
+    }
+
+    /// The functions of `VK_EXT_mesh_shader`, which the plan must have asked for.
+    pub(super) fn meshes(&self) -> &ext::mesh_shader::Device {
+        self.meshes.get_or_init(|| ext::mesh_shader::Device::new(&self.instance.raw, &self.raw))
+    }
+
+    /// Those of `VK_KHR_acceleration_structure`, likewise.
+    pub(super) fn structures(&self) -> &khr::acceleration_structure::Device {
+        self.structures.get_or_init(|| khr::acceleration_structure::Device::new(&self.instance.raw, &self.raw))
+    }
+
+    /// Those of `VK_KHR_ray_tracing_pipeline`, likewise.
+    pub(super) fn rays(&self) -> &khr::ray_tracing_pipeline::Device {
+        self.rays.get_or_init(|| khr::ray_tracing_pipeline::Device::new(&self.instance.raw, &self.raw))
     }
 
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
@@ -215,7 +257,7 @@ mod tests {
         };
         for name in gpu.caps().extensions.iter().filter(|name| dependencies(name, 0).all(is_at_hand)) {
             let request = DeviceRequest { extensions: [name.clone()].into(), ..DeviceRequest::default() };
-            Device::new(&gpu.instance, &gpu.physical, &complete(&request, gpu.caps())).unwrap();
+            Device::new(&gpu.instance, &gpu.physical, gpu.caps(), &complete(&request, gpu.caps())).unwrap();
             let errors = gpu.instance.inbox.take().into_iter().filter(|message| message.is_error);
             refused.extend(errors.map(|error| format!("{name}: {}", error.text)));
         }

@@ -9,6 +9,7 @@ use super::instance::{self, DeviceInfo, Instance, Physical, SetupError};
 use super::layer_settings::muting_settings;
 use super::pipeline::PipelineCache;
 use super::record::Recorder;
+use super::stopwatch::{PassTime, pass_times};
 use super::supplies::Supplies;
 use super::validation::{Inbox, Message, Validation};
 use super::{GpuError, caps, listening};
@@ -110,7 +111,8 @@ impl Gpu {
                 let (mut requests, kept) = match devices.iter().position(|(_, kept)| kept.enabled == enabled) {
                     Some(index) => devices.remove(index),
                     None => {
-                        let device = Arc::new(shared(|| Device::new(&self.instance, &self.physical, &enabled))?);
+                        let device =
+                            Arc::new(shared(|| Device::new(&self.instance, &self.physical, &self.caps, &enabled))?);
                         let mut messages = Vec::new();
                         self.instance.inbox.deliver(None, &[], &mut messages);
                         (Vec::new(), Kept { enabled, messages, device, spares: Arc::default() })
@@ -133,7 +135,7 @@ impl Gpu {
         pipelines: &mut PipelineCache,
         sink: Sink,
         messages: &mut Vec<Message>,
-    ) -> Result<(), GpuError> {
+    ) -> Result<Vec<PassTime>, GpuError> {
         let mut listed = plan.images.iter().filter(|image| !image.unlisted);
         if let Some(lacked) = listed.find_map(|image| caps::lacked_for(&self.instance, self.physical.raw, image)) {
             return Err(GpuError::Lacks(lacked));
@@ -160,7 +162,7 @@ impl Gpu {
         cache: &mut PipelineCache,
         sink: Sink,
         messages: &mut Vec<Message>,
-    ) -> Result<(), GpuError> {
+    ) -> Result<Vec<PassTime>, GpuError> {
         let deliver =
             |span: Option<&Span>, messages: &mut _| self.instance.inbox.deliver(span, &plan.allowed_messages, messages);
         deliver(None, messages);
@@ -188,10 +190,11 @@ impl Gpu {
             }
         }
         recorder.flush(self.timeout, sink)?;
+        let times = pass_times(&plan.timers, &recorder.times);
         drop(recorder);
         // After an error they may be half recorded, and are dropped instead.
         spares().push(supplies);
-        Ok(())
+        Ok(times)
     }
 }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exclusion::exclusive;
 use super::layer_settings::{LOADER_FILTER, own_settings};
+use super::stopwatch::Clock;
 use super::validation::{Inbox, LAYER, Validation};
 use super::{GpuError, called};
 use crate::plan::{NEWEST_VULKAN, version_text};
@@ -177,6 +178,7 @@ pub(crate) struct Physical {
     pub(crate) raw: vk::PhysicalDevice,
     /// A family with graphics and compute.
     pub(crate) queue_family: u32,
+    pub(super) clock: Clock,
     pub(crate) info: DeviceInfo,
 }
 
@@ -307,7 +309,9 @@ impl Instance {
             layer: self.layer.clone(),
             unusable,
         };
-        Physical { raw, queue_family: family.unwrap_or(0) as u32, info }
+        let bits = family.map_or(0, |family| families[family].timestamp_valid_bits);
+        let clock = Clock { nanoseconds_per_tick: properties.limits.timestamp_period, bits };
+        Physical { raw, queue_family: family.unwrap_or(0) as u32, clock, info }
     }
 }
 

@@ -9,6 +9,7 @@ mod arena;
 #[cfg(test)]
 mod barrier_tests;
 mod barriers;
+mod calls;
 mod caps;
 mod descriptors;
 mod device;
@@ -23,7 +24,10 @@ mod listening;
 mod pipeline;
 #[cfg(feature = "window")]
 mod present;
+mod ray_pipeline;
 mod record;
+mod stopwatch;
+mod structures;
 mod supplies;
 mod transfers;
 mod validation;
@@ -39,6 +43,7 @@ pub(crate) use layer_settings::{LOADER_FILTER, muting_settings, shield_layer};
 pub use pipeline::PipelineCache;
 #[cfg(feature = "window")]
 pub(crate) use present::{Presented, Presenter};
+pub use stopwatch::PassTime;
 pub use validation::{Message, Validation};
 
 /// Why a plan did not run to its end.

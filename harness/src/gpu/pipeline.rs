@@ -7,6 +7,7 @@ use ash::vk;
 
 use super::arena::Arena;
 use super::device::Device;
+use super::ray_pipeline::{self, Tables};
 use super::{GpuError, graphics};
 use crate::plan::{PipelinePlan, PipelineSetup, ProgramCode, stage_flag};
 
@@ -24,6 +25,8 @@ pub(super) struct Pipeline {
     pub(super) point: vk::PipelineBindPoint,
     pub(super) layout: vk::PipelineLayout,
     pub(super) set_layouts: Vec<vk::DescriptorSetLayout>,
+    /// Those of a ray-tracing pipeline.
+    pub(super) tables: Option<Tables>,
 }
 
 impl PipelineCache {
@@ -146,7 +149,13 @@ fn create_pipeline(arena: &mut Arena, plan: &PipelinePlan, modules: &[vk::Shader
             None => stage,
         });
     }
+    let mut tables = None;
     let (raw, point) = match &plan.setup {
+        PipelineSetup::RayTracing(rays) => {
+            let (raw, made) = ray_pipeline::create(arena, rays, &stages, layout)?;
+            tables = Some(made);
+            (raw, vk::PipelineBindPoint::RAY_TRACING_KHR)
+        }
         PipelineSetup::Graphics(graphics) => {
             (graphics::create(arena, graphics, &stages, layout)?, vk::PipelineBindPoint::GRAPHICS)
         }
@@ -159,5 +168,5 @@ fn create_pipeline(arena: &mut Arena, plan: &PipelinePlan, modules: &[vk::Shader
         }
     };
     arena.device.name(raw, &plan.code.0.reflection.program);
-    Ok(Pipeline { raw, point, layout, set_layouts })
+    Ok(Pipeline { raw, point, layout, set_layouts, tables })
 }

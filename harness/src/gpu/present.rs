@@ -92,8 +92,9 @@ impl Presenter {
         let (physical, format) = (physicals.swap_remove(index), formats[index].ok_or(SetupError::NoDevice)?);
         let extensions = [khr::swapchain::NAME.to_string_lossy().into_owned()].into();
         let request = DeviceRequest { extensions, ..DeviceRequest::default() };
-        let request = device::complete(&request, &caps::query(&surface.instance, physical.raw)?);
-        let device = Arc::new(Device::new(&surface.instance, &physical, &request)?);
+        let caps = caps::query(&surface.instance, physical.raw)?;
+        let request = device::complete(&request, &caps);
+        let device = Arc::new(Device::new(&surface.instance, &physical, &caps, &request)?);
         let calls = khr::swapchain::Device::new(&surface.instance.raw, &device.raw);
         let (swapchain, extent) = Default::default();
         let presenter = Self { swapchain, images: Vec::new(), extent, format, calls, device, physical, surface };

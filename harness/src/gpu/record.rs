@@ -13,9 +13,10 @@ use super::barriers::{self, Barriers};
 use super::device::Device;
 use super::graphics::create_render_pass;
 use super::pipeline::Pipeline;
+use super::structures::Structure;
 use super::supplies::Supplies;
 use super::transfers::Transfers;
-use crate::plan::{AddressPatch, Command, DrawCall, Graphics, IndirectDraws, Object, Op, Plan, Source, View};
+use crate::plan::{AddressPatch, Command, DrawCall, Graphics, Object, Op, Plan, Source, View};
 use crate::resolve::{Contents, Read, Sink};
 use crate::scene::{RowOrder, SamplerState};
 
@@ -34,6 +35,9 @@ pub(super) struct Recorder<'a> {
     pub(super) arena: Arena,
     pub(super) buffers: Vec<vk::Buffer>,
     pub(super) images: Vec<vk::Image>,
+    pub(super) structures: Vec<Structure>,
+    /// What each of the plan's timers has measured so far.
+    pub(super) times: Vec<Option<Duration>>,
     pub(super) views: HashMap<View, vk::ImageView>,
     pub(super) samplers: Vec<(SamplerState, vk::Sampler)>,
     pub(super) supplies: &'a mut Supplies,
@@ -54,7 +58,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
         let buffers: Vec<_> = plan.buffers.iter().map(|buffer| arena.buffer(buffer)).collect::<Result<_, _>>()?;
-        let recorder = Self {
+        let mut recorder = Self {
             plan,
             pipelines,
             device: &device.raw,
@@ -62,6 +66,8 @@ impl<'a> Recorder<'a> {
             batch: Arena::new(device),
             buffers: buffers.iter().map(|buffer| buffer.raw).collect(),
             images: plan.images.iter().map(|image| arena.image(image)).collect::<Result<_, _>>()?,
+            structures: Vec::new(),
+            times: vec![None; plan.timers.len()],
             views: HashMap::new(),
             samplers: Vec::new(),
             supplies,
@@ -76,6 +82,10 @@ impl<'a> Recorder<'a> {
             // SAFETY: `arena` keeps the memory mapped, all of it is initialised, and no command uses it yet.
             let bytes = unsafe { std::slice::from_raw_parts_mut(buffer.memory.as_ptr(), buffer.size) };
             recorder.put_addresses(&planned.addresses, bytes);
+        }
+        for planned in &plan.structures {
+            let structure = Structure::new(&mut recorder.arena, planned, &recorder.structures, &recorder.buffers)?;
+            recorder.structures.push(structure);
         }
         Ok(recorder)
     }
@@ -98,8 +108,10 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         self.end_pass();
+        self.supplies.stopwatch.switch(self.commands, None)?;
         barriers::release_to_host(self.device, self.commands);
         self.arena.device.submit(self.commands, self.supplies.fence, timeout)?;
+        self.supplies.stopwatch.read(&mut self.times)?;
         self.supplies.reset()?;
         for (read, buffers) in self.reads.drain(..) {
             // SAFETY: `batch` keeps the memory mapped. The finished submission wrote all of it,
@@ -120,6 +132,10 @@ impl<'a> Recorder<'a> {
             self.arena.device.begin(self.commands)?;
         }
         self.batch_ops += 1;
+        if self.supplies.stopwatch.would_switch(op.timer) {
+            self.end_pass();
+            self.supplies.stopwatch.switch(self.commands, op.timer)?;
+        }
         self.synchronize(op);
         match &op.command {
             Command::Frames(_) => {}
@@ -136,17 +152,10 @@ impl<'a> Recorder<'a> {
             &Command::CopyImage { from, to, flip } => self.transfers().copy_image(from, to, flip),
             &Command::Blit { from, to, filter } => self.transfers().blit(from, to, filter),
             Command::Draw(draw) => self.draw(draw, frame)?,
-            Command::Dispatch { bindings, groups: [x, y, z], indirect } => {
+            Command::Build(index) => self.structures[index.0].build(&self.arena.device, self.commands),
+            Command::Dispatch { bindings, groups, indirect } => {
                 self.bind(bindings, frame)?;
-                // SAFETY: the command buffer is recording, with a compute pipeline bound, and a buffer holds its counts.
-                unsafe {
-                    match indirect {
-                        Some((buffer, offset)) => {
-                            self.device.cmd_dispatch_indirect(self.commands, self.buffers[buffer.0], *offset)
-                        }
-                        None => self.device.cmd_dispatch(self.commands, *x, *y, *z),
-                    }
-                }
+                self.dispatch(&self.pipelines[bindings.pipeline], *groups, *indirect);
             }
             Command::Read { sources, read } => {
                 let buffers = sources.iter().map(|source| self.read(*source)).collect::<Result<_, _>>()?;
@@ -244,38 +253,9 @@ impl<'a> Recorder<'a> {
             if let Some((buffer, ty, _)) = draw.indices {
                 device.cmd_bind_index_buffer(commands, self.buffers[buffer.0], 0, ty);
             }
-            let DrawCall { first, count, first_instance, instances, .. } = *draw;
-            match (draw.indirect, draw.indices) {
-                (Some(indirect), indices) => self.draw_indirect(indirect, indices.is_some()),
-                (None, Some((.., vertex_offset))) => {
-                    device.cmd_draw_indexed(commands, count, instances, first, vertex_offset, first_instance);
-                }
-                (None, None) => device.cmd_draw(commands, count, instances, first, first_instance),
-            }
         }
+        self.issue_draw(draw);
         Ok(())
-    }
-
-    fn draw_indirect(&self, indirect: IndirectDraws, is_indexed: bool) {
-        let IndirectDraws { commands: (buffer, offset), draws, stride, count } = indirect;
-        let buffer = self.buffers[buffer.0];
-        let commands = self.commands;
-        let device = &self.arena.device;
-        let counted = || ash::khr::draw_indirect_count::Device::new(&device.instance.raw, &device.raw);
-        // SAFETY: the command buffer is recording a pass, with all of the draw's state bound. The buffers
-        // hold the commands and their count, and the planner asked for the extension if there is a count.
-        unsafe {
-            match (count.map(|(buffer, at)| (self.buffers[buffer.0], at)), is_indexed) {
-                (None, false) => self.device.cmd_draw_indirect(commands, buffer, offset, draws, stride),
-                (None, true) => self.device.cmd_draw_indexed_indirect(commands, buffer, offset, draws, stride),
-                (Some((count, at)), false) => {
-                    counted().cmd_draw_indirect_count(commands, buffer, offset, count, at, draws, stride)
-                }
-                (Some((count, at)), true) => {
-                    counted().cmd_draw_indexed_indirect_count(commands, buffer, offset, count, at, draws, stride);
-                }
-            }
-        }
     }
 
     fn read(&mut self, source: Source) -> Result<(Mapped, RowOrder), GpuError> {

@@ -1,21 +1,27 @@
 //! The pools and the fence that any submission needs. They are reset, not remade, between
 //! cases: on a GPU each costs a call into the kernel, which threads make one at a time.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ash::vk;
 
 use super::arena::Arena;
 use super::device::Device;
+use super::stopwatch::Stopwatch;
 use super::{GpuError, called};
 use crate::plan::LayoutBinding;
 
 /// The kept pool holds this many sets, and as many descriptors of each type.
 const DESCRIPTORS: u32 = 256;
+/// The types of descriptor that it holds: those of Vulkan 1.0.
+const POOLED_TYPES: RangeInclusive<i32> =
+    vk::DescriptorType::SAMPLER.as_raw()..=vk::DescriptorType::INPUT_ATTACHMENT.as_raw();
 
 pub(super) struct Supplies {
     pub(super) commands: vk::CommandBuffer,
     pub(super) fence: vk::Fence,
+    pub(super) stopwatch: Stopwatch,
     command_pool: vk::CommandPool,
     descriptor_pool: vk::DescriptorPool,
     /// Sets and descriptors that the pool can still give, whatever their types.
@@ -27,11 +33,18 @@ impl Supplies {
     pub(super) fn new(device: &Arc<Device>) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
         let (command_pool, commands) = arena.command_buffer()?;
-        let types = vk::DescriptorType::SAMPLER.as_raw()..=vk::DescriptorType::INPUT_ATTACHMENT.as_raw();
-        let sizes = types.map(|ty| (vk::DescriptorType::from_raw(ty), DESCRIPTORS));
+        let sizes = POOLED_TYPES.map(|ty| (vk::DescriptorType::from_raw(ty), DESCRIPTORS));
         let descriptor_pool = create_pool(&mut arena, DESCRIPTORS, sizes)?;
         let fence = arena.fence(&vk::FenceCreateInfo::default())?;
-        Ok(Self { commands, fence, command_pool, descriptor_pool, room: DESCRIPTORS, arena })
+        Ok(Self {
+            commands,
+            fence,
+            stopwatch: Stopwatch::new(device),
+            command_pool,
+            descriptor_pool,
+            room: DESCRIPTORS,
+            arena,
+        })
     }
 
     /// Forgets the last submission, which has finished.
@@ -49,7 +62,7 @@ impl Supplies {
         Ok(())
     }
 
-    /// Sets that last until the next reset. If the kept pool is full, `overflow` owns one of their own.
+    /// Sets that last until the next reset. If the kept pool cannot give them, `overflow` owns one of their own.
     pub(super) fn descriptor_sets(
         &mut self,
         bindings: &[LayoutBinding],
@@ -60,7 +73,8 @@ impl Supplies {
             return Ok(Vec::new());
         }
         let needed = bindings.iter().fold(layouts.len() as u32, |sum, binding| sum.saturating_add(binding.count));
-        let pool = match self.room.checked_sub(needed) {
+        let has_types = bindings.iter().all(|binding| POOLED_TYPES.contains(&binding.ty.as_raw()));
+        let pool = match self.room.checked_sub(needed).filter(|_| has_types) {
             Some(room) => {
                 self.room = room;
                 self.descriptor_pool

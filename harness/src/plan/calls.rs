@@ -11,9 +11,9 @@ use super::pipelines::Pipelines;
 use super::vertices::{Vertices, indirect_counts};
 use super::{
     Bindings, Command, DescriptorPlan, DrawCall, Feature, Graphics, LayoutBinding, Object, PassLayout, PipelineSetup,
-    Result, View,
+    RayPipeline, Result, View,
 };
-use crate::emitter::reflection::{Conventions, Dialect, Reflection};
+use crate::emitter::reflection::{Conventions, Dialect, Reflection, Stage};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::BuiltIn;
 use crate::resolve::{Attachments, Dispatch, Draw, Inputs, uses_addresses};
@@ -35,15 +35,26 @@ type Sets = Vec<Vec<Option<DescriptorPlan>>>;
 
 impl Call<'_, '_> {
     pub fn dispatch(mut self, dispatch: &Dispatch) -> Result<()> {
-        let Dispatch { given, inputs } = dispatch;
+        let Dispatch { given, inputs, rays } = dispatch;
         let needs = &mut self.draft.needs;
         self.pipelines.admit(needs, inputs)?;
-        for (groups, most) in given.groups.into_iter().zip(needs.caps.limits.max_compute_work_group_count) {
-            needs.within(self.span, "workgroups along an axis", groups, most)?;
-        }
+        let setup = match rays {
+            None => {
+                needs.require_group_count(self.span, Stage::Compute, given.groups)?;
+                PipelineSetup::Compute
+            }
+            Some(tables) => {
+                let depth = needs.require_for_trace(self.span, tables, given.groups)?;
+                if let Some(size) = given.indirect {
+                    needs.require_feature(self.span, Feature::RayTracingPipelineTraceRaysIndirect)?;
+                    self.draft.buffers.declared(size.buffer, vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS)?;
+                }
+                PipelineSetup::RayTracing(RayPipeline::new(tables, &inputs.program, depth))
+            }
+        };
         let indirect = given.indirect.map(|at| indirect_counts(self.draft, &mut self.accesses, at)).transpose()?;
         let (layouts, sets) = self.descriptors(inputs, None, None)?;
-        let bindings = self.bindings(inputs, layouts, sets, None, PipelineSetup::Compute)?;
+        let bindings = self.bindings(inputs, layouts, sets, None, setup)?;
         self.draft.push(self.span, self.accesses, Command::Dispatch { bindings, groups: given.groups, indirect });
         Ok(())
     }
@@ -53,6 +64,9 @@ impl Call<'_, '_> {
         let reflection = &inputs.program.reflection;
         let span = self.span;
         self.pipelines.admit(&mut self.draft.needs, inputs)?;
+        if let (Some(groups), Some(first)) = (given.groups, reflection.stages.first()) {
+            self.draft.needs.require_group_count(span, first.stage, groups)?;
+        }
         let (mut views, pass) = self.attach(draw)?;
 
         let mut vertices = Vertices { draft: self.draft, accesses: &mut self.accesses, span, draw: given };
@@ -107,6 +121,7 @@ impl Call<'_, '_> {
             count: given.count,
             first_instance: given.first_instance,
             instances: given.instances,
+            groups: given.groups,
             indirect,
         };
         self.draft.push(span, self.accesses, Command::Draw(Box::new(call)));

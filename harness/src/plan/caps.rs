@@ -34,6 +34,12 @@ pub struct DeviceCaps {
     pub instance_extensions: BTreeSet<String>,
     /// Its limits.
     pub limits: vk::PhysicalDeviceLimits,
+    /// Those of task and mesh shaders.
+    pub meshes: vk::PhysicalDeviceMeshShaderPropertiesEXT<'static>,
+    /// Those of acceleration structures.
+    pub structures: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static>,
+    /// Those of ray-tracing pipelines.
+    pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
     /// The properties of each format, by its raw value.
     pub formats: Vec<vk::FormatProperties>,
     /// The sample counts of each format that has 2D images, whatever their usage.

@@ -79,6 +79,7 @@ impl<'d> Descriptors<'_, 'd> {
             Feed::Buffer(view) => self.buffer(span, fed, view),
             Feed::TexelBuffer(buffer, format) => self.texel_buffer(span, fed, *buffer, *format),
             Feed::Texture(texture) => self.texture(span, fed, texture),
+            Feed::Structure(id) => self.draft.structure(self.span, *id).map(DescriptorPlan::Structure),
             Feed::Sampler(state) => {
                 self.draft.needs.require_for_sampler(span, state)?;
                 Ok(DescriptorPlan::Sampler(*state))

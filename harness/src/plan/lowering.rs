@@ -8,25 +8,28 @@ use super::draft::Draft;
 use super::images::Images;
 use super::needs::{Needs, Tally};
 use super::pipelines::Pipelines;
+use super::rays::Structures;
 use super::transfers::Transfers;
 use super::{Command, DeviceCaps, Object, Op, Plan, Result};
 use crate::resolve::{self, Action, Resolved};
+use crate::scene::Timed;
 
 pub(super) fn lower(resolved: &Resolved, caps: &DeviceCaps) -> Result<Plan> {
     let scene = resolved.scene;
     let mut needs = Needs::new(caps, scene.rules);
     scene.requirements.iter().try_for_each(|requirement| needs.require(requirement))?;
     let mut lowering = Lowering {
-        draft: Draft { needs, buffers: Buffers::new(scene)?, ops: Vec::new() },
+        draft: Draft { needs, buffers: Buffers::new(scene)?, structures: Structures::new(scene), ops: Vec::new() },
         images: Images::new(resolved),
         pipelines: Pipelines::new(scene),
         tally: Tally::default(),
+        timed: &scene.timed,
     };
     match resolved.ops.first() {
         Some(first) if scene.frames > 1 => lowering.frames(resolved, first)?,
         _ => resolved.ops.iter().try_for_each(|op| lowering.op(op))?,
     }
-    let Lowering { draft: Draft { needs, buffers, ops }, images, pipelines, .. } = lowering;
+    let Lowering { draft: Draft { needs, buffers, structures, ops }, images, pipelines, .. } = lowering;
     let mut images = images.plans;
     // An image has one layout at a time, so one that an op uses in two ways stays general.
     for Op { accesses, .. } in &ops {
@@ -42,8 +45,10 @@ pub(super) fn lower(resolved: &Resolved, caps: &DeviceCaps) -> Result<Plan> {
         device: needs.request,
         buffers: buffers.plans,
         images,
+        structures: structures.plans,
         pipelines: pipelines.plans,
         ops,
+        timers: scene.timed.iter().map(|timed| timed.name.clone()).collect(),
         allowed_messages: scene.allowed_messages.iter().map(|waiver| waiver.name.clone()).collect(),
         unlisted: needs.unlisted,
     })
@@ -54,6 +59,7 @@ struct Lowering<'a> {
     images: Images,
     pipelines: Pipelines<'a>,
     tally: Tally,
+    timed: &'a [Timed],
 }
 
 impl Lowering<'_> {
@@ -82,7 +88,8 @@ impl Lowering<'_> {
     }
 
     fn op(&mut self, op: &resolve::Op) -> Result<()> {
-        let Self { draft, images, pipelines, tally } = self;
+        let Self { draft, images, pipelines, tally, timed } = self;
+        let start = draft.ops.len();
         let span = &op.span;
         let step = op.step;
         match &op.action {
@@ -98,6 +105,15 @@ impl Lowering<'_> {
             &Action::Copy { from, to } => Transfers { draft, images, span }.copy(from, to),
             Action::Read(read) => Transfers { draft, images, span }.read(read),
         }?;
+        // Uploads and builds come before a call's own op, and are no part of its time.
+        let first_timed = match op.action {
+            Action::Draw(_) | Action::Dispatch(_) => draft.ops.len() - 1,
+            Action::Read(_) => draft.ops.len(),
+            _ => start,
+        };
+        let next = timed.partition_point(|timed| timed.steps.end <= step);
+        let timer = timed.get(next).is_some_and(|timed| timed.steps.contains(&step)).then_some(next);
+        draft.ops[first_timed..].iter_mut().for_each(|op| op.timer = timer);
         tally.count(&draft.buffers.plans, &images.plans, &draft.ops);
         tally.require_room(&draft.needs, span)
     }

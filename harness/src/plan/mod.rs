@@ -14,6 +14,7 @@ mod lowering;
 mod model;
 mod needs;
 mod pipelines;
+mod rays;
 mod registry;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ pub(crate) use caps::{NEWEST_VULKAN, PORTABILITY_SUBSET, version_text};
 pub(crate) use images::clear_bits;
 pub use model::*;
 pub(crate) use needs::{component_limits, per_stage_limits};
+pub use rays::{GeometryPlan, RayPipeline, ShaderGroup, StructureContents, StructureIndex, StructurePlan};
 pub use registry::Feature;
 pub(crate) use registry::{FEATURE_GROUPS, FeatureGroup, dependencies};
 

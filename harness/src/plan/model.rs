@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use vk_sync::AccessType;
 
-use super::{DeviceRequest, aspect_flags};
+use super::{DeviceRequest, RayPipeline, StructureIndex, StructurePlan, aspect_flags};
 use crate::emitter::Program;
 use crate::emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
 use crate::emitter::source::{Span, Spanned};
@@ -23,10 +23,14 @@ pub struct Plan {
     pub buffers: Vec<BufferPlan>,
     /// The images to make.
     pub images: Vec<ImagePlan>,
+    /// The acceleration structures to make.
+    pub structures: Vec<StructurePlan>,
     /// The pipelines to make.
     pub pipelines: Vec<PipelinePlan>,
     /// The commands to run, in order.
     pub ops: Vec<Op>,
+    /// The name of each timer.
+    pub timers: Vec<String>,
     /// Validation message ids that do not fail the scene.
     pub allowed_messages: Vec<String>,
     /// What the device must be shown to handle before the plan's verdict can be trusted.
@@ -163,6 +167,7 @@ pub struct PipelinePlan {
 pub enum PipelineSetup {
     Graphics(Box<Graphics>),
     Compute,
+    RayTracing(RayPipeline),
 }
 
 impl PipelinePlan {
@@ -245,6 +250,8 @@ pub struct Op {
     pub accesses: Vec<(Object, AccessType)>,
     /// What it does.
     pub command: Command,
+    /// The index of the timer that its time counts towards.
+    pub timer: Option<usize>,
 }
 
 /// One aspect of all layers of one level of an image.
@@ -344,7 +351,10 @@ pub enum Command {
         to: (ImageIndex, Subresource),
         filter: Option<vk::Filter>,
     },
+    /// Builds an acceleration structure from what its buffers now hold.
+    Build(StructureIndex),
     Draw(Box<DrawCall>),
+    /// Runs a compute pipeline, or traces so many rays.
     Dispatch {
         bindings: Bindings,
         groups: [u32; 3],
@@ -394,6 +404,7 @@ pub enum DescriptorPlan {
     TexelBuffer(BufferIndex, Format),
     Image(View, Option<SamplerState>),
     Sampler(SamplerState),
+    Structure(StructureIndex),
 }
 
 /// An image view.
@@ -446,7 +457,9 @@ pub struct DrawCall {
     pub count: u32,
     pub first_instance: u32,
     pub instances: u32,
-    /// Takes the place of the four counts above.
+    /// The work groups of a mesh pipeline.
+    pub groups: Option<[u32; 3]>,
+    /// Takes the place of the counts above.
     pub indirect: Option<IndirectDraws>,
 }
 

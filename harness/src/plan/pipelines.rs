@@ -56,7 +56,7 @@ impl<'a> Pipelines<'a> {
         for module in inputs.program.modules.iter().filter(|module| module.stage.has_work_groups()) {
             let has_constants = inputs.constants.keys().any(|(stage, _)| *stage == module.stage);
             let stage = has_constants.then(|| specialized(module, &inputs.constants)).flatten();
-            needs.require_workgroup(span, stage.as_ref().map_or(&module.needs, |stage| &stage.needs))?;
+            needs.require_workgroup(span, module.stage, stage.as_ref().map_or(&module.needs, |stage| &stage.needs))?;
         }
         self.plans.push(plan);
         Ok(self.plans.len() - 1)

@@ -56,8 +56,8 @@ impl<'a> Buffers<'a> {
         self.require(span, at, bytes, "reads its counts")
     }
 
-    pub fn require_commands(&self, span: &Span, indirect: Indirect, is_indexed: bool) -> Result<()> {
-        let size = Indirect::command_size(is_indexed);
+    /// Each command has `size` bytes.
+    pub fn require_commands(&self, span: &Span, indirect: Indirect, size: u32) -> Result<()> {
         if indirect.stride < size || !indirect.stride.is_multiple_of(4) {
             let message = format!("the `stride` of these commands is a multiple of 4, from {size} up");
             return Err(span.error(message).into());

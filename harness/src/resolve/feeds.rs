@@ -149,9 +149,6 @@ impl<'a, 'f> Feeder<'a, 'f> {
             );
             return Err(span.error(message).into());
         }
-        if ty == Ty::ACCELERATION_STRUCTURE_KHR {
-            return Err(Refusal::Unsupported(self.span.error(format!("shaderproof cannot bind {ty:?} descriptors"))));
-        }
         resources.retain(|&index| serves(ty, &all[index]));
         let given_count = given.descriptors.last_key_value().map_or(1, |(last, _)| last.saturating_add(1));
         let count = resources.iter().map(|&index| all[index].count()).fold(given_count, u32::max);
@@ -177,7 +174,9 @@ impl<'a, 'f> Feeder<'a, 'f> {
         match self.images.timeline.scene.rules.unset {
             // A script may leave out the end of an array that its shaders never reach.
             UnsetInputs::Zero if has_some => Ok(Rest::Unwritten),
-            _ if fed.ty == Ty::STORAGE_TEXEL_BUFFER => Err(self.nothing_sets(fed, resource, first)),
+            _ if matches!(fed.ty, Ty::STORAGE_TEXEL_BUFFER | Ty::ACCELERATION_STRUCTURE_KHR) => {
+                Err(self.nothing_sets(fed, resource, first))
+            }
             UnsetInputs::GlDefaults => Ok(Rest::Default),
             // Which members of a uniform block may be left out has been checked already.
             UnsetInputs::Refused if fed.ty == Ty::UNIFORM_BUFFER && resource.count() > 0 => Ok(Rest::Default),
@@ -210,6 +209,7 @@ impl<'a, 'f> Feeder<'a, 'f> {
         let kind = match fed.ty {
             Ty::UNIFORM_BUFFER if resource.name == Resource::GLOBALS => return None,
             Ty::UNIFORM_BUFFER => UnitKind::UniformBuffer,
+            Ty::STORAGE_BUFFER if resource.holds_counters() => UnitKind::AtomicCounter,
             Ty::STORAGE_BUFFER => UnitKind::StorageBuffer,
             Ty::STORAGE_IMAGE | Ty::STORAGE_TEXEL_BUFFER => UnitKind::Image,
             _ => UnitKind::Texture,
@@ -240,6 +240,7 @@ impl<'a, 'f> Feeder<'a, 'f> {
                 Descriptor::Buffer(view) => Feed::Buffer(*view),
                 Descriptor::TexelBuffer(buffer, format) => Feed::TexelBuffer(*buffer, *format),
                 Descriptor::Sampler(state) => Feed::Sampler(*state),
+                Descriptor::Structure(id) => Feed::Structure(*id),
                 Descriptor::Texture(view) => {
                     let found = self.images.find(&held.span, &view.image).ok()?;
                     Feed::Texture(textures::view(&self.images.timeline, found, view, Ty::SAMPLED_IMAGE, None).ok()?)
@@ -300,12 +301,14 @@ impl<'a, 'f> Feeder<'a, 'f> {
                 Feed::Texture(texture)
             }
             (Descriptor::Sampler(state), Ty::SAMPLER) => Feed::Sampler(*state),
+            (Descriptor::Structure(id), Ty::ACCELERATION_STRUCTURE_KHR) => Feed::Structure(*id),
             (other, ty) => {
                 let given = match other {
                     Descriptor::Buffer(_) => "a buffer",
                     Descriptor::TexelBuffer(..) => "a texel buffer",
                     Descriptor::Texture(_) => "a texture",
                     Descriptor::Sampler(_) => "a sampler",
+                    Descriptor::Structure(_) => "an acceleration structure",
                 };
                 let noun = fed.declared(reflection).next().map_or(format!("{ty:?}"), |own| own.kind.noun().into());
                 return Err(fault(format!("is a {noun}, and is given {given}")).into());

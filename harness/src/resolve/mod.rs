@@ -17,6 +17,7 @@ mod names;
 mod outputs;
 mod pointers;
 mod programs;
+mod rays;
 mod textures;
 mod timeline;
 mod unset;
@@ -28,6 +29,7 @@ pub use members::{Part, Slot, slots};
 pub use model::*;
 pub use pointers::uses_addresses;
 pub use programs::specialized;
+pub use rays::BOX_BYTES;
 pub use textures::{adapt, default_image, describe as describe_image, describe_shape, filters, holds, wide_format};
 pub use timeline::{image_bytes, level_bytes};
 pub use unset::Supplied;
@@ -36,9 +38,9 @@ use self::buffers::Buffers;
 use self::images::Images;
 use self::programs::Programs;
 use crate::emitter::Program;
-use crate::emitter::reflection::Stage;
+use crate::emitter::reflection::{PipelineKind, Stage};
 use crate::emitter::source::Span;
-use crate::scene::{self, Bind, Data, ProgramId, Refusal, Scene, Step};
+use crate::scene::{self, Bind, Data, ProgramId, Refusal, Scene, Step, Strictness};
 
 type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -49,6 +51,7 @@ pub fn resolve<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Resul
 }
 
 fn resolve_steps<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Result<Resolved<'a>> {
+    rays::check_structures(scene)?;
     let mut resolver = Resolver {
         scene,
         programs: Programs::new(scene, programs),
@@ -109,22 +112,34 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn dispatch(&mut self, span: &Span, given: &'a scene::Dispatch) -> Result<Dispatch<'a>> {
-        let reflection = &self.programs.compiled(span, given.program)?.reflection;
-        if reflection.stage(Stage::Compute).is_none() || reflection.stages.len() > 1 {
-            let message = format!("`{}` is not a compute program, so it cannot be dispatched", reflection.program);
-            return Err(span.error(message).into());
-        }
+        let program = self.programs.compiled(span, given.program)?;
+        let rays = match program.modules.first().map(|module| module.stage.pipeline()) {
+            Some(PipelineKind::Compute) => None,
+            Some(PipelineKind::RayTracing) => Some(rays::tables(span, &self.scene[given.program], program)?),
+            Some(PipelineKind::Graphics) | None => {
+                let name = &program.reflection.program;
+                return Err(span
+                    .error(format!("`{name}` is not a compute program, so it cannot be dispatched"))
+                    .into());
+            }
+        };
         if let Some(groups) = given.indirect {
             self.buffers.require_counts(span, groups, 12)?;
         }
-        Ok(Dispatch { given, inputs: self.inputs(span, given.program, &given.binds)? })
+        let inputs = self.inputs(span, given.program, &given.binds)?;
+        if let Some(tables) = rays.as_ref().filter(|_| self.scene.rules.strictness == Strictness::Strict) {
+            rays::check_bound_structures(self.scene, &inputs, tables)?;
+        }
+        Ok(Dispatch { given, inputs, rays })
     }
 
     fn draw(&mut self, span: &Span, given: &'a scene::Draw) -> Result<Draw<'a>> {
         let reflection = &self.programs.compiled(span, given.program)?.reflection;
-        if reflection.stage(Stage::Vertex).is_none() || reflection.stage(Stage::Compute).is_some() {
-            let message = format!("a draw needs a vertex stage and no compute stage, unlike `{}`", reflection.program);
-            return Err(span.error(message).into());
+        let first = if given.groups.is_some() { Stage::Mesh } else { Stage::Vertex };
+        if reflection.stage(first).is_none() {
+            let error = span.error(format!("this draw needs a {first} stage, which `{}` lacks", reflection.program));
+            let help = "a mesh, compute or ray-tracing program takes `dispatch`, and no other does";
+            return Err(error.help(help).into());
         }
         let is_tessellated =
             [Stage::TessellationControl, Stage::TessellationEvaluation].map(|stage| reflection.stage(stage).is_some());
@@ -132,7 +147,7 @@ impl<'a> Resolver<'a, '_> {
             return Err(span.error("a patch list and the two tessellation stages go together").into());
         }
         if let Some(indirect) = given.indirect {
-            self.buffers.require_commands(span, indirect, given.indices.is_some())?;
+            self.buffers.require_commands(span, indirect, given.command_size())?;
         }
         let mut attachments = attachments::resolve(&mut self.images, span, given, reflection)?;
         let attributes = attributes::resolve(span, given, reflection, self.scene.rules)?;

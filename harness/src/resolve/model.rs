@@ -12,7 +12,7 @@ use crate::emitter::reflection::{Binding, Block, Location, Numeric, Reflection, 
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
     self, Address, Aspect, Blend, BufferId, BufferMetric, BufferView, Comparison, Image, ImageId, Margin, ProgramId,
-    Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, UnitKind,
+    RayTables, Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, TopLevelId, UnitKind,
 };
 use crate::texel::{Format, Number};
 
@@ -120,6 +120,8 @@ pub struct Draw<'a> {
 pub struct Dispatch<'a> {
     pub given: &'a scene::Dispatch,
     pub inputs: Inputs<'a>,
+    /// `None` for a compute program.
+    pub rays: Option<RayTables>,
 }
 
 /// What a draw renders into. All have one number of samples, and of layers.
@@ -241,6 +243,7 @@ pub enum Feed<'a> {
     TexelBuffer(BufferId, Format),
     Texture(Texture),
     Sampler(SamplerState),
+    Structure(TopLevelId),
 }
 
 /// An image as one shader sees it.

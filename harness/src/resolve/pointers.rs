@@ -94,7 +94,7 @@ impl<'a> Pointers<'a> {
                     .filter(|(leaf, _)| is_read(names, holder, leaf))
                     .try_for_each(|(leaf, pointee)| self.read_stored(walk, start, &leaf, pointee))
             }
-            Feed::TexelBuffer(..) | Feed::Texture(_) | Feed::Sampler(_) => Ok(()),
+            Feed::TexelBuffer(..) | Feed::Texture(_) | Feed::Sampler(_) | Feed::Structure(_) => Ok(()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Address, BufferId, ImageRef, SamplerState};
+use super::{Address, BufferId, ImageRef, SamplerState, TopLevelId};
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::Span;
 use crate::texel::{Format, Number};
@@ -59,6 +59,7 @@ pub enum UnitKind {
     Image,
     UniformBuffer,
     StorageBuffer,
+    AtomicCounter,
 }
 
 /// What a [`Bind`] sets its target to.
@@ -99,6 +100,8 @@ pub enum Descriptor {
     Texture(TextureView),
     /// A separate sampler.
     Sampler(SamplerState),
+    /// An acceleration structure.
+    Structure(TopLevelId),
 }
 
 /// A range of a buffer.

@@ -122,7 +122,9 @@ pub struct Draw {
     pub first_instance: u32,
     /// The number of instances.
     pub instances: u32,
-    /// Takes the place of the four counts above.
+    /// The work groups of a program with a mesh stage, which reads no vertices or indices.
+    pub groups: Option<[u32; 3]>,
+    /// Takes the place of the counts above.
     pub indirect: Option<Indirect>,
 }
 
@@ -144,8 +146,19 @@ impl Draw {
             count,
             first_instance: 0,
             instances: 1,
+            groups: None,
             indirect: None,
         }
+    }
+
+    /// The bytes of one of its indirect commands.
+    pub fn command_size(&self) -> u32 {
+        let size = match (self.groups, self.indices) {
+            (Some(_), _) => size_of::<vk::DrawMeshTasksIndirectCommandEXT>(),
+            (None, Some(_)) => size_of::<vk::DrawIndexedIndirectCommand>(),
+            (None, None) => size_of::<vk::DrawIndirectCommand>(),
+        };
+        size as u32
     }
 }
 
@@ -160,7 +173,7 @@ pub struct OutputBlend {
     pub write_mask: Option<vk::ColorComponentFlags>,
 }
 
-/// Draws whose counts lie in a buffer, as `VkDrawIndirectCommand` or `VkDrawIndexedIndirectCommand`.
+/// Draws whose counts lie in a buffer, as Vulkan's indirect commands of that kind of draw.
 #[derive(Clone, Copy, Debug)]
 pub struct Indirect {
     /// The first command.
@@ -171,13 +184,6 @@ pub struct Indirect {
     pub stride: u32,
     /// A `uint` that says how many are drawn.
     pub count: Option<Address>,
-}
-
-impl Indirect {
-    /// The bytes of one command.
-    pub fn command_size(is_indexed: bool) -> u32 {
-        if is_indexed { 20 } else { 16 }
-    }
 }
 
 /// The index buffer of a draw.
@@ -234,14 +240,22 @@ pub struct Stream {
     pub per_instance: bool,
 }
 
-/// One run of a compute program.
+impl Stream {
+    /// The number of values that a buffer of so many bytes holds for it.
+    pub fn values_in(&self, bytes: u64) -> u64 {
+        let after_first = bytes.checked_sub(u64::from(self.offset) + self.format.size() as u64);
+        after_first.map_or(0, |rest| rest.checked_div(self.stride.into()).unwrap_or(0) + 1)
+    }
+}
+
+/// One run of a compute or ray-tracing program.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
     /// Its program.
     pub program: ProgramId,
     /// Its uniforms and descriptors.
     pub binds: Vec<Bind>,
-    /// Workgroups in x, y and z.
+    /// Workgroups, or rays, in x, y and z.
     pub groups: [u32; 3],
     /// Three `uint`s that take the place of `groups`.
     pub indirect: Option<Address>,

@@ -6,12 +6,14 @@
 mod bind;
 mod check;
 mod draw;
+mod opengl;
+mod rays;
 mod resource;
 mod rules;
 mod state;
 mod validate;
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::path::PathBuf;
 
 use ash::vk;
@@ -26,6 +28,8 @@ pub use draw::{
     Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect, Stream,
     Target, Vertices,
 };
+pub use opengl::{FixedFunction, UniformCheck, UniformFact};
+pub use rays::{BottomLevel, Geometry, HitGroup, Instance, MAX_INSTANCE_NUMBER, Primitives, RayTables, TopLevel};
 pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape, StoredAddress, Surface};
 pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, UnsetInputs};
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
@@ -74,6 +78,8 @@ ids! {
     BufferId indexes buffers of Buffer, added by add_buffer;
     ImageId indexes images of Image, added by add_image;
     FramebufferId indexes framebuffers of Framebuffer, added by add_framebuffer;
+    BottomLevelId indexes bottom_levels of BottomLevel, added by add_bottom_level;
+    TopLevelId indexes top_levels of TopLevel, added by add_top_level;
 }
 
 /// One test.
@@ -93,8 +99,14 @@ pub struct Scene {
     pub images: Vec<Spanned<Image>>,
     /// What its draws render into.
     pub framebuffers: Vec<Spanned<Framebuffer>>,
+    /// The shapes that its rays can hit.
+    pub bottom_levels: Vec<Spanned<BottomLevel>>,
+    /// The acceleration structures that its shaders are given.
+    pub top_levels: Vec<Spanned<TopLevel>>,
     /// What it does, in order.
     pub steps: Vec<Spanned<Step>>,
+    /// The steps whose time on the device is measured, in order.
+    pub timed: Vec<Timed>,
     /// How many times the steps run. Checks are of the last frame, unless they name one.
     pub frames: u32,
     /// Validation message ids that do not fail it.
@@ -116,7 +128,10 @@ impl Scene {
             addresses: Vec::new(),
             images: Vec::new(),
             framebuffers: Vec::new(),
+            bottom_levels: Vec::new(),
+            top_levels: Vec::new(),
             steps: Vec::new(),
+            timed: Vec::new(),
             frames: 1,
             allowed_messages: Vec::new(),
             unproved_inputs: Vec::new(),
@@ -132,6 +147,15 @@ impl Scene {
         self.steps.push(span.with(step));
         Ok(())
     }
+}
+
+/// Steps that are timed together, such as those of a pass. Times of one name add up.
+#[derive(Clone, Debug)]
+pub struct Timed {
+    /// Its name in the results.
+    pub name: String,
+    /// Indices into [`Scene::steps`].
+    pub steps: Range<usize>,
 }
 
 /// Why a scene does not run.
@@ -187,12 +211,26 @@ pub struct Shaders {
     pub subgroups: Vec<(Stage, SubgroupControl)>,
     /// The test is that it does not compile; no step may use it.
     pub must_not_compile: bool,
+    /// The binding tables of a ray-tracing program. `None` is [`RayTables::in_order`].
+    pub rays: Option<RayTables>,
+    /// Lets a GL program leave its vertex, tessellation control and fragment stages to OpenGL's fixed ones.
+    pub fixed_function: Option<FixedFunction>,
+    /// What its reflection must say of its uniforms.
+    pub uniform_checks: Vec<Spanned<UniformCheck>>,
 }
 
 impl Shaders {
     /// A program that must compile, with no subgroup control.
     pub fn new(source: ProgramSource, options: Options) -> Self {
-        Self { source, options, subgroups: Vec::new(), must_not_compile: false }
+        Self {
+            source,
+            options,
+            subgroups: Vec::new(),
+            must_not_compile: false,
+            rays: None,
+            fixed_function: None,
+            uniform_checks: Vec::new(),
+        }
     }
 }
 
@@ -234,7 +272,7 @@ pub enum Step {
     Clear(Clear),
     /// Draws.
     Draw(Box<Draw>),
-    /// Runs a compute program.
+    /// Runs a compute or ray-tracing program.
     Dispatch(Dispatch),
     /// Overwrites part of a buffer.
     Write {

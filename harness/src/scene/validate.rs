@@ -2,7 +2,7 @@
 
 use super::{
     Bind, BufferId, Check, Colors, Data, Descriptor, Draw, Framebuffer, FramebufferId, ImageId, ImageRef, MAX_FRAMES,
-    ProgramId, Scene, Step, Value,
+    Primitives, ProgramId, Scene, Step, Value,
 };
 use crate::emitter::Diagnostic;
 use crate::emitter::source::Span;
@@ -19,6 +19,12 @@ impl Scene {
         for stored in &self.addresses {
             let mut addresses = [Some(stored.at), stored.to].into_iter().flatten();
             addresses.try_for_each(|address| at(&stored.span).buffer(address.buffer))?;
+        }
+        for bottom in &self.bottom_levels {
+            bottom.geometries.iter().try_for_each(|geometry| at(&bottom.span).primitives(&geometry.primitives))?;
+        }
+        for instance in self.top_levels.iter().flat_map(|top| &top.instances) {
+            at(&instance.span).within(instance.bottom_level.0, &self.bottom_levels, "a bottom level")?;
         }
         self.framebuffers.iter().try_for_each(|framebuffer| at(&framebuffer.span).attachments(framebuffer))?;
         self.steps.iter().try_for_each(|step| at(&step.span).step(step))
@@ -69,6 +75,16 @@ impl Handles<'_> {
         match data {
             Data::Buffer(id) => self.buffer(*id),
             Data::Image(plane) => self.image_ref(&plane.image),
+        }
+    }
+
+    fn primitives(&self, primitives: &Primitives) -> Result {
+        match primitives {
+            Primitives::Boxes(buffer) => self.buffer(*buffer),
+            Primitives::Triangles { positions, indices } => {
+                self.buffer(positions.buffer)?;
+                indices.iter().try_for_each(|indices| self.buffer(indices.buffer))
+            }
         }
     }
 
@@ -123,6 +139,7 @@ impl Handles<'_> {
                 Descriptor::TexelBuffer(buffer, _) => self.buffer(*buffer),
                 Descriptor::Texture(view) => self.image_ref(&view.image),
                 Descriptor::Sampler(_) => Ok(()),
+                Descriptor::Structure(id) => self.within(id.0, &self.scene.top_levels, "a structure"),
             }),
             Value::Addresses(addresses) => {
                 addresses.iter().flatten().try_for_each(|address| self.buffer(address.buffer))

@@ -149,7 +149,6 @@ fn a_fault_is_refused_at_its_line() {
 #[test]
 fn a_skip_names_what_is_missing() {
     for (name, text, part) in [
-        ("a.amber", "SHADER ray_generation r GLSL\nEND".to_owned(), "ray tracing"),
         ("a.amber", "SHADER compute k OPENCL-C\nEND".to_owned(), "OpenCL C"),
         ("a.shader_test", format!("{PIGLIT}GL_ARB_bindless_texture"), "`GL_ARB_bindless_texture`"),
         ("a.shader_test", format!("{PIGLIT}[vertex program]"), "`[vertex program]`"),

@@ -228,7 +228,7 @@ impl Call<'_> {
         let accesses =
             vec![(Object::Buffer(from), AccessType::TransferRead), (Object::Buffer(to), AccessType::TransferWrite)];
         let command = Command::CopyBuffer { from, to, to_offset, size: self.plan.buffers[from.0].size };
-        self.before.push(Op { span: self.op.span.clone(), accesses, command });
+        self.before.push(Op { span: self.op.span.clone(), accesses, command, timer: None });
     }
 
     /// Gives one member the bytes that it has in `block`, and leaves the others as they are.
@@ -299,7 +299,7 @@ impl Call<'_> {
             };
             let accesses = vec![(Object::Image(new), AccessType::TransferWrite)];
             self.plan.images[new.0].usage |= vk::ImageUsageFlags::TRANSFER_DST;
-            self.before.push(Op { span: self.op.span.clone(), accesses, command });
+            self.before.push(Op { span: self.op.span.clone(), accesses, command, timer: None });
         }
         new
     }
@@ -312,6 +312,7 @@ impl Call<'_> {
         attempt: usize,
     ) -> Option<DescriptorPlan> {
         match &mut descriptor {
+            DescriptorPlan::Structure(_) => return None,
             DescriptorPlan::Buffer { buffer, offset, dynamic_offset, .. } => {
                 let start = *offset as usize + dynamic_offset.unwrap_or(0) as usize;
                 let change = |bytes: &mut [u8]| {

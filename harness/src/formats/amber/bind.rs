@@ -5,7 +5,7 @@ use ash::vk::DescriptorType as Type;
 use super::model::{Binding, Part, Pipeline, VertexData};
 use super::{Script, Table};
 use crate::emitter::reflection::Location;
-use crate::formats::script::{Element, Result, Words, unsupported};
+use crate::formats::script::{Element, Result, Words};
 use crate::scene::SamplerState;
 
 const TYPES: [(&str, Type); 9] = [
@@ -53,8 +53,16 @@ impl Script<'_> {
                 }
                 self.buffer_binding(&buffers, words)?
             }
-            "ACCELERATION_STRUCTURE" => return unsupported(&words.here(), "ray tracing"),
-            _ => return Err(words.unknown("thing to bind", ["BUFFER", "BUFFER_ARRAY", "SAMPLER", "SAMPLER_ARRAY"])),
+            "ACCELERATION_STRUCTURE" => {
+                let structure = self.top_levels.items[self.top_levels.find(words)?];
+                (slot(words)?, Binding::Structure(structure))
+            }
+            _ => {
+                return Err(words.unknown(
+                    "thing to bind",
+                    ["ACCELERATION_STRUCTURE", "BUFFER", "BUFFER_ARRAY", "SAMPLER", "SAMPLER_ARRAY"],
+                ));
+            }
         };
         pipeline.bindings.insert(slot, words.statement().with(binding));
         Ok(())

@@ -10,14 +10,14 @@ use super::command::{Command, Geometry};
 use super::memory::{Memory, Touch};
 use super::model::{Binding, Part, Pipeline};
 use super::types::DataType;
-use crate::emitter::reflection::{self, Location, Packing, Set};
-use crate::emitter::source::{Span, Spanned};
+use crate::emitter::reflection::{self, Location, Packing, PipelineKind, Set};
+use crate::emitter::source::Span;
 use crate::emitter::{Options, ProgramSource, StageSource};
 use crate::formats::script::{DEFAULT_FORMAT, MAX_PUSH_BYTES, Result, colour_probe, invalid};
 use crate::scene::{
     Attachment, Bind, BindTarget, BufferView, Check, Clear, Colors, Descriptor, Dispatch, Draw, Framebuffer,
-    FramebufferId, ImageRef, Indices, Input, PipelineState, ProgramId, SamplerState, Scene, Shaders, Step, Stream,
-    SubgroupControl, TextureView, Value, ValueProbe,
+    FramebufferId, ImageRef, Indices, Input, PipelineState, ProgramId, RayTables, SamplerState, Scene, Shaders, Step,
+    Stream, SubgroupControl, TextureView, Timed, Value, ValueProbe,
 };
 
 /// What the scene has for one pipeline.
@@ -31,6 +31,8 @@ struct Builder<'a> {
     memory: Memory<'a>,
     pipelines: &'a [Pipeline],
     built: Vec<Built>,
+    /// The copy of a ray-tracing program that has each set of tables.
+    traced: HashMap<(ProgramId, RayTables), ProgramId>,
 }
 
 pub(super) fn scene(mut script: Script) -> Result<Scene> {
@@ -46,17 +48,17 @@ pub(super) fn scene(mut script: Script) -> Result<Scene> {
     let mut programs = HashMap::new();
     let mut built = Vec::new();
     for pipeline in &script.pipelines.items {
-        let stages = pipeline.stages.iter().map(|(stage, it)| (stage, it.shader, &it.entry_point, it.subgroup));
+        let stages = pipeline.stages.iter().map(|it| (it.stage, it.shader, &it.entry_point, it.subgroup));
         let key = format!("{:?}", (stages.collect::<Vec<_>>(), pipeline.optimization));
         let shaders = pipeline.span.with(shaders(&script, pipeline));
         let program = *programs.entry(key).or_insert_with(|| script.scene.add_program(shaders));
         built.push(Built { program, framebuffer: None, clear: ([0.0; 4], 1.0, 0) });
     }
     let memory = Memory::new(script.scene, &script.buffers.items);
-    let mut builder = Builder { memory, pipelines: &script.pipelines.items, built };
+    let mut builder = Builder { memory, pipelines: &script.pipelines.items, built, traced: HashMap::new() };
     for (times, commands) in &script.commands {
         for _ in 0..*times {
-            commands.iter().try_for_each(|command| builder.run(command))?;
+            commands.iter().try_for_each(|command| builder.run(&command.span, command))?;
         }
     }
     Ok(builder.memory.scene)
@@ -65,7 +67,9 @@ pub(super) fn scene(mut script: Script) -> Result<Scene> {
 /// A graphics pipeline with no colour attachment draws to the buffer named `framebuffer`.
 fn add_default_attachments(script: &mut Script) {
     let mut pipelines = std::mem::take(&mut script.pipelines.items);
-    for pipeline in pipelines.iter_mut().filter(|pipeline| !pipeline.is_compute && pipeline.colors.is_empty()) {
+    for pipeline in
+        pipelines.iter_mut().filter(|pipeline| pipeline.kind == PipelineKind::Graphics && pipeline.colors.is_empty())
+    {
         // Nothing can read one that the script does not declare, so each size may have its own.
         let hidden = format!("framebuffer {:?}", pipeline.size);
         let known = ["framebuffer", &hidden].iter().find_map(|&name| script.buffers.names.get(name).copied());
@@ -86,17 +90,17 @@ fn add_default_attachments(script: &mut Script) {
 }
 
 fn shaders(script: &Script, pipeline: &Pipeline) -> Shaders {
-    let stages = pipeline.stages.iter().map(|(&stage, attached)| {
+    let stages = pipeline.stages.iter().map(|attached| {
         let shader = &script.shaders.items[attached.shader];
         StageSource {
-            stage,
+            stage: attached.stage,
             code: shader.code.clone(),
             entry_point: attached.entry_point.clone(),
             spirv_version: shader.version,
         }
     });
     let source = ProgramSource::Stages { name: pipeline.name.clone(), stages: stages.collect() };
-    let controls = pipeline.stages.iter().map(|(&stage, attached)| (stage, attached.subgroup));
+    let controls = pipeline.stages.iter().map(|attached| (attached.stage, attached.subgroup));
     Shaders {
         subgroups: controls.filter(|(_, control)| *control != SubgroupControl::default()).collect(),
         ..Shaders::new(source, Options { optimization: pipeline.optimization, ..script.options.clone() })
@@ -104,10 +108,22 @@ fn shaders(script: &Script, pipeline: &Pipeline) -> Shaders {
 }
 
 impl Builder<'_> {
-    fn run(&mut self, command: &Spanned<Command>) -> Result<()> {
-        let span = &command.span;
+    fn run(&mut self, span: &Span, command: &Command) -> Result<()> {
         let check = |check| Step::Check(Box::new(check));
-        let step = match command.value {
+        let step = match *command {
+            Command::Timed(ref name, ref run) => {
+                self.run(span, run)?;
+                // The copies that ready its buffers come first.
+                let end = self.memory.scene.steps.len();
+                self.memory.scene.timed.push(Timed { name: name.clone(), steps: end - 1..end });
+                return Ok(());
+            }
+            Command::Trace(pipeline, ref tables, groups) => Step::Dispatch(Dispatch {
+                program: self.program_with(self.built[pipeline].program, tables),
+                binds: self.binds(pipeline, span)?,
+                groups,
+                indirect: None,
+            }),
             Command::ClearColor(pipeline, color) => {
                 self.built[pipeline].clear.0 = color;
                 return Ok(());
@@ -143,6 +159,11 @@ impl Builder<'_> {
             }
         };
         Ok(self.memory.scene.push(span, step)?)
+    }
+
+    fn program_with(&mut self, program: ProgramId, tables: &RayTables) -> ProgramId {
+        let scene = &mut self.memory.scene;
+        *self.traced.entry((program, tables.clone())).or_insert_with(|| scene.with_tables(program, tables.clone()))
     }
 
     /// Readies a pipeline's attachments to be drawn to.
@@ -224,9 +245,9 @@ impl Builder<'_> {
     fn binds(&mut self, index: usize, span: &Span) -> Result<Vec<Bind>> {
         let pipeline = &self.pipelines[index];
         let mut binds = Vec::new();
-        for (&stage, attached) in &pipeline.stages {
+        for attached in &pipeline.stages {
             binds.extend(attached.constants.iter().map(|(&id, bytes)| {
-                Bind::new(&bytes.span, BindTarget::Constant(stage, id), Value::Bytes(bytes.value.clone()))
+                Bind::new(&bytes.span, BindTarget::Constant(attached.stage, id), Value::Bytes(bytes.value.clone()))
             }));
         }
         if let Some(push) = &pipeline.push_constants {
@@ -241,6 +262,7 @@ impl Builder<'_> {
                 Binding::Samplers(ref samplers) => {
                     (Type::SAMPLER, samplers.iter().copied().map(Descriptor::Sampler).collect())
                 }
+                Binding::Structure(id) => (Type::ACCELERATION_STRUCTURE_KHR, vec![Descriptor::Structure(id)]),
                 Binding::Buffers { ty, ref parts, base_mip, sampler } => (
                     ty,
                     parts

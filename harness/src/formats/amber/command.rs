@@ -2,14 +2,14 @@
 
 use ash::vk;
 
-use super::Script;
-use crate::emitter::reflection::Scalar;
+use super::{Script, rays};
+use crate::emitter::reflection::{PipelineKind, Scalar};
 use crate::emitter::source::{Span, Spanned};
 use crate::formats::script::{
     AMBER_PIXEL_MARGIN, Corners, MAX_PUSH_BYTES, Result, Words, invalid, margins, position_stream, topology,
     value_margins,
 };
-use crate::scene::{BufferId, BufferMetric, Comparison, Data, MAX_STEPS, Margin, Rect, Stream, ValueProbe};
+use crate::scene::{BufferId, BufferMetric, Comparison, Data, MAX_STEPS, Margin, RayTables, Rect, Stream, ValueProbe};
 
 const COMMANDS: [&str; 7] = ["CLEAR", "CLEAR_COLOR", "CLEAR_DEPTH", "CLEAR_STENCIL", "COPY", "EXPECT", "RUN"];
 
@@ -38,6 +38,9 @@ pub(super) enum Command {
     ClearStencil(usize, u32),
     Clear(usize),
     Dispatch(usize, [u32; 3]),
+    Trace(usize, Box<RayTables>, [u32; 3]),
+    /// A run whose time is reported under this name.
+    Timed(String, Box<Command>),
     Draw(usize, Box<Geometry>),
     Copy {
         from: usize,
@@ -67,7 +70,8 @@ impl Script<'_> {
     fn weight(&self, command: &Command) -> usize {
         // A step that carries much counts as several, so that the limit also bounds memory.
         match command {
-            Command::Draw(pipeline, _) | Command::Dispatch(pipeline, _) => {
+            Command::Timed(_, run) => self.weight(run),
+            Command::Draw(pipeline, _) | Command::Dispatch(pipeline, _) | Command::Trace(pipeline, ..) => {
                 let pipeline = &self.pipelines.items[*pipeline];
                 let pushed = pipeline.push_constants.as_ref().map_or(0, |push| self.buffers.items[push.value].size());
                 1 + pipeline.binding_count() / 8 + pushed.min(MAX_PUSH_BYTES) as usize / 512
@@ -117,7 +121,7 @@ impl Script<'_> {
 
     fn graphics(&self, words: &mut Words) -> Result<usize> {
         let pipeline = self.pipelines.find(words)?;
-        if self.pipelines.items[pipeline].is_compute {
+        if self.pipelines.items[pipeline].kind != PipelineKind::Graphics {
             return words.fail("this command needs a graphics pipeline");
         }
         Ok(pipeline)
@@ -138,11 +142,24 @@ impl Script<'_> {
     }
 
     fn run(&mut self, words: &mut Words) -> Result<Command> {
-        words.eat("TIMED_EXECUTION");
-        let pipeline = self.pipelines.find(words)?;
-        if self.pipelines.items[pipeline].is_compute {
-            return Ok(Command::Dispatch(pipeline, words.several(Words::integer)?));
-        }
+        let is_timed = words.eat("TIMED_EXECUTION");
+        let index = self.pipelines.find(words)?;
+        let pipeline = &self.pipelines.items[index];
+        let timer = is_timed.then(|| format!("{} (line {})", pipeline.name, words.here().line()));
+        let run = match pipeline.kind {
+            PipelineKind::Compute => Command::Dispatch(index, words.several(Words::integer)?),
+            PipelineKind::RayTracing => {
+                Command::Trace(index, rays::tables(pipeline, words)?.into(), words.several(Words::integer)?)
+            }
+            PipelineKind::Graphics => self.draw(index, words)?,
+        };
+        Ok(match timer {
+            Some(name) => Command::Timed(name, run.into()),
+            None => run,
+        })
+    }
+
+    fn draw(&mut self, pipeline: usize, words: &mut Words) -> Result<Command> {
         let geometry = match words.word("a kind of draw")? {
             "DRAW_RECT" => self.rectangle(pipeline, words, false)?,
             "DRAW_GRID" => self.rectangle(pipeline, words, true)?,

@@ -10,8 +10,10 @@ mod command;
 mod memory;
 mod model;
 mod pipeline;
+mod rays;
 mod shader;
 mod state;
+mod structure;
 mod types;
 
 use std::collections::HashMap;
@@ -21,11 +23,11 @@ use std::sync::Arc;
 pub use types::MAX_STRUCT_NUMBERS;
 
 use super::budget::Budget;
-use super::script::{Literals, Result, Words, requirement, unsupported};
+use super::script::{Literals, Result, Words, requirement};
 use crate::emitter::Options;
 use crate::emitter::reflection::Dialect;
 use crate::emitter::source::{Confinement, SourceFile, Spanned, read_bytes};
-use crate::scene::{Requirement, SamplerState, Scene, Style};
+use crate::scene::{BottomLevelId, Requirement, SamplerState, Scene, Style, TopLevelId};
 
 const DECLARATIONS: [&str; 15] = [
     "BUFFER",
@@ -93,6 +95,8 @@ struct Script<'a> {
     structs: Table<types::Struct>,
     buffers: Table<buffer::Storage>,
     samplers: Table<SamplerState>,
+    bottom_levels: Table<BottomLevelId>,
+    top_levels: Table<TopLevelId>,
     pipelines: Table<model::Pipeline>,
     /// Runs of commands, each with the number of times that it runs.
     commands: Vec<(u32, Vec<Spanned<command::Command>>)>,
@@ -118,6 +122,8 @@ fn parse_within(file: &Arc<SourceFile>, confinement: &Confinement, budget: &Budg
         structs: Table::new("struct"),
         buffers: Table::new("buffer"),
         samplers: Table::new("sampler"),
+        bottom_levels: Table::new("bottom-level structure"),
+        top_levels: Table::new("top-level structure"),
         pipelines: Table::new("pipeline"),
         commands: Vec::new(),
         unrolled: 0,
@@ -148,7 +154,7 @@ impl Script<'_> {
             "PIPELINE" => return self.pipeline(words),
             "DERIVE_PIPELINE" => return self.derived_pipeline(words),
             "REPEAT" => return self.repeat(words),
-            "ACCELERATION_STRUCTURE" => return unsupported(&words.here(), "ray tracing"),
+            "ACCELERATION_STRUCTURE" => return self.acceleration_structure(words),
             "SET" => {
                 words.expect("ENGINE_DATA")?;
                 words.expect("fence_timeout_ms")?;

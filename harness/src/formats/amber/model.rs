@@ -5,18 +5,44 @@ use std::collections::BTreeMap;
 use ash::vk;
 
 use crate::emitter::Optimization;
-use crate::emitter::reflection::{Location, Stage};
+use crate::emitter::reflection::{Location, PipelineKind, Stage};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{PipelineState, SamplerState, SubgroupControl};
+use crate::scene::{PipelineState, SamplerState, SubgroupControl, TopLevelId};
 use crate::texel::Format;
 
 /// A shader in a pipeline.
 #[derive(Clone)]
 pub(super) struct Attached {
+    pub stage: Stage,
     pub shader: usize,
     pub entry_point: String,
     pub subgroup: SubgroupControl,
     pub constants: BTreeMap<u32, Spanned<Vec<u8>>>,
+}
+
+impl Attached {
+    pub fn new(stage: Stage, shader: usize) -> Self {
+        Self {
+            stage,
+            shader,
+            entry_point: "main".into(),
+            subgroup: SubgroupControl::default(),
+            constants: BTreeMap::new(),
+        }
+    }
+}
+
+/// The shaders of one record of a binding table.
+pub(super) type Group = BTreeMap<Stage, usize>;
+
+/// What only a ray-tracing pipeline has.
+#[derive(Clone, Default)]
+pub(super) struct Rays {
+    /// Its own, and those of its libraries.
+    pub groups: BTreeMap<String, Group>,
+    pub tables: BTreeMap<String, Vec<Group>>,
+    pub depth: Option<u32>,
+    pub is_library: bool,
 }
 
 /// A pipeline.
@@ -24,8 +50,10 @@ pub(super) struct Attached {
 pub(super) struct Pipeline {
     pub name: String,
     pub span: Span,
-    pub is_compute: bool,
-    pub stages: BTreeMap<Stage, Attached>,
+    pub kind: PipelineKind,
+    /// In the order of their stages. Only those of ray tracing are repeated.
+    pub stages: Vec<Attached>,
+    pub rays: Rays,
     pub optimization: Optimization,
     pub size: [u32; 2],
     pub state: PipelineState,
@@ -42,6 +70,14 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
+    /// Adds a shader, in place of any that it cannot stand beside.
+    pub fn attach(&mut self, new: Attached) {
+        let repeats = self.kind == PipelineKind::RayTracing;
+        self.stages.retain(|old| old.stage != new.stage || (repeats && old.shader != new.shader));
+        self.stages.push(new);
+        self.stages.sort_by_key(|attached| attached.stage);
+    }
+
     /// Each buffer that it renders into, with the level.
     pub fn attachments(&self) -> impl Iterator<Item = (usize, u32)> {
         let others = self.resolves.iter().chain(&self.depth_stencil).map(|&buffer| (buffer, 0));
@@ -57,8 +93,9 @@ impl Pipeline {
     /// How much a draw with it has to carry.
     pub fn binding_count(&self) -> usize {
         let descriptors: usize = self.bindings.values().map(|binding| binding.len()).sum();
-        let constants: usize = self.stages.values().map(|stage| stage.constants.len()).sum();
-        descriptors + constants + self.vertex_data.len() + self.colors.len() + self.resolves.len()
+        let constants: usize = self.stages.iter().map(|stage| stage.constants.len()).sum();
+        let records = self.rays.groups.len() + self.rays.tables.values().map(Vec::len).sum::<usize>();
+        descriptors + constants + records + self.vertex_data.len() + self.colors.len() + self.resolves.len()
     }
 }
 
@@ -75,6 +112,7 @@ pub(super) struct Part {
 #[derive(Clone)]
 pub(super) enum Binding {
     Samplers(Vec<SamplerState>),
+    Structure(TopLevelId),
     Buffers { ty: vk::DescriptorType, parts: Vec<Part>, base_mip: u32, sampler: SamplerState },
 }
 
@@ -82,6 +120,7 @@ impl Binding {
     pub fn len(&self) -> usize {
         match self {
             Self::Samplers(samplers) => samplers.len(),
+            Self::Structure(_) => 1,
             Self::Buffers { parts, .. } => parts.len(),
         }
     }

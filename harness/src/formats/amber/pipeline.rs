@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use ash::vk;
 
-use super::model::{Attached, Pipeline};
-use super::{Script, shader, state, types};
+use super::model::{Attached, Pipeline, Rays};
+use super::{Script, rays, shader, state, types};
 use crate::emitter::Optimization;
-use crate::emitter::reflection::Stage;
+use crate::emitter::reflection::{PipelineKind, Stage};
 use crate::formats::script::{DEFAULT_SIZE, Result, Words, check_bindings, invalid, unsupported};
-use crate::scene::{PipelineState, SubgroupControl};
+use crate::scene::PipelineState;
 
 const CONTENTS: [&str; 13] = [
     "ATTACH",
@@ -55,15 +55,19 @@ const PRESERVING_PASSES: [&str; 22] = [
 
 impl Script<'_> {
     pub(super) fn pipeline(&mut self, words: &mut Words) -> Result<()> {
-        if words.eat("raytracing") || words.eat("ray_tracing") {
-            return unsupported(&words.here(), "ray tracing");
-        }
-        let is_compute = words.choice("pipeline type", &[("compute", true), ("graphics", false)])?;
+        let kinds = [
+            ("compute", PipelineKind::Compute),
+            ("graphics", PipelineKind::Graphics),
+            ("raytracing", PipelineKind::RayTracing),
+            ("ray_tracing", PipelineKind::RayTracing),
+        ];
+        let kind = words.choice("pipeline type", &kinds)?;
         let pipeline = Pipeline {
             name: self.pipelines.new_name(words)?,
             span: words.statement(),
-            is_compute,
-            stages: BTreeMap::new(),
+            kind,
+            stages: Vec::new(),
+            rays: Rays::default(),
             optimization: Optimization::None,
             size: DEFAULT_SIZE,
             state: PipelineState { depth_compare: vk::CompareOp::ALWAYS, ..PipelineState::default() },
@@ -110,13 +114,18 @@ impl Script<'_> {
                     pipeline.optimization = optimization(words)?;
                 }
                 "SET" | "COMPILE_OPTIONS" => return words.fail("this is only for OpenCL C shaders"),
-                _ => return Err(words.unknown("pipeline command", CONTENTS)),
+                _ if rays::CONTENTS.contains(&command) => self.ray_command(command, &mut pipeline, words)?,
+                _ => return Err(words.unknown("pipeline command", CONTENTS.iter().chain(&rays::CONTENTS))),
             }
             words.end_line()?;
             check_bindings(&words.statement(), pipeline.binding_count())?;
         }
-        let needed = if pipeline.is_compute { Stage::Compute } else { Stage::Vertex };
-        if !pipeline.stages.contains_key(&needed) {
+        let needed = match pipeline.kind {
+            PipelineKind::Compute => Some(Stage::Compute),
+            PipelineKind::Graphics => Some(Stage::Vertex),
+            PipelineKind::RayTracing => (!pipeline.rays.is_library).then_some(Stage::RayGeneration),
+        };
+        if let Some(needed) = needed.filter(|needed| pipeline.stages.iter().all(|attached| attached.stage != *needed)) {
             return invalid(&pipeline.span, format!("the pipeline has no {needed} shader"));
         }
         self.count_steps(1 + pipeline.binding_count() + self.options.virtual_files.len(), &pipeline.span)?;
@@ -135,7 +144,7 @@ impl Script<'_> {
     /// Takes the name of a shader that the pipeline has.
     fn attached<'p>(&self, pipeline: &'p mut Pipeline, words: &mut Words) -> Result<&'p mut Attached> {
         let shader = self.shaders.find(words)?;
-        let attached = pipeline.stages.values_mut().find(|attached| attached.shader == shader);
+        let attached = pipeline.stages.iter_mut().find(|attached| attached.shader == shader);
         attached.map_or_else(|| words.fail("this shader is not attached to the pipeline"), Ok)
     }
 
@@ -143,7 +152,7 @@ impl Script<'_> {
         let shader = self.shaders.find(words)?;
         let stage = if words.eat("TYPE") { shader::stage(words)? } else { self.shaders.items[shader].stage };
         let Some(stage) = stage else { return words.fail("a `multi` shader needs a `TYPE` and an `ENTRY_POINT`") };
-        if pipeline.is_compute != (stage == Stage::Compute) {
+        if pipeline.kind != stage.pipeline() {
             return words.fail(format!("a {stage} shader cannot be part of this kind of pipeline"));
         }
         let entry_point = if words.eat("ENTRY_POINT") { words.word("an entry point")? } else { "main" }.into();
@@ -154,9 +163,7 @@ impl Script<'_> {
             let bytes = words.bits(scalar)?.to_le_bytes()[..scalar.size() as usize].to_vec();
             constants.insert(id, words.here().with(bytes));
         }
-        pipeline
-            .stages
-            .insert(stage, Attached { shader, entry_point, subgroup: SubgroupControl::default(), constants });
+        pipeline.attach(Attached { entry_point, constants, ..Attached::new(stage, shader) });
         Ok(())
     }
 }

@@ -15,10 +15,6 @@ pub(super) struct Shader {
 
 /// Takes a shader type; `None` is `multi`.
 pub(super) fn stage(words: &mut Words) -> Result<Option<Stage>> {
-    let ray_stages = ["ray_generation", "any_hit", "closest_hit", "miss", "intersection", "callable"];
-    if ray_stages.iter().any(|name| words.eat(name)) {
-        return unsupported(&words.here(), "ray tracing");
-    }
     words.choice(
         "shader type",
         &[
@@ -28,6 +24,12 @@ pub(super) fn stage(words: &mut Words) -> Result<Option<Stage>> {
             ("geometry", Some(Stage::Geometry)),
             ("fragment", Some(Stage::Fragment)),
             ("compute", Some(Stage::Compute)),
+            ("ray_generation", Some(Stage::RayGeneration)),
+            ("intersection", Some(Stage::Intersection)),
+            ("any_hit", Some(Stage::AnyHit)),
+            ("closest_hit", Some(Stage::ClosestHit)),
+            ("miss", Some(Stage::Miss)),
+            ("callable", Some(Stage::Callable)),
             ("multi", None),
         ],
     )

@@ -6,9 +6,11 @@ mod atomics;
 mod formats;
 mod limits;
 mod memory;
+mod rays;
 mod shaders;
 mod spirv_environment;
 mod state;
+mod work_groups;
 
 use std::fmt::Display;
 

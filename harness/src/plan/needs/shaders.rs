@@ -11,7 +11,7 @@ use super::spirv_environment::{
 use crate::emitter::reflection::{Access, Resource, ResourceKind, Stage};
 use crate::emitter::source::{Span, Spanned};
 use crate::emitter::spirv::{BuiltIn, Capability, ExecutionMode};
-use crate::emitter::{BlockRules, Mode, Module, ModuleNeeds, Program};
+use crate::emitter::{BlockRules, Mode, Module, Program};
 use crate::plan::registry::LAYER_EXTENSION;
 use crate::plan::{Feature, Property, Result, lacks, stage_flag};
 use crate::scene::{Refusal, Shaders, Strictness, SubgroupSize};
@@ -19,8 +19,8 @@ use crate::scene::{Refusal, Shaders, Strictness, SubgroupSize};
 impl Needs<'_> {
     pub(in crate::plan) fn require_for_program(&mut self, span: &Span, program: &Program) -> Result<()> {
         for module in &program.modules {
-            self.require_version(span, module)?;
             self.require_capabilities(span, module)?;
+            self.require_version(span, module)?;
             self.require_spirv_extensions(span, module)?;
             self.require_modes(span, module)?;
             self.require_for_code(span, module)?;
@@ -31,6 +31,7 @@ impl Needs<'_> {
 
     fn require_for_resource(&mut self, span: &Span, resource: &Resource) -> Result<()> {
         let (is_storage, indexing) = match resource.kind {
+            ResourceKind::AccelerationStructure => return self.require_structures(span),
             ResourceKind::UniformBuffer(_) => (false, Feature::ShaderUniformBufferArrayDynamicIndexing),
             ResourceKind::StorageBuffer { .. } => (true, Feature::ShaderStorageBufferArrayDynamicIndexing),
             ResourceKind::StorageImage { .. } | ResourceKind::StorageTexelBuffer { .. } => {
@@ -41,7 +42,8 @@ impl Needs<'_> {
         if !resource.array.is_empty() {
             self.enable(indexing);
         }
-        for stage in resource.stages.iter().filter(|stage| is_storage && **stage != Stage::Compute) {
+        for stage in resource.stages.iter().filter(|stage| is_storage && stage.in_opengl() && **stage != Stage::Compute)
+        {
             let stores = if *stage == Stage::Fragment {
                 Feature::FragmentStoresAndAtomics
             } else {
@@ -90,6 +92,9 @@ impl Needs<'_> {
             match capability {
                 Capability::GroupNonUniformQuad if !matches!(stage, Stage::Fragment | Stage::Compute) => {
                     self.need(span, Need::Property(Property::QuadOperationsInAllStages))?
+                }
+                Capability::MeshShadingEXT if stage == Stage::Task => {
+                    self.require_for_stage(span, stage, Feature::TaskShader)?
                 }
                 Capability::ShaderLayer | Capability::ShaderViewportIndex => {
                     self.require_extension(span, LAYER_EXTENSION)?
@@ -171,6 +176,12 @@ impl Needs<'_> {
                 (ExecutionMode::OutputVertices, Stage::TessellationControl | Stage::TessellationEvaluation) => {
                     ("control points in a patch", limits.max_tessellation_patch_size)
                 }
+                (ExecutionMode::OutputVertices, Stage::Mesh) => {
+                    ("vertices from a mesh shader", self.caps.meshes.max_mesh_output_vertices)
+                }
+                (ExecutionMode::OutputPrimitivesEXT, _) => {
+                    ("primitives from a mesh shader", self.caps.meshes.max_mesh_output_primitives)
+                }
                 (ExecutionMode::Invocations, _) => {
                     ("invocations of a geometry shader", limits.max_geometry_shader_invocations)
                 }
@@ -179,16 +190,6 @@ impl Needs<'_> {
             self.within(span, what, operand, most)?;
         }
         Ok(())
-    }
-
-    pub(in crate::plan) fn require_workgroup(&self, span: &Span, needs: &ModuleNeeds) -> Result<()> {
-        let limits = &self.caps.limits;
-        for (size, most) in needs.workgroup_size.iter().zip(limits.max_compute_work_group_size) {
-            self.within(span, "invocations along an axis of a workgroup", *size, most)?;
-        }
-        let invocations = needs.workgroup_size.iter().fold(1, |product, size| size.saturating_mul(product));
-        self.within(span, "invocations in a workgroup", invocations, limits.max_compute_work_group_invocations)?;
-        self.within(span, "bytes of shared memory", needs.shared_bytes, limits.max_compute_shared_memory_size.into())
     }
 
     pub(in crate::plan) fn subgroups(

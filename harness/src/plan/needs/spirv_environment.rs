@@ -81,6 +81,7 @@ pub(super) fn feature_of(capability: Capability) -> Option<Feature> {
         Capability::CooperativeMatrixKHR => Feature::CooperativeMatrix,
         Capability::InputAttachmentArrayDynamicIndexing => Feature::ShaderInputAttachmentArrayDynamicIndexing,
         Capability::InputAttachmentArrayNonUniformIndexing => Feature::ShaderInputAttachmentArrayNonUniformIndexing,
+        Capability::MeshShadingEXT => Feature::MeshShader,
         Capability::RayTracingKHR => Feature::RayTracingPipeline,
         Capability::RayQueryKHR => Feature::RayQuery,
         Capability::RayCullMaskKHR => Feature::RayTracingMaintenance1,
@@ -124,7 +125,7 @@ pub(super) fn subgroup_operations_of(capability: Capability) -> Option<Subgroup>
 
 /// Capabilities of pipelines that shaderproof does not build.
 pub(super) const UNSUPPORTED_CAPABILITIES: [Capability; 4] =
-    [Capability::TransformFeedback, Capability::GeometryStreams, Capability::RayTracingKHR, Capability::RayQueryKHR];
+    [Capability::TransformFeedback, Capability::GeometryStreams, Capability::MeshShadingNV, Capability::RayTracingNV];
 
 pub(super) fn float_control_of(mode: ExecutionMode) -> Option<FloatControl> {
     Some(match mode {

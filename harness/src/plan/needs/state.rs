@@ -102,8 +102,12 @@ impl Needs<'_> {
             (true, Feature::Multiview),
             (has(Stage::Geometry), Feature::MultiviewGeometryShader),
             (has(Stage::TessellationEvaluation), Feature::MultiviewTessellationShader),
+            (has(Stage::Mesh), Feature::MultiviewMeshShader),
         ];
         self.require_features(span, &features)?;
+        if has(Stage::Mesh) {
+            self.within(span, "views of a mesh shader", views, self.caps.meshes.max_mesh_multiview_view_count)?;
+        }
         self.within(span, "views", views, self.caps.most_views.min(u32::BITS))
     }
 

@@ -67,16 +67,13 @@ fn compare(buffer: BufferId, offset: u64, scalar: Scalar, words: &mut Words, mar
 
 impl Buffers {
     pub fn binds(&self) -> impl Iterator<Item = Bind> {
-        let bind = |target, buffer: &Spanned<BufferId>| Bind {
-            optional: true,
-            ..Bind::new(&buffer.span, target, Value::Descriptors(vec![Descriptor::Buffer(buffer.value.into())]))
-        };
-        let storage = self
-            .storage
-            .iter()
-            .map(move |(&point, it)| bind(BindTarget::Unit(UnitKind::StorageBuffer, point.into()), it));
-        storage
-            .chain(self.counters.iter().map(move |(point, it)| bind(BindTarget::Name(format!("_Counters{point}")), it)))
+        let units = [(UnitKind::StorageBuffer, &self.storage), (UnitKind::AtomicCounter, &self.counters)];
+        units.into_iter().flat_map(|(kind, points)| {
+            points.iter().map(move |(&point, buffer)| {
+                let value = Value::Descriptors(vec![Descriptor::Buffer(buffer.value.into())]);
+                Bind { optional: true, ..Bind::new(&buffer.span, BindTarget::Unit(kind, point.into()), value) }
+            })
+        })
     }
 
     /// Takes the rest of `ssbo`.

@@ -3,6 +3,7 @@
 //! Whatever is not modelled skips the test and says what it was. As in piglit, words after
 //! the last that a command takes are passed over.
 
+mod active;
 mod buffers;
 mod draw;
 mod patterns;
@@ -103,6 +104,7 @@ impl Test<'_> {
     fn command(&mut self, words: &mut Words) -> Result<()> {
         match words.word("a command")? {
             "uniform" => self.uniforms.set(words)?,
+            "active" if words.eat("uniform") => self.programs.uniform_checks.push(active::uniform(words)?),
             "ubo" | "block" if words.eat("array index") => self.uniforms.block_index = words.integer()?,
             "ortho" => self.uniforms.ortho(words, self.targets.draw_size())?,
             "frustum" => self.uniforms.frustum(words)?,
@@ -153,10 +155,10 @@ impl Test<'_> {
             }
             "patch" if words.eat("parameter vertices") => self.state.patch_control_points = words.positive()?,
             "patch" if words.eat("parameter default level outer") => {
-                self.programs.outer_levels = words.several(Words::float)?
+                self.programs.fixed.outer_levels = words.several(Words::float)?
             }
             "patch" if words.eat("parameter default level inner") => {
-                self.programs.inner_levels = words.several(Words::float)?
+                self.programs.fixed.inner_levels = words.several(Words::float)?
             }
             _ => return unknown(words),
         }
