@@ -16,7 +16,7 @@ pub const MAX_VARIABLES: usize = 10_000;
 pub const MAX_GROUPS: usize = 32;
 
 /// An id, or a member of the struct type with that id.
-type Target = (u32, Option<u32>);
+type Decorated = (u32, Option<u32>);
 
 pub(super) struct EntryPoint<'a> {
     /// `None` for an OpenCL kernel.
@@ -43,10 +43,10 @@ pub(super) struct Index<'a> {
     /// The instructions of each function.
     pub functions: HashMap<u32, Range<usize>>,
     definitions: HashMap<u32, Instruction<'a>>,
-    names: HashMap<Target, String>,
+    names: HashMap<Decorated, String>,
     /// The first operand of each decoration, or 0.
-    decorations: HashMap<(Target, u32), u32>,
-    groups: HashMap<Target, Vec<u32>>,
+    decorations: HashMap<(Decorated, u32), u32>,
+    groups: HashMap<Decorated, Vec<u32>>,
     /// Integer and boolean constants; specialization constants have their default.
     integers: HashMap<u32, i64>,
 }
@@ -145,7 +145,7 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    fn join(&mut self, target: Target, group: u32) -> Result<(), Diagnostic> {
+    fn join(&mut self, target: Decorated, group: u32) -> Result<(), Diagnostic> {
         let groups = self.groups.entry(target).or_default();
         groups.push(group);
         if groups.len() > MAX_GROUPS {

@@ -4,11 +4,13 @@
 //! but a truncated or garbage module gives an error, never a panic.
 
 mod block_rules;
+mod editor;
 mod index;
 mod interface;
 mod lengths;
 mod merge;
 mod needs;
+mod producer;
 mod resources;
 mod sizes;
 mod specialize;
@@ -22,8 +24,13 @@ mod words;
 pub use rspirv::spirv::{BuiltIn, Capability, ExecutionMode};
 use rspirv::spirv::{Decoration, Op};
 
+#[doc(hidden)]
+pub use editor::Editor;
+#[cfg(feature = "cross")]
+pub(crate) use editor::Inst;
 pub use index::execution_model;
 pub use merge::merge;
+pub use producer::transposes_matrices;
 pub use resources::image_format_number;
 pub use specialize::specialize;
 #[cfg(feature = "cross")]

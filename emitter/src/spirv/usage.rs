@@ -34,7 +34,7 @@ impl MembersUsed {
 
 /// What the code does with one variable.
 #[derive(Default)]
-pub(super) struct Use {
+pub(super) struct VariableUse {
     pub written: bool,
     pub members: MembersUsed,
 }
@@ -52,7 +52,7 @@ struct Reference {
 }
 
 /// The variables that are statically used, by id.
-pub(super) struct Usage(HashMap<u32, Use>);
+pub(super) struct Usage(HashMap<u32, VariableUse>);
 
 impl Usage {
     pub fn new(index: &Index<'_>, entry: u32) -> Result<Self, Diagnostic> {
@@ -72,7 +72,7 @@ impl Usage {
                 )
             })
             .collect();
-        let mut uses: HashMap<u32, Use> = HashMap::new();
+        let mut uses: HashMap<u32, VariableUse> = HashMap::new();
         let mut consumers = Vec::new();
         for instruction in code {
             let shape = instruction.shape();
@@ -104,7 +104,7 @@ impl Usage {
         Ok(Self(uses))
     }
 
-    pub fn of(&self, variable: u32) -> Option<&Use> {
+    pub fn of(&self, variable: u32) -> Option<&VariableUse> {
         self.0.get(&variable)
     }
 
