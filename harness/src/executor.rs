@@ -138,8 +138,15 @@ impl Execution {
     /// Once their pictures take this much, further failures come without one.
     const MAX_FAILURE_BYTES: usize = 256 << 20;
 
-    /// Judges what a scene expects of a program's reflection.
-    pub(crate) fn judge_uniforms(&mut self, shaders: &Shaders, program: &Program) {
+    /// Keeps a scene's compiled programs, and judges what it expects of their reflections.
+    pub(crate) fn take_programs(&mut self, scene: &Scene, programs: &[Option<Arc<Program>>]) {
+        for (shaders, program) in scene.programs.iter().zip(programs) {
+            program.iter().for_each(|program| self.judge_uniforms(shaders, program));
+        }
+        self.programs = programs.iter().flatten().cloned().collect();
+    }
+
+    fn judge_uniforms(&mut self, shaders: &Shaders, program: &Program) {
         for check in &shaders.uniform_checks {
             self.checks += 1;
             if let Err(fault) = uniforms::judge(&program.reflection, check)

@@ -14,6 +14,7 @@ use crate::emitter::target::Target;
 use crate::emitter::{ClipDepth, Compiler, Diagnostic, ErrorKind, Options, Program, ProgramSource};
 use crate::executor::{self, Executor, Fault};
 pub use crate::executor::{Capture, Execution, Halt, ProbeFailure};
+use crate::gl::OpenGl;
 pub use crate::gpu::{DeviceInfo, GpuError, Message, PassTime, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::plan::{DeviceCaps, Feature, Plan, Unlisted};
@@ -35,6 +36,17 @@ pub struct Config {
     pub timeout: Duration,
     /// Draw each program from its translation to this target. It needs the `cross` feature.
     pub via: Option<Target>,
+    /// Have a [`Tester`](crate::Tester) compare each output with what this API draws, instead of with a golden.
+    pub against: Option<Against>,
+}
+
+/// Another API, which draws the same scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum Against {
+    /// The machine's OpenGL or OpenGL ES.
+    Gl,
 }
 
 impl Default for Config {
@@ -46,6 +58,7 @@ impl Default for Config {
             cache: crate::emitter::default_cache_folder(),
             timeout: Duration::from_secs(60),
             via: None,
+            against: None,
         }
     }
 }
@@ -63,6 +76,9 @@ pub struct Harness {
     compiler: Arc<Compiler>,
     pub(crate) via: Option<Target>,
     pub(crate) gpu: Gpu,
+    /// What outputs are compared with, if not goldens.
+    pub(crate) opengl: Option<OpenGl>,
+    device: DeviceInfo,
     /// Whether pictures are wanted even of checks that hold.
     pub(crate) keeps_pictures: bool,
 }
@@ -75,12 +91,10 @@ impl Harness {
 
     /// Opens the device, and shares a compiler.
     pub fn with_compiler(config: &Config, compiler: Arc<Compiler>) -> Result<Self, SetupError> {
-        Ok(Self {
-            compiler,
-            via: config.via,
-            keeps_pictures: false,
-            gpu: Gpu::open(config.device.as_deref(), config.validation, config.timeout)?,
-        })
+        let gpu = Gpu::open(config.device.as_deref(), config.validation, config.timeout)?;
+        let opengl = config.against.map(|Against::Gl| OpenGl::open(gpu.info())).transpose()?;
+        let device = DeviceInfo { opengl: opengl.as_ref().map(|opengl| opengl.driver.clone()), ..gpu.info().clone() };
+        Ok(Self { compiler, via: config.via, gpu, opengl, device, keeps_pictures: false })
     }
 
     pub(crate) fn for_another_thread(&self) -> Self {
@@ -89,7 +103,7 @@ impl Harness {
 
     /// The device in use.
     pub fn device(&self) -> &DeviceInfo {
-        self.gpu.info()
+        &self.device
     }
 
     /// What the device offers.
@@ -108,10 +122,7 @@ impl Harness {
         let resolved = resolve(scene, &programs)?;
         let keeps_pictures = self.keeps_pictures;
         let mut execution = executor::execute(self, &resolved, keeps_pictures)?;
-        for (shaders, program) in scene.programs.iter().zip(&programs) {
-            program.iter().for_each(|program| execution.judge_uniforms(shaders, program));
-        }
-        execution.programs = programs.into_iter().flatten().collect();
+        execution.take_programs(scene, &programs);
         Ok(execution)
     }
 

@@ -5,10 +5,11 @@
 use std::path::Path;
 
 use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::check::twin_buffers::{self, Layout};
 use crate::emitter::Diagnostic;
 use crate::harness::Execution;
 use crate::picture::{Picture, Stored};
-use crate::scene::{Scene, Tolerance};
+use crate::scene::{Margin, Scene, Tolerance};
 
 /// Shows that something was checked, and held. Only this module makes it.
 #[derive(Debug)]
@@ -30,6 +31,16 @@ impl Evidence {
     #[cfg(feature = "cli")]
     pub fn of_earlier_pass<T: Eq>(then: &T, now: &T) -> Option<Self> {
         (then == now).then_some(Self(()))
+    }
+
+    /// That of a buffer which OpenGL and Vulkan left alike. The error says how it differs.
+    pub fn of_twin_buffers(
+        layouts: &[Layout],
+        opengl: &[u8],
+        vulkan: &[u8],
+        margin: Option<Margin>,
+    ) -> Result<Self, String> {
+        twin_buffers::difference(layouts, opengl, vulkan, margin).map_or(Ok(Self(())), Err)
     }
 
     /// That of an audit which proved so many rows, if it proved any.

@@ -11,6 +11,7 @@
 
 #![warn(unnameable_types)]
 
+mod against;
 pub mod audit;
 mod check;
 #[cfg(feature = "cli")]
@@ -22,6 +23,7 @@ pub mod formats;
 #[cfg(all(feature = "cli", any(fuzzing, test)))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod gl;
 mod goldens;
 mod gpu;
 pub mod harness;
@@ -48,7 +50,7 @@ mod via;
 #[cfg(feature = "window")]
 mod window;
 
-pub use harness::Config;
+pub use harness::{Against, Config};
 pub use picture::{MAX_PICTURE_SIDE, Picture};
 pub use scene::{Scene, Tolerance};
 pub use shaderproof_emitter as emitter;

@@ -2,5 +2,6 @@
 
 pub mod golden;
 pub(crate) mod probe;
+pub(crate) mod twin_buffers;
 pub(crate) mod uniforms;
 pub(crate) mod vacuous;

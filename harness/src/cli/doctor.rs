@@ -6,6 +6,7 @@ use std::process::Command;
 
 use super::{Exit, Stop, print};
 use crate::emitter::default_cache_folder;
+use crate::gl::OpenGl;
 use crate::gpu::{LOADER_FILTER, Validation, list_devices, muting_settings, shield_layer};
 use crate::harness::{Config, Harness};
 use crate::project::{Flags, Project};
@@ -49,6 +50,10 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     // What a run would say is missing, and how to install it.
     let config = Config { device: args.device, validation: Validation::On, ..Config::default() };
     let harness = Harness::new(&config).map_err(|error| Exit::Setup.because(error))?;
+    match OpenGl::open(harness.device()) {
+        Ok(opengl) => print(format!("for --against gl: {}\n", opengl.driver))?,
+        Err(error) => print(format!("for --against gl: {error}\n"))?,
+    }
     Flags::default().options_of(Path::new(""))?;
     print(format!("ready to run on {}\n", harness.device().name))?;
     Ok(Exit::Passed)

@@ -8,6 +8,7 @@ use super::session::{ExecutionFlags, Progress, Selection, claim, filter, interru
 use super::watch::watch;
 use super::{Exit, Stop, complain, print};
 use crate::emitter::target::Target;
+use crate::harness::Against;
 use crate::project::Project;
 use crate::report::{Destination, Extras};
 use crate::runner::audit::AuditSettings;
@@ -39,6 +40,9 @@ pub(super) struct Args {
     /// Translate each program to this target and back before drawing it
     #[arg(long, value_name = "TARGET")]
     via: Option<Via>,
+    /// Draw each GL-dialect case with this API too, and compare every output with that instead of a golden
+    #[arg(long, value_name = "API")]
+    against: Option<Against>,
     /// Audit each case as well: its faults fail the case, and the report has its tables
     #[arg(long, conflicts_with_all = ["watch", "via"])]
     audit: bool,
@@ -71,6 +75,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         Via::Essl => Target::Essl,
         Via::Bgfx => Target::Bgfx,
     });
+    args.execution.against = args.against;
     let started = Instant::now();
     let expectations = Expectations::read(args.baseline.as_deref(), &args.skips, &args.flakes)
         .map_err(|error| Exit::Usage.with(error))?;
@@ -117,7 +122,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         record.update(&results);
     }
 
-    let orphans = args.selection.orphans(&cases, &results);
+    let orphans = if args.against.is_some() { Vec::new() } else { args.selection.orphans(&cases, &results) };
     let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);
     let exit = progress.conclude(RunResult { shard: args.shard, suite, settings, ..run }, &orphans, &args.extras);
     match cut {
@@ -133,6 +138,7 @@ impl Args {
     fn settings(&self, project: &Project, expectations: &Expectations) -> BTreeMap<String, String> {
         let own = [
             ("--via", self.via.map(spelt)),
+            ("--against", self.against.map(spelt)),
             ("--audit", self.audit.then(String::new)),
             ("--retries", (self.retries != DEFAULT_RETRIES).then(|| self.retries.to_string())),
         ];

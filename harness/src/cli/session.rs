@@ -17,7 +17,7 @@ use crate::emitter::default_cache_folder;
 use crate::emitter::target::Target;
 use crate::files::FolderLock;
 use crate::gpu::Validation;
-use crate::harness::Config;
+use crate::harness::{Against, Config};
 use crate::project::{Flags, Project};
 use crate::report::terminal::Look;
 use crate::report::{self, Destination, Extras};
@@ -142,6 +142,9 @@ pub(crate) struct ExecutionFlags {
     /// Only `run` offers it: a golden never comes from a translation.
     #[arg(skip)]
     pub via: Option<Target>,
+    /// Only `run` and `view` offer it.
+    #[arg(skip)]
+    pub against: Option<Against>,
     /// Only the window wants the pictures that pass.
     #[arg(skip)]
     pub keeps_pictures: bool,
@@ -163,7 +166,14 @@ impl ExecutionFlags {
             ValidationFlag::Full => extended(true, true),
         };
         let cache = if self.no_cache { None } else { default_cache_folder() };
-        Config { device: self.device.clone(), validation, cache, timeout: self.timeout, via: self.via }
+        Config {
+            device: self.device.clone(),
+            validation,
+            cache,
+            timeout: self.timeout,
+            via: self.via,
+            against: self.against,
+        }
     }
 
     /// Those of its flags that bear on verdicts and are not at their defaults, as any checkout of `project` has them.

@@ -68,6 +68,9 @@ pub enum SetupError {
          close vkconfig and remove its overrides, or turn validation off"
     )]
     LayerDeaf(&'static str),
+    /// OpenGL is wanted, and does not start for this reason.
+    #[error("there is no OpenGL to compare with: {0}. On Debian or Ubuntu: apt install libegl1 libgl1-mesa-dri")]
+    NoOpenGl(String),
     /// Vulkan failed to start.
     #[error("Vulkan did not start: {0}")]
     Failed(#[from] GpuError),
@@ -94,6 +97,9 @@ pub struct DeviceInfo {
     pub layer: Option<String>,
     /// Why it cannot be used, if it cannot.
     pub unusable: Option<String>,
+    /// The OpenGL driver that it is compared with, if it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opengl: Option<String>,
 }
 
 /// Device types in the order of preference.
@@ -128,7 +134,8 @@ impl fmt::Display for DeviceInfo {
             (Some(reason), _) => write!(f, "; unusable: {reason})"),
             (None, Some(layer)) => write!(f, ", validation layer {layer})"),
             (None, None) => f.write_str(")"),
-        }
+        }?;
+        self.opengl.as_ref().map_or(Ok(()), |driver| write!(f, " against {driver}"))
     }
 }
 
@@ -301,6 +308,7 @@ impl Instance {
             Some(_) => None,
         };
         let info = DeviceInfo {
+            opengl: None,
             index,
             name: text(properties.device_name_as_c_str()),
             kind: KINDS.iter().find(|(ty, _)| *ty == properties.device_type).map_or("other", |(_, kind)| kind).into(),

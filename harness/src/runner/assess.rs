@@ -10,13 +10,14 @@ use super::Case;
 use super::orphans::Unused;
 use super::result::{CaseResult, ImageResult, ProgramResult};
 use super::saved::{Candidate, Render, SavedFolder, actual_file};
+use crate::against::{Agreement, Pair};
 use crate::check::golden::{Mismatch, compare};
 use crate::check::vacuous;
 use crate::emitter::{Diagnostic, Program};
 use crate::files;
 use crate::goldens::GoldenFolder;
 use crate::gpu::Message;
-use crate::harness::{Capture, Execution, Harness};
+use crate::harness::{Against, Capture, Execution, Harness};
 use crate::judge::{Evidence, Golden};
 use crate::picture::Picture;
 use crate::project::Flags;
@@ -39,6 +40,13 @@ pub(super) struct Assessor<'a> {
     pub read_at: SystemTime,
 }
 
+/// What a case's outputs are held to.
+pub(super) enum Standard {
+    /// Its goldens, of which these have no output.
+    Goldens(Unused),
+    OpenGl(Agreement),
+}
+
 /// An output that is to be shown beside its golden.
 struct Shown<'a> {
     capture: &'a Capture,
@@ -53,26 +61,35 @@ struct Judged<'a> {
     failing: Vec<Shown<'a>>,
     /// Empty unless the harness keeps pictures.
     passing: Vec<Shown<'a>>,
+    /// In place of both, what OpenGL drew too.
+    pairs: Vec<(ImageResult, Pair)>,
 }
 
 impl Assessor<'_> {
-    pub fn assess(&self, execution: &Execution, unused: Unused, saved: Option<&mut SavedFolder>) -> CaseResult {
+    pub fn assess(&self, execution: &Execution, standard: Standard, saved: Option<&mut SavedFolder>) -> CaseResult {
         let problems = execution.failures.iter().map(|failure| failure.diagnostic.clone());
         let mut result = CaseResult {
             checks: execution.checks + execution.captures.len(),
             messages: weightiest(&execution.messages),
             ..CaseResult::failed(&self.case.name, problems)
         };
-        result.warnings.extend(unused.warnings);
+        let mut judged = match standard {
+            Standard::Goldens(unused) => {
+                result.warnings.extend(unused.warnings);
+                result.orphans = unused.orphans;
+                self.judge_goldens(&execution.captures, &mut result)
+            }
+            Standard::OpenGl(agreement) => take_agreement(agreement, &mut result),
+        };
         result.warnings.extend(vacuous::warnings(self.scene));
-        result.orphans = unused.orphans;
-        let mut judged = self.judge_goldens(&execution.captures, &mut result);
         if let Some(saved) = saved
             && let Err(error) = self.save(saved, execution, &mut judged, &mut result)
         {
             result.problems.push(error);
         }
-        let has_held = judged.failing.is_empty() && result.orphans.is_empty() && !result.has_faults();
+        let pairs_agree = judged.pairs.iter().all(|(image, _)| image.mismatch.is_none());
+        let has_held = judged.failing.is_empty() && pairs_agree && result.orphans.is_empty() && !result.has_faults();
+        result.images.splice(0..0, judged.pairs.into_iter().map(|(image, _)| image));
         result.images.splice(0..0, judged.failing.into_iter().chain(judged.passing).map(|output| output.image));
 
         if has_held {
@@ -142,8 +159,12 @@ impl Assessor<'_> {
         for Shown { capture, image, golden } in judged.failing.iter_mut().chain(&mut judged.passing) {
             saved.put_both(image, golden, &capture.picture, capture.tolerance)?;
         }
+        for (image, pair) in &mut judged.pairs {
+            saved.put_pair(image, pair)?;
+        }
         let is_saved = |picture: &Picture| {
-            judged.failing.iter().chain(&judged.passing).any(|output| output.capture.picture == *picture)
+            judged.pairs.iter().any(|(_, pair)| pair.vulkan == *picture)
+                || judged.failing.iter().chain(&judged.passing).any(|output| output.capture.picture == *picture)
         };
         for (name, picture) in probed_pictures(execution, is_saved) {
             let mut image = ImageResult::new(&name, None, None);
@@ -190,6 +211,19 @@ impl Assessor<'_> {
         let digest = if changed_since_read { Some("changed while it ran".into()) } else { files::digest(path) };
         (whole.strip_prefix(&self.case.project.root).unwrap_or(&whole).into(), digest)
     }
+}
+
+fn take_agreement<'a>(agreement: Agreement, result: &mut CaseResult) -> Judged<'a> {
+    result.checks += agreement.checks;
+    result.problems.splice(0..0, agreement.problems);
+    result.warnings.extend(agreement.warnings);
+    let with_image = |pair: Pair| {
+        let image =
+            ImageResult { against: Some(Against::Gl), ..ImageResult::new(&pair.name, pair.mismatch.clone(), None) };
+        (image, pair)
+    };
+    let pairs = agreement.pairs.into_iter().map(with_image).collect();
+    Judged { evidence: agreement.evidence, pairs, ..Judged::default() }
 }
 
 /// The messages that a result keeps. Those that decide the verdict are the last to be cut.

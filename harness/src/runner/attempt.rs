@@ -8,15 +8,16 @@ use std::time::{Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::Case;
-use super::assess::Assessor;
+use super::assess::{Assessor, Standard};
 use super::fingerprint::{Fingerprint, Ingredients, Surroundings};
 use super::orphans::Unused;
 use super::result::{CaseResult, Status};
 use super::saved::SavedFolder;
+use crate::against::{self, Agreement};
 use crate::emitter::source::Confinement;
 use crate::emitter::{Diagnostic, Program};
 use crate::formats;
-use crate::harness::{Halt, Harness};
+use crate::harness::{Execution, Halt, Harness};
 use crate::project::{Flags, SETTINGS_FILE};
 use crate::scene::{Refusal, Scene};
 
@@ -123,13 +124,16 @@ impl Loaded {
         let scene = self.scene.as_ref().map_err(|refusal| Halt::Refused(refusal.clone()));
         let mut inputs = self.inputs(case, &[]);
 
-        let (mut result, ending) = match scene.and_then(|scene| Ok((scene, harness.execute(scene)?))) {
-            Ok((scene, execution)) => {
+        let (mut result, ending) = match scene.and_then(|scene| Ok((scene, execute(harness, scene)?))) {
+            Ok((scene, (execution, agreement))) => {
                 inputs = self.inputs(case, &execution.programs);
-                let unused = Unused::find(harness, case, &self.flags, &execution);
+                let standard = match agreement {
+                    Some(agreement) => Standard::OpenGl(agreement),
+                    None => Standard::Goldens(Unused::find(harness, case, &self.flags, &execution)),
+                };
                 let assessor =
                     Assessor { case, scene, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
-                let mut result = assessor.assess(&execution, unused, saved.as_mut());
+                let mut result = assessor.assess(&execution, standard, saved.as_mut());
                 if result.status == Status::Pass {
                     result.fingerprint = self.fingerprint(case, &execution.programs);
                 }
@@ -147,6 +151,13 @@ impl Loaded {
         result.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
         Attempt { result, ending }
     }
+}
+
+/// Runs a scene on Vulkan, and on OpenGL too if the harness has it.
+fn execute(harness: &mut Harness, scene: &Scene) -> Result<(Execution, Option<Agreement>), Halt> {
+    let Some(mut opengl) = harness.opengl.clone() else { return Ok((harness.execute(scene)?, None)) };
+    let (execution, agreement) = against::execute(harness, &mut opengl, scene)?;
+    Ok((execution, Some(agreement)))
 }
 
 /// The result of a case that did not run to its end.

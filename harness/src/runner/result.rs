@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::Shard;
 use super::fingerprint::Fingerprint;
 use crate::audit::Audit;
-use crate::check::golden::Mismatch;
+use crate::check::golden::{GOLDEN_AND_ACTUAL, Mismatch};
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
 use crate::files;
 use crate::gpu::{DeviceInfo, Message};
+use crate::harness::Against;
 use crate::judge::Evidence;
 
 /// What happened when a case ran. The names are deqp-runner's.
@@ -133,6 +134,29 @@ pub struct ImageResult {
     pub golden: Option<String>,
     /// A PNG that marks the pixels that differ.
     pub diff: Option<String>,
+    /// The API that drew `golden`, if it is no stored one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against: Option<Against>,
+}
+
+impl ImageResult {
+    /// What its `golden` and its `actual` picture are called.
+    pub(crate) fn sides(&self) -> [&'static str; 2] {
+        match self.against {
+            None => GOLDEN_AND_ACTUAL,
+            Some(Against::Gl) => ["OpenGL", "Vulkan"],
+        }
+    }
+
+    /// Its mismatch, in words.
+    pub(crate) fn fault(&self) -> Option<String> {
+        let mut words = String::new();
+        match self.mismatch.as_ref()? {
+            Mismatch::Pixels(difference) => difference.describe(&mut words, self.sides()).ok()?,
+            other => words = other.to_string(),
+        }
+        Some(words)
+    }
 }
 
 /// One program of a failed case.
@@ -249,7 +273,7 @@ impl CaseResult {
 
     /// One line on why it did not simply pass, or an empty one.
     pub fn reason(&self) -> String {
-        let mismatch = |image: &ImageResult| Some(format!("{}: {}", image.name, image.mismatch.as_ref()?));
+        let mismatch = |image: &ImageResult| Some(format!("{}: {}", image.name, image.fault()?));
         let reason = (self.problems.first().map(|problem| problem.message.clone()))
             .or_else(|| self.validation_errors().next().map(|message| format!("validation error {}", message.id)))
             .or_else(|| self.images.iter().find_map(mismatch))
@@ -265,11 +289,12 @@ impl CaseResult {
         let messages = self.messages.iter().filter(|message| !message.allowed);
         lines.extend(messages.map(|message| message.diagnostic(&format!("validation: {}", message.id)).to_string()));
         for image in &self.images {
-            let title = image.mismatch.as_ref().map(|mismatch| format!("{}: {mismatch}", image.name));
+            let title = image.fault().map(|fault| format!("{}: {fault}", image.name));
             lines.extend(title.map(|title| title.replace('\n', "\n  ")));
             let saved = |file: &Option<String>| file.as_ref().map(|file| out.join(file));
-            let golden = image.golden_source.clone();
-            let paths = [("golden", golden), ("actual", saved(&image.actual)), ("diff", saved(&image.diff))];
+            let golden = image.golden_source.clone().or_else(|| saved(&image.golden));
+            let [expected, actual] = image.sides();
+            let paths = [(expected, golden), (actual, saved(&image.actual)), ("diff", saved(&image.diff))];
             lines.extend(paths.into_iter().filter_map(|(what, path)| Some(format!("  {what:6} {}", path?.display()))));
         }
         lines.extend(self.orphans.iter().map(|golden| orphaned(golden)));

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::default_out;
 use super::result::ImageResult;
+use crate::against::Pair;
 use crate::check::golden::{Mismatch, diff_png};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::read_bytes;
@@ -157,6 +158,27 @@ impl SavedFolder {
         if let Some(source) = &image.golden_source {
             image.golden = Some(self.put_copy(&image.name, "golden", source)?);
         }
+        self.put_diff(image, golden, actual, tolerance)
+    }
+
+    /// Saves what OpenGL and Vulkan drew, and their diff.
+    pub fn put_pair(&mut self, image: &mut ImageResult, pair: &Pair) -> Result<(), Diagnostic> {
+        let mut put = |api: &str, picture: &Picture| {
+            let file = format!("{}.{api}.{}", file_stem(&pair.name), picture.extension());
+            self.put(&file, &picture.encode(Effort::Fast)?)
+        };
+        image.golden = Some(put("opengl", &pair.opengl)?);
+        image.actual = Some(put("vulkan", &pair.vulkan)?);
+        self.put_diff(image, &pair.opengl, &pair.vulkan, pair.tolerance)
+    }
+
+    fn put_diff(
+        &mut self,
+        image: &mut ImageResult,
+        golden: &Picture,
+        actual: &Picture,
+        tolerance: Tolerance,
+    ) -> Result<(), Diagnostic> {
         if let None | Some(Mismatch::Pixels(_)) = image.mismatch {
             let file = format!("{}.diff.png", file_stem(&image.name));
             image.diff = Some(self.put(&file, &diff_png(golden, actual, tolerance)?)?);
@@ -234,6 +256,6 @@ pub(crate) fn linked_file(link: &Option<String>) -> Option<&str> {
 impl ImageResult {
     /// A picture of which nothing is saved yet.
     pub(crate) fn new(name: &str, mismatch: Option<Mismatch>, golden_source: Option<PathBuf>) -> Self {
-        Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None }
+        Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None, against: None }
     }
 }

@@ -113,6 +113,8 @@ pub struct Scene {
     pub allowed_messages: Vec<Spanned<Waiver>>,
     /// Inputs that binding coverage need not prove.
     pub unproved_inputs: Vec<Spanned<Waiver>>,
+    /// How its outputs are held to OpenGL's.
+    pub against: GlComparison,
     /// Every file read to build it; the compiler reports includes apart.
     pub files: Vec<PathBuf>,
 }
@@ -135,6 +137,7 @@ impl Scene {
             frames: 1,
             allowed_messages: Vec::new(),
             unproved_inputs: Vec::new(),
+            against: GlComparison::default(),
             files: Vec::new(),
         }
     }
@@ -256,10 +259,19 @@ pub enum SubgroupSize {
     Exactly(u32),
 }
 
+/// How the outputs of a scene are held to OpenGL's.
+#[derive(Clone, Debug, Default)]
+pub struct GlComparison {
+    /// That of the outputs with no golden. The others have their golden's.
+    pub tolerance: Tolerance,
+    /// The outputs that are left out.
+    pub exempt: Vec<Spanned<Waiver>>,
+}
+
 /// An exception that a scene grants itself.
 #[derive(Clone, Debug)]
 pub struct Waiver {
-    /// The message id or input name.
+    /// The message id, or the name of the input or output.
     pub name: String,
     /// Why it is acceptable.
     pub reason: String,

@@ -135,10 +135,11 @@ fn heading(view: &View) -> Vec<Line> {
         String::new()
     };
     first.push((format!("  {}{count}", output.name), ACCENT));
+    let [golden, actual] = output.sides;
     let tabs = [
-        ("1 golden  ", Role::Golden, output.golden.is_some()),
-        ("2 actual  ", Role::Actual, true),
-        ("3 diff    ", Role::Diff, output.diff.is_some()),
+        (format!("1 {golden}  "), Role::Golden, output.golden.is_some()),
+        (format!("2 {actual}  "), Role::Actual, true),
+        ("3 diff    ".into(), Role::Diff, output.diff.is_some()),
     ];
     let tab_color = |own, exists| {
         if own == role {
@@ -149,7 +150,7 @@ fn heading(view: &View) -> Vec<Line> {
             ABSENT
         }
     };
-    let mut second = Line::from(tabs.map(|(label, own, exists)| (label.into(), tab_color(own, exists))));
+    let mut second = Line::from(tabs.map(|(label, own, exists)| (label, tab_color(own, exists))));
     second.push(match () {
         () if !view.notice.is_empty() => (view.notice.clone(), AMBER),
         () if view.is_stale => ("this is the last good picture".into(), AMBER),
@@ -182,7 +183,8 @@ fn readout(view: &View) -> [Line; 2] {
         about += "  stretched";
     }
     let mut values = Line::new();
-    for (label, picture) in [("actual", Some(&output.actual)), ("golden", output.golden.as_ref())] {
+    let [golden, actual] = output.sides;
+    for (label, picture) in [(actual, Some(&output.actual)), (golden, output.golden.as_ref())] {
         let (Some([x, y]), Some(picture)) = (view.pointer, picture) else { continue };
         if let (Some(x), Some(y)) =
             (placement.index(0, x + 0.5, picture.width), placement.index(1, y + 0.5, picture.height))

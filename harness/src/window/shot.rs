@@ -25,6 +25,8 @@ pub(crate) struct Output {
     pub verdict: String,
     /// Whether it fails its golden and has not been on the screen yet.
     pub awaits_a_look: bool,
+    /// What its golden and its actual picture are called.
+    pub sides: [&'static str; 2],
     pub actual: Picture,
     pub golden: Option<Picture>,
     pub diff: Option<Picture>,
@@ -56,14 +58,16 @@ impl Output {
         let gone = || Diagnostic::new(format!("the picture `{}` was not saved", image.name));
         let actual = Picture::read(&path(&image.actual).ok_or_else(gone)?)?;
         let golden = path(&image.golden).map(|path| Stored::read(&path)).transpose()?;
-        let verdict = match (&image.mismatch, &golden) {
-            (Some(mismatch), _) => mismatch.to_string().lines().next().unwrap_or_default().into(),
+        let verdict = match (image.fault(), &golden) {
+            (Some(fault), _) => fault.lines().next().unwrap_or_default().into(),
+            (None, Some(_)) if image.against.is_some() => "both draw the same".into(),
             (None, Some(_)) => "it matches its golden".into(),
             (None, None) => "it has no golden".into(),
         };
         Ok(Self {
             name: image.name.clone(),
             verdict,
+            sides: image.sides(),
             awaits_a_look: image.mismatch.is_some(),
             golden: golden.map(|file| golden_picture(file, &actual)),
             diff: path(&image.diff).map(|path| Picture::read(&path)).transpose()?,

@@ -18,6 +18,8 @@ mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;
+#[cfg(target_os = "linux")]
+mod opengl;
 mod porting;
 #[cfg(unix)]
 mod report;

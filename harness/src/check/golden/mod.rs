@@ -187,6 +187,16 @@ impl fmt::Display for Mismatch {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe(f, GOLDEN_AND_ACTUAL)
+    }
+}
+
+/// What the expected picture and the one that is judged are usually called.
+pub(crate) const GOLDEN_AND_ACTUAL: [&str; 2] = ["golden", "actual"];
+
+impl Difference {
+    /// Says it in words, with these names for the two pictures.
+    pub(crate) fn describe(&self, f: &mut impl fmt::Write, [first, second]: [&str; 2]) -> fmt::Result {
         let Self { pixels, differing, beyond, worst: [x, y], worst_values: [golden, actual], .. } = self;
         if let Some((mean, limit)) = self.flip.zip(self.tolerance.flip).filter(|(mean, limit)| mean > limit) {
             write!(f, "the mean FLIP error is {mean:.4}, past {limit}, and {differing} of {pixels} pixels differ")?;
@@ -206,7 +216,7 @@ impl fmt::Display for Difference {
         if self.tolerance.pixels > 0 {
             write!(f, " ({} may)", self.tolerance.pixels)?;
         }
-        write!(f, "\nthe worst pixel is ({x}, {y}): golden {golden}, actual {actual}")?;
+        write!(f, "\nthe worst pixel is ({x}, {y}): {first} {golden}, {second} {actual}")?;
         if self.needed.is_none() {
             f.write_str("\nno margin admits a NaN or a changed infinity")?;
         }

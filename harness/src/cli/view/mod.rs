@@ -12,6 +12,7 @@ use super::session::{ExecutionFlags, interrupt};
 use super::{Exit, Stop, complain, print};
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::harness::Against;
 use crate::project::Flags;
 use crate::runner::bless::{Scope, accept};
 use crate::runner::saved::{Render, SavedFolder};
@@ -25,11 +26,15 @@ pub(super) struct Args {
     /// The output folder of the run whose failures to step through [default: the project's shaderproof-out/]
     #[arg(long, value_name = "DIR", conflicts_with = "scene")]
     out: Option<PathBuf>,
+    /// Show the scene beside what this API draws, instead of beside its goldens
+    #[arg(long, value_name = "API", requires = "scene")]
+    against: Option<Against>,
     #[command(flatten)]
     execution: ExecutionFlags,
 }
 
-pub(super) fn run(Args { scene, out, mut execution }: Args) -> Result<Exit, Stop> {
+pub(super) fn run(Args { scene, out, against, mut execution }: Args) -> Result<Exit, Stop> {
+    execution.against = against;
     execution.keeps_pictures = true;
     let display = Display::connect().map_err(|reason| Exit::Setup.because(reason))?;
     let sender = display.sender();

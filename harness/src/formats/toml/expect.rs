@@ -81,7 +81,7 @@ impl Builder<'_> {
         })
     }
 
-    fn read_tolerance(&self, key: &ToleranceKey) -> Tolerance {
+    pub(super) fn read_tolerance(&self, key: &ToleranceKey) -> Tolerance {
         match *key {
             Either::Short(Amount(absolute)) => {
                 Tolerance { margin: Some(Margin::absolute(absolute)), ..Tolerance::default() }

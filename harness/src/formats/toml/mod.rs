@@ -74,6 +74,9 @@ struct SceneKeys {
     /// Inputs that the audit's binding coverage need not prove, each with the reason.
     #[serde(default)]
     waive: BTreeMap<String, At<String>>,
+    /// Outputs that `run --against gl` does not compare, each with the reason.
+    #[serde(default)]
+    differs_in_gl: BTreeMap<String, At<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -230,6 +233,9 @@ impl<'f> Builder<'f> {
             keys.requires.iter().map(|name| builder.span(name).with(requirement(name))).collect();
         builder.scene.allowed_messages = builder.waivers(&keys.allow)?;
         builder.scene.unproved_inputs = builder.waivers(&keys.waive)?;
+        builder.scene.against.exempt = builder.waivers(&keys.differs_in_gl)?;
+        builder.scene.against.tolerance =
+            builder.tolerance.as_ref().map(|key| builder.read_tolerance(key)).unwrap_or_default();
         Ok(builder)
     }
 

@@ -18,6 +18,8 @@ use crate::{files, parallel};
 pub(super) struct Pictures {
     name: String,
     summary: String,
+    /// What the golden and the actual picture are called.
+    sides: [&'static str; 2],
     golden_source: Option<String>,
     /// The pixel that is furthest off.
     worst: Option<[u32; 2]>,
@@ -90,10 +92,8 @@ fn pictures(image: &ImageResult, saved: &mut SavedFolder) -> Pictures {
     let [golden, actual, diff] = [&image.golden, &image.actual, &image.diff].map(linked_file);
     Pictures {
         name: image.name.clone(),
-        summary: image
-            .mismatch
-            .as_ref()
-            .map_or("the picture that an expectation failed on".into(), ToString::to_string),
+        summary: image.fault().unwrap_or_else(|| "the picture that an expectation failed on".into()),
+        sides: image.sides(),
         golden_source: image.golden_source.as_ref().map(|path| path.display().to_string()),
         worst: match &image.mismatch {
             Some(Mismatch::Pixels(difference)) => Some(difference.worst),

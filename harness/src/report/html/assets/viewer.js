@@ -12,6 +12,9 @@ class Viewer {
 
   constructor(section) {
     this.section = section;
+    const [golden, actual] = section.sides.map((side) => side[0].toUpperCase() + side.slice(1));
+    /** What each mode and picture is called here. */
+    this.labels = { ...MODES, golden, actual };
     this.tone = { channel: "RGB", stops: 0, stretched: false };
     this.split = 0.5;
     this.cursor = section.worst;
@@ -89,7 +92,7 @@ class Viewer {
       return node;
     };
     const segments = (label, buttons, selector = "div.segments") => element(selector, { role: "group", "aria-label": label }, buttons);
-    const modes = Object.entries(MODES).map(([mode, label], at) =>
+    const modes = Object.entries(this.labels).map(([mode, label], at) =>
       this.allows(mode) && button(label, `Key ${at + 1}`, () => this.chooseMode(mode), () => this.mode === mode));
     const channels = this.channelChoices.map((channel) =>
       button(channel, "Channel (c)", () => this.setTone({ channel }), () => this.tone.channel === channel));
@@ -136,7 +139,7 @@ class Viewer {
 
   caption(role) {
     const title = { golden: this.section.golden_source, diff: "Red is past the tolerance, and blue within it" }[role];
-    return element("a.caption", { href: address(this.section[role]), target: "_blank", title, tabindex: -1 }, ROLES[role]);
+    return element("a.caption", { href: address(this.section[role]), target: "_blank", title, tabindex: -1 }, this.labels[role]);
   }
 
   pane(roles) {
@@ -165,7 +168,7 @@ class Viewer {
 
   handle() {
     const handle = element("div.handle", {
-      role: "slider", tabindex: 0, "aria-label": "Border between golden and actual",
+      role: "slider", tabindex: 0, "aria-label": `Border between ${this.section.sides.join(" and ")}`,
       onpointerdown: (event) => handle.setPointerCapture(event.pointerId),
       onpointermove: (event) => {
         const box = this.stage.getBoundingClientRect();
@@ -280,12 +283,12 @@ class Viewer {
     handle?.style.setProperty("left", `${this.split * 100}%`);
     handle?.setAttribute("aria-valuenow", Math.round(this.split * 100));
     this.refreshers.forEach((refresh) => refresh());
-    if (this.layers.actual.raster) this.readout.replaceChildren(...readout(this.layers, this.cursor, this.section.worst));
+    if (this.layers.actual.raster) this.readout.replaceChildren(...readout(this.layers, this.labels, this.cursor, this.section.worst));
   }
 }
 
 /** The head and body of a table of the values at `cursor`. */
-function readout(layers, cursor, worst) {
+function readout(layers, labels, cursor, worst) {
   const letters = layers.actual.raster.channels.map((channel) => channel.letter);
   const sides = ["golden", "actual"].filter((role) => layers[role]?.raster).map((role) => {
     const { raster } = layers[role], pixel = raster.pixelAt(cursor);
@@ -295,7 +298,7 @@ function readout(layers, cursor, worst) {
     const swatch = element("span.swatch", { style: colour && `background: rgb(${colour}); box-shadow: 0 0 0 1px var(--line)` });
     return element(`tr.${label.toLowerCase()}`, {}, element("th", {}, swatch, label), cells);
   };
-  const rows = sides.map(({ role, raster, pixel, channels }) => row(ROLES[role], pixel === null ? null : raster.colour(pixel),
+  const rows = sides.map(({ role, raster, pixel, channels }) => row(labels[role], pixel === null ? null : raster.colour(pixel),
     channels.map((channel) => element("td", {}, channel?.spell(pixel), channel?.isNormalised && element("small", {}, channel.stored(pixel))))));
   if (sides.length === 2) {
     rows.push(row("Difference", null, letters.map((_, at) => {
