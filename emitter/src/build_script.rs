@@ -28,17 +28,17 @@ pub fn embed_in_build(compiler: &Compiler, files: &[impl AsRef<Path>], options: 
 }
 
 fn embed_files(compiler: &Compiler, files: &[impl AsRef<Path>], options: &Options) -> Result<(), Diagnostic> {
-    let program = compiler.compile(&ProgramSource::from_files(files)?, options)?;
+    let program = compiler.compile(&ProgramSource::from_files_with(files, options)?, options)?;
     // A new file in an include folder may be found before the one that was.
     let found = program.includes.iter().chain(options.include_dirs.iter().filter(|folder| folder.is_dir()));
-    for path in files.iter().map(AsRef::as_ref).chain(found.map(PathBuf::as_path)) {
+    for path in files.iter().map(AsRef::as_ref).chain(found.map(PathBuf::as_path)).chain(options.reading.files()) {
         tell_cargo("rerun-if-changed", &path.to_string_lossy());
     }
     program.warnings.iter().for_each(|warning| tell_cargo("warning", &warning.to_string()));
 
     let folder =
         std::env::var_os("OUT_DIR").ok_or_else(|| Diagnostic::new("OUT_DIR is not set: call this from build.rs"))?;
-    let stem = files.first().and_then(|file| ProgramSource::stem(file.as_ref())).unwrap_or_default();
+    let stem = files.first().map(|file| ProgramSource::stem(file.as_ref())).unwrap_or_default();
     let path = Path::new(&folder).join(format!("{stem}.rs"));
     write_own(&path, &embed::rust(&program))
 }

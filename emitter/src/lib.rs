@@ -52,6 +52,7 @@ mod link;
 mod lower;
 pub mod opengl;
 mod program;
+mod reading;
 pub mod reflection;
 pub mod source;
 pub mod spirv;
@@ -82,11 +83,13 @@ pub mod limits {
 pub use build_script::embed_in_build;
 pub use cache::{DEFAULT_CACHE_BYTES, Rebuild, default_cache_folder};
 pub use compiler::Compiler;
+pub use files::{ProgramFiles, Sifted};
 pub use front::shader::ShaderOutline;
 pub use program::{
     Atomic, AtomicMemory, AtomicOperation, BlockRules, ClipDepth, Code, DepthTextureMode, GlLinker, GlState, Mode,
     Module, ModuleNeeds, Optimization, Options, OutputOrder, Program, ProgramSource, SpirvVersion, StageSource,
 };
+pub use reading::{EntryPoint, Reading, SourceLanguage};
 pub use reflection::Reflection;
 pub use source::{Diagnostic, ErrorKind};
 pub use syntax::has_gl_extension;

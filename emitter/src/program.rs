@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use needs::{Atomic, AtomicMemory, AtomicOperation, BlockRules, Mode, ModuleNeeds};
 
+use crate::reading::Reading;
 use crate::reflection::{Dialect, PipelineKind, Reflection, Stage};
 use crate::source::{Confinement, Diagnostic, ErrorKind, SourceFile, Span};
 
@@ -30,8 +31,12 @@ impl SpirvVersion {
 pub enum Code {
     /// GLSL or ESSL: one or more compilation units.
     Glsl(Vec<Span>),
-    /// HLSL.
+    /// HLSL, for DXC or slangc.
     Hlsl(Span),
+    /// Slang, for slangc.
+    Slang(Span),
+    /// WGSL.
+    Wgsl(Span),
     /// SPIR-V assembly.
     Assembly(Span),
     /// A ready SPIR-V module.
@@ -48,7 +53,7 @@ impl Code {
     pub fn span(&self) -> Option<&Span> {
         match self {
             Self::Glsl(units) => units.first(),
-            Self::Hlsl(text) | Self::Assembly(text) => Some(text),
+            Self::Hlsl(text) | Self::Slang(text) | Self::Wgsl(text) | Self::Assembly(text) => Some(text),
             Self::Binary { .. } => None,
         }
     }
@@ -228,6 +233,9 @@ pub struct Options {
     /// Which files `#include` may read; `None` allows any.
     #[serde(skip)]
     pub confinement: Option<Confinement>,
+    /// How files become stages. It takes effect when they are read, in [`ProgramSource::from_files_with`].
+    #[serde(skip)]
+    pub reading: Reading,
     /// Settles the dialect of GLSL stages; `None` detects it.
     pub dialect: Option<Dialect>,
     /// Refuse GLSL 4.50 or later that fits both dialects, instead of taking it as Vulkan.

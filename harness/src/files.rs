@@ -89,6 +89,12 @@ pub(crate) fn shortened(path: &Path) -> PathBuf {
     }
 }
 
+/// The deepest folder that holds all of these files, whose paths are whole.
+pub(crate) fn common_folder(files: &[PathBuf]) -> &Path {
+    let holds_all = |folder: &&Path| files.iter().all(|file| file.starts_with(folder));
+    files.first().and_then(|first| first.ancestors().skip(1).find(holds_all)).unwrap_or(Path::new(""))
+}
+
 /// A relative path as one line of text with `/`, the same on every system.
 pub(crate) fn slashed(path: &Path) -> String {
     let parts: Vec<_> = path.iter().map(|part| escaped(&part.to_string_lossy(), char::is_control)).collect();

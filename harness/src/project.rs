@@ -1,15 +1,19 @@
 //! The project root, and its `shaderproof.toml`.
 
-use std::collections::BTreeMap;
+#[cfg(feature = "cli")]
+pub(crate) mod programs;
+mod reading;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::reading::ReadingFlags;
 use crate::emitter::reflection::Dialect;
-use crate::emitter::source::{Confinement, SourceFile};
-use crate::emitter::{Diagnostic, Options, OutputOrder};
+use crate::emitter::source::Confinement;
+use crate::emitter::{Diagnostic, Options};
 use crate::formats::ProjectDefaults;
-use crate::formats::toml::Definition;
+use crate::formats::toml::Settings;
 pub(crate) use crate::readable::{GOLDENS_FOLDER, SCENES_FOLDER, SETTINGS_FILE};
 use crate::{files, readable};
 
@@ -24,18 +28,6 @@ pub struct Project {
     pub root: PathBuf,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    dialect: Option<Dialect>,
-    #[serde(default)]
-    include: Vec<PathBuf>,
-    #[serde(default)]
-    defines: BTreeMap<String, Definition>,
-    #[serde(default)]
-    outputs: OutputOrder,
-}
-
 impl Project {
     /// The nearest project at or above a file or folder.
     pub fn find(path: &Path) -> Option<Self> {
@@ -44,18 +36,9 @@ impl Project {
 
     /// What its `shaderproof.toml`, if it has one, gives to its scenes and shaders.
     fn defaults(&self, confinement: &Confinement) -> Result<ProjectDefaults, Diagnostic> {
-        let path = self.root.join(SETTINGS_FILE);
-        if !path.exists() {
-            return Ok(ProjectDefaults::default());
-        }
-        let path = files::shortened(&path);
-        confinement.admit(&path)?;
-        let file = SourceFile::read(&path)?;
-        let Settings { dialect, include, defines, outputs } = toml::from_str(file.text())
-            .map_err(|error| file.span(error.span().unwrap_or_default()).error(error.message()))?;
-        let include_dirs = include.iter().map(|folder| file.folder().join(folder)).collect();
-        let defines = defines.into_iter().filter_map(|(name, definition)| Some((name, definition.body()?))).collect();
-        Ok(ProjectDefaults { options: Options { dialect, include_dirs, defines, outputs, ..Options::default() } })
+        let mut options = Options { confinement: Some(confinement.clone()), ..Options::default() };
+        Settings::of(&self.root, Some(confinement))?.apply(&mut options)?;
+        Ok(ProjectDefaults { options })
     }
 }
 
@@ -65,6 +48,8 @@ pub(crate) struct Flags {
     pub dialect: Option<Dialect>,
     pub defines: Vec<(String, String)>,
     pub include_dirs: Vec<PathBuf>,
+    #[serde(default)]
+    pub reading: ReadingFlags,
 }
 
 impl Flags {
@@ -74,13 +59,13 @@ impl Flags {
         defines.sort_by(|a, b| a.0.cmp(&b.0));
         let whole = self.include_dirs.iter().map(|folder| files::absolute(folder));
         let include_dirs = whole.map(|folder| folder.strip_prefix(&project.root).unwrap_or(&folder).into()).collect();
-        Self { dialect: self.dialect, defines, include_dirs }
+        Self { dialect: self.dialect, defines, include_dirs, reading: self.reading.portable(&project.root) }
     }
 
     /// Undoes [`Flags::portable`].
     pub fn rooted(&self, project: &Project) -> Self {
         let include_dirs = self.include_dirs.iter().map(|folder| project.root.join(folder)).collect();
-        Self { include_dirs, ..self.clone() }
+        Self { include_dirs, reading: self.reading.rooted(&project.root), ..self.clone() }
     }
 
     /// [`Flags::portable`] ones as shell words, each after a space.
@@ -97,6 +82,7 @@ impl Flags {
             .into_iter()
             .chain(self.defines.iter().map(define))
             .chain(self.include_dirs.iter().map(include))
+            .chain([self.reading.words(root)])
             .collect()
     }
 
@@ -121,6 +107,7 @@ impl Flags {
         options.defines.retain(|(name, _)| self.defines.iter().all(|(given, _)| given != name));
         options.defines.extend_from_slice(&self.defines);
         options.include_dirs.splice(0..0, self.include_dirs.iter().cloned());
+        self.reading.apply(&mut options.reading)?;
         Ok(defaults)
     }
 }

@@ -97,6 +97,8 @@ fn code(code: &Code) -> Digest {
     match code {
         Code::Glsl(units) => digest(&("glsl", units.iter().map(text).collect::<Vec<_>>())),
         Code::Hlsl(span) => digest(&("hlsl", text(span))),
+        Code::Slang(span) => digest(&("slang", text(span))),
+        Code::Wgsl(span) => digest(&("wgsl", text(span))),
         Code::Assembly(span) => digest(&("assembly", text(span))),
         Code::Binary { words, .. } => digest(&("binary", words)),
     }

@@ -173,7 +173,7 @@ impl Compiler {
                 match &source.code {
                     Code::Glsl(units) => units.iter().try_for_each(|text| guard::check(text, options, includes))?,
                     Code::Hlsl(text) => guard::check(text, options, includes)?,
-                    Code::Assembly(_) | Code::Binary { .. } => {}
+                    Code::Slang(_) | Code::Wgsl(_) | Code::Assembly(_) | Code::Binary { .. } => {}
                 }
             }
         }

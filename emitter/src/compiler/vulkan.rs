@@ -92,6 +92,9 @@ fn stage(
             built.reflection.interface.outputs.iter_mut().for_each(|output| name_hlsl_output(output, source.stage));
             Ok(built)
         }
+        Code::Slang(text) | Code::Wgsl(text) => {
+            Err(text.error("there is no compiler for this language").of_kind(crate::ErrorKind::Unsupported))
+        }
         Code::Glsl(units) => {
             let first =
                 units.first().ok_or_else(|| Diagnostic::new(format!("the {} stage has no source", source.stage)))?;

@@ -1,5 +1,6 @@
 //! Reads each input language into stages of syntax trees.
 
+pub(crate) mod entry_points;
 pub(crate) mod glsl;
 pub(crate) mod semantic;
 pub(crate) mod shader;

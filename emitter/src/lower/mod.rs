@@ -3,6 +3,15 @@
 //! [`prepare`] runs before the linker, and settles what it will see in the trees. [`lower`] runs
 //! after it, leaves the trees alone and records edits over their tokens. No pass assigns a
 //! binding or location.
+//!
+//! Every pass reads the user's tree, and none another's output. So order counts in just three ways:
+//!
+//! 1. Names come first. `legacy_functions` says which built-ins it brings in, so that `names` can
+//!    move the user's own out of their way. `epilogue` and `overrides` rename functions, and so
+//!    precede `opaque`, which spells calls anew.
+//! 2. Of two edits of one range, the later contains the earlier. An edit that discards the tokens
+//!    comes before one that keeps them, and `argument_order`, which only wraps arguments, is last.
+//! 3. In [`prepare`], `sizes` precedes `state`, which copies declarations whose sizes must be final.
 
 mod argument_order;
 mod builtins;
@@ -136,6 +145,7 @@ pub(crate) fn lower<'a>(
             helper_names: HashMap::new(),
             defined_helpers: BTreeSet::new(),
         };
+        // The order matters: see the top of this file.
         epilogue::add(&mut lowering)?;
         builtins::replace(&mut lowering, linked.batch_size);
         overrides::separate(&mut lowering);

@@ -3,6 +3,7 @@
 //! Every method matches exhaustively, so that a new stage cannot take another's answer in silence.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -162,6 +163,25 @@ impl Stage {
             | Self::ClosestHit
             | Self::Miss
             | Self::Callable => false,
+        }
+    }
+}
+
+/// Reads a stage's name or extension, or what Direct3D calls it, in any case and with any separators.
+impl FromStr for Stage {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let word = name.to_ascii_lowercase().replace([' ', '_', '-'], "");
+        match word.as_str() {
+            "tesscontrol" | "hull" => Ok(Self::TessellationControl),
+            "tesseval" | "tessevaluation" | "domain" => Ok(Self::TessellationEvaluation),
+            "amplification" => Ok(Self::Task),
+            "pixel" => Ok(Self::Fragment),
+            "raygen" => Ok(Self::RayGeneration),
+            _ => (Self::ALL.into_iter())
+                .find(|stage| word == stage.extension() || word == stage.to_string().replace(' ', ""))
+                .ok_or_else(|| format!("`{name}` is not a stage, such as vertex, fragment or compute")),
         }
     }
 }

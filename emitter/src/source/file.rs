@@ -39,6 +39,8 @@ pub struct SourceFile {
     path: PathBuf,
     text: String,
     lines_before: OnceLock<Vec<usize>>,
+    /// For a text that was put together: where each piece starts in it, and where that was written.
+    pieces: Vec<(usize, Span)>,
 }
 
 impl SourceFile {
@@ -53,7 +55,22 @@ impl SourceFile {
             text = text.replace("\r\n", "\n");
             text = text.replace('\r', "\n");
         }
-        Arc::new(Self { path, text, lines_before: OnceLock::new() })
+        Arc::new(Self { path, text, lines_before: OnceLock::new(), pieces: Vec::new() })
+    }
+
+    /// One text of several pieces, each of which starts a line. It takes the path of `main`, and its
+    /// messages point to where each piece was written, or to the start of `main` if they are about the whole.
+    pub(crate) fn joined(main: &Arc<Self>, pieces: impl IntoIterator<Item = Spanned<String>>) -> Arc<Self> {
+        let mut text = String::new();
+        let mut origins = vec![(0, main.span(0..0))];
+        for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+            if !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            origins.push((text.len(), piece.span));
+            text += &piece.value;
+        }
+        Arc::new(Self { path: main.path.clone(), text, lines_before: OnceLock::new(), pieces: origins })
     }
 
     /// Reads a file as UTF-8. Other bytes become U+FFFD, which does no harm in a comment.
@@ -173,8 +190,21 @@ impl Span {
         Spanned { value, span: self.clone() }
     }
 
+    /// The same text in the file that it came from, if this file was put together from others.
+    fn as_written(&self) -> Option<Self> {
+        let pieces = &self.file.pieces;
+        let is_about_whole = self.start == 0 && [0, self.file.text.len()].contains(&self.end);
+        let (start, origin) =
+            if is_about_whole { pieces.first()? } else { pieces.iter().rfind(|(start, _)| *start <= self.start)? };
+        let moved = |at: usize| origin.end.min(origin.start + (at - start));
+        Some(origin.file.span(moved(self.start)..moved(self.end)))
+    }
+
     /// Where it starts, in a form that outlives the file.
     pub fn place(&self) -> Place {
+        if let Some(written) = self.as_written() {
+            return written.place();
+        }
         let line = self.file.line(self.line());
         let characters = |range: Range<usize>| self.file.text[range].chars().count();
         Place::new(

@@ -28,13 +28,17 @@ impl<'o> Includes<'o> {
     }
 
     /// Looks in the virtual files, then in `beside` (the includer's folder, for `"name"`), then in
-    /// the include folders. The error for a missing file has no place yet.
+    /// the include folders. A name that starts with `/` is looked for in the include folders first. The error for a missing file has no place yet.
     pub fn find(&mut self, name: &str, beside: Option<&Path>) -> Result<Span, Diagnostic> {
         if let Some(span) = self.options.virtual_files.get(name) {
             return Ok(span.clone());
         }
-        for folder in beside.into_iter().chain(self.options.include_dirs.iter().map(PathBuf::as_path)) {
-            let path = folder.join(name);
+        let folders = self.options.include_dirs.iter().map(PathBuf::as_path);
+        let paths: Vec<PathBuf> = match name.trim_start_matches('/') {
+            below if below != name => folders.map(|folder| folder.join(below)).chain([name.into()]).collect(),
+            _ => beside.into_iter().chain(folders).map(|folder| folder.join(name)).collect(),
+        };
+        for path in paths {
             if let Some(span) = self.read.get(&path) {
                 return Ok(span.clone());
             }

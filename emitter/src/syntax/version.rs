@@ -91,7 +91,8 @@ const DESKTOP_EXTENSIONS: &str = "
     ARB_texture_cube_map_array ARB_texture_gather ARB_texture_multisample ARB_texture_query_levels
     ARB_texture_query_lod ARB_texture_rectangle ARB_uniform_buffer_object ARB_vertex_attrib_64bit ARB_viewport_array
     ARB_blend_func_extended ARB_shading_language_100 ARB_texture_buffer_object
-    EXT_draw_instanced EXT_gpu_shader4 EXT_shader_integer_mix EXT_texture_array MESA_shader_integer_functions";
+    EXT_draw_instanced EXT_gpu_shader4 EXT_shader_integer_mix EXT_texture_array KHR_blend_equation_advanced
+    MESA_shader_integer_functions";
 
 /// The same for ESSL.
 const ES_EXTENSIONS: &str = "
@@ -99,7 +100,7 @@ const ES_EXTENSIONS: &str = "
     EXT_draw_buffers EXT_frag_depth EXT_geometry_point_size EXT_geometry_shader EXT_gpu_shader5
     EXT_primitive_bounding_box EXT_separate_shader_objects EXT_shader_implicit_conversions EXT_shader_integer_mix
     EXT_shader_io_blocks EXT_shader_texture_lod EXT_shadow_samplers EXT_tessellation_point_size
-    EXT_tessellation_shader EXT_texture_buffer EXT_texture_cube_map_array NV_image_formats
+    EXT_tessellation_shader EXT_texture_buffer EXT_texture_cube_map_array KHR_blend_equation_advanced NV_image_formats
     NV_shader_noperspective_interpolation OES_EGL_image_external OES_EGL_image_external_essl3
     OES_geometry_point_size OES_geometry_shader OES_gpu_shader5
     OES_primitive_bounding_box OES_sample_variables OES_shader_image_atomic OES_shader_io_blocks

@@ -3,7 +3,7 @@
 use shaderproof_emitter::reflection::Stage::{self, Fragment, Geometry, Vertex};
 use shaderproof_emitter::{Diagnostic, ErrorKind, Options};
 
-use crate::support::try_compile;
+use crate::support::{assert_contains, compile, refusal, try_compile};
 
 #[track_caller]
 fn assert_kind(kind: ErrorKind, stages: &[(Stage, &str)]) {
@@ -19,6 +19,25 @@ fn valid_opengl_that_cannot_be_ported_is_unsupported() {
         "#version 330\n#extension GL_ARB_bindless_texture_of_tomorrow : require\nvoid main() {}",
     ] {
         assert_kind(ErrorKind::Unsupported, &[(Fragment, text)]);
+    }
+}
+
+#[test]
+fn framebuffer_fetch_is_refused_by_name() {
+    for text in [
+        "#version 300 es\n#extension GL_EXT_shader_framebuffer_fetch : enable\ninout vec4 c; void main() { c *= 0.5; }",
+        "#extension GL_EXT_shader_framebuffer_fetch : require\nvoid main() { gl_FragColor = gl_LastFragData[0]; }",
+    ] {
+        assert_kind(ErrorKind::Unsupported, &[(Fragment, text)]);
+        assert_contains(&refusal(&[(Fragment, text)]), "belongs to framebuffer fetch");
+    }
+}
+
+#[test]
+fn a_shader_may_allow_advanced_blending() {
+    let body = "layout(blend_support_multiply, blend_support_screen) out; out vec4 c; void main() { c = vec4(1); }";
+    for header in ["#version 320 es", "#version 330\n#extension GL_KHR_blend_equation_advanced : require"] {
+        assert_eq!(compile(&[(Fragment, &format!("{header}\n{body}"))]).reflection.outputs().len(), 1);
     }
 }
 

@@ -1,12 +1,13 @@
 //! `shaderproof audit`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::session::{ExecutionFlags, Progress, claim, filter, interrupt};
-use super::{Exit, Stop, programs};
+use super::{Exit, Stop, complain};
 use crate::emitter::ProgramSource;
+use crate::project::programs::{FoundProgram, Search};
 use crate::project::{Flags, Project};
 use crate::report::{self, Destination, Extras};
 use crate::runner::attempt::load;
@@ -14,7 +15,7 @@ use crate::runner::audit::{AuditSettings, CoverageOf};
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::Event;
 use crate::runner::schedule::Batch;
-use crate::runner::{Case, RunResult, Standing, default_out_of, discover, discover_with};
+use crate::runner::{Case, RunResult, Standing, default_out_of, discover};
 use crate::{files, formats};
 
 /// Where its results go by default, in the project's output folder.
@@ -22,7 +23,7 @@ pub(super) const FOLDER: &str = "audit";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Scenes, scripts, shader sources and .spv files, or folders of them [default: the project's scenes/]
+    /// Scenes, scripts, shader sources and .spv files, or folders of them [default: the project's scenes/ and listed programs]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Hold one program to the layout in this file, as `compile --emit json` writes it
@@ -79,37 +80,71 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     progress.conclude(run, &[], &args.extras)
 }
 
-/// The files of each program, by the name of its case.
-type Programs = BTreeMap<String, Vec<PathBuf>>;
+/// The cases that are programs, by name.
+type Programs = BTreeMap<String, FoundProgram>;
 
 /// The scenes and scripts, and a case for each program. A folder's shaders that its scenes use are audited with those.
 fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop> {
-    let is_shader = |path: &Path| ProgramSource::is_shader_file(path);
-    let is_wanted = |path: &Path| formats::is_case(path) || is_shader(path);
-    if let Some(odd) = paths.iter().find(|path| path.is_file() && !is_wanted(path)) {
-        return Err(Exit::Usage.because(format!("{} is not named as a scene, script or shader", odd.display())));
-    }
-    let found = if paths.is_empty() { discover(paths, flags) } else { discover_with(paths, flags, &is_wanted) };
-    let (mut shaders, mut cases): (Vec<_>, Vec<_>) =
-        found.map_err(|error| Exit::Usage.with(error))?.into_iter().partition(|case| is_shader(&case.path));
+    let usage = |error| Exit::Usage.with(error);
+    let is_case = |path: &PathBuf| formats::is_case(path) && !ProgramSource::is_shader_file(path);
+    let of_cases: Vec<_> = paths.iter().filter(|path| !path.is_file() || is_case(path)).cloned().collect();
+    let of_programs: Vec<_> = paths.iter().filter(|path| path.is_dir() || !of_cases.contains(path)).cloned().collect();
+    let mut cases =
+        if paths.is_empty() || !of_cases.is_empty() { discover(&of_cases, flags).map_err(usage)? } else { Vec::new() };
 
-    let is_given = |case: &Case| paths.contains(&case.path);
-    if !shaders.iter().all(is_given) {
+    let mut search = Search::default();
+    if paths.iter().any(|path| path.is_dir()) {
         let scenes = cases.iter().filter(|case| case.goldens.is_some()).flat_map(|case| load(case, flags).scene);
-        let used: HashSet<_> = scenes.flat_map(|scene| scene.files).map(|file| files::absolute(&file)).collect();
-        shaders.retain(|case| is_given(case) || !used.contains(&files::absolute(&case.path)));
+        search.taken = scenes.flat_map(|scene| scene.files).map(|file| files::absolute(&file)).collect();
     }
-    let groups = programs::group(shaders.iter().map(|case| case.path.clone()));
-    let by_path: BTreeMap<_, _> = shaders.iter().map(|case| (&case.path, case)).collect();
+    let findings = match Project::find(Path::new("")).filter(|_| paths.is_empty()) {
+        Some(project) => Search::listed(project, flags),
+        None => search.find(&of_programs, flags),
+    };
+    let findings = findings.map_err(usage)?;
+    findings.warning().iter().for_each(complain);
+
     let mut programs = Programs::new();
-    for files in groups {
-        let first = by_path[&files[0]];
-        let others = files[1..].iter().filter_map(|file| file.file_name()).map(|name| format!("+{}", name.display()));
-        let name = first.name.clone() + &others.collect::<String>();
-        let project = Project::find(&first.path).unwrap_or_else(|| first.project.clone());
-        let readable = files.iter().flat_map(|file| by_path[file].readable.clone()).collect();
-        cases.push(Case { name: name.clone(), project, goldens: None, readable, ..first.clone() });
-        programs.insert(name, files);
+    for found in findings.programs {
+        let path = found.files.files[0].clone();
+        let is_unnamed = |path: &&PathBuf| !ProgramSource::is_shader_file(path);
+        let is_described = found.listing.is_some() || flags.reading != Default::default();
+        if let Some(odd) = found.files.files.iter().find(is_unnamed).filter(|_| !is_described) {
+            return Err(Exit::Usage.because(format!("{} is not named as a scene, script or shader", odd.display())));
+        }
+        let mut name = case_name(&found);
+        if programs.contains_key(&name) {
+            // Its namesake is in another project.
+            name += &format!(" ({})", path.display());
+        }
+        let project =
+            found.project.clone().unwrap_or_else(|| Project { root: files::absolute(&path.with_file_name("")) });
+        cases.push(Case {
+            name: name.clone(),
+            path,
+            parameters: Default::default(),
+            project,
+            goldens: None,
+            readable: found.readable.clone(),
+        });
+        programs.insert(name, found);
     }
     Ok((cases, programs))
+}
+
+/// Its name in the list; or else `shaders/lit.frag+lit.vert`, and `:` and an entry point if those hold other programs too.
+fn case_name(found: &FoundProgram) -> String {
+    if found.listing.is_some() {
+        return found.name.clone();
+    }
+    let first = files::absolute(&found.files.files[0]);
+    let from_root = found.project.as_ref().and_then(|project| first.parent()?.strip_prefix(&project.root).ok());
+    let file_names: Vec<_> =
+        found.files.files.iter().filter_map(|file| file.file_name()).map(|name| name.to_string_lossy()).collect();
+    let mut name = files::slashed(&from_root.unwrap_or(found.folder.as_ref()).join(file_names.join("+")));
+    if let Some(entry) = found.files.entry_points.first() {
+        let stage = entry.stage.filter(|_| entry.name == "main").map(|stage| stage.extension());
+        name += &format!(":{}", stage.unwrap_or(&entry.name).escape_debug());
+    }
+    name
 }

@@ -9,7 +9,6 @@ mod compile;
 mod doctor;
 mod init;
 mod misuse;
-mod programs;
 mod report;
 mod run;
 mod scratch;

@@ -10,10 +10,11 @@ use super::attempt::{Attempt, Ending, Loaded, halted};
 use super::{Case, CaseResult, Status};
 use crate::audit::{Audit, Auditor, Finding, Part};
 use crate::emitter::source::SourceFile;
-use crate::emitter::{Diagnostic, Program, ProgramSource, Reflection};
+use crate::emitter::{Diagnostic, Program, Reflection};
 use crate::harness::Halt;
 use crate::judge::Evidence;
-use crate::project::{Flags, Project};
+use crate::project::Flags;
+use crate::project::programs::FoundProgram;
 use crate::scene::{Refusal, Strictness};
 
 /// `spirv-reflect` aborts on any module if it has debug assertions. A debug build is known to have spared it
@@ -34,8 +35,8 @@ pub(crate) enum CoverageOf {
 /// What makes the cases of a pool audits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct AuditSettings {
-    /// The files of each case that is a program, by the name of the case.
-    pub programs: BTreeMap<String, Vec<PathBuf>>,
+    /// The cases that are programs, by name.
+    pub programs: BTreeMap<String, FoundProgram>,
     /// The reflection that the program is held to, instead of its own.
     pub reflection: Option<PathBuf>,
     pub coverage: CoverageOf,
@@ -73,7 +74,7 @@ impl AuditSettings {
         let started = Instant::now();
         auditor.has_second_reader = SPIRV_REFLECT_WORKS;
         let audit = match self.programs.get(&case.name) {
-            Some(files) => match self.compile(auditor, case, files, flags) {
+            Some(found) => match self.compile(auditor, found, flags) {
                 Ok(programs) => auditor.programs(programs),
                 Err(error) => Err(Refusal::Invalid(error).into()),
             },
@@ -92,17 +93,10 @@ impl AuditSettings {
     }
 
     /// Every variant of a program, or the one that the claimed reflection is of.
-    fn compile(
-        &self,
-        auditor: &Auditor,
-        case: &Case,
-        files: &[PathBuf],
-        flags: &Flags,
-    ) -> Result<Vec<Program>, Diagnostic> {
-        let confinement = flags.confinement(&case.readable);
-        files.iter().try_for_each(|file| confinement.admit(file))?;
-        let options = flags.over(Project::find(&files[0]).as_ref(), confinement)?.options;
-        let variants = ProgramSource::from_files(files)?.every_variant(&options)?;
+    fn compile(&self, auditor: &Auditor, found: &FoundProgram, flags: &Flags) -> Result<Vec<Program>, Diagnostic> {
+        let files = &found.files.files;
+        let options = found.options(flags)?;
+        let variants = found.files.read(&options)?.every_variant(&options)?;
         let compiled = variants.iter().map(|source| auditor.harness().compiler().compile(source, &options));
         let mut programs: Vec<_> = compiled.collect::<Result<_, _>>()?;
         let Some(path) = &self.reflection else { return Ok(programs) };

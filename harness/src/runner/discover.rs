@@ -22,15 +22,6 @@ const OTHER_TOML: [&str; 7] =
 ///
 /// A scene's path may end in some of its parameters, as in `a.toml:FOG=true`. `flags` only open folders.
 pub(crate) fn discover(paths: &[PathBuf], flags: &Flags) -> Result<Vec<Case>, Diagnostic> {
-    discover_with(paths, flags, &formats::is_case)
-}
-
-/// As [`discover`], with a search for the files that `is_case` accepts.
-pub(crate) fn discover_with(
-    paths: &[PathBuf],
-    flags: &Flags,
-    is_case: &dyn Fn(&Path) -> bool,
-) -> Result<Vec<Case>, Diagnostic> {
     let mut found = BTreeMap::new();
     let mut picked = Vec::new();
     for given in or_default(paths) {
@@ -40,7 +31,7 @@ pub(crate) fn discover_with(
                 // Nobody named the default folder, so it opens nothing if it is a link.
                 let readable =
                     if paths.is_empty() { readable::enclosing(Path::new("")) } else { readable::opened_by(&given) };
-                search(&given, &readable, is_case, &mut found)?;
+                search(&given, &readable, &mut found)?;
             }
         }
     }
@@ -49,6 +40,8 @@ pub(crate) fn discover_with(
     picked.dedup_by_key(|case| files::absolute(&case.argument()));
     let mut cases = expand(found.into_values().collect(), flags);
     cases.extend(picked);
+    cases.sort_by(|a, b| a.name.cmp(&b.name));
+    cases.chunk_by_mut(|a, b| a.name == b.name).for_each(separate_namesakes);
     cases.sort_by(|a, b| a.name.cmp(&b.name));
 
     let clash =
@@ -81,6 +74,18 @@ fn pick(file: &Path, settings: &str, flags: &Flags) -> Result<Vec<Case>, Diagnos
     Ok(picked)
 }
 
+/// Names cases that have one name from the folder that holds them all. A project's cases keep theirs, which baselines rely on.
+fn separate_namesakes(cases: &mut [Case]) {
+    if cases.len() < 2 {
+        return;
+    }
+    let wholes: Vec<_> = cases.iter().map(|case| files::absolute(&case.path)).collect();
+    let common = files::common_folder(&wholes);
+    for (case, whole) in cases.iter_mut().zip(&wholes).filter(|(_, whole)| Project::find(whole).is_none()) {
+        case.name = format!("{}{}", files::slashed(whole.strip_prefix(common).unwrap_or(whole)), case.parameters);
+    }
+}
+
 /// `scenes/a.toml` for `a.toml`, which would replace its goldens even in a run of its own.
 fn namesake_in_scenes(case: &Case) -> Option<PathBuf> {
     let root = &case.project.root;
@@ -106,12 +111,7 @@ pub(crate) fn searched_folders(paths: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// Adds the cases at or below `given`, by their whole paths.
-fn search(
-    given: &Path,
-    readable: &[PathBuf],
-    is_case: &dyn Fn(&Path) -> bool,
-    found: &mut BTreeMap<PathBuf, Case>,
-) -> Result<(), Diagnostic> {
+fn search(given: &Path, readable: &[PathBuf], found: &mut BTreeMap<PathBuf, Case>) -> Result<(), Diagnostic> {
     let metadata = given.metadata().map_err(|error| files::cannot_read(given, &error))?;
     let whole = files::absolute(given);
     let base = if metadata.is_dir() { &whole } else { whole.parent().unwrap_or(&whole) };
@@ -156,7 +156,7 @@ fn search(
                 None => return Err(Diagnostic::new(format!("cannot search for cases: {error}"))),
             },
         };
-        if is_case(&path) {
+        if formats::is_case(&path) {
             let whole = whole.join(path.strip_prefix(given).unwrap_or(&path));
             add(path, whole);
         }

@@ -30,6 +30,6 @@ pub(crate) mod watch;
 pub(crate) use cases::Case;
 pub(crate) use discover::{default_out, default_out_of, discover};
 #[cfg(feature = "cli")]
-pub(crate) use discover::{discover_with, keep_named, searched_folders};
+pub(crate) use discover::{keep_named, searched_folders};
 pub use result::{CaseResult, ImageResult, ProgramResult, RunResult, Standing, Status, Verdict};
 pub use shard::Shard;

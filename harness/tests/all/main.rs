@@ -13,6 +13,7 @@ mod device_needs;
 mod expectations;
 mod false_passes;
 mod faults;
+mod found_files;
 mod goldens;
 mod layers;
 #[cfg(target_os = "linux")]

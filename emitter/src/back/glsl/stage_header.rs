@@ -5,7 +5,7 @@ use super::interface::{layout, storage_word};
 use crate::lower::PerVertex;
 use crate::reflection::Stage;
 use crate::source::{Diagnostic, ErrorKind};
-use crate::syntax::{Field, OUTPUT_DEFAULTS, Storage, is_absorbed_extension};
+use crate::syntax::{Field, OUTPUT_DEFAULTS, Qualifiers, Storage, is_absorbed_extension};
 
 impl Printer<'_, '_> {
     pub(super) fn stage_header(&mut self) -> Result<(), Diagnostic> {
@@ -23,7 +23,9 @@ impl Printer<'_, '_> {
         if source.all_invariant {
             self.line(origin, "#pragma STDGL invariant(all)");
         }
-        for (first, qualifiers) in self.tree.stage_layouts.iter().filter(|(_, found)| !found.layout.is_empty()) {
+        // In Vulkan, advanced blending is the pipeline's alone.
+        let is_needed = |found: &Qualifiers| found.layout.iter().any(|entry| !entry.name.starts_with("blend_support_"));
+        for (first, qualifiers) in self.tree.stage_layouts.iter().filter(|(_, found)| is_needed(found)) {
             self.line(first.origin, &format!("{}{};", layout(&[], qualifiers, &[]), storage_word(qualifiers.storage)));
         }
         // Those statements have moved up, past outputs that they did not govern.

@@ -114,6 +114,9 @@ const LIGHTING: &str = "LightSource LightModel FrontMaterial BackMaterial FrontL
     FrontLightModelProduct BackLightModelProduct LightSourceParameters LightModelParameters MaterialParameters
     LightProducts LightModelProducts";
 
+/// What reads the target's pixel, besides an `inout` output.
+const FETCHES: [&str; 4] = ["LastFragData", "LastFragColorARM", "LastFragDepthARM", "LastFragStencilARM"];
+
 /// The name under which a stage's input meets the previous stage's output.
 pub(crate) fn varying_name(stage: Stage, name: &str) -> String {
     let color = COLORS.iter().find(|color| stage == Stage::Fragment && color[0] == name);
@@ -136,7 +139,9 @@ pub(super) fn prelude<'a>(
     state: GlState,
 ) -> Result<Vec<Token<'a>>, Diagnostic> {
     let mut mentions: HashMap<&str, Origin> = HashMap::new();
+    let mut global_inout = None;
     for unit in units {
+        global_inout = global_inout.or_else(|| find_global_inout(&unit.tokens));
         expand_ftransform(store, &mut unit.tokens)?;
         join_unsigned_int(&mut unit.tokens);
         unpack_per_vertex(store, &mut unit.tokens);
@@ -151,6 +156,12 @@ pub(super) fn prelude<'a>(
             .error(format!("`gl_{name}` belongs to fixed-function lighting, which Vulkan does not have"))
             .of_kind(ErrorKind::Unsupported)
             .help("declare your own uniforms for lights and materials"));
+    }
+    if let Some((name, at)) = FETCHES.into_iter().find_map(|name| mentions.get_key_value(name)) {
+        return Err(framebuffer_fetch(*at, &format!("`gl_{name}`")));
+    }
+    if let Some(at) = global_inout.filter(|_| stage == Stage::Fragment) {
+        return Err(framebuffer_fetch(at, "an `inout` output"));
     }
     let mut prelude = Vec::new();
     let mut declare = |storage: &str, declaration: &str, name: &str, shape: &str, mention: &str| {
@@ -176,6 +187,26 @@ pub(super) fn prelude<'a>(
         }
     }
     Ok(prelude)
+}
+
+fn framebuffer_fetch(at: Origin, what: &str) -> Diagnostic {
+    at.error(format!("{what} belongs to framebuffer fetch, which Vulkan does not have"))
+        .of_kind(ErrorKind::Unsupported)
+        .help("blend instead, or read the earlier picture as a texture or an input attachment")
+}
+
+/// The first `inout` that is not in a list of parameters.
+fn find_global_inout<'a>(tokens: &[Token<'a>]) -> Option<Origin<'a>> {
+    let mut depth = 0usize;
+    for token in tokens {
+        match token.text {
+            "(" | "{" => depth += 1,
+            ")" | "}" => depth = depth.saturating_sub(1),
+            "inout" if depth == 0 => return Some(token.origin),
+            _ => {}
+        }
+    }
+    None
 }
 
 fn expand_ftransform<'a>(store: &'a Store, tokens: &mut Vec<Token<'a>>) -> Result<(), Diagnostic> {

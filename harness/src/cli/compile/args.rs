@@ -1,17 +1,18 @@
 //! The arguments of `compile`, and the compiler options that they stand for.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 
 use crate::cli::shader_flags::ShaderFlags;
 use crate::emitter::{ClipDepth, Diagnostic, Optimization, Options, OutputOrder, SpirvVersion};
+use crate::project::programs::FoundProgram;
 use crate::runner::Shard;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Shader files, or folders to search. Stage files with one stem form a program
+    /// Shader files, or folders to search. Stages with one stem, or that make just one pipeline, form a program
     #[arg(required = true, value_name = "PATH")]
     pub(super) paths: Vec<PathBuf>,
     /// What to produce; may be repeated, or list several with commas
@@ -21,7 +22,7 @@ pub struct Args {
     #[arg(short, long, value_name = "DIR")]
     pub(super) output: Option<PathBuf>,
     #[command(flatten)]
-    shaders: ShaderFlags,
+    pub(super) shaders: ShaderFlags,
     /// Compile every variant, and write nothing
     #[arg(long, conflicts_with_all = ["emit", "depfile"])]
     pub(super) spirv_check: bool,
@@ -137,9 +138,9 @@ enum ClipDepthArg {
 }
 
 impl Args {
-    /// The options for a shader file.
-    pub(super) fn options(&self, file: &Path) -> Result<Options, Diagnostic> {
-        let mut options = self.shaders.flags().options_of(file)?;
+    /// The options for a program.
+    pub(super) fn options(&self, program: &FoundProgram) -> Result<Options, Diagnostic> {
+        let mut options = program.options(&self.shaders.flags())?;
         match self.outputs {
             Some(OutputsArg::Explicit) => options.outputs = OutputOrder::Explicit,
             Some(OutputsArg::ByOrder) => options.outputs = OutputOrder::ByOrder,

@@ -42,8 +42,14 @@ fn with_marks(program: &Program) -> Program {
 }
 
 impl Name {
+    /// For the first module of a stage.
     pub fn of_stage(&self, stage: Stage, extension: &str) -> String {
-        format!("{}.{}.{extension}", self.stem, stage.extension())
+        self.of_module(self.stems.iter().position(|(own, _)| *own == stage).unwrap_or(0), extension)
+    }
+
+    fn of_module(&self, index: usize, extension: &str) -> String {
+        let (stage, stem) = &self.stems[index];
+        format!("{stem}.{}.{extension}", stage.extension())
     }
 }
 
@@ -58,7 +64,7 @@ pub(super) fn of_source(
     let files = match (emit, source) {
         (Emit::Dump, _) => {
             return Ok(vec![Output::new(
-                format!("{}.dump.txt", unit.name),
+                format!("{}.dump.txt", unit.found.name),
                 FileForm::Dump,
                 compiler.dump(source, options)?,
             )]);
@@ -66,14 +72,14 @@ pub(super) fn of_source(
         (Emit::Information | Emit::Stripped | Emit::Opengl, ProgramSource::Semantic { files, .. }) => files,
         (Emit::Information | Emit::Stripped | Emit::Opengl, _) => {
             return Err(Diagnostic::in_file(
-                &unit.files[0],
+                &unit.files()[0],
                 "only semantic functions, in `.sem` files, have this output",
             ));
         }
         _ => return Ok(Vec::new()),
     };
     let output = |function: ShaderInformation| {
-        let name = |extension| format!("{}.{}.{extension}", unit.name, function.stage.extension());
+        let name = |extension| format!("{}.{}.{extension}", unit.found.name, function.stage.extension());
         Ok(match emit {
             Emit::Information => Output::new(name("sem.json"), FileForm::Json, function.to_json()),
             Emit::Stripped => Output::code(name("stripped"), function.source.clone()),
@@ -86,13 +92,15 @@ pub(super) fn of_source(
 /// The outputs of one compiled program that need no translation.
 pub(super) fn of_program(emit: Emit, name: &Name, program: &Program) -> Result<Vec<Output>, Diagnostic> {
     let whole = |extension| format!("{}.{extension}", name.program);
-    let modules = program.modules.iter();
+    let modules = program.modules.iter().enumerate();
     Ok(match emit {
         Emit::Spirv => modules
-            .map(|m| Output::new(name.of_stage(m.stage, "spv"), FileForm::Spirv, spirv::bytes_from_words(&m.spirv)))
+            .map(|(at, m)| Output::new(name.of_module(at, "spv"), FileForm::Spirv, spirv::bytes_from_words(&m.spirv)))
             .collect(),
         Emit::Glsl => {
-            let code = |m: &crate::emitter::Module| Some(Output::code(name.of_stage(m.stage, "glsl"), m.glsl.clone()?));
+            let code = |(at, m): (usize, &crate::emitter::Module)| {
+                Some(Output::code(name.of_module(at, "glsl"), m.glsl.clone()?))
+            };
             let outputs: Option<_> = modules.map(code).collect();
             outputs
                 .ok_or_else(|| Diagnostic::new("it is not GLSL, so it has no Vulkan GLSL").help("use `--emit essl`"))?

@@ -1,81 +1,102 @@
-//! Finds the programs among the files and folders given to `compile`, and names their outputs.
+//! The programs that `compile` was given, and the names of their outputs.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use crate::cli::{Exit, Stop, complain};
+use crate::emitter::reflection::{Dialect, PipelineKind, Stage};
+use crate::emitter::{Diagnostic, ProgramSource, Reflection, StageSource};
+use crate::project::Flags;
+use crate::project::programs::{FoundProgram, Search};
 
-use crate::cli::{Exit, Stop};
-use crate::emitter::reflection::Stage;
-use crate::emitter::{ProgramSource, Reflection};
-
-/// The files of one program, or one `.shader` file.
+/// One program, or one `.shader` file.
 pub(super) struct Unit {
-    pub files: Vec<PathBuf>,
-    /// Its stem, after its folders below the one that was given; with `/`.
-    pub name: String,
+    pub found: FoundProgram,
     /// Whether another unit has the same name, as `blur.comp` has beside `blur.frag`.
     shares_name: bool,
+    /// Whether another unit is made of files in the same folder.
+    has_neighbour: bool,
 }
 
 /// What the outputs of one compiled program start with.
 pub(super) struct Name {
-    /// Before the extension of a stage.
-    pub stem: String,
+    /// For each module, its stage and what goes before the extension of that.
+    pub stems: Vec<(Stage, String)>,
     /// For an output that covers the whole program.
     pub program: String,
 }
 
 impl Unit {
+    pub fn files(&self) -> &[PathBuf] {
+        &self.found.files.files
+    }
+
     pub fn name_for(&self, reflection: &Reflection, source: &ProgramSource) -> Name {
-        let mut stem = self.name.clone();
+        let mut name = self.found.name.clone();
         if let ProgramSource::Shader { program, variant, .. } = source {
             // The `.shader` grammar makes both of them identifiers.
-            stem.extend(program.iter().chain(variant).map(|part| format!(".{part}")));
+            name.extend(program.iter().chain(variant).map(|part| format!(".{part}")));
         }
-        let is_compute = reflection.stage(Stage::Compute).is_some();
-        Name { program: if is_compute && self.shares_name { format!("{stem}.comp") } else { stem.clone() }, stem }
+        let mut stems: Vec<_> = match source {
+            ProgramSource::Stages { stages, .. } => stages.iter().map(|it| (it.stage, self.stem(it, stages))).collect(),
+            _ => reflection.stages.iter().map(|interface| (interface.stage, name.clone())).collect(),
+        };
+        stems.sort_by_key(|(stage, _)| *stage);
+        let program = match reflection.pipeline() {
+            PipelineKind::Compute if self.shares_name => format!("{name}.comp"),
+            PipelineKind::RayTracing if self.shares_name => format!("{name}.rays"),
+            _ => name,
+        };
+        Name { stems, program }
+    }
+
+    /// A stage is named after its own file, unless other programs may be made of that too.
+    fn stem(&self, source: &StageSource, all: &[StageSource]) -> String {
+        let FoundProgram { name, folder, files, listing, .. } = &self.found;
+        let own_stem = ProgramSource::stem(source.code.path());
+        let alike: Vec<_> = all.iter().filter(|other| other.stage == source.stage).collect();
+        let mut stem = match (listing.is_some() || files.label.is_some(), alike.len()) {
+            (false, _) => format!("{folder}{own_stem}"),
+            (true, 1) => name.clone(),
+            (true, _) => format!("{name}.{own_stem}"),
+        };
+        if alike.iter().filter(|other| other.code.path() == source.code.path()).count() > 1 {
+            stem += &format!(".{}", source.entry_point.replace(|c: char| !c.is_alphanumeric(), "_"));
+        }
+        stem
+    }
+
+    /// A warning for a GL vertex stage whose numbers were assigned without the stage that it feeds.
+    pub fn doubt(&self, reflection: &Reflection) -> Option<Diagnostic> {
+        let [vertex] = &reflection.stages[..] else { return None };
+        let feeds_nothing = vertex.stage == Stage::Vertex && !vertex.outputs.is_empty();
+        let is_doubtful = feeds_nothing && reflection.dialect == Dialect::Gl && self.has_neighbour;
+        (is_doubtful && self.found.listing.is_none()).then(|| {
+            Diagnostic::in_file(
+                &self.files()[0],
+                "it was compiled alone, so its locations and offsets fit no fragment stage",
+            )
+            .help("list its programs in shaderproof.toml, or name the files of one program at a time")
+            .warning()
+        })
     }
 }
 
 /// A folder gives its sources, but not its `.spv` files, nor what is hidden or under `output`.
-pub(super) fn find(paths: &[PathBuf], output: Option<&Path>) -> Result<Vec<Unit>, Stop> {
-    let output = output.and_then(|folder| folder.canonicalize().ok());
-    let mut folder_of: HashMap<PathBuf, String> = HashMap::new();
-    for given in paths {
-        let metadata = given
-            .metadata()
-            .map_err(|error| Exit::Usage.because(format!("cannot read {}: {error}", given.display())))?;
-        if !metadata.is_dir() {
-            folder_of.entry(plain(given)).or_default();
-            continue;
-        }
-        let wanted = |entry: &walkdir::DirEntry| {
-            let is_output = || entry.file_type().is_dir() && entry.path().canonicalize().ok() == output;
-            entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_output())
-        };
-        for entry in WalkDir::new(given).follow_links(true).into_iter().filter_entry(wanted) {
-            let entry = entry.map_err(|error| Exit::Failed.because(error))?;
-            let is_binary = entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"));
-            if !entry.file_type().is_dir() && !is_binary && ProgramSource::is_shader_file(entry.path()) {
-                let below = entry.path().parent().and_then(|folder| folder.strip_prefix(given).ok());
-                let folders = below.into_iter().flatten().map(|name| format!("{}/", name.to_string_lossy()));
-                folder_of.insert(plain(entry.path()), folders.collect());
-            }
-        }
+pub(super) fn find(paths: &[PathBuf], output: Option<&Path>, flags: &Flags) -> Result<Vec<Unit>, Stop> {
+    let search = Search { output, sources_only: true, ..Search::default() };
+    let findings = search.find(paths, flags).map_err(|error| Exit::Usage.with(error))?;
+    findings.warning().iter().for_each(complain);
+    let mut names: HashMap<String, usize> = HashMap::new();
+    let mut folders: HashMap<String, usize> = HashMap::new();
+    for found in &findings.programs {
+        *names.entry(found.name.clone()).or_default() += 1;
+        *folders.entry(found.folder.clone()).or_default() += 1;
     }
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    let mut units = Vec::new();
-    for files in ProgramSource::group_files(folder_of.keys().cloned()) {
-        let name = format!("{}{}", folder_of[&files[0]], ProgramSource::stem(&files[0]).unwrap_or_default());
-        *counts.entry(name.clone()).or_default() += 1;
-        units.push(Unit { files, name, shares_name: false });
-    }
-    units.iter_mut().for_each(|unit| unit.shares_name = counts[&unit.name] > 1);
-    Ok(units)
-}
-
-/// `./a.vert` and `a.vert` are one file.
-fn plain(path: &Path) -> PathBuf {
-    path.components().filter(|component| *component != Component::CurDir).collect()
+    let unit = |mut found: FoundProgram| {
+        // A build may keep what its shaders include beside its own files.
+        found.readable.push(".".into());
+        Unit { shares_name: names[&found.name] > 1, has_neighbour: folders[&found.folder] > 1, found }
+    };
+    Ok(findings.programs.into_iter().map(unit).collect())
 }

@@ -19,11 +19,11 @@ use outputs::Writer;
 use super::{Exit, Stop, complain, print};
 use crate::emitter::target::mark::FileForm;
 use crate::emitter::{self, Compiler, Diagnostic, ErrorKind, Options, ProgramSource, ShaderOutline};
-use crate::project::{Project, SETTINGS_FILE};
+use crate::project::SETTINGS_FILE;
 use crate::{files, parallel};
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
-    let mut units = inputs::find(&args.paths, args.output.as_deref())?;
+    let mut units = inputs::find(&args.paths, args.output.as_deref(), &args.shaders.flags())?;
     if units.is_empty() {
         return Err(Exit::NothingChecked.because("there is no shader in the folders given"));
     }
@@ -32,8 +32,8 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
             Exit::Usage.because(format!("--depfile takes the file to write, and {} names a shader", path.display()))
         );
     }
-    let mut inputs: Vec<_> = units.iter().flat_map(|unit| unit.files.clone()).collect();
-    units.retain(|unit| args.shard.contains(&unit.name));
+    let mut inputs: Vec<_> = units.iter().flat_map(|unit| unit.files().to_vec()).collect();
+    units.retain(|unit| args.shard.contains(&unit.found.name));
     let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
     let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
     let build = Build {
@@ -100,12 +100,13 @@ struct Build<'a> {
 
 impl Build<'_> {
     fn unit(&self, unit: &Unit, report: &mut Report) -> Result<(), Diagnostic> {
-        let source = ProgramSource::from_files(&unit.files)?;
-        let options = self.args.options(&unit.files[0])?;
-        rehearsal::check(self.args, &unit.files, &source)?;
-        report.inputs.extend_from_slice(&unit.files);
+        let options = self.args.options(&unit.found)?;
+        let source = unit.found.files.read(&options)?;
+        rehearsal::check(self.args, unit.files(), &source)?;
+        report.inputs.extend_from_slice(unit.files());
+        report.inputs.extend(options.reading.files().map(PathBuf::from));
         if self.args.depfile.is_some() {
-            let settings = Project::find(&unit.files[0]).map(|project| project.root.join(SETTINGS_FILE));
+            let settings = unit.found.project.as_ref().map(|project| project.root.join(SETTINGS_FILE));
             report.inputs.extend(settings.filter(|path| path.is_file()).map(|path| files::shortened(&path)));
         }
         for variant in self.variants(&source, &options)? {
@@ -113,7 +114,7 @@ impl Build<'_> {
                 if let ProgramSource::Shader { variant: Some(name), .. } = &variant {
                     error.message += &format!(" (in the variant {name})");
                 }
-                report.fail(&error.about(&unit.files[0]));
+                report.fail(&error.about(&unit.files()[0]));
             }
         }
         for &emit in if report.failed == 0 { &self.args.emit[..] } else { &[] } {
@@ -147,7 +148,7 @@ impl Build<'_> {
         report: &mut Report,
     ) -> Result<(), Diagnostic> {
         let (program, rebuild) = self.compiler.compile_explained(source, options)?;
-        program.warnings.iter().for_each(|warning| report.say(warning));
+        program.warnings.iter().chain(&unit.doubt(&program.reflection)).for_each(|warning| report.say(warning));
         report.inputs.extend_from_slice(&program.includes);
         let name = unit.name_for(&program.reflection, source);
         if self.args.explain {

@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 use glam::{DVec2, DVec3};
 
 use super::shader_flags::ShaderFlags;
-use super::{Exit, Stop, print, programs};
+use super::{Exit, Stop, complain, print};
 use crate::emitter::reflection::Stage;
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Code, Compiler, Diagnostic, ProgramSource, StageSource};
 use crate::files;
 use crate::formats::toml::schema;
 use crate::picture::Picture;
-use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER, SETTINGS_FILE};
+use crate::project::programs::{FoundProgram, Search};
+use crate::project::{Flags, GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER, SETTINGS_FILE};
 use crate::texel::Format;
 
 const SCHEMA_FILE: &str = "scene.schema.json";
@@ -42,14 +43,18 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let root = project.as_ref().map_or_else(|| files::absolute(here), |project| project.root.clone());
     let folder = root.join(SCENES_FOLDER);
 
-    let (flags, compiler) = (args.flags.flags(), Compiler::new());
-    let mut readable = crate::readable::opened_by(here);
-    readable.extend(args.shaders.iter().flat_map(|shader| crate::readable::opened_by(shader)));
-    let options = flags.over(project.as_ref(), flags.confinement(&readable))?.options;
+    let flags = args.flags.flags();
+    let compiler = Compiler::new();
     let mut scenes = Vec::new();
-    for paths in with_partners(&args.shaders) {
-        for mut source in ProgramSource::from_files(&paths)?.every_variant(&options)? {
-            let (mut program, mut paths) = (compiler.compile(&source, &options)?, paths.clone());
+    for mut found in with_partners(&args.shaders, &flags)? {
+        // The scene will be compiled under the settings of the project that it is in.
+        found.listing = found.listing.filter(|_| found.project == project);
+        found.project.clone_from(&project);
+        found.readable.extend(crate::readable::opened_by(here));
+        let options = found.options(&flags)?;
+        for mut source in found.files.read(&options)?.every_variant(&options)? {
+            let mut program = compiler.compile(&source, &options)?;
+            let mut found = found.clone();
             if let (Some(text), ProgramSource::Stages { name, stages }) =
                 (partner::vertex_stage(&source, &program.reflection), &mut source)
             {
@@ -59,10 +64,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
                     StageSource::new(Stage::Vertex, Code::Glsl(vec![SourceFile::new(&path, &text).whole()])),
                 );
                 program = compiler.compile(&source, &options)?;
-                paths.insert(0, path.clone());
+                found.files.files.insert(0, path.clone());
                 add_new(&mut scenes, path, text)?;
             }
-            let (name, text) = starter::scene(&folder, &paths, &source, &program, &flags, &options)?;
+            let (name, text) = starter::scene(&folder, &found, &source, &program, &flags, &options)?;
             let path = folder.join(files::safe_name(&format!("{name}.toml")));
             add_new(&mut scenes, path, text)?;
         }
@@ -95,22 +100,37 @@ fn add_new(planned: &mut Vec<(PathBuf, String)>, path: PathBuf, text: String) ->
     Ok(())
 }
 
-/// The files of each program. A lone stage finds its partner by stem.
-fn with_partners(paths: &[PathBuf]) -> Vec<Vec<PathBuf>> {
-    let with_siblings = |group: Vec<PathBuf>| {
-        let [lone] = &group[..] else { return group };
-        let folder = lone.parent().unwrap_or(Path::new(""));
-        let siblings = files::absolute(folder)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| folder.join(entry.file_name()));
-        ProgramSource::group_files(siblings).into_iter().find(|found| found.contains(lone)).unwrap_or(group)
-    };
-    let mut programs: Vec<_> = programs::group(paths.iter().cloned()).into_iter().map(with_siblings).collect();
-    programs.dedup();
-    programs
+/// The programs of these files and folders. A lone stage finds its partners by its stem.
+fn with_partners(paths: &[PathBuf], flags: &Flags) -> Result<Vec<FoundProgram>, Diagnostic> {
+    let search = Search { sources_only: true, ..Search::default() };
+    let findings = search.find(paths, flags)?;
+    findings.warning().iter().for_each(complain);
+    if findings.programs.is_empty() && !paths.is_empty() {
+        return Err(Diagnostic::new("there is no shader in the folders given"));
+    }
+    let mut programs: Vec<FoundProgram> = Vec::new();
+    for mut found in findings.programs {
+        if let ([lone], None, []) = (&found.files.files[..], found.listing, &found.files.entry_points[..])
+            && let Some(whole) =
+                search.find(&namesakes(lone), flags)?.programs.into_iter().find(|it| it.files.files.contains(lone))
+        {
+            found = whole;
+        }
+        if found.listing.is_some() || programs.iter().all(|earlier| earlier.files != found.files) {
+            programs.push(found);
+        }
+    }
+    Ok(programs)
+}
+
+/// The shaders beside a file that have its stem, and are not compiled unless it is.
+fn namesakes(file: &Path) -> Vec<PathBuf> {
+    let is_binary = |path: &Path| files::has_extension(path, &["spv"]);
+    let entries = files::absolute(&file.with_file_name("")).read_dir().into_iter().flatten().flatten();
+    (entries.map(|entry| file.with_file_name(entry.file_name())))
+        .filter(|path| ProgramSource::is_shader_file(path) && is_binary(path) == is_binary(file))
+        .filter(|path| ProgramSource::stem(path) == ProgramSource::stem(file))
+        .collect()
 }
 
 /// Writes a file, unless there is one.

@@ -11,7 +11,8 @@ use crate::emitter::semantic::Semantic;
 use crate::emitter::spirv::ExecutionMode;
 use crate::emitter::{Diagnostic, Options, Program, ProgramSource, ShaderOutline};
 use crate::files;
-use crate::project::Flags;
+use crate::project::programs::FoundProgram;
+use crate::project::{Flags, ReadingFlags};
 use crate::texel::{Format, Named};
 
 /// A longer array gets values for only so many elements.
@@ -36,12 +37,13 @@ struct Starter {
 /// The name and text of a scene in `folder`.
 pub(super) fn scene(
     folder: &Path,
-    paths: &[PathBuf],
+    found: &FoundProgram,
     source: &ProgramSource,
     program: &Program,
     flags: &Flags,
     options: &Options,
 ) -> Result<(String, String), Diagnostic> {
+    let paths = &found.files.files;
     let reflection = &program.reflection;
     let has = |stage| reflection.stage(stage).is_some();
     if !(has(Stage::Compute) || (has(Stage::Vertex) && has(Stage::Fragment))) {
@@ -53,7 +55,7 @@ pub(super) fn scene(
         _ => false,
     };
     let mut starter =
-        Starter { pass: program_keys(folder, paths, source, reflection.dialect, flags), ..Starter::default() };
+        Starter { pass: program_keys(folder, found, source, reflection.dialect, flags), ..Starter::default() };
     if has(Stage::Compute) {
         starter.pass.push("dispatch = [1, 1, 1]".into());
     } else {
@@ -75,13 +77,12 @@ pub(super) fn scene(
             format!("it has more than the limit of {MAX_BINDS} inputs to list"),
         ));
     }
-    Ok((scene_name(paths, source), starter.text()))
+    Ok((scene_name(found, source), starter.text()))
 }
 
-/// The stem of the fragment shader, with any twin and variant.
-fn scene_name(paths: &[PathBuf], source: &ProgramSource) -> String {
-    let namesake = paths.iter().max_by_key(|path| path.to_string_lossy().contains(".frag"));
-    let mut name = namesake.and_then(|path| ProgramSource::stem(path)).unwrap_or_default();
+/// The program's name, with any twin and variant.
+fn scene_name(found: &FoundProgram, source: &ProgramSource) -> String {
+    let mut name = found.name.replace('/', "-");
     if let ProgramSource::Shader { program, variant, .. } = source {
         name.extend(program.iter().chain(variant).map(|part| format!("-{part}")));
     }
@@ -91,14 +92,17 @@ fn scene_name(paths: &[PathBuf], source: &ProgramSource) -> String {
 /// The lines of a pass that say which program it is, and how to compile it.
 fn program_keys(
     folder: &Path,
-    paths: &[PathBuf],
+    found: &FoundProgram,
     source: &ProgramSource,
     dialect: Dialect,
     flags: &Flags,
 ) -> Vec<String> {
     let listed =
         |paths: &[PathBuf]| toml::Value::from(paths.iter().map(|path| relative(folder, path)).collect::<Vec<_>>());
-    let mut keys = vec![format!("shader = {}", listed(paths))];
+    let mut keys = vec![match found.listing {
+        Some(_) => format!("program = {}", quoted(&found.name)),
+        None => format!("shader = {}", listed(&found.files.files)),
+    }];
     match source {
         ProgramSource::Shader { program, variant, .. } => {
             keys.extend(variant.iter().map(|variant| format!("variant = {}", quoted(variant))));
@@ -110,6 +114,33 @@ fn program_keys(
     }
     keys.extend(flags.defines.iter().map(|(name, body)| format!("defines.{} = {}", key(name), quoted(body))));
     keys.extend((!flags.include_dirs.is_empty()).then(|| format!("include = {}", listed(&flags.include_dirs))));
+    keys.extend(reading_keys(folder, &flags.reading));
+    let chosen =
+        if found.files.entry_points.is_empty() { &flags.reading.entry_points } else { &found.files.entry_points };
+    if let (ProgramSource::Stages { stages, .. }, [_, ..]) = (source, &chosen[..]) {
+        keys.extend(stages.iter().map(|it| format!("entry.{} = {}", it.stage.extension(), quoted(&it.entry_point))));
+    }
+    keys
+}
+
+fn reading_keys(folder: &Path, flags: &ReadingFlags) -> Vec<String> {
+    let mut keys = Vec::new();
+    keys.extend(flags.language.map(|language| format!("language = {}", quoted(language.extension()))));
+    if !flags.stages.is_empty() {
+        keys.push(format!(
+            "stage = {}",
+            toml::Value::from(Vec::from_iter(flags.stages.iter().map(|stage| stage.extension())))
+        ));
+    }
+    keys.extend(
+        flags
+            .stage_defines
+            .iter()
+            .map(|(stage, name)| format!("stage_defines.{} = {}", stage.extension(), quoted(name))),
+    );
+    for (key, path) in [("prelude", &flags.prelude), ("epilogue", &flags.epilogue)] {
+        keys.extend(path.iter().map(|path| format!("{key} = {}", quoted(&relative(folder, path)))));
+    }
     keys
 }
 

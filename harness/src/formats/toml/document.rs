@@ -49,6 +49,11 @@ impl Document {
         Ok(Self(parts.into()))
     }
 
+    /// One file, which extends nothing.
+    pub fn single(file: &Arc<SourceFile>) -> Self {
+        Self([Part { file: Arc::clone(file), start: 0 }].into())
+    }
+
     /// The scene's own file.
     pub fn scene(&self) -> &Arc<SourceFile> {
         &self.0[0].file
@@ -69,7 +74,9 @@ impl Document {
         let mut keys = DeTable::new();
         for part in self.0.iter().rev() {
             let mut own = parse(&part.file)?;
-            own.remove(EXTENDS);
+            if self.0.len() > 1 {
+                own.remove(EXTENDS);
+            }
             let mut own = if part.start == 0 { own } else { shifted_table(own, part.start) };
             inherit_passes(&keys, &mut own);
             lay_over(&mut keys, own);

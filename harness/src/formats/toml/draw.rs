@@ -53,7 +53,7 @@ impl Builder<'_> {
     /// Reads all that is left of `table`.
     pub(super) fn draw_table(&mut self, mut table: Table, size: [u32; 2]) -> Result<DrawTable, Diagnostic> {
         Ok(DrawTable {
-            program: table.take()?,
+            program: ProgramKeys::take(&mut table)?,
             compile: table.take()?,
             state: table.take()?,
             keys: table.take()?,
@@ -72,7 +72,7 @@ impl Builder<'_> {
         pass: Option<&DrawTable>,
         framebuffer: FramebufferId,
     ) -> Result<Draw, Diagnostic> {
-        let same_shader = pass.filter(|pass| own.program.shader.is_none() || pass.program.shader.is_none());
+        let same_shader = pass.filter(|pass| !(own.program.names_a_program() && pass.program.names_a_program()));
         let nearest_first = || [Some(own), pass].into_iter().flatten();
         let options =
             nearest_first().rfold(self.options.clone(), |options, table| self.options(&options, &table.compile));

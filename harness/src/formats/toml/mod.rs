@@ -10,9 +10,12 @@ mod matrix;
 mod mesh;
 mod paint;
 mod pass;
+mod pattern;
 mod permutations;
 mod program;
+mod reading;
 mod schema;
+mod settings;
 mod shapes;
 mod shared_draws;
 mod state;
@@ -31,8 +34,8 @@ use serde::Deserialize;
 
 pub use document::MAX_BASES;
 pub use permutations::{MAX_COMBINATIONS, Parameters};
-pub(crate) use program::Definition;
 pub use schema::schema;
+pub(crate) use settings::Settings;
 #[cfg(feature = "cli")]
 pub(crate) use values::fraction;
 

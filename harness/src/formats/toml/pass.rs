@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::bind::ImageName;
 use super::expect::ToleranceKey;
+use super::program::ProgramKeys;
 use super::table::Table;
 use super::values::{At, Color, List};
 use super::words::Word;
@@ -100,7 +101,9 @@ impl Builder<'_> {
         if !(1..=3).contains(&groups.len()) || groups.contains(&0) {
             return Err(self.span(groups).error("`dispatch` is 1 to 3 numbers of workgroups, each above 0"));
         }
-        let (program, compile, binds) = (table.take()?, table.take()?, self.binds(&mut table, self.size)?);
+        let program = ProgramKeys::take(&mut table)?;
+        let compile = table.take()?;
+        let binds = self.binds(&mut table, self.size)?;
         let span = table.finish()?;
         let program = self.program(&span, &program, None, self.options(&self.options, &compile))?.id;
         let groups = std::array::from_fn(|axis| groups.get(axis).copied().unwrap_or(1));

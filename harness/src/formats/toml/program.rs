@@ -1,6 +1,7 @@
 //! The keys that name a program and say how to compile it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -9,23 +10,42 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Builder;
+use super::reading::ReadingKeys;
+use super::settings::Settings;
 use super::state::set;
+use super::table::Table;
 use super::values::{At, OneOrMore};
 use super::words::Word;
 use crate::emitter::reflection::{Dialect, Stage};
 use crate::emitter::semantic::{Argument, Direction, Semantic, ShaderInformation};
 use crate::emitter::source::Span;
-use crate::emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramSource, ShaderOutline};
+use crate::emitter::{ClipDepth, Diagnostic, Options, OutputOrder, ProgramFiles, ProgramSource, ShaderOutline};
+use crate::readable::{SETTINGS_FILE, project_root};
 use crate::scene::{ProgramId, Shaders};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ProgramKeys {
-    /// The stage files of one program (GLSL, HLSL or SPIR-V), one `.shader` file, or `.sem` files.
-    pub shader: Option<At<OneOrMore<String>>>,
+    /// The source or SPIR-V files of one program, one `.shader` file, or `.sem` files.
+    shader: Option<At<OneOrMore<String>>>,
+    /// In place of `shader`: the name of a program that shaderproof.toml lists.
+    program: Option<At<String>>,
     /// A variant of the `.shader` file.
     variant: Option<At<String>>,
     /// Draw so many sprites at once, with the `.shader` file's batched twin.
     batch: Option<At<u16>>,
+    #[serde(skip)]
+    reading: ReadingKeys,
+}
+
+impl ProgramKeys {
+    /// Takes them, and the [`ReadingKeys`], out of a table.
+    pub fn take(table: &mut Table) -> Result<Self, Diagnostic> {
+        Ok(Self { reading: table.take()?, ..table.take()? })
+    }
+
+    pub fn names_a_program(&self) -> bool {
+        self.shader.is_some() || self.program.is_some()
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,7 +68,7 @@ pub(super) struct CompileKeys {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a string, a number or a boolean")]
-pub(crate) enum Definition {
+pub(super) enum Definition {
     Flag(bool),
     Whole(i64),
     Float(f64),
@@ -57,7 +77,7 @@ pub(crate) enum Definition {
 
 impl Definition {
     /// The macro's text, or `None` if it is left undefined.
-    pub(crate) fn body(&self) -> Option<String> {
+    pub fn body(&self) -> Option<String> {
         match self {
             Self::Flag(defined) => defined.then(|| "1".into()),
             Self::Whole(value) => Some(value.to_string()),
@@ -94,44 +114,65 @@ impl Builder<'_> {
         options
     }
 
+    fn named_files(&mut self, shader: &At<OneOrMore<String>>) -> Result<ProgramFiles, Diagnostic> {
+        let at = self.span(shader);
+        let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
+        paths.collect::<Result<_, _>>().map(ProgramFiles::new)
+    }
+
+    /// The files of a program that the project lists, whose keys go over `options`.
+    fn listed_files(&mut self, name: &At<String>, options: &mut Options) -> Result<ProgramFiles, Diagnostic> {
+        let unknown = self.span(name).error(format!("{SETTINGS_FILE} lists no program named `{}`", **name));
+        let Some(root) = project_root(self.file.scene().path()) else { return Err(unknown) };
+        let settings = Settings::of(&root, options.confinement.as_ref())?;
+        let programs = settings.programs(options)?;
+        let Some(listed) = programs.iter().find(|program| program.name == **name) else {
+            return Err(unknown.suggest(name, programs.iter().map(|program| &program.name)));
+        };
+        settings.apply_listing(listed.listing, options)?;
+        self.scene.files.extend_from_slice(&listed.files.files);
+        Ok(listed.files.clone())
+    }
+
     /// The program of a draw, which takes what it leaves out from its pass. Equal ones are added once.
     pub(super) fn program(
         &mut self,
         span: &Span,
         own: &ProgramKeys,
         inherited: Option<&ProgramKeys>,
-        options: Options,
+        mut options: Options,
     ) -> Result<Program, Diagnostic> {
-        let shader = own.shader.as_ref().or(inherited.and_then(|keys| keys.shader.as_ref())).ok_or_else(|| {
-            span.error("there is no `shader` here")
-                .help("write shader = [\"name.vert\", \"name.frag\"] or shader = \"name.shader\"")
-        })?;
+        let namer = [Some(own), inherited].into_iter().flatten().find(|keys| keys.names_a_program()).unwrap_or(own);
+        let (at, files) = match (&namer.shader, &namer.program) {
+            (Some(shader), None) => (self.span(shader), self.named_files(shader)?),
+            (None, Some(name)) => (self.span(name), self.listed_files(name, &mut options)?),
+            (Some(_), Some(name)) => return Err(self.span(name).error("write `shader` or `program`, and not both")),
+            (None, None) => {
+                return Err(span
+                    .error("there is no `shader` here")
+                    .help("write shader = [\"name.vert\", \"name.frag\"] or shader = \"name.shader\""));
+            }
+        };
+        for keys in inherited.into_iter().chain([own]) {
+            keys.reading.apply(self.file, &mut options)?;
+        }
         let variant = own.variant.as_ref().or(inherited.and_then(|keys| keys.variant.as_ref()));
         let batch = own.batch.as_ref().or(inherited.and_then(|keys| keys.batch.as_ref()));
         let (name, count) = (variant.map(|name| name.as_str()), batch.map(|count| u32::from(**count)));
-        let identity = format!("{:?} {name:?} {count:?} {options:?}", shader.as_slice());
+        let identity = format!("{files:?} {name:?} {count:?} {options:?} {:?}", surrounding_ranges(&options));
         self.spend_on_draw(span, 2 * identity.len())?;
         if let Some(program) = self.programs.get(&identity) {
             return Ok(program.clone());
         }
 
-        let at = self.span(shader);
-        let paths = shader.as_slice().iter().map(|path| self.read(&at, path, |path| Ok(path.to_owned())));
-        let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
-        paths.iter().try_for_each(|path| self.budget.spend_on_file(&at, path))?;
+        files.files.iter().try_for_each(|path| self.budget.spend_on_file(&at, path))?;
+        self.scene.files.extend(options.reading.files().map(PathBuf::from));
         if self.budget.is_measuring() {
             let sprites = Some((vk::PrimitiveTopology::TRIANGLE_LIST, 3));
             let stand_in = Program { id: ProgramId(0), sprites, streams: Rc::new([]) };
             return Ok(self.programs.entry(identity).or_insert(stand_in).clone());
         }
-        let mut source = ProgramSource::from_files(&paths).map_err(|error| error.at(&at))?;
-        if let ProgramSource::Stages { name, .. } = &mut source {
-            // Scenes often share a vertex stage, so its name would tell programs apart the least.
-            let is_fragment = |path: &&PathBuf| {
-                path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".frag"))
-            };
-            *name = paths.iter().find(is_fragment).and_then(|path| ProgramSource::stem(path)).unwrap_or(name.clone());
-        }
+        let mut source = files.read(&options).map_err(|error| error.at(&at))?;
         let mut sprites = None;
         if let ProgramSource::Shader { file, program, variant: chosen } = &mut source {
             *chosen = name.map(str::to_owned);
@@ -159,6 +200,11 @@ impl Builder<'_> {
         self.programs.insert(identity, program.clone());
         Ok(program)
     }
+}
+
+/// A span prints as its line, which two texts in one scene may share.
+fn surrounding_ranges(options: &Options) -> [Option<Range<usize>>; 2] {
+    [&options.reading.prelude, &options.reading.epilogue].map(|text| text.as_ref().map(Span::range))
 }
 
 fn semantic_streams(source: &ProgramSource, options: &Options) -> Vec<(String, &'static str)> {

@@ -1,5 +1,6 @@
 //! The JSON Schema of scenes, put together from the same groups of keys as the reader takes.
 
+use super::reading::ReadingKeys;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
@@ -56,8 +57,8 @@ pub fn schema() -> String {
             generator.subschema_for::<SeparateSampler>(),
             named("The members of a struct or block.", to("Bound")),
         ] },
-        "Draw": table!(ProgramKeys, CompileKeys, StateKeys, DrawKeys; draw),
-        "Pass": table!(PassName, SharedDrawKeys, PassKeys, TargetKeys, ProgramKeys, CompileKeys, StateKeys, DrawKeys; pass),
+        "Draw": table!(ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; draw),
+        "Pass": table!(PassName, SharedDrawKeys, PassKeys, TargetKeys, ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; pass),
     });
     let parts = json!({
         "texture": named("Images that passes share.", table!(PictureKeys, ImageKeys, GoldenKeys)),

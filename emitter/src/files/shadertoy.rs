@@ -1,0 +1,78 @@
+//! What Shadertoy puts around the code of a tab.
+
+use std::path::Path;
+
+use super::outline::Outline;
+use crate::source::{SourceFile, Span};
+
+/// The file beside a tab's that holds the Common tab.
+pub(super) const COMMON: &str = "Common.glsl";
+
+/// It covers the picture when it draws a quad.
+pub(super) const VERTEX_STAGE: &str = "#version 300 es
+in vec2 aPosition;
+void main() { gl_Position = vec4(aPosition, 0.0, 1.0); }
+";
+
+/// Each uniform's type, name and any array size.
+const UNIFORMS: [(&str, &str, &str); 14] = [
+    ("vec3", "iResolution", ""),
+    ("float", "iTime", ""),
+    ("float", "iTimeDelta", ""),
+    ("float", "iFrameRate", ""),
+    ("int", "iFrame", ""),
+    ("float", "iChannelTime", "[4]"),
+    ("vec3", "iChannelResolution", "[4]"),
+    ("vec4", "iMouse", ""),
+    ("vec4", "iDate", ""),
+    ("float", "iSampleRate", ""),
+    ("SHADERTOY_CHANNEL0", "iChannel0", ""),
+    ("SHADERTOY_CHANNEL1", "iChannel1", ""),
+    ("SHADERTOY_CHANNEL2", "iChannel2", ""),
+    ("SHADERTOY_CHANNEL3", "iChannel3", ""),
+];
+
+/// Whether the text has one of Shadertoy's entry points, and no `main`.
+pub(super) fn is_tab(outline: &Outline) -> bool {
+    !outline.defines("main") && (outline.defines("mainImage") || outline.defines("mainSound"))
+}
+
+/// The declarations that the tab at `path` does not make itself.
+pub(super) fn prelude(path: &Path, outline: &Outline) -> Span {
+    let mut text = String::from("#version 300 es\nprecision highp float;\nprecision highp int;\n");
+    text += "#ifndef HW_PERFORMANCE\n#define HW_PERFORMANCE 1\n#endif\n";
+    for (ty, name, size) in UNIFORMS.into_iter().filter(|(_, name, _)| !outline.declares_uniform(name)) {
+        if ty.starts_with("SHADERTOY_") {
+            text += &format!("#ifndef {ty}\n#define {ty} sampler2D\n#endif\n");
+        }
+        text += &format!("uniform highp {ty} {name}{size};\n");
+    }
+    let is_included = outline.includes.iter().any(|name| Path::new(name).ends_with(COMMON));
+    if path.with_file_name(COMMON).is_file() && !path.ends_with(COMMON) && !is_included {
+        text += &format!("#include \"{COMMON}\"\n");
+    }
+    made_up(&text)
+}
+
+/// The `main` that calls the tab with this stem.
+pub(super) fn epilogue(stem: &str, outline: &Outline) -> Span {
+    let body = if outline.defines("mainImage") {
+        // The site shows the Image tab as opaque, and keeps the alpha of a buffer.
+        let result = if stem.eq_ignore_ascii_case("image") { "vec4(color.rgb, 1.0)" } else { "color" };
+        format!(
+            "vec4 color = vec4(0.0, 0.0, 0.0, 1.0);\n    mainImage(color, gl_FragCoord.xy);\n    iColor = {result};"
+        )
+    } else {
+        // A sample to each pixel, row by row.
+        let index = if outline.definitions("mainSound").contains(&2) { "index, " } else { "" };
+        format!(
+            "int index = int(gl_FragCoord.y) * int(iResolution.x) + int(gl_FragCoord.x);\n    \
+             iColor = vec4(mainSound({index}float(index) / iSampleRate), 0.0, 1.0);"
+        )
+    };
+    made_up(&format!("out highp vec4 iColor;\nvoid main() {{\n    {body}\n}}\n"))
+}
+
+fn made_up(text: &str) -> Span {
+    SourceFile::new("<Shadertoy>", text).whole()
+}

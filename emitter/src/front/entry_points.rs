@@ -1,0 +1,64 @@
+//! Finds the entry points that a file of HLSL, Slang or WGSL marks as such. Reads no other file.
+
+use crate::reflection::Stage;
+use crate::source::Span;
+use crate::syntax::{Store, lex};
+use crate::{Code, Diagnostic};
+
+/// The stage and name of each, in source order. A module that is only imported has none.
+pub(crate) fn of(code: &Code) -> Result<Vec<(Stage, String)>, Diagnostic> {
+    match code {
+        Code::Hlsl(text) | Code::Slang(text) => attributed(text),
+        Code::Wgsl(_) | Code::Glsl(_) | Code::Assembly(_) | Code::Binary { .. } => Ok(Vec::new()),
+    }
+}
+
+/// What HLSL and Slang call a stage.
+pub(crate) fn hlsl_stage_name(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Vertex => "vertex",
+        Stage::TessellationControl => "hull",
+        Stage::TessellationEvaluation => "domain",
+        Stage::Geometry => "geometry",
+        Stage::Task => "amplification",
+        Stage::Mesh => "mesh",
+        Stage::Fragment => "fragment",
+        Stage::Compute => "compute",
+        Stage::RayGeneration => "raygeneration",
+        Stage::Intersection => "intersection",
+        Stage::AnyHit => "anyhit",
+        Stage::ClosestHit => "closesthit",
+        Stage::Miss => "miss",
+        Stage::Callable => "callable",
+    }
+}
+
+/// The functions that have `[shader("STAGE")]`, or only `[numthreads]`.
+fn attributed(text: &Span) -> Result<Vec<(Stage, String)>, Diagnostic> {
+    let store = Store::default();
+    let words: Vec<&str> = lex(&store, text)?.iter().map(|token| token.text).collect();
+    let mut found = Vec::new();
+    let mut stage = None;
+    let mut brackets = 0usize;
+    for at in 0..words.len() {
+        match words[at..] {
+            ["[", ..] => brackets += 1,
+            ["]", ..] => brackets = brackets.saturating_sub(1),
+            ["shader", "(", name, ..] if brackets > 0 => {
+                stage = match name.trim_matches('"') {
+                    "pixel" => Some(Stage::Fragment),
+                    "task" => Some(Stage::Task),
+                    name => Stage::ALL.into_iter().find(|&stage| hlsl_stage_name(stage) == name),
+                }
+            }
+            ["numthreads", "(", ..] if brackets > 0 => stage = stage.or(Some(Stage::Compute)),
+            [name, "(", ..] if brackets == 0 => {
+                // The branches of an `#if` may each have the function.
+                let entry = stage.take().map(|stage| (stage, name.to_owned()));
+                found.extend(entry.filter(|entry| !found.contains(entry)));
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
