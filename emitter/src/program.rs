@@ -256,6 +256,8 @@ pub struct Options {
     pub gl_state: GlState,
     /// Put the automatic uniforms of semantic functions in a uniform buffer of their own.
     pub auto_uniform_buffer: bool,
+    /// Lay the buffers of HLSL and Slang out as Direct3D does, and not by Vulkan's rules.
+    pub direct3d_layout: bool,
     /// What the optimiser aims for.
     pub optimization: Optimization,
     /// Keep source text and lines in the SPIR-V.

@@ -247,6 +247,9 @@ pub(crate) fn compile_programs(
             (Ok(program), false) => Some(Arc::new(program)),
             (Ok(_), true) => return Err(span.error("the program links, and the script says that it must not").into()),
             (Err(error), true) if error.kind == ErrorKind::Unlinkable => None,
+            (Err(error), _) if error.kind == ErrorKind::MissingTool => {
+                return Err(scene.rules.unsupported.apply(Refusal::Unsupported(error.at(span))));
+            }
             (Err(error), _) => return Err(error.at(span).into()),
         });
     }

@@ -50,7 +50,8 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    pub fn new(source: &ProgramSource, options: &Options) -> Self {
+    /// `tools` are the identities of the other programs that compile it.
+    pub fn new(source: &ProgramSource, options: &Options, tools: &[Digest]) -> Self {
         let (subject, source) = match source {
             ProgramSource::Shader { file, program, variant } => {
                 let whole = file.whole();
@@ -73,7 +74,7 @@ impl Identity {
         let flags = Options { defines: Vec::new(), include_dirs: Vec::new(), ..options.clone() };
         Self {
             subject,
-            compiler: *COMPILER,
+            compiler: digest(&(*COMPILER, tools)),
             source: digest(&(source, virtual_files)),
             defines: digest(&options.defines),
             flags: digest(&(flags, folders)),

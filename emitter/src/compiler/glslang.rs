@@ -23,8 +23,6 @@ const REUSED_WORDS: usize = 1 << 18;
 pub(crate) struct Job<'a> {
     pub stage: Stage,
     pub text: &'a str,
-    /// The entry point of HLSL; `None` for GLSL.
-    pub hlsl_entry: Option<&'a str>,
     pub defines: &'a [(String, String)],
     pub version: Option<SpirvVersion>,
     pub optimization: Optimization,
@@ -36,12 +34,10 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// A job for GLSL.
     pub fn new(stage: Stage, text: &'a str, options: &'a Options) -> Self {
         Self {
             stage,
             text,
-            hlsl_entry: None,
             defines: &options.defines,
             version: options.spirv_version,
             optimization: options.optimization,
@@ -57,6 +53,18 @@ impl<'a> Job<'a> {
 pub(crate) struct Compiled {
     pub words: Vec<u32>,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Why a run of glslang gave nothing.
+struct Refusal {
+    error: Diagnostic,
+    asks_for_newer_spirv: bool,
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(error: Diagnostic) -> Self {
+        Self { error, asks_for_newer_spirv: false }
+    }
 }
 
 #[derive(Default)]
@@ -89,8 +97,8 @@ impl Glslang {
             let line = job.text[..at].matches('\n').count() + 1;
             return Err(origins.line(line).error("the shader contains a NUL character"));
         }
-        let given = job.defines.iter().flat_map(|(name, value)| [name.as_str(), value]).chain(job.hlsl_entry);
-        if let Some(text) = given.into_iter().find(|text| text.contains(['\0', '\n'])) {
+        let mut given = job.defines.iter().flat_map(|(name, value)| [name.as_str(), value]);
+        if let Some(text) = given.find(|text| text.contains(['\0', '\n'])) {
             return Err(origins.error(format!("`{}` contains a NUL or a line break", text.escape_debug())));
         }
         let key = crate::cache::hash_of(&job);
@@ -127,11 +135,11 @@ impl Glslang {
                 Ok((compiled, _)) => {
                     spirv::lowest_version(&compiled.words).map_err(|error| origins.place(error))?.minor
                 }
-                Err(error) if messages::asks_for_newer_spirv(error) => (version.minor + 1).clamp(3, 6),
+                Err(refusal) if refusal.asks_for_newer_spirv => (version.minor + 1).clamp(3, 6),
                 Err(_) => version.minor,
             };
             if needed <= version.minor || job.version.is_some() {
-                return result;
+                return result.map_err(|refusal| refusal.error);
             }
             version.minor = needed;
         }
@@ -147,7 +155,7 @@ impl Glslang {
         version: SpirvVersion,
         origins: &Origins<'_>,
         includes: &mut Includes<'_>,
-    ) -> Result<(Compiled, bool), Diagnostic> {
+    ) -> Result<(Compiled, bool), Refusal> {
         let search = RefCell::new(Search::new(includes, job.virtual_files, false));
         let mut result = self.run(job, version, origins, &search);
         let Search { includes, files, followed, .. } = search.into_inner();
@@ -173,7 +181,7 @@ impl Glslang {
         version: SpirvVersion,
         origins: &Origins<'_>,
         search: &RefCell<Search<'_, '_>>,
-    ) -> Result<Compiled, Diagnostic> {
+    ) -> Result<Compiled, Refusal> {
         let mut options = options_for(version)?;
         options.set_include_callback(|name, kind, from, depth| {
             search.borrow_mut().include(name, kind == IncludeType::Standard, from, depth, origins)
@@ -182,12 +190,6 @@ impl Glslang {
             options.add_macro_definition(name, Some(value));
         }
         options.set_nan_clamp(job.ignore_nan);
-        if job.hlsl_entry.is_some() {
-            options.set_source_language(shaderc::SourceLanguage::HLSL);
-            options.set_hlsl_offsets(true);
-            options.set_auto_bind_uniforms(true);
-            options.set_auto_map_locations(true);
-        }
         // Without debug information the optimiser would drop the names too.
         let keep_names_only = job.optimization != Optimization::None && !job.debug_info;
         if job.debug_info || keep_names_only {
@@ -214,8 +216,7 @@ impl Glslang {
             Stage::Miss => ShaderKind::Miss,
             Stage::Callable => ShaderKind::Callable,
         };
-        let entry = job.hlsl_entry.unwrap_or("main");
-        let result = self.shaderc()?.compile_into_spirv(job.text, kind, &origins.name, entry, Some(&options));
+        let result = self.shaderc()?.compile_into_spirv(job.text, kind, &origins.name, "main", Some(&options));
         drop(options);
         let mut search = search.borrow_mut();
         match result {
@@ -226,11 +227,13 @@ impl Glslang {
                 Ok(Compiled { words, warnings })
             }
             Err(error) => {
-                let error = messages::failure(&text_of(error), origins, &search.files);
-                Err(match search.failure.take() {
+                let log = text_of(error);
+                let error = messages::failure(&log, origins, &search.files);
+                let error = match search.failure.take() {
                     Some(failure) => Diagnostic { place: failure.place.clone().or(error.place), ..failure },
                     None => error,
-                })
+                };
+                Err(Refusal { error, asks_for_newer_spirv: messages::asks_for_newer_spirv(&log) })
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Finds the files that Vulkan GLSL and HLSL include, when glslang asks for them.
+//! Finds the files that Vulkan GLSL, HLSL and Slang include.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -11,8 +11,25 @@ use crate::source::Span;
 use crate::syntax::{Includes, MAX_INCLUDE_DEPTH};
 use crate::{Diagnostic, ErrorKind};
 
-/// The most `#include` directives that one stage of Vulkan GLSL or HLSL follows.
+/// The most `#include` directives that one stage of Vulkan GLSL, HLSL or Slang follows.
 pub const MAX_INCLUDES: usize = 10_000;
+
+/// The file that `from` includes. A virtual file looks among its virtual neighbours first.
+pub(super) fn find_from(
+    from: &Span,
+    name: &str,
+    angled: bool,
+    virtual_files: &BTreeMap<String, Span>,
+    includes: &mut Includes<'_>,
+) -> Result<Span, Diagnostic> {
+    let holds = |text: &Span| text.file().path() == from.file().path() && text.range().contains(&from.range().start);
+    let includer = virtual_files.iter().find(|(_, text)| holds(text));
+    let wanted = includer.map(|(path, _)| Path::new(path).with_file_name("").join(name));
+    match virtual_files.iter().find(|(path, _)| Some(Path::new(path)) == wanted.as_deref()) {
+        Some((_, text)) => Ok(text.clone()),
+        None => includes.find(name, (!angled).then(|| from.file().folder())),
+    }
+}
 
 /// Answers glslang's requests for includes during one run.
 pub(super) struct Search<'a, 'b> {
@@ -32,18 +49,6 @@ impl<'a, 'b> Search<'a, 'b> {
         blanks_line_directives: bool,
     ) -> Self {
         Self { includes, virtual_files, files: HashMap::new(), followed: 0, failure: None, blanks_line_directives }
-    }
-
-    /// A virtual file looks among its virtual neighbours first.
-    fn find(&mut self, name: &str, angled: bool, from: &Span) -> Result<Span, Diagnostic> {
-        let holds =
-            |text: &Span| text.file().path() == from.file().path() && text.range().contains(&from.range().start);
-        let includer = self.virtual_files.iter().find(|(_, text)| holds(text));
-        let wanted = includer.map(|(path, _)| Path::new(path).with_file_name("").join(name));
-        match self.virtual_files.iter().find(|(path, _)| Some(Path::new(path)) == wanted.as_deref()) {
-            Some((_, text)) => Ok(text.clone()),
-            None => self.includes.find(name, (!angled).then(|| from.file().folder())),
-        }
     }
 
     pub fn include(
@@ -66,9 +71,11 @@ impl<'a, 'b> Search<'a, 'b> {
             Err(Diagnostic::new(format!("there are more includes than the limit of {MAX_INCLUDES}"))
                 .of_kind(ErrorKind::Limit))
         } else {
-            self.find(name, angled, &from).and_then(|text| match text.text().contains('\0') {
-                true => Err(text.error("the include contains a NUL character")),
-                false => Ok(text),
+            find_from(&from, name, angled, self.virtual_files, self.includes).and_then(|text| {
+                match text.text().contains('\0') {
+                    true => Err(text.error("the include contains a NUL character")),
+                    false => Ok(text),
+                }
             })
         };
         match found {

@@ -6,7 +6,7 @@ use crate::Diagnostic;
 use crate::source::{Severity, Span};
 
 /// The most messages shown for one stage.
-const MAX_MESSAGES: usize = 20;
+pub(super) const MAX_MESSAGES: usize = 20;
 
 /// Where each line of the text given to glslang came from.
 pub(crate) struct Origins<'a> {
@@ -104,9 +104,10 @@ pub(super) fn failure(log: &str, origins: &Origins<'_>, files: &HashMap<String, 
     }
 }
 
-pub(super) fn asks_for_newer_spirv(error: &Diagnostic) -> bool {
+/// glslang has no error codes, so this reads its log.
+pub(super) fn asks_for_newer_spirv(log: &str) -> bool {
     const PHRASES: [&str; 3] = ["requires SPIR-V 1.", "requires at least SPIR-V 1.", "current targeted SPIR-V version"];
-    std::iter::once(error).chain(&error.related).any(|each| PHRASES.iter().any(|phrase| each.message.contains(phrase)))
+    PHRASES.iter().any(|phrase| log.contains(phrase))
 }
 
 /// Reads `LINE:COLUMN: MESSAGE`.

@@ -1,6 +1,7 @@
 //! The compiler: picks the route for each kind of source, and consults the cache around it.
 
 mod assembly;
+mod foreign;
 mod gl;
 mod gl_errors;
 mod glslang;
@@ -8,12 +9,15 @@ mod guard;
 mod include;
 mod line_directives;
 mod messages;
+pub(crate) mod tool;
 mod units;
 mod vulkan;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use foreign::Compilers;
+pub(crate) use foreign::profile;
 use glslang::{Glslang, Job};
 pub use include::MAX_INCLUDES;
 use messages::Origins;
@@ -30,9 +34,13 @@ use crate::{Code, Diagnostic, Options, Program, ProgramSource, StageSource};
 /// Compiles programs. Keep one for the life of the process, and share it between threads.
 ///
 /// Making one costs nothing: glslang starts with the first program that the cache cannot answer.
+///
+/// HLSL goes to DXC, or else to slangc, and Slang to slangc. Their commands are `SHADERPROOF_DXC` and
+/// `SHADERPROOF_SLANGC`, or else `dxc` and `slangc` on `PATH`.
 #[derive(Default)]
 pub struct Compiler {
     glslang: Glslang,
+    foreign: Compilers,
     cache: Option<Cache>,
 }
 
@@ -51,7 +59,13 @@ impl Compiler {
 
     /// As [`Compiler::with_cache`], dropping the least recently used entries past about `bytes`.
     pub fn with_bounded_cache(folder: impl Into<PathBuf>, bytes: u64) -> Self {
-        Self { glslang: Glslang::default(), cache: Some(Cache::new(folder.into(), bytes)) }
+        Self { cache: Some(Cache::new(folder.into(), bytes)), ..Self::default() }
+    }
+
+    /// Runs DXC with this command, whatever the environment says. With an empty one, HLSL goes to slangc.
+    #[must_use]
+    pub fn with_dxc(self, command: impl Into<String>) -> Self {
+        Self { foreign: Compilers::with_dxc(command.into()), ..self }
     }
 
     /// Has glslang build its tables for a GLSL version such as 450, which takes about 0.1 s once in a process.
@@ -81,7 +95,7 @@ impl Compiler {
 
     /// Whether the cache holds this program as its files now stand.
     pub fn is_cached(&self, source: &ProgramSource, options: &Options) -> bool {
-        self.cache.as_ref().is_some_and(|cache| cache.load(&Identity::new(source, options)).is_ok())
+        self.cache.as_ref().is_some_and(|cache| cache.load(&self.identity(source, options)).is_ok())
     }
 
     /// As [`Compiler::compile`], and says what changed since the last such call for these files.
@@ -107,6 +121,14 @@ impl Compiler {
         }
     }
 
+    fn identity(&self, source: &ProgramSource, options: &Options) -> Identity {
+        let tools = match source {
+            ProgramSource::Stages { stages, .. } => self.foreign.identity(stages),
+            ProgramSource::Shader { .. } | ProgramSource::Semantic { .. } => Vec::new(),
+        };
+        Identity::new(source, options, &tools)
+    }
+
     fn through_cache(
         &self,
         source: &ProgramSource,
@@ -117,7 +139,7 @@ impl Compiler {
         let Some(cache) = &self.cache else {
             return Ok((with_room(|| self.build(source, options, &mut includes))?, Some(Rebuild::NoCache)));
         };
-        let identity = Identity::new(source, options);
+        let identity = self.identity(source, options);
         let is_barred = |path: &PathBuf| options.confinement.as_ref().is_some_and(|it| it.admit(path).is_err());
         let reason = match cache.load(&identity) {
             Ok(program) if program.includes.iter().any(is_barred) => Rebuild::Flags,
@@ -170,14 +192,12 @@ impl Compiler {
             }
         } else {
             for source in stages {
-                match &source.code {
-                    Code::Glsl(units) => units.iter().try_for_each(|text| guard::check(text, options, includes))?,
-                    Code::Hlsl(text) => guard::check(text, options, includes)?,
-                    Code::Slang(_) | Code::Wgsl(_) | Code::Assembly(_) | Code::Binary { .. } => {}
+                if let Code::Glsl(units) = &source.code {
+                    units.iter().try_for_each(|text| guard::check(text, options, includes))?;
                 }
             }
         }
-        let program = vulkan::compile(&self.glslang, name, stages, options, includes)?;
+        let program = vulkan::compile(&self.glslang, &self.foreign, name, stages, options, includes)?;
         if dialect_assumed {
             vulkan::refuse_shared_bindings(&program, stages)?;
         }

@@ -1,9 +1,9 @@
 //! Compiles programs that are already Vulkan's: their reflection is read from their SPIR-V.
 
-use super::glslang::{Glslang, Job};
+use super::foreign::Compilers;
+use super::glslang::{Compiled, Glslang, Job};
 use super::messages::Origins;
 use super::units::Joined;
-use crate::reflection::{Stage, Variable};
 use crate::source::Span;
 use crate::spirv::{self, StageReflection};
 use crate::syntax::{Includes, Store, lex};
@@ -36,8 +36,7 @@ impl Built {
         origins: &Origins<'_>,
         includes: &mut Includes<'_>,
     ) -> Result<Self, Diagnostic> {
-        let entry_point = job.hlsl_entry.unwrap_or("main");
-        let read = |words: &[u32]| spirv::read(words, job.stage, entry_point).map_err(|error| origins.place(error));
+        let read = |words: &[u32]| spirv::read(words, job.stage, "main").map_err(|error| origins.place(error));
         let mut compiled = glslang.compile(Job { optimization: Optimization::None, ..job }, origins, includes)?;
         let reflection = read(&compiled.words)?;
         let mut needs = reflection.needs.clone();
@@ -45,21 +44,29 @@ impl Built {
             compiled = glslang.compile(Job { version: Some(needs.version), ..job }, origins, includes)?;
             needs = read(&compiled.words)?.needs;
         }
-        let glsl = job.hlsl_entry.is_none().then(|| job.text.to_owned());
-        let module = Module { stage: job.stage, entry_point: entry_point.into(), spirv: compiled.words, glsl, needs };
+        let glsl = Some(job.text.to_owned());
+        let module = Module { stage: job.stage, entry_point: "main".into(), spirv: compiled.words, glsl, needs };
         Ok(Self { module, reflection, warnings: compiled.warnings })
     }
 }
 
 pub(super) fn compile(
     glslang: &Glslang,
+    foreign: &Compilers,
     name: &str,
     stages: &[StageSource],
     options: &Options,
     includes: &mut Includes<'_>,
 ) -> Result<Program, Diagnostic> {
-    let built: Vec<Built> =
-        stages.iter().map(|source| stage(glslang, source, options, includes)).collect::<Result<_, _>>()?;
+    let mut built = Vec::new();
+    for (source, compiled) in stages.iter().zip(foreign.compile(stages, options, includes)?) {
+        built.push(match compiled {
+            Some(Compiled { words, warnings }) => {
+                Built { warnings, ..Built::from_words(words, source).map_err(|error| error.about(source.code.path()))? }
+            }
+            None => stage(glslang, source, options, includes)?,
+        });
+    }
     let reflection = spirv::merge(name, built.iter().map(|stage| &stage.reflection));
     let warnings = built.iter().flat_map(|stage| stage.warnings.clone()).collect();
     Ok(Program {
@@ -83,18 +90,7 @@ fn stage(
         Code::Assembly(text) => {
             Built::from_words(glslang.assemble(text, version)?, source).map_err(|error| error.at(text))
         }
-        Code::Hlsl(text) => {
-            let job = Job { hlsl_entry: Some(&source.entry_point), ..job(text.text()) };
-            let mut built = Built::from_text(glslang, job, &Origins::verbatim(text), includes).map_err(|error| {
-                let missing = || text.error(format!("the HLSL has no function named `{}`", source.entry_point));
-                if error.message.contains("Entry point not found") { missing() } else { error }
-            })?;
-            built.reflection.interface.outputs.iter_mut().for_each(|output| name_hlsl_output(output, source.stage));
-            Ok(built)
-        }
-        Code::Slang(text) | Code::Wgsl(text) => {
-            Err(text.error("there is no compiler for this language").of_kind(crate::ErrorKind::Unsupported))
-        }
+        Code::Hlsl(_) | Code::Slang(_) | Code::Wgsl(_) => Err(source.code.error("glslang does not take this language")),
         Code::Glsl(units) => {
             let first =
                 units.first().ok_or_else(|| Diagnostic::new(format!("the {} stage has no source", source.stage)))?;
@@ -104,15 +100,6 @@ fn stage(
             let joined = Joined::new(units)?;
             Built::from_text(glslang, job(&joined.text), &Origins::new(first, |line| joined.origin(line)), includes)
         }
-    }
-}
-
-/// glslang calls the value that an entry point returns `@entryPointOutput`.
-fn name_hlsl_output(output: &mut Variable, stage: Stage) {
-    match output.name.strip_prefix("@entryPointOutput") {
-        Some("") if stage == Stage::Fragment => output.name = format!("SV_Target{}", output.location),
-        Some(field) => output.name = field.trim_start_matches('.').into(),
-        None => {}
     }
 }
 
@@ -143,7 +130,7 @@ pub(super) fn refuse_shared_bindings(program: &Program, stages: &[StageSource]) 
 }
 
 /// The first place in a stage's own text that spells a name.
-fn mention(source: &StageSource, name: &str) -> Option<Span> {
+pub(super) fn mention(source: &StageSource, name: &str) -> Option<Span> {
     let store = Store::default();
     lex(&store, source.code.span()?).ok()?.iter().find(|token| token.text == name).map(|token| token.span())
 }

@@ -2,6 +2,7 @@
 
 use crate::reflection::Stage;
 use crate::source::Span;
+use crate::stack::with_room;
 use crate::syntax::{Store, lex};
 use crate::{Code, Diagnostic};
 
@@ -9,7 +10,11 @@ use crate::{Code, Diagnostic};
 pub(crate) fn of(code: &Code) -> Result<Vec<(Stage, String)>, Diagnostic> {
     match code {
         Code::Hlsl(text) | Code::Slang(text) => attributed(text),
-        Code::Wgsl(_) | Code::Glsl(_) | Code::Assembly(_) | Code::Binary { .. } => Ok(Vec::new()),
+        Code::Wgsl(text) => {
+            let entry_points = parse_wgsl(text)?.entry_points.into_iter();
+            Ok(entry_points.map(|entry| (wgsl_stage(entry.stage), entry.name)).collect())
+        }
+        Code::Glsl(_) | Code::Assembly(_) | Code::Binary { .. } => Ok(Vec::new()),
     }
 }
 
@@ -61,4 +66,33 @@ fn attributed(text: &Span) -> Result<Vec<(Stage, String)>, Diagnostic> {
         }
     }
     Ok(found)
+}
+
+pub(crate) fn wgsl_stage(stage: naga::ShaderStage) -> Stage {
+    match stage {
+        naga::ShaderStage::Vertex => Stage::Vertex,
+        naga::ShaderStage::Task => Stage::Task,
+        naga::ShaderStage::Mesh => Stage::Mesh,
+        naga::ShaderStage::Fragment => Stage::Fragment,
+        naga::ShaderStage::Compute => Stage::Compute,
+        naga::ShaderStage::RayGeneration => Stage::RayGeneration,
+        naga::ShaderStage::Miss => Stage::Miss,
+        naga::ShaderStage::AnyHit => Stage::AnyHit,
+        naga::ShaderStage::ClosestHit => Stage::ClosestHit,
+    }
+}
+
+pub(crate) fn parse_wgsl(text: &Span) -> Result<naga::Module, Diagnostic> {
+    with_room(|| naga::front::wgsl::parse_str(text.text())).map_err(|error| {
+        let place = error.labels().find_map(|(span, _)| wgsl_span(text, span));
+        let help = error.notes().next().map(str::to_owned);
+        Diagnostic { help, ..place.as_ref().unwrap_or(text).error(error.message()) }
+    })
+}
+
+/// The part of `text` that naga means.
+pub(crate) fn wgsl_span(text: &Span, span: naga::Span) -> Option<Span> {
+    let range = span.to_range()?;
+    let start = text.range().start;
+    Some(text.file().span(start + range.start..start + range.end))
 }

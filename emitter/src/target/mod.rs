@@ -28,11 +28,13 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cross")]
 pub use cross::{StageText, Translation, essl::essl, hlsl::hlsl, msl::msl};
-pub use external::{EXTERNAL_TIMEOUT, ExternalCompiler, ExternalKind};
+pub use external::{ExternalCompiler, ExternalKind};
 #[cfg(feature = "cross")]
 pub use round_trip::Exported;
 pub use slots::bgfx::{UniformKind, UniformSlot};
 pub use slots::{Descriptor, InterfaceSlot, Slot, Slots};
+
+pub use crate::compiler::tool::{EXTERNAL_TIMEOUT, command_words};
 
 /// An API with numbering of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The emitter's integration tests, as one binary.
 
 mod cache;
+mod foreign;
 mod glsl;
 mod kinds;
 mod opengl;

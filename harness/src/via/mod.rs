@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::emitter::reflection::{Dialect, ResourceKind};
 use crate::emitter::spirv::BuiltIn;
 use crate::emitter::target::{Exported, Target};
-use crate::emitter::{Compiler, Diagnostic, Program};
+use crate::emitter::{Compiler, Diagnostic, ErrorKind, Program};
 use crate::plan::{DeviceCaps, Plan};
 use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Strictness, Value};
 
@@ -43,9 +43,9 @@ pub(crate) fn round_trip(
     }
     let swap = |program: Arc<Program>, span| {
         let exported = Exported::new(&program, target).map_err(|error| Refusal::Lacking(error.at(span)))?;
-        let failed = |error: Diagnostic| Diagnostic {
-            related: vec![error],
-            ..span.error(format!("its {target} does not compile back"))
+        let failed = |error: Diagnostic| match error.kind {
+            ErrorKind::MissingTool => Diagnostic { place: None, ..error }.at(span),
+            _ => Diagnostic { related: vec![error], ..span.error(format!("its {target} does not compile back")) },
         };
         Ok(Arc::new(exported.to_vulkan(&program, compiler).map_err(failed)?))
     };

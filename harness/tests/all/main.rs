@@ -15,6 +15,7 @@ mod false_passes;
 mod faults;
 mod found_files;
 mod goldens;
+mod hlsl;
 mod layers;
 #[cfg(target_os = "linux")]
 mod limits;

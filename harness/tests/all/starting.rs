@@ -117,8 +117,8 @@ fn the_manuals_scenes_and_shaders_draw() {
 
     sandbox.expect(0, "compile lit.sem --emit information,stripped,opengl -o saved");
     assert_has(&sandbox.read("saved/lit.vert.stripped"), "float4 Place(in float4 pos,\n");
-    let loaded = sandbox.expect(0, "compile saved/lit.vert.sem.json saved/lit.frag.sem.json --emit opengl");
-    assert_has(&loaded, &sandbox.read("saved/lit.frag.opengl"));
+    sandbox.expect(0, "compile saved/lit.vert.sem.json saved/lit.frag.sem.json --emit opengl -o loaded");
+    assert_eq!(sandbox.read("loaded/lit.frag.opengl"), sandbox.read("saved/lit.frag.opengl"));
 }
 
 #[test]

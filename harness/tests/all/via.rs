@@ -73,21 +73,18 @@ fn names_that_hlsl_reserves_keep_their_meaning() {
 }
 
 #[test]
-fn valid_hlsl_that_glslang_gets_wrong_is_a_skip() {
+fn hlsl_comes_back_through_a_real_compiler() {
     let sandbox = Sandbox::new();
     let scene = "[buffer.b]\nbytes = 16\n[[pass]]\nshader = 'a.comp'\ndispatch = [1]\nbind.B = { buffer = 'b' }
         [[expect]]\nbuffer = 'b'\nmember = 'first'\nvalue = [3]";
     sandbox.write("a.toml", scene);
-    for (code, reason) in [
-        ("first = rest.length();", "the length"),
-        ("atomicMax(first, 3);", "signed atomics"),
-        ("first = int(ldexp(1.5, first + 1));", "`ldexp`"),
-        ("first = s.b;", "padding after an array"),
-    ] {
+    for code in
+        ["first = rest.length();", "atomicMax(first, 3);", "first = int(ldexp(1.5, first + 1));", "first = s.b;"]
+    {
         let declared = "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { int first, rest[]; };";
         let uniform =
             if code.contains("s.b") { "struct S { int a[2], b; }; uniform S s = S(int[](1, 2), 3);" } else { "" };
         sandbox.write("a.comp", format!("{declared}\n{uniform}\nvoid main() {{ {code} }}"));
-        assert_has(&sandbox.expect(4, "run a.toml --via hlsl"), reason);
+        sandbox.expect(0, "run a.toml --via hlsl");
     }
 }

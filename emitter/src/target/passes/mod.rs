@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 pub(super) use gather_uniforms::{Gathering, gather_uniforms};
-pub(super) use pad_structs::{TAIL_PADDING, pad_structs};
+pub(super) use pad_structs::pad_structs;
 pub(super) use split_samplers::split_samplers;
 
 use super::Descriptor;

@@ -10,7 +10,7 @@ use crate::Diagnostic;
 use crate::target::editor::{Editor, Inst};
 
 /// Starts the name of a field that fills the last register of an array or matrix.
-pub(in crate::target) const TAIL_PADDING: &str = "shaderproofPadding";
+const TAIL_PADDING: &str = "shaderproofPadding";
 
 pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnostic> {
     let blocks = editor.globals(&[StorageClass::Uniform, StorageClass::PushConstant]).into_iter();

@@ -46,13 +46,7 @@ impl Exported {
             return unchecked("dual-source blending");
         }
         match target {
-            Target::Hlsl => {
-                let translation = hlsl(program, ClipY::SameRows)?;
-                match text::beyond_glslang(program, &translation)? {
-                    Some(what) => unchecked(&format!("{what}, which glslang's HLSL front end gets wrong,")),
-                    None => Ok(Self::Hlsl(translation)),
-                }
-            }
+            Target::Hlsl => hlsl(program, ClipY::SameRows).map(Self::Hlsl),
             Target::Essl => essl(program).map(Self::Essl),
             Target::Msl => unchecked("a picture"),
             Target::Bgfx if !reflection.push_constants.is_empty() => {

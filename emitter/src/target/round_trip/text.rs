@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use rspirv::spirv::{ImageFormat, Op};
 
 use super::{attach, unpublished};
-use crate::reflection::{Dialect, Reflection, Resource, ResourceKind, Stage, Variable};
+use crate::reflection::{Dialect, Reflection, Resource, Stage, Variable};
 use crate::source::{SourceFile, Span};
 use crate::target::cross::hlsl::{INPUTS, OUTPUTS, fields};
-use crate::target::cross::{has_qualified_struct_varying, last_vertex_stage, pieces};
-use crate::target::editor::{Editor, Global, Inst};
+use crate::target::cross::{last_vertex_stage, pieces};
+use crate::target::editor::{Editor, Global};
 use crate::target::passes::{self, Clip};
 use crate::target::{Descriptor, InterfaceSlot, Slots, StageText, Translation};
 use crate::{ClipDepth, Code, Compiler, Diagnostic, Options, Program, ProgramSource, StageSource, spirv};
 
-/// glslang has one range of bindings, so HLSL's `b`, `t`, `s` and `u` are moved this far apart.
+/// Vulkan has one range of bindings, so HLSL's `b`, `t`, `s` and `u` are moved this far apart.
 const CLASS_SHIFT: u32 = 1000;
 const CLASSES: [char; 4] = ['b', 't', 's', 'u'];
 
@@ -35,40 +35,6 @@ fn compile(
     compiler.compile(&ProgramSource::Stages { stages: stages.into_iter().map(source).collect(), name }, options)
 }
 
-/// Something in valid HLSL that glslang refuses or miscompiles.
-pub(super) fn beyond_glslang(program: &Program, translation: &Translation) -> Result<Option<&'static str>, Diagnostic> {
-    let has_buffer_atomics = translation.stages.iter().any(|stage| stage.text.contains(".Interlocked"));
-    for module in &program.modules {
-        let editor = Editor::new(module)?;
-        if has_qualified_struct_varying(&editor) {
-            return Ok(Some("a struct varying with an interpolation qualifier"));
-        }
-        for inst in &editor.code {
-            let is_atomic = (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(inst.op as u32));
-            let is_signed = |ty: Inst| ty.op == Op::TypeInt && ty.get(2) == 1;
-            if inst.op == Op::ArrayLength {
-                return Ok(Some("the length of a storage buffer"));
-            } else if is_atomic && has_buffer_atomics && is_signed(editor.declaration(inst.get(0))) {
-                return Ok(Some("signed atomics in a storage buffer"));
-            }
-        }
-    }
-    let is_buffer_array =
-        |resource: &Resource| matches!(resource.kind, ResourceKind::StorageBuffer { .. }) && !resource.array.is_empty();
-    if program.reflection.resources.iter().any(is_buffer_array) {
-        return Ok(Some("an array of storage buffers"));
-    }
-    Ok(translation.stages.iter().flat_map(|stage| pieces(&stage.text)).find_map(|word| match word.as_bytes() {
-        [b'u', b'i', b'n', b't', b'2'..=b'4', b'x', b'2'..=b'4'] => Some("a whole matrix in a storage buffer"),
-        b"GatherCmp" => Some("`textureGather` of a shadow"),
-        b"ldexp" => Some("`ldexp`"),
-        b"frexp" => Some("`frexp`"),
-        // glslang packs it as Direct3D does, which no uniform buffer of Vulkan's may be.
-        _ if word.starts_with(passes::TAIL_PADDING) => Some("padding after an array or matrix in a struct"),
-        _ => word.starts_with("EvaluateAttribute").then_some("`interpolateAt`"),
-    }))
-}
-
 pub(super) fn from_hlsl(
     translation: &Translation,
     reflection: &Reflection,
@@ -77,8 +43,9 @@ pub(super) fn from_hlsl(
     check_linkage(&translation.stages)?;
     let slots = &translation.slots;
     let stages: Vec<_> =
-        translation.stages.iter().map(|stage| for_glslang(stage, slots, reflection)).collect::<Result<_, _>>()?;
-    let program = compile(reflection, stages, ("hlsl", Code::Hlsl), compiler, &Options::default())?;
+        translation.stages.iter().map(|stage| for_vulkan(stage, slots, reflection)).collect::<Result<_, _>>()?;
+    let options = Options { direct3d_layout: true, ..Options::default() };
+    let program = compile(reflection, stages, ("hlsl", Code::Hlsl), compiler, &options)?;
     let mut editors: Vec<_> = program.modules.iter().map(Editor::new).collect::<Result<_, _>>()?;
     for editor in &mut editors {
         for global in editor.resources() {
@@ -98,7 +65,7 @@ pub(super) fn from_hlsl(
     Ok(editors)
 }
 
-/// Direct3D takes a storage image's format from its view; glslang guesses one from its type.
+/// Direct3D takes a storage image's format from its view; the compilers leave it out, or guess one from its type.
 fn restore_image_format(
     editor: &mut Editor,
     global: Global,
@@ -116,9 +83,9 @@ fn restore_image_format(
     Ok(())
 }
 
-/// glslang ignores the numbers in semantics and confuses the classes of register, so both are
-/// spelt out for it. SPIRV-Cross writes one declaration to a line.
-fn for_glslang(source: &StageText, slots: &Slots, reflection: &Reflection) -> Result<StageText, Diagnostic> {
+/// The compilers ignore the numbers in semantics and the letters of registers, so both are
+/// spelt out for them. SPIRV-Cross writes one declaration to a line.
+fn for_vulkan(source: &StageText, slots: &Slots, reflection: &Reflection) -> Result<StageText, Diagnostic> {
     let mut text = String::new();
     let (numbered_struct, slots, variables) = match source.stage {
         Stage::Vertex => (INPUTS, &slots.attributes, reflection.attributes()),
@@ -156,7 +123,7 @@ fn signature<'a>(text: &'a str, name: &str) -> impl Iterator<Item = (&'a str, &'
     all.filter(|(_, semantic)| !semantic.starts_with("SV_") || semantic.starts_with("SV_Target"))
 }
 
-/// glslang numbers varyings in order, as Direct3D does; Direct3D also requires that their semantics match.
+/// Direct3D links varyings by their order, and requires that their semantics match.
 fn check_linkage(stages: &[StageText]) -> Result<(), Diagnostic> {
     let [vertex, fragment] = stages else { return Ok(()) };
     let mut written = signature(&vertex.text, OUTPUTS).map(|(_, semantic)| semantic);

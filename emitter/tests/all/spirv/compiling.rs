@@ -1,4 +1,4 @@
-//! Vulkan GLSL and HLSL go to glslang as written, and its errors come back to the user's lines.
+//! Vulkan GLSL goes to glslang as written, and its errors come back to the user's lines.
 
 use shaderproof_emitter::reflection::Stage;
 use shaderproof_emitter::source::{SourceFile, Span};
@@ -81,34 +81,6 @@ fn optimising_keeps_the_layout_and_the_names_but_not_the_source() {
     assert_eq!(read.resources[0].kind.block().unwrap().members[0].name, "uTint");
     let has_source = |words: &[u32]| String::from_utf8_lossy(&spirv::bytes_from_words(words)).contains("void main");
     assert!(!has_source(&fast.modules[0].spirv) && has_source(&build(Optimization::Size, true).modules[0].spirv));
-}
-
-#[test]
-fn hlsl_is_reflected_and_needs_its_entry_point() {
-    let text = "cbuffer Tints : register(b2) { float4 tint; }\nfloat4 shade(float4 c : COLOR) : SV_Target { return c * tint; }";
-    let source = StageSource::new(Stage::Fragment, Code::Hlsl(SourceFile::new("a.hlsl", text).whole()));
-    let program = compile_one(StageSource { entry_point: "shade".into(), ..source.clone() }, &vulkan()).unwrap();
-    assert_eq!((program.reflection.resources[0].binding.0, program.modules[0].entry_point.as_str()), (2, "shade"));
-    assert_eq!(program.reflection.outputs()[0].name, "SV_Target0");
-    assert_contains(&compile_one(source, &vulkan()).unwrap_err().message, "no function named `main`");
-}
-
-#[test]
-fn hlsl_is_held_to_the_limits_that_glslang_lacks() {
-    let compile = |macros: &str, body: &str| {
-        let text = format!("{macros}\nfloat main(float x : X) : SV_Target {{ {body} return x; }}");
-        compile_one(StageSource::new(Stage::Fragment, Code::Hlsl(SourceFile::new("a.hlsl", &text).whole())), &vulkan())
-    };
-    let doubling: String = (0..40).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).collect();
-    for (macros, body) in [
-        ("", format!("x = {}x;", "(".repeat(50_000))),
-        ("", format!("x = x{};", " + x".repeat(50_000))),
-        ("", "if (x > 0) x = 1; else ".repeat(20_000)),
-        (&doubling, "M40".into()),
-    ] {
-        assert_contains(&compile(macros, &body).unwrap_err().message, "limit");
-    }
-    assert!(compile("", &"if (x > 0) { x = x * 2 + 1; } else { x -= 1; }\n".repeat(500)).is_ok());
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Vulkan GLSL, HLSL, assembly and binaries, and the reader that reflects them.
+//! Vulkan GLSL, assembly and binaries, and the reader that reflects them.
 
 mod compiling;
 mod malformed;

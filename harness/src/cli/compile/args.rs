@@ -61,9 +61,9 @@ pub struct Args {
     /// Do not negate clip y in HLSL, MSL and bgfx output
     #[arg(long)]
     pub(super) keep_y: bool,
-    /// The command that runs DXC, for --emit dxil
-    #[arg(long, value_name = "COMMAND", env = "SHADERPROOF_DXC", default_value = "dxc")]
-    pub(super) dxc: String,
+    /// The command that runs DXC, for HLSL input and --emit dxil [default: dxc]
+    #[arg(long, value_name = "COMMAND", env = "SHADERPROOF_DXC")]
+    pub(super) dxc: Option<String>,
     /// The command that runs FXC, for --emit dxbc, such as "wine fxc.exe"
     #[arg(long, value_name = "COMMAND", env = "SHADERPROOF_FXC", default_value = "fxc")]
     pub(super) fxc: String,

@@ -35,7 +35,10 @@ pub fn run(args: Args) -> Result<Exit, Stop> {
     let mut inputs: Vec<_> = units.iter().flat_map(|unit| unit.files().to_vec()).collect();
     units.retain(|unit| args.shard.contains(&unit.found.name));
     let cache = emitter::default_cache_folder().filter(|_| !args.no_cache);
-    let compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
+    let mut compiler = cache.map_or_else(Compiler::new, Compiler::with_cache);
+    if let Some(command) = &args.dxc {
+        compiler = compiler.with_dxc(command);
+    }
     let build = Build {
         #[cfg(feature = "cross")]
         translator: translate::Translator::new(&args, &compiler)?,

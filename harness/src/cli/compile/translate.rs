@@ -16,17 +16,13 @@ pub(super) struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     pub fn new(args: &'a Args, compiler: &'a Compiler) -> Result<Self, Stop> {
-        let tools =
-            [(Emit::Dxil, ExternalKind::Dxc, "--dxc", &args.dxc), (Emit::Dxbc, ExternalKind::Fxc, "--fxc", &args.fxc)];
+        let tools = [
+            (Emit::Dxil, ExternalKind::Dxc, "--dxc", args.dxc.as_deref().unwrap_or("dxc")),
+            (Emit::Dxbc, ExternalKind::Fxc, "--fxc", args.fxc.as_str()),
+        ];
         let mut external = Vec::new();
         for (emit, kind, flag, command) in tools.into_iter().filter(|(emit, ..)| args.emit.contains(emit)) {
-            // A path is taken whole, so that its spaces and backslashes need no quoting.
-            let words = if std::path::Path::new(command).is_file() {
-                Some(vec![command.clone()])
-            } else {
-                // On Windows a backslash parts folders, and escapes nothing.
-                shlex::split(&if cfg!(windows) { command.replace('\\', "/") } else { command.clone() })
-            };
+            let words = target::command_words(command);
             let words = words.ok_or_else(|| Exit::Usage.because(format!("the quotes in {flag} do not match")))?;
             let help = format!("install Microsoft's compiler, and give its command with {flag}");
             external
