@@ -27,7 +27,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cross")]
-pub use cross::{StageText, Translation, essl::essl, hlsl::hlsl, msl::msl};
+pub use cross::{StageText, Translation, essl::essl, hlsl::fxc_warning, hlsl::hlsl, msl::msl};
 pub use external::{ExternalCompiler, ExternalKind};
 #[cfg(feature = "cross")]
 pub use round_trip::Exported;

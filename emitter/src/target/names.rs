@@ -15,8 +15,12 @@ impl Names {
 
     /// `name` as an identifier, with a number after it if that is taken.
     pub fn claim(&mut self, name: &str) -> String {
-        let base = identifier(name);
-        let mut name = base.clone();
+        self.claim_as_is(&identifier(name))
+    }
+
+    /// As [`Names::claim`], for what is an identifier already.
+    pub fn claim_as_is(&mut self, base: &str) -> String {
+        let mut name = base.to_owned();
         let mut number = self.0.len();
         while !self.0.insert(name.clone()) {
             name = format!("{base}_{number}");
@@ -61,4 +65,19 @@ pub(super) fn is_metal_word(word: &str) -> bool {
         ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float"];
     let unpacked = word.strip_prefix("packed_").filter(|rest| rest.ends_with(['2', '3', '4'])).unwrap_or(word);
     is_numeric_type(unpacked, &SCALARS, b'2') || KEYWORDS.split(' ').any(|keyword| keyword == word)
+}
+
+/// Whether a word cannot name a type or a field in C, C++ or Rust, or is a macro on some system.
+pub(super) fn is_host_word(word: &str) -> bool {
+    const WORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t \
+        char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue \
+        decltype default delete do double dynamic_cast else enum explicit export extern false float for friend goto if \
+        inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public \
+        register reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct \
+        switch template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void \
+        volatile wchar_t while xor xor_eq \
+        NULL errno far linux near small unix \
+        Self abstract as async await become box crate dyn final fn gen impl in let loop macro match mod move mut override \
+        priv pub ref self super trait type unsafe unsized use where yield f32 f64 i8 i16 i32 i64 u8 u16 u32 u64";
+    WORDS.split(' ').any(|reserved| reserved == word)
 }

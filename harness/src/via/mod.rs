@@ -10,7 +10,7 @@ use crate::emitter::spirv::BuiltIn;
 use crate::emitter::target::{Exported, Target};
 use crate::emitter::{Compiler, Diagnostic, ErrorKind, Program};
 use crate::plan::{DeviceCaps, Plan};
-use crate::scene::{Bind, BindTarget, Refusal, Scene, Step, Strictness, Value};
+use crate::scene::{Bind, BindTarget, Draw, Refusal, Scene, Step, Strictness, Value};
 
 /// What the target cannot express is a skip. A translation that does not come back is a failure.
 pub(crate) fn round_trip(
@@ -23,9 +23,9 @@ pub(crate) fn round_trip(
     // A scene that is wrong as written fails as it would without a target.
     Plan::new(scene, &programs, caps)?;
     for step in &scene.steps {
-        let (id, binds, first_instance) = match &step.value {
-            Step::Draw(draw) => (draw.program, &draw.binds, draw.first_instance),
-            Step::Dispatch(dispatch) => (dispatch.program, &dispatch.binds, 0),
+        let (id, binds, draw) = match &step.value {
+            Step::Draw(draw) => (draw.program, &draw.binds, Some(draw)),
+            Step::Dispatch(dispatch) => (dispatch.program, &dispatch.binds, None),
             _ => continue,
         };
         let Some(program) = programs.get(id.0).and_then(Option::as_deref) else { continue };
@@ -34,8 +34,10 @@ pub(crate) fn round_trip(
         };
         let unchecked = if target == Target::Bgfx && uniform_blocks(program).next().is_some() && has_own_offsets() {
             "a uniform block that is filled with bytes, not by name,"
-        } else if first_instance != 0 && instance_index_would_differ(program, target) {
+        } else if draw.is_some_and(|draw| instance_index_would_differ(draw, program, target)) {
             "an instance index that does not start at 0"
+        } else if draw.is_some_and(|draw| vertex_index_would_differ(draw, program, target)) {
+            "a vertex index that does not start at 0"
         } else {
             continue;
         };
@@ -69,9 +71,18 @@ fn gives_block_bytes(bind: &Bind, program: &Program) -> bool {
     }
 }
 
+fn reads(program: &Program, built_in: BuiltIn) -> bool {
+    program.modules.iter().any(|module| module.needs.built_ins.contains(&built_in))
+}
+
 /// The other APIs count instances from 0, and Vulkan from the draw's first one.
-fn instance_index_would_differ(program: &Program, target: Target) -> bool {
-    let reads_it =
-        program.modules.iter().flat_map(|module| &module.needs.built_ins).any(|used| *used == BuiltIn::InstanceIndex);
-    reads_it && (target, program.reflection.dialect) != (Target::Essl, Dialect::Gl)
+fn instance_index_would_differ(draw: &Draw, program: &Program, target: Target) -> bool {
+    let counts_alike = (target, program.reflection.dialect) == (Target::Essl, Dialect::Gl);
+    draw.first_instance != 0 && reads(program, BuiltIn::InstanceIndex) && !counts_alike
+}
+
+/// Direct3D and bgfx leave the draw's first vertex out of the index.
+fn vertex_index_would_differ(draw: &Draw, program: &Program, target: Target) -> bool {
+    let has_base = draw.indices.as_ref().map_or(draw.first != 0, |indices| indices.vertex_offset != 0);
+    has_base && reads(program, BuiltIn::VertexIndex) && target != Target::Essl
 }

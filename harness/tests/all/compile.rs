@@ -140,24 +140,30 @@ fn an_output_that_another_program_includes_is_an_input() {
 
 #[test]
 fn make_and_ninja_do_nothing_on_the_second_build_after_a_comment() {
-    let sandbox = with_program();
-    let command =
-        format!("'{}' compile shaders --no-cache -o out --depfile out/lit.d", env!("CARGO_BIN_EXE_shaderproof"));
-    let outputs = "out/lit.vert.spv out/lit.frag.spv";
-    sandbox.write("Makefile", format!("all: {outputs}\n{outputs} &:\n\t{command}\n-include out/lit.d\n"));
-    sandbox.write(
-        "build.ninja",
-        format!("rule s\n  command = {command}\n  depfile = out/lit.d\n  deps = gcc\nbuild {outputs}: s\n"),
-    );
-    for tool in ["make", "ninja"] {
-        let runs = || exited(0, Command::new(tool).current_dir(sandbox.path("")).output().unwrap()).contains("compile");
-        runs();
-        assert!(!runs(), "{tool}");
-        // Longer than a tick of the file system's clock.
-        std::thread::sleep(Duration::from_millis(30));
-        sandbox.write("shaders/my tint.glsl", sandbox.read("shaders/my tint.glsl") + "// A comment.\n");
-        assert!(runs(), "{tool}");
-        assert!(!runs(), "{tool}");
+    for (include, out) in [("my tint.glsl", "out"), ("R&D's/a=b;[1]*%.glsl", "mode=fast")] {
+        let sandbox = with_program();
+        sandbox.write(&format!("shaders/{include}"), sandbox.read("shaders/my tint.glsl"));
+        sandbox.write("shaders/lit.frag", sandbox.read("shaders/lit.frag").replace("my tint.glsl", include));
+        let include = format!("shaders/{include}");
+        let program = env!("CARGO_BIN_EXE_shaderproof");
+        let command = format!("'{program}' compile shaders --no-cache -o {out} --depfile lit.d");
+        let outputs = format!("{out}/lit.vert.spv {out}/lit.frag.spv");
+        sandbox.write("Makefile", format!("SPV = {outputs}\nall: $(SPV)\n$(SPV) &:\n\t{command}\n-include lit.d\n"));
+        sandbox.write(
+            "build.ninja",
+            format!("rule s\n  command = {command}\n  depfile = lit.d\n  deps = gcc\nbuild {outputs}: s\n"),
+        );
+        for tool in ["make", "ninja"] {
+            let run = || exited(0, Command::new(tool).current_dir(sandbox.path("")).output().unwrap());
+            let runs = || run().contains("compile");
+            runs();
+            assert!(!runs(), "{tool}: {include}");
+            // Longer than a tick of the file system's clock.
+            std::thread::sleep(Duration::from_millis(30));
+            sandbox.write(&include, sandbox.read(&include) + "// A comment.\n");
+            assert!(runs(), "{tool}: {include}");
+            assert!(!runs(), "{tool}: {include}");
+        }
     }
 }
 

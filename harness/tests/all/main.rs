@@ -10,6 +10,7 @@ mod compile;
 mod confinement;
 mod destinations;
 mod device_needs;
+mod embedding;
 mod expectations;
 mod false_passes;
 mod faults;

@@ -88,3 +88,31 @@ fn hlsl_comes_back_through_a_real_compiler() {
         sandbox.expect(0, "run a.toml --via hlsl");
     }
 }
+
+#[test]
+fn hlsl_gives_both_levels_of_a_query() {
+    let sandbox = Sandbox::project();
+    let shader = "#version 400\nuniform sampler2D map; out vec4 color;
+        void main() { color = vec4(textureQueryLod(map, gl_FragCoord.xy / 8.0), 0, 1); }";
+    sandbox.write("scenes/query.frag", shader);
+    let scene = "golden = false\n[[pass]]\nshader = ['quad.vert', 'query.frag']\nmesh = 'quad'\nformat = 'rgba32f'
+        bind.map = { pattern = 'checker', size = [2, 2], mips = true, filter = 'linear' }
+        [[expect]]\nat = [3, 3]\nvalue = [0, -2, 0, 1]\ntolerance = 0.05";
+    sandbox.write("scenes/query.toml", scene);
+    sandbox.expect(0, "run --via hlsl");
+}
+
+#[test]
+fn a_vertex_index_that_direct3d_would_count_from_0_is_a_skip() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.vert",
+        "#version 330\nvoid main() { gl_Position = vec4(gl_VertexID == 4 ? 3 : -1, gl_VertexID == 5 ? 3 : -1, 0, 1); }",
+    );
+    sandbox.write("a.frag", "#version 330\nout vec4 color; void main() { color = vec4(1); }");
+    let scene = "golden = false\n[[pass]]\nshader = ['a.vert', 'a.frag']\nfirst_vertex = 3\nvertices = 3
+        [[expect]]\nat = [4, 4]\nvalue = [1, 1, 1, 1]";
+    sandbox.write("a.toml", scene);
+    sandbox.expect(0, "run a.toml --via essl");
+    assert_has(&sandbox.expect(4, "run a.toml --via hlsl"), "a vertex index that does not start at 0");
+}

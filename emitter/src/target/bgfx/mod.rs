@@ -9,7 +9,7 @@ pub use package::{Package, Record, Renderer, varying_hash};
 use super::cross::{self, check_names_survive};
 use super::editor::Editor;
 use super::passes::{self, Gathering};
-use super::slots::bgfx::BGFX_ATTRIBUTES;
+use super::slots::bgfx::{BGFX_ATTRIBUTES, instance_row, predefined};
 use super::{ClipY, Descriptor, Slot, Slots, Target, UniformSlot};
 use crate::reflection::{Access, Binding, Dimension, Reflection, ResourceKind, Set, Stage};
 use crate::{Diagnostic, Program, spirv};
@@ -23,7 +23,7 @@ pub(super) const SAMPLER_SHIFT: u32 = 16;
 const METAL_UNIFORMS: u32 = 1 << 30;
 
 /// The id of an attribute that is not one of bgfx's, such as instance data.
-pub(super) const OTHER_ATTRIBUTE: u16 = 0xFFFF;
+const OTHER_ATTRIBUTE: u16 = 0xFFFF;
 
 /// Packages each stage of a program for one renderer. An error says what bgfx cannot express.
 ///
@@ -114,6 +114,20 @@ pub fn integer_warning(program: &Program) -> Option<Diagnostic> {
     (!names.is_empty()).then_some(warning)
 }
 
+/// A warning for each uniform that has the name of one that bgfx fills, but not its type, and so gets another name.
+pub fn renaming_warnings(program: &Program) -> Vec<Diagnostic> {
+    let uniforms = Slots::new(&program.reflection, Target::Bgfx).map(|slots| slots.uniforms).unwrap_or_default();
+    let warning = |uniform: &UniformSlot| {
+        let name = uniform.identifier.strip_prefix("u_").filter(|name| predefined(name).is_some())?;
+        let message = format!(
+            "bgfx fills `{name}` itself, with another type, so that of `{}` is called `{}`",
+            program.reflection.program, uniform.identifier
+        );
+        Some(Diagnostic::new(message).warning())
+    };
+    uniforms.iter().filter_map(warning).collect()
+}
+
 fn payloads(
     program: &Program,
     editors: &mut [Editor],
@@ -128,6 +142,11 @@ fn payloads(
     cross::to_direct3d_clip_space(editors, &program.reflection, clip_y)?;
     if renderer == Renderer::Spirv {
         return Ok(editors.iter().map(|editor| spirv::bytes_from_words(&editor.finish())).collect());
+    }
+    if editors.iter().flat_map(|editor| &editor.code).any(|inst| inst.op == Op::ArrayLength) {
+        let error =
+            Target::Bgfx.cannot_express("the length of a storage buffer, which its Metal renderer does not supply");
+        return Err(error.help("pass the length in a uniform"));
     }
     // Stage N is Metal's texture N, sampler N or buffer N + 1; buffer 0 holds the uniforms.
     let metal = |slot: &Slot| {
@@ -207,7 +226,9 @@ fn resource_records(editor: &mut Editor, reflection: &Reflection, slots: &Slots,
     records
 }
 
-/// Gives the vertex inputs bgfx's names, and locations from 0 with instance data last. Returns their ids.
+/// Gives the vertex inputs bgfx's names and locations, and returns the id at each location.
+///
+/// bgfx's Vulkan renderer feeds `i_dataN` at N locations past the last other attribute, whichever are declared.
 fn rename_attributes(editor: &mut Editor, slots: &Slots) -> Vec<u16> {
     let inputs = editor.located(StorageClass::Input).into_iter().filter(|_| editor.stage == Stage::Vertex);
     let mut inputs: Vec<_> = inputs
@@ -218,11 +239,15 @@ fn rename_attributes(editor: &mut Editor, slots: &Slots) -> Vec<u16> {
         })
         .collect();
     inputs.sort();
-    for (location, &(_, name, variable)) in (0..).zip(&inputs) {
+    let mut ids: Vec<u16> = inputs.iter().map(|&(id, ..)| id).filter(|&id| id != OTHER_ATTRIBUTE).collect();
+    let first_instanced = ids.len() as u32;
+    for (place, &(_, name, variable)) in (0..).zip(&inputs) {
+        let location = instance_row(name).map_or(place, |row| first_instanced + row);
+        ids.resize(ids.len().max(location as usize + 1), OTHER_ATTRIBUTE);
         editor.rename(variable, None, name);
         editor.decorate(variable, None, Decoration::Location, Some(&[location]));
     }
-    inputs.into_iter().map(|(id, ..)| id).collect()
+    ids
 }
 
 fn workgroup(editor: &Editor) -> [u16; 3] {

@@ -1,25 +1,18 @@
 //! HLSL, with the registers and semantics that [`Slots`] publishes.
 
-use std::collections::HashSet;
-use std::ops::Range;
-use std::str::Lines;
-
 use rspirv::spirv::Op;
 use spirv_cross2::compile::hlsl::{BindTarget, CompilerOptions, HlslShaderModel, RegisterBinding, ResourceBinding};
 use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
-use super::{StageText, Translation, check_matrix_strides, model, pieces, prepare, refusal, to_direct3d_clip_space};
-use crate::reflection::{Dialect, Packing};
+use super::hlsl_text::{self, BLOCK_MARK, UNLESS_FXC};
+use super::{StageText, Translation, check_matrix_strides, model, prepare, refusal, to_direct3d_clip_space};
+use crate::reflection::{Dialect, Packing, Stage};
 use crate::spirv::BuiltIn;
 use crate::stack::with_room;
 use crate::target::editor::{Editor, Global};
 use crate::target::names::{identifier, is_numeric_type};
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
-
-/// The structs in which SPIRV-Cross declares a stage's inputs and outputs.
-pub(in crate::target) const INPUTS: &str = "SPIRV_Cross_Input";
-pub(in crate::target) const OUTPUTS: &str = "SPIRV_Cross_Output";
 
 /// What shader model 5 has nothing for.
 const MISSING_BUILT_INS: [BuiltIn; 5] = [
@@ -46,9 +39,6 @@ const RESERVED: &str = "asm asm_fragment auto case catch cbuffer char class colu
 /// Each also names vectors and matrices, such as `half3` and `float4x4`.
 const SCALARS: [&str; 7] = ["bool", "int", "uint", "dword", "half", "float", "double"];
 
-/// Names the blocks that have no instance name, until their members are given back their own names.
-const BLOCK_MARK: &str = "shaderproofBlock";
-
 /// Translates to HLSL for shader model 5.0 and later (5.1 for arrays of blocks).
 /// An error says what HLSL cannot express.
 pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
@@ -65,6 +55,7 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
     let stage = |editor: &mut Editor| {
         passes::zero_base_instance(editor)?;
+        passes::remove_unused_aliases(editor);
         // A user's own `lerp` would otherwise be called for `mix`.
         editor.names_mut().for_each(|(name, _)| avoid_reserved(name));
         passes::pad_structs(editor)?;
@@ -80,13 +71,15 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
                 editor.rename(global.id, None, &name);
             }
         }
-        let text = hlsl_text(editor, &slots, program.reflection.dialect)
-            .map_err(|error| refusal(Target::Hlsl, editor.stage, error))?;
-        Ok(StageText { stage: editor.stage, text: without_block_marks(&text) })
+        let mut text = mended_text(editor, &slots, program.reflection.dialect)?;
+        if editor.stage == Stage::Fragment && passes::level_zero_in_divergent_loops(editor) {
+            text = hlsl_text::with_fxc_variant(&text, &mended_text(editor, &slots, program.reflection.dialect)?);
+        }
+        Ok(StageText { stage: editor.stage, text })
     };
     let mut stages = editors.iter_mut().map(stage).collect::<Result<Vec<_>, Diagnostic>>()?;
     if let [vertex, fragment] = &mut stages[..] {
-        fragment.text = with_every_varying(&fragment.text, &vertex.text);
+        fragment.text = hlsl_text::with_every_varying(&fragment.text, &vertex.text);
     }
     Ok(Translation { slots, stages })
 }
@@ -99,7 +92,22 @@ fn avoid_reserved(name: &mut String) {
     }
 }
 
-fn hlsl_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String, SpirvCrossError> {
+/// A warning if FXC gets other code from this HLSL than DXC does.
+pub fn fxc_warning(hlsl: &Translation, program: &str) -> Option<Diagnostic> {
+    let message = format!(
+        "`{program}` takes derivatives in a loop that pixels leave at different times, which GLSL leaves undefined; \
+         under FXC that loop reads level 0"
+    );
+    let warning = Diagnostic::new(message).help("use `textureGrad` there, with gradients from before the loop");
+    hlsl.stages.iter().any(|stage| stage.text.contains(UNLESS_FXC)).then(|| warning.warning())
+}
+
+fn mended_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String, Diagnostic> {
+    let text = cross_compile(editor, slots, dialect).map_err(|error| refusal(Target::Hlsl, editor.stage, error))?;
+    hlsl_text::without_aliases(&hlsl_text::with_unclamped_lod(&hlsl_text::without_block_marks(&text)))
+}
+
+fn cross_compile(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String, SpirvCrossError> {
     let mut compiler = Compiler::<targets::Hlsl>::new(Module::from_words(&editor.finish()))?;
     for slot in &slots.resources {
         let register = |number: Option<u32>| number.map(|register| RegisterBinding { register, space: 0 });
@@ -128,42 +136,4 @@ fn hlsl_text(editor: &Editor, slots: &Slots, dialect: Dialect) -> Result<String,
     // FXC refuses a struct that it cannot prove to be initialised (X4000).
     options.common.force_zero_initialized_variables = true;
     Ok(with_room(|| compiler.compile(&options))?.to_string())
-}
-
-/// SPIRV-Cross puts a block's instance name before each member of a cbuffer. Where the source had
-/// no instance name, the member gets its own name back, unless something else has taken it.
-fn without_block_marks(text: &str) -> String {
-    let words: HashSet<&str> = pieces(text).collect();
-    let restore = |piece| match str::strip_prefix(piece, BLOCK_MARK).and_then(|rest| rest.split_once('_')) {
-        Some((_, member)) if !words.contains(member) && member.starts_with(char::is_alphabetic) => member,
-        _ => piece,
-    };
-    pieces(text).map(restore).collect()
-}
-
-/// The lines of a struct that SPIRV-Cross wrote, and where they are.
-pub(in crate::target) fn fields<'a>(text: &'a str, name: &str) -> Option<(Range<usize>, Lines<'a>)> {
-    let opening = format!("struct {name}\n{{\n");
-    let start = text.find(&opening)? + opening.len();
-    let range = start..start + text[start..].find("};")?;
-    Some((range.clone(), text[range].lines()))
-}
-
-/// Direct3D links stages by the order of their signatures, so the pixel shader must also declare
-/// the varyings that it does not read.
-fn with_every_varying(fragment: &str, vertex: &str) -> String {
-    let (Some((range, own)), Some((_, written))) = (fields(fragment, INPUTS), fields(vertex, OUTPUTS)) else {
-        return fragment.into();
-    };
-    let number = |line: &str| line.split_once(" : TEXCOORD")?.1.trim_end_matches(';').parse::<u32>().ok();
-    let mut lines: Vec<String> = own.map(str::to_owned).collect();
-    let declared: HashSet<_> = lines.iter().filter_map(|line| number(line)).collect();
-    for (line, at) in written.filter_map(|line| Some((line, number(line)?))).filter(|(_, at)| !declared.contains(at)) {
-        let Some((ty, name)) = line.split(" : ").next().and_then(|declaration| declaration.rsplit_once(' ')) else {
-            continue;
-        };
-        lines.push(format!("{ty} unread{at}_{name} : TEXCOORD{at};"));
-    }
-    lines.sort_by_key(|line| number(line).unwrap_or(u32::MAX));
-    format!("{}{}\n{}", &fragment[..range.start], lines.join("\n"), &fragment[range.end..])
 }

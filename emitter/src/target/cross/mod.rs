@@ -2,6 +2,7 @@
 
 pub(super) mod essl;
 pub(super) mod hlsl;
+pub(super) mod hlsl_text;
 pub(super) mod msl;
 
 use std::collections::HashSet;

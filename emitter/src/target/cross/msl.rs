@@ -1,5 +1,8 @@
 //! Metal Shading Language, with the slots that [`Slots`] publishes.
 
+use std::collections::HashSet;
+
+use rspirv::spirv::Op;
 use spirv_cross2::compile::msl::{BindTarget, CompilerOptions, MslVersion, ResourceBinding};
 use spirv_cross2::{Compiler, Module, targets};
 
@@ -14,7 +17,7 @@ use crate::{Diagnostic, Program};
 const CALLED: &str = "array as_type atan2 clz ctz dfdx dfdy discard_fragment extract_bits insert_bits main0 mulhi \
     popcount powr reverse_bits rint rsqrt select";
 
-/// Translates to MSL 2.3. An error says what MSL cannot express.
+/// Translates to MSL 2.3, or 3.1 for atomics on images. An error says what MSL cannot express.
 pub fn msl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic> {
     let (slots, mut editors) = prepare(program, Target::Msl)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
@@ -48,15 +51,42 @@ pub(in crate::target) fn msl_text(
             )?;
         }
         let mut options = CompilerOptions::default();
-        options.version = MslVersion::new(2, 3, 0);
+        // Before 3.1 each such image would need a buffer that shares its memory.
+        let has_image_atomics = editor.code.iter().any(|inst| inst.op == Op::ImageTexelPointer);
+        options.version = if has_image_atomics { MslVersion::new(3, 1, 0) } else { MslVersion::new(2, 3, 0) };
         options.texture_buffer_native = true;
         Ok(compiler.compile(&options)?.to_string())
     };
-    with_room(translate).map_err(|error| refusal(target, editor.stage, error))
+    let text = with_room(translate).map_err(|error| refusal(target, editor.stage, error))?;
+    match repeated_slot(&text) {
+        Some(slot) => Err(target.cannot_express(format_args!("two resources at [[{slot})]]"))),
+        None => Ok(text),
+    }
+}
+
+/// Aliased textures would share one, and so could a buffer that SPIRV-Cross adds.
+fn repeated_slot(text: &str) -> Option<&str> {
+    let attributes = text.split("[[").filter_map(|rest| Some(rest.split_once(')')?.0));
+    let mut slots = attributes.filter(|it| ["buffer(", "texture(", "sampler("].iter().any(|kind| it.starts_with(kind)));
+    let mut seen = HashSet::new();
+    slots.find(|slot| !seen.insert(*slot))
 }
 
 /// A user's own `rsqrt` would otherwise be called for `inversesqrt`, and a variable `float2` hide the type.
+///
+/// Metal's library has many functions and types, all in lower case, and any of them would be ambiguous.
 fn avoid_reserved(editor: &mut Editor) {
+    let functions = editor.code.iter().filter(|inst| inst.op == Op::Function).map(|inst| inst.get(1));
+    let functions: HashSet<u32> = functions.filter(|&id| id != editor.entry).collect();
+    let is_exposed = |&(id, name): &(u32, &str)| {
+        name.starts_with(|c: char| c.is_ascii_lowercase())
+            && !name.starts_with("gl_")
+            && (functions.contains(&id) || editor.declaration(id).op == Op::TypeStruct)
+    };
+    let exposed: Vec<_> = editor.names().filter(is_exposed).map(|(id, name)| (id, name.to_owned())).collect();
+    for (id, name) in exposed {
+        editor.rename(id, None, &format!("{}_", name.split('(').next().unwrap_or_default()));
+    }
     for (name, is_member) in editor.names_mut() {
         // glslang puts the types of a function's parameters after its name.
         let word = name.split('(').next().unwrap_or_default();

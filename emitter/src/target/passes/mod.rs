@@ -1,6 +1,8 @@
 //! Small passes over a parsed SPIR-V module, each making one change that some target needs.
 
+mod divergence;
 mod gather_uniforms;
+mod level_zero;
 mod pad_structs;
 mod split_samplers;
 
@@ -9,6 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 pub(super) use gather_uniforms::{Gathering, gather_uniforms};
+pub(super) use level_zero::level_zero_in_divergent_loops;
 pub(super) use pad_structs::pad_structs;
 pub(super) use split_samplers::split_samplers;
 
@@ -196,6 +199,17 @@ pub(super) fn move_block(editor: &mut Editor, block: Global, class: StorageClass
         editor.code.push(inst);
         Ok(())
     })
+}
+
+/// Of resources that share a binding, removes those that no code names, since other APIs have no aliases.
+pub(super) fn remove_unused_aliases(editor: &mut Editor) {
+    let named = editor.ids_in_code();
+    for alias in editor.resources().into_iter().filter(|global| !named.contains(&global.id)) {
+        let shares = |other: &Global| other.id != alias.id && editor.descriptor(*other) == editor.descriptor(alias);
+        if editor.resources().iter().any(shares) {
+            editor.remove_variable(alias.id);
+        }
+    }
 }
 
 /// Removes the inputs that the previous stage does not write, since only Vulkan links them.

@@ -6,7 +6,7 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::{attach, unpublished};
 use crate::reflection::{MatrixLayout, Member, Reflection, ResourceKind, Scalar, Stage, Type};
-use crate::target::bgfx::{FIRST_RESOURCE, OTHER_ATTRIBUTE, Package, Record, Renderer, SAMPLER_SHIFT};
+use crate::target::bgfx::{FIRST_RESOURCE, Package, Record, Renderer, SAMPLER_SHIFT};
 use crate::target::editor::{Editor, Global};
 use crate::target::passes::{self, Clip};
 use crate::target::slots::bgfx::{BGFX_ATTRIBUTES, rows};
@@ -126,17 +126,15 @@ fn feed_uniforms(editor: &mut Editor, block: Global, slots: &Slots) -> Result<()
 }
 
 fn feed_attributes(editor: &mut Editor, package: &Package, slots: &Slots) -> Result<(), Diagnostic> {
-    let mut instance_data: Vec<_> =
-        slots.attributes.iter().filter(|slot| slot.semantic.starts_with("i_data")).collect();
-    instance_data.sort_by_key(|slot| &slot.semantic);
-    let first_instanced = package.attributes.iter().position(|&id| id == OTHER_ATTRIBUTE).unwrap_or(0);
+    let known = |id: &u16| BGFX_ATTRIBUTES.iter().find(|known| known.1 == *id).map(|known| known.0.to_owned());
+    // The rows of instance data follow the attributes that bgfx knows, whatever else the package lists.
+    let first_instanced = package.attributes.iter().filter_map(known).count() as u32;
     for (input, (location, _)) in editor.located(StorageClass::Input) {
-        let slot = package.attributes.get(location as usize).and_then(|&id| {
-            match BGFX_ATTRIBUTES.iter().find(|known| known.1 == id) {
-                Some((name, ..)) => slots.attributes.iter().find(|slot| slot.semantic == *name),
-                None => instance_data.get((location as usize).checked_sub(first_instanced)?).copied(),
-            }
-        });
+        let fed = match location.checked_sub(first_instanced) {
+            Some(row) => Some(format!("i_data{row}")),
+            None => package.attributes.get(location as usize).and_then(known),
+        };
+        let slot = slots.attributes.iter().find(|slot| Some(&slot.semantic) == fed.as_ref());
         let slot = slot.ok_or_else(|| unpublished(format_args!("an attribute at location {location}"), editor))?;
         editor.decorate(input.id, None, Decoration::Location, Some(&[slot.location.0]));
     }

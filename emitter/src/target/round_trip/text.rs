@@ -7,7 +7,7 @@ use rspirv::spirv::{ImageFormat, Op};
 use super::{attach, unpublished};
 use crate::reflection::{Dialect, Reflection, Resource, Stage, Variable};
 use crate::source::{SourceFile, Span};
-use crate::target::cross::hlsl::{INPUTS, OUTPUTS, fields};
+use crate::target::cross::hlsl_text::{INPUTS, OUTPUTS, fields};
 use crate::target::cross::{last_vertex_stage, pieces};
 use crate::target::editor::{Editor, Global};
 use crate::target::passes::{self, Clip};

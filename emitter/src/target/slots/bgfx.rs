@@ -9,7 +9,8 @@ use crate::target::Target;
 use crate::target::names::is_metal_word;
 
 /// bgfx's vertex attributes: name, id in a package, and what a name for one tends to contain.
-pub(in crate::target) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 18] = [
+/// Older releases end at `a_texcoord7`, so the later ones go only to those who name them.
+pub(in crate::target) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 26] = [
     ("a_position", 0x01, &["pos", "vertex"]),
     ("a_normal", 0x02, &["norm"]),
     ("a_bitangent", 0x04, &["bitan"]),
@@ -28,7 +29,45 @@ pub(in crate::target) const BGFX_ATTRIBUTES: [(&str, u16, &[&str]); 18] = [
     ("a_texcoord5", 0x15, &[""]),
     ("a_texcoord6", 0x16, &[""]),
     ("a_texcoord7", 0x17, &[""]),
+    ("a_texcoord8", 0x1A, &[]),
+    ("a_texcoord9", 0x1B, &[]),
+    ("a_texcoord10", 0x1C, &[]),
+    ("a_texcoord11", 0x1D, &[]),
+    ("a_texcoord12", 0x1E, &[]),
+    ("a_texcoord13", 0x1F, &[]),
+    ("a_texcoord14", 0x20, &[]),
+    ("a_texcoord15", 0x21, &[]),
 ];
+
+/// The most `i_data` attributes in any release of bgfx.
+const INSTANCE_ROWS: u32 = 16;
+
+/// The uniforms that bgfx fills itself, whatever the engine sets.
+const PREDEFINED: [(&str, UniformKind); 13] = [
+    ("u_viewRect", UniformKind::Vec4),
+    ("u_viewTexel", UniformKind::Vec4),
+    ("u_alphaRef4", UniformKind::Vec4),
+    ("u_view", UniformKind::Mat4),
+    ("u_invView", UniformKind::Mat4),
+    ("u_proj", UniformKind::Mat4),
+    ("u_invProj", UniformKind::Mat4),
+    ("u_viewProj", UniformKind::Mat4),
+    ("u_invViewProj", UniformKind::Mat4),
+    ("u_model", UniformKind::Mat4),
+    ("u_modelView", UniformKind::Mat4),
+    ("u_invModelView", UniformKind::Mat4),
+    ("u_modelViewProj", UniformKind::Mat4),
+];
+
+/// What bgfx fills a uniform of this name with.
+pub(in crate::target) fn predefined(name: &str) -> Option<UniformKind> {
+    PREDEFINED.iter().find(|(known, _)| *known == name).map(|&(_, kind)| kind)
+}
+
+/// The N of `i_dataN`.
+pub(in crate::target) fn instance_row(name: &str) -> Option<u32> {
+    (0..INSTANCE_ROWS).find(|row| name == format!("i_data{row}"))
+}
 
 /// The types that a bgfx uniform can have, with their codes in a package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -68,6 +107,8 @@ pub struct UniformSlot {
     pub count: u32,
     /// Whether the shader reads any of it as an integer, which is exact only up to [`Self::MAX_EXACT_INTEGER`].
     pub has_integers: bool,
+    /// Whether bgfx fills it itself, as it does `u_model`, so that the engine does not set it by name.
+    pub predefined: bool,
     /// The scalar type that each row stands for.
     #[serde(skip)]
     pub(crate) rows: Vec<Scalar>,
@@ -114,12 +155,17 @@ impl Numbering {
                 return Err(self.target.cannot_express(what));
             }
             let rows = row_scalars(&declared.ty);
+            let is_floats = matches!(declared.ty.innermost(), Type::Numeric(ty) if ty.scalar == Scalar::F32);
+            let is_predefined = predefined(&name) == Some(kind) && is_floats && (count == 1 || name == "u_model");
             // The Metal renderer finds a uniform by its name in the text.
-            let name = if is_metal_word(&name) { format!("u_{name}") } else { name };
+            let is_taken = is_metal_word(&name) || predefined(&name).is_some() && !is_predefined;
+            let name = if is_taken { format!("u_{name}") } else { name };
+            let identifier = claim(&mut self.names, &name);
             self.slots.uniforms.push(UniformSlot {
                 descriptor,
                 member,
-                identifier: claim(&mut self.names, &name),
+                predefined: predefined(&identifier).is_some(),
+                identifier,
                 kind,
                 count,
                 has_integers: rows.iter().any(|scalar| matches!(scalar, Scalar::I32 | Scalar::U32)),
@@ -161,12 +207,16 @@ pub(super) fn attribute_name(
             Target::Bgfx.cannot_express(format_args!("`{}`, an attribute of several locations", attribute.label()))
         );
     }
-    if attribute.name.starts_with("i_data") || BGFX_ATTRIBUTES.iter().any(|(name, ..)| *name == attribute.name) {
+    let is_instance_data = instance_row(&attribute.name).is_some();
+    if is_instance_data && !matches!(attribute.ty, Type::Numeric(ty) if ty.scalar == Scalar::F32) {
+        return Err(Target::Bgfx.cannot_express(format_args!("`{}`: instance data is floats", attribute.name)));
+    }
+    if is_instance_data || BGFX_ATTRIBUTES.iter().any(|(name, ..)| *name == attribute.name) {
         return Ok(attribute.name.clone());
     }
     let lower = attribute.name.to_ascii_lowercase();
     let free = |name: &str| !taken.contains(&name) && all.iter().all(|other| other.name != name);
-    let mut free = BGFX_ATTRIBUTES.iter().filter(|(name, ..)| free(name));
+    let mut free = BGFX_ATTRIBUTES.iter().filter(|(name, _, hints)| free(name) && !hints.is_empty());
     let suggested = free.clone().find(|(_, _, hints)| hints.iter().any(|hint| lower.contains(hint)));
     let (name, ..) =
         suggested.or_else(|| free.next()).ok_or_else(|| Target::Bgfx.cannot_express("more than 18 attributes"))?;

@@ -189,7 +189,11 @@ impl Numbering {
     fn place(&mut self, descriptor: Option<Descriptor>, name: &str, classes: &[Class], count: u32) {
         let slots = &mut self.slots.resources;
         let mut slot = slots.pop_if(|last| last.descriptor == descriptor).unwrap_or_else(|| {
-            let identifier = matches!(self.target, Target::Essl | Target::Bgfx).then(|| claim(&mut self.names, name));
+            let identifier = match self.target {
+                Target::Bgfx if bgfx::predefined(name).is_some() => Some(claim(&mut self.names, &format!("u_{name}"))),
+                Target::Essl | Target::Bgfx => Some(claim(&mut self.names, name)),
+                Target::Hlsl | Target::Msl => None,
+            };
             Slot { name: name.into(), descriptor, identifier, ..Slot::default() }
         });
         for &class in classes {

@@ -2,8 +2,10 @@
 
 use shaderproof_emitter::reflection::Stage;
 use shaderproof_emitter::spirv;
-use shaderproof_emitter::target::ClipY;
-use shaderproof_emitter::target::bgfx::{Package, Renderer, integer_warning, packages, varying_hash};
+use shaderproof_emitter::target::bgfx::{
+    Package, Renderer, integer_warning, packages, renaming_warnings, varying_hash,
+};
+use shaderproof_emitter::target::{ClipY, Slots, Target};
 
 use super::languages::sample;
 use crate::support::{assert_contains, compile};
@@ -107,4 +109,32 @@ fn integers_that_floats_would_round_do_not_pass_in_silence() {
     assert_contains(&integer_warning(&warned).unwrap().message, "past 16777216 would be rounded in `s`, `seed`");
     let error = packages(&program("uniform uint seed = 16777217u;"), Renderer::Spirv, ClipY::SameRows).unwrap_err();
     assert_contains(&error.message, "no float is 16777217");
+}
+
+#[test]
+fn instance_data_and_predefined_uniforms_are_where_bgfx_puts_them() {
+    let text = "#version 330
+        in vec4 i_data3; in vec3 a_position; in vec4 i_data1; in vec2 a_texcoord8;
+        uniform vec3 u_view; uniform mat4 u_model;
+        void main() { gl_Position = u_model * vec4(a_position + u_view, a_texcoord8.x) + i_data1 + i_data3; }";
+    let program = compile(&[(Stage::Vertex, text)]);
+    let package = packages(&program, Renderer::Spirv, ClipY::SameRows).unwrap().remove(0);
+    let read = spirv::read(&spirv::words_from_bytes(&package.payload).unwrap(), Stage::Vertex, "main").unwrap();
+    let mut inputs: Vec<_> = read.interface.inputs.iter().map(|input| (input.location.0, &*input.name)).collect();
+    inputs.sort();
+    assert_eq!(inputs, [(0, "a_position"), (1, "a_texcoord8"), (3, "i_data1"), (5, "i_data3")]);
+    assert_eq!(package.attributes[..3], [0x01, 0x1A, 0xFFFF]);
+
+    let slots = Slots::new(&program.reflection, Target::Bgfx).unwrap();
+    let uniforms: Vec<_> = slots.uniforms.iter().map(|uniform| (&*uniform.identifier, uniform.predefined)).collect();
+    assert_eq!(uniforms, [("u_u_view", false), ("u_model", true)]);
+    assert_contains(&renaming_warnings(&program)[0].message, "bgfx fills `u_view` itself");
+}
+
+#[test]
+fn metal_has_no_length_for_a_buffer() {
+    let text = "#version 430\nlayout(local_size_x = 1) in; buffer B { int v[]; }; void main() { v[0] = v.length(); }";
+    let build = |renderer| packages(&compile(&[(Stage::Compute, text)]), renderer, ClipY::SameRows);
+    build(Renderer::Spirv).unwrap();
+    assert_contains(&build(Renderer::Metal).unwrap_err().message, "the length of a storage buffer");
 }

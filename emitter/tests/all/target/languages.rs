@@ -1,10 +1,10 @@
 //! The text of each language agrees with the published numbers.
 
-use shaderproof_emitter::Program;
-use shaderproof_emitter::reflection::Stage;
+use shaderproof_emitter::reflection::{Dialect, Stage};
 use shaderproof_emitter::target::{self, ClipY, Exported, Target};
+use shaderproof_emitter::{Options, Program};
 
-use crate::support::{COMPILER, assert_contains, compile};
+use crate::support::{COMPILER, assert_contains, compile, compile_with};
 
 pub fn sample() -> Program {
     let vertex = "#version 330
@@ -244,4 +244,63 @@ fn the_names_of_an_entry_points_own_parts_are_left_to_it() {
     assert_contains(&hlsl.stages[0].text, "void frag_main_()");
     assert_contains(&hlsl.stages[0].text, "stage_output.stage_output_ = stage_output_;");
     assert_contains(&target::msl(&program, ClipY::SameRows).unwrap().stages[0].text, "float main0_()");
+}
+
+#[test]
+fn no_register_or_slot_is_declared_twice() {
+    let build = |declarations: &str, code: &str| {
+        let text = format!(
+            "#version 450\nlayout(binding = 9) buffer Out {{ uint o; }};\n{declarations}\nvoid main() {{ {code} }}"
+        );
+        compile_with(&[(Stage::Compute, &text)], &Options { dialect: Some(Dialect::Vulkan), ..Options::default() })
+    };
+    let buffers = "layout(binding = 0) buffer AsF { float f[]; }; layout(binding = 0) buffer AsU { uint u[]; };";
+    let hlsl = target::hlsl(&build(buffers, "f[0] = 1.0; o = u[1];"), ClipY::SameRows).unwrap();
+    assert_eq!(hlsl.stages[0].text.matches("register(u0)").count(), 1);
+    assert_contains(&hlsl.stages[0].text, "AsF.Load(4)");
+
+    let textures = "layout(binding = 0) uniform sampler2D flat2; layout(binding = 0) uniform sampler3D deep;";
+    target::hlsl(&build(textures, "o = textureSize(deep, 0).x;"), ClipY::SameRows).unwrap();
+    let both = build(textures, "o = textureSize(deep, 0).x + textureSize(flat2, 0).x;");
+    assert_contains(&target::hlsl(&both, ClipY::SameRows).unwrap_err().message, "share a binding");
+    assert_contains(&target::msl(&both, ClipY::SameRows).unwrap_err().message, "two resources at [[");
+
+    let atomics = build("layout(binding = 1, r32ui) uniform uimage2D heat;", "o = imageAtomicAdd(heat, ivec2(1), 1u);");
+    let msl = target::msl(&atomics, ClipY::SameRows).unwrap();
+    assert_eq!(msl.stages[0].text.matches("[[buffer(").count(), 1);
+    assert_contains(&msl.stages[0].text, "heat.atomic_fetch_add(");
+}
+
+#[test]
+fn no_function_or_struct_can_be_taken_for_one_of_metals_library() {
+    let text = "#version 330
+        struct vec { vec2 v; }; in vec2 uv; out float c; float length_squared(vec a) { return dot(a.v, a.v); }
+        void main() { c = length_squared(vec(uv)); }";
+    let msl = target::msl(&compile(&[(Stage::Fragment, text)]), ClipY::SameRows).unwrap();
+    assert_contains(&msl.stages[0].text, "float length_squared_(thread const vec_& a)");
+}
+
+#[test]
+fn only_a_loop_that_pixels_leave_apart_reads_level_zero_under_fxc() {
+    for (repeated, diverges) in [
+        ("while (c < texture(map, at, 1.0).r) { c += 0.1; at.x += 0.01; }", true),
+        ("for (int i = 0; i < n; i++) { if (height(at) < c) break; c += 0.1; }", true),
+        ("for (float t = 0.0; t < 1.0; t += uv.x) { c += fwidth(t); }", true),
+        ("for (int i = 0; i < n; i++) { c += height(at + i); }", false),
+        ("if (uv.x > 0.0) for (int i = 0; i < n; i++) { c += height(at + i); }", false),
+        ("for (int i = 0; i < 8; i++) { if (height(at) < c) break; c += 0.1; }", false),
+        ("while (c < textureLod(map, at, 1.0).r) { c += 0.1; }", false),
+    ] {
+        let text = format!(
+            "#version 330\nuniform sampler2D map; uniform int n; in vec2 uv; out float c;
+            float height(vec2 at) {{ return texture(map, at).r; }}
+            void main() {{ vec2 at = uv; c = height(at); {repeated} }}"
+        );
+        let hlsl = target::hlsl(&compile(&[(Stage::Fragment, &text)]), ClipY::SameRows).unwrap();
+        let text = &hlsl.stages[0].text;
+        assert_eq!(target::fxc_warning(&hlsl, "a").is_some(), diverges, "{text}");
+        let for_fxc = text.split_once("#else").map_or("", |(_, rest)| rest);
+        assert!(!for_fxc.contains("fwidth") && !for_fxc.contains("SampleBias"), "{text}");
+        assert_contains(text, "map.Sample(");
+    }
 }

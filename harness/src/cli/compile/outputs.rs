@@ -38,7 +38,7 @@ impl<'a> Writer<'a> {
             folder: args.output.as_deref().unwrap_or(Path::new("")),
             inputs,
             real_inputs: OnceLock::new(),
-            is_in_build: args.depfile.is_some() || std::env::var_os("MAKELEVEL").is_some(),
+            is_in_build: args.depfile.is_some() || depfile::is_under_make(),
         }
     }
 
@@ -103,7 +103,7 @@ impl<'a> Writer<'a> {
         let paths = |report: &Report| Vec::from_iter(report.outputs.iter().map(|output| self.path_of(output)));
         let outputs: Vec<_> = reports.iter().map(paths).collect();
         let rules = outputs.iter().zip(reports).map(|(outputs, report)| (&outputs[..], &report.inputs[..]));
-        let text = depfile::render(rules)?;
+        let text = depfile::render(path, rules)?;
         self.write(&Wanted {
             path,
             plain: text.as_bytes(),

@@ -48,10 +48,14 @@ impl<'a> Translator<'a> {
             Emit::Hlsl => (target::hlsl(program, clip_y)?, "hlsl"),
             Emit::Bgfx => {
                 target::bgfx::integer_warning(program).into_iter().for_each(|warning| say(warning.to_string()));
+                target::bgfx::renaming_warnings(program).iter().for_each(|warning| say(warning.to_string()));
                 return bgfx_packages(name, program, clip_y);
             }
             _ => return Ok(Vec::new()),
         };
+        if matches!(emit, Emit::Hlsl | Emit::Dxbc) {
+            target::fxc_warning(&translation, &name.program).into_iter().for_each(|warning| say(warning.to_string()));
+        }
         let mut outputs = Vec::new();
         for stage in translation.stages {
             let name = name.of_stage(stage.stage, extension);
