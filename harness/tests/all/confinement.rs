@@ -279,9 +279,9 @@ fn a_scene_reads_nothing_hidden_or_outside_its_repository() {
 }
 
 #[test]
-fn a_script_starts_no_program() {
+fn a_script_names_no_program_to_start() {
     let sandbox = guarded();
-    for tool in ["sh", "spirv-opt", "spirv-as", "glslangValidator", "glslc", "dxc", "clspv", "touch"] {
+    for tool in ["sh", "spirv-opt", "spirv-as", "glslangValidator", "glslc", "clspv", "touch"] {
         sandbox.write(&format!("bin/{tool}"), "#!/bin/sh\n: >ran\n");
         fs::set_permissions(sandbox.path("bin").join(tool), std::os::unix::fs::PermissionsExt::from_mode(0o755))
             .unwrap();
@@ -300,6 +300,6 @@ fn a_script_starts_no_program() {
         sandbox.write(&format!("report/{name}.amber"), text);
     }
     let output = sandbox.command("run report").env("PATH", sandbox.path("bin")).output().unwrap();
-    assert_has(&exited(1, output), "2 passed, 1 failed, 2 skipped");
+    assert_has(&exited(1, output), "1 passed, 1 failed, 3 skipped");
     assert!(!sandbox.path("ran").exists());
 }

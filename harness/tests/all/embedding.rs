@@ -8,6 +8,7 @@ const SHADER: &str = "#version 450
 #extension GL_EXT_buffer_reference : require
 layout(local_size_x = 8) in;
 struct Item { vec3 spot; uint type; float near; };
+layout(buffer_reference) buffer Node;
 layout(buffer_reference, std430) buffer Node { Node next; double weight; float rest[]; };
 layout(binding = 0) uniform Frame { float first; Item one; mat3 turn; float weights[2]; layout(row_major) mat2x3 rows; Item two[2]; };
 layout(binding = 1) buffer Items { Item items[]; };

@@ -16,7 +16,7 @@ fn with_no_compiler_a_scene_exits_3_and_a_script_is_skipped() {
     let script =
         format!("#!amber\nSHADER compute c HLSL\n{shader}\nEND\nPIPELINE compute p\nATTACH c\nEND\nRUN p 1 1 1");
     sandbox.write("script.amber", script);
-    sandbox.write("a.toml", "[[pass]]\nshader = 'a.comp.hlsl'\ndispatch = [1]");
+    sandbox.write("a.toml", "[[pass]]\nshader = 'a.comp.hlsl'\ndispatch = [1]\n[buffer.b]\nbytes = 4\n[[expect]]\nbuffer = 'b'\ntype = 'uint'\nvalue = [0]");
     for (code, arguments) in
         [(3, "compile a.comp.hlsl"), (3, "run a.toml"), (3, "audit a.comp.hlsl"), (4, "run script.amber")]
     {

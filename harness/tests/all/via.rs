@@ -81,7 +81,7 @@ fn hlsl_comes_back_through_a_real_compiler() {
     for code in
         ["first = rest.length();", "atomicMax(first, 3);", "first = int(ldexp(1.5, first + 1));", "first = s.b;"]
     {
-        let declared = "#version 430\nlayout(local_size_x = 1) in;\nbuffer B { int first, rest[]; };";
+        let declared = "#version 430\nlayout(local_size_x = 1) in;\nlayout(std430) buffer B { int first, rest[]; };";
         let uniform =
             if code.contains("s.b") { "struct S { int a[2], b; }; uniform S s = S(int[](1, 2), 3);" } else { "" };
         sandbox.write("a.comp", format!("{declared}\n{uniform}\nvoid main() {{ {code} }}"));

@@ -53,6 +53,10 @@ pub(super) fn prepare(request: &Request, outline: &Outline, workspace: &mut Work
     if request.options.debug_info {
         flags.push("-g1".into());
     }
+    // It passes over the keyword, and has only a switch for the whole shader.
+    if outline.words.contains("precise") {
+        flags.extend(["-fp-mode".into(), "precise".into()]);
+    }
     if request.options.direct3d_layout {
         flags.push("-fvk-use-dx-layout".into());
     }

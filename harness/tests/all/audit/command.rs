@@ -127,7 +127,7 @@ fn a_limit_of_the_device_is_a_fault_and_a_guaranteed_one_a_warning() {
 }
 
 #[test]
-fn hlsl_varyings_in_another_order_are_crossed() {
+fn hlsl_varyings_in_another_order_are_crossed_only_by_their_locations() {
     let sandbox = Sandbox::new();
     let fields = ["float2 uv : TEXCOORD0;", "float2 far : TEXCOORD1;"];
     let varyings =
@@ -138,7 +138,13 @@ fn hlsl_varyings_in_another_order_are_crossed() {
     sandbox.write("a.frag.hlsl", varyings([0, 1]) + main);
     sandbox.expect(0, "audit .");
     sandbox.write("a.frag.hlsl", varyings([1, 0]) + main);
-    assert_has(&sandbox.expect(1, "audit ."), "the value of `far.x` arrived in the place of `v.uv.x`");
+    sandbox.expect(0, "audit .");
+    let placed = |text: String| {
+        text.replace("float2 far", "[[vk::location(0)]] float2 far")
+            .replace("float2 uv", "[[vk::location(1)]] float2 uv")
+    };
+    sandbox.write("a.frag.hlsl", placed(varyings([1, 0])) + main);
+    assert_has(&sandbox.expect(1, "audit ."), "arrived in the place of `v.uv.x`");
 }
 
 #[test]

@@ -101,7 +101,7 @@ struct main0_in
 };
 
 static inline __attribute__((always_inline))
-float4 fetch(texture2d<float> image, sampler imageSmplr, constant _Globals& GlobalsData, thread float2& vUv)
+float4 fetch_(texture2d<float> image, sampler imageSmplr, constant _Globals& GlobalsData, thread float2& vUv)
 {
     float2 _34;
     if (GlobalsData.pick > 0)
@@ -118,7 +118,7 @@ float4 fetch(texture2d<float> image, sampler imageSmplr, constant _Globals& Glob
 fragment main0_out main0(main0_in in [[stage_in]], constant _Globals& GlobalsData [[buffer(0)]], constant Material& material [[buffer(1)]], texture2d<float> uAlbedo [[texture(0)]], texture2d<float> uShadow [[texture(1)]], sampler uAlbedoSmplr [[sampler(0)]], sampler uShadowSmplr [[sampler(1)]])
 {
     main0_out out = {};
-    out.colour = fetch(uAlbedo, uAlbedoSmplr, GlobalsData, in.vUv) * float4(material.tint, GlobalsData.lights[1].power);
+    out.colour = fetch_(uAlbedo, uAlbedoSmplr, GlobalsData, in.vUv) * float4(material.tint, GlobalsData.lights[1].power);
     float3 _81 = float3(in.vUv, 0.5);
     out.lit = spvDepthCast(uShadow).sample_compare(uShadowSmplr, _81.xy, _81.z);
     return out;
