@@ -4,11 +4,11 @@
 
 use std::path::Path;
 
-use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::check::golden::{Difference, Mismatch, compare, golden_picture};
 use crate::check::twin_buffers::{self, Layout};
 use crate::emitter::Diagnostic;
 use crate::harness::Execution;
-use crate::picture::{Picture, Stored};
+use crate::picture::{Origin, Picture, Stored};
 use crate::scene::{Margin, Scene, Tolerance};
 
 /// Shows that something was checked, and held. Only this module makes it.
@@ -56,23 +56,48 @@ pub(crate) enum Golden {
     /// Its file cannot be read, for this reason.
     Unusable(String),
     Read(Picture),
+    /// Another device or driver drew it, so it may differ although nothing changed.
+    Foreign(Picture, Origin),
 }
 
 impl Golden {
     /// Reads the golden of `actual`, which lends its format to a file that has lost its own.
     pub fn read(path: &Path, actual: &Picture) -> Self {
+        Self::read_for(path, actual, None)
+    }
+
+    /// The same, for a picture whose origin may be known.
+    pub fn read_for(path: &Path, actual: &Picture, origin: Option<&Origin>) -> Self {
         if path.symlink_metadata().is_err() {
             return Self::Missing;
         }
         match Stored::read(path) {
-            Ok(file) => Self::Read(golden_picture(file, actual)),
+            Ok(file) => {
+                let own = file.origin().cloned();
+                Self::new(golden_picture(file, actual), own, origin)
+            }
             Err(error) => Self::Unusable(error.message),
+        }
+    }
+
+    /// A golden of one origin, for a picture of another or of the same.
+    pub fn new(picture: Picture, own: Option<Origin>, of_actual: Option<&Origin>) -> Self {
+        match own.filter(|own| of_actual.is_some_and(|other| other != own)) {
+            Some(own) => Self::Foreign(picture, own),
+            None => Self::Read(picture),
         }
     }
 
     pub fn picture(&self) -> Option<&Picture> {
         match self {
-            Self::Read(picture) => Some(picture),
+            Self::Read(picture) | Self::Foreign(picture, _) => Some(picture),
+            Self::Missing | Self::Unusable(_) => None,
+        }
+    }
+
+    pub fn into_picture(self) -> Option<Picture> {
+        match self {
+            Self::Read(picture) | Self::Foreign(picture, _) => Some(picture),
             Self::Missing | Self::Unusable(_) => None,
         }
     }
@@ -88,6 +113,13 @@ impl Golden {
             Self::Missing => Err(Mismatch::Missing),
             Self::Unusable(reason) => Err(incomparable(format!("the golden is unusable: {reason}"))),
             Self::Read(golden) => compare(golden, actual, tolerance).map_or(Ok(Evidence(())), Err),
+            Self::Foreign(golden, origin) => match compare(golden, actual, tolerance) {
+                None => Ok(Evidence(())),
+                Some(Mismatch::Pixels(difference)) => {
+                    Err(Mismatch::Pixels(Difference { golden_device: Some(origin.to_string()), ..difference }))
+                }
+                Some(other) => Err(other),
+            },
         }
     }
 }

@@ -121,7 +121,7 @@ pub(crate) fn values(bytes: &[u8], fields: &[(Scalar, u64)], comparison: &Compar
             Comparison::Greater => (actual > expected, "more than "),
             Comparison::GreaterOrEqual => (actual >= expected, "at least "),
             Comparison::Near(margins) => {
-                let default = if scalar.is_float() { Margin::FLOAT } else { Margin::EXACT };
+                let default = if scalar.is_float() { Margin::for_float(expected.to_f64()) } else { Margin::EXACT };
                 let margin = margins.get(index % margins.len().max(1)).copied().unwrap_or(default);
                 let is_near = match (expected, actual) {
                     // Large integers that differ may be equal as floats.

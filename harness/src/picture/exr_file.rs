@@ -3,24 +3,23 @@
 //! Floats keep their bits. A 32-bit integer is an unsigned channel, and a 64-bit number is two,
 //! such as `R` and `R_high`. 24-bit depth is a float, which holds it exactly.
 
-use std::io::{Cursor, Read, Seek};
+use std::io::Cursor;
 
 use ash::vk;
-use exr::meta::MetaData;
 use exr::prelude::{
-    AnyChannel, AnyChannels, AttributeValue, FlatSamples, Image, Layer, LayerAttributes, ReadChannels, ReadLayers,
-    Text, WritableImage, f16,
+    AnyChannel, AnyChannels, AttributeValue, FlatSamples, Image, Layer, LayerAttributes, WritableImage, f16,
 };
 
-use super::read::{Samples, Stored};
-use super::{FORMAT_KEY, Fault, Picture, check_size};
+use super::tags::Tags;
+use super::Picture;
+use super::fault::Fault;
 use crate::texel::{Channel, Encoding, Format};
 
-/// The channels of a file, by name.
+/// The channels of one layer, by name.
 pub(super) struct Planes {
-    width: u32,
-    height: u32,
-    list: Vec<(String, FlatSamples)>,
+    pub width: u32,
+    pub height: u32,
+    pub list: Vec<(String, FlatSamples)>,
 }
 
 /// The names of the planes that hold a channel, low bits first.
@@ -58,39 +57,21 @@ fn bits_in(plane: &FlatSamples, at: usize, channel: Channel) -> Option<u64> {
     })
 }
 
-pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>, Fault> {
+pub(super) fn encode(picture: &Picture, tags: &Tags) -> Result<Vec<u8>, Fault> {
     let channels = picture.format.channels().iter().flat_map(|&channel| {
         let names = plane_names(channel).into_iter().enumerate();
         names.map(move |(part, name)| AnyChannel::new(name.as_str(), plane_of(picture, channel, part)))
     });
     let mut attributes = LayerAttributes::default();
-    attributes.other.insert(FORMAT_KEY.into(), AttributeValue::Text(picture.format.to_string().as_str().into()));
+    for (key, text) in tags.entries() {
+        attributes.other.insert(key.into(), AttributeValue::Text(text.as_str().into()));
+    }
     let size = (picture.width as usize, picture.height as usize);
     let encoding = exr::prelude::Encoding::SMALL_LOSSLESS;
     let layer = Layer::new(size, attributes, encoding, AnyChannels::sort(channels.collect()));
     let mut bytes = Cursor::new(Vec::new());
     Image::from_layer(layer).write().non_parallel().to_buffered(&mut bytes)?;
     Ok(bytes.into_inner())
-}
-
-pub(super) fn decode(mut file: impl Read + Seek) -> Result<Stored, Fault> {
-    for header in MetaData::read_from_buffered(&mut file, false)?.headers {
-        check_size(header.layer_size.width(), header.layer_size.height(), header.channels.bytes_per_pixel.max(16))?;
-    }
-    file.rewind()?;
-    let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels().first_valid_layer();
-    // Unless it is pedantic, the reader passes over blocks that the file lacks.
-    let layer = reader.all_attributes().pedantic().non_parallel().from_buffered(file)?.layer_data;
-    let tag = match layer.attributes.other.get(&Text::from(FORMAT_KEY)) {
-        Some(AttributeValue::Text(name)) => Some(name.to_string()),
-        _ => None,
-    };
-    let list = layer.channel_data.list.into_iter().map(|channel| (channel.name.to_string(), channel.sample_data));
-    let planes = Planes { width: layer.size.width() as u32, height: layer.size.height() as u32, list: list.collect() };
-    if planes.colors().iter().all(Option::is_none) {
-        return Err("it has no R, G, B, A or Y channel".into());
-    }
-    Ok(Stored { samples: Samples::Exr(planes), tag })
 }
 
 impl Planes {

@@ -1,26 +1,27 @@
 //! Pictures in memory, and in files that lose nothing of them.
 //!
 //! Formats of up to 16-bit integers are stored as PNG, and the rest as OpenEXR. Either file
-//! names the Vulkan format in its metadata.
+//! names the Vulkan format in its metadata, and a golden also what drew it.
 
 mod exr_file;
+mod exr_layers;
+mod fault;
+mod other_file;
 mod png_file;
 mod read;
+mod tags;
 
 use std::path::Path;
 
+pub use fault::MAX_PICTURE_SIDE;
 pub(crate) use png_file::indexed_png;
-pub(crate) use read::Stored;
+pub(crate) use read::{Stored, StoredLayer, Unread, looks_like_picture};
+pub(crate) use tags::{FORMAT_KEY, Origin};
 
+use self::fault::cannot_encode;
+use self::tags::Tags;
 use crate::emitter::Diagnostic;
-use crate::scene::MAX_RESOURCE_BYTES;
-use crate::texel::{Encoding, Format};
-
-/// The most pixels on a side of a picture file. Decoded, it must also fit in [`MAX_RESOURCE_BYTES`].
-pub const MAX_PICTURE_SIDE: u32 = 32_768;
-
-/// The PNG text chunk or OpenEXR attribute that names the format.
-pub(crate) const FORMAT_KEY: &str = "shaderproof-format";
+use crate::texel::Format;
 
 /// Whether writing a file favours its size or the time that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,24 +37,30 @@ pub struct Picture {
     pub width: u32,
     /// Rows.
     pub height: u32,
-    /// The format of its texels, which has one aspect.
+    /// The format of its texels, which has one aspect and is not compressed.
     pub format: Format,
     /// Its texels, tightly packed, top row first.
     pub texels: Vec<u8>,
 }
 
 impl Picture {
-    /// Reads a PNG, OpenEXR or JPEG file.
+    /// Reads a PNG, OpenEXR, JPEG, TGA, BMP, WebP, PPM or Radiance file, as a viewer would show it.
     ///
     /// A file from [`Picture::write`] gives back what was written. Any other gives four channels, in
     /// `R8G8B8A8_UNORM`, `R16G16B16A16_UNORM`, `R32G32B32A32_SFLOAT` or `R32G32B32A32_UINT`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        Stored::read(path).map(Stored::into_picture)
+        Ok(Stored::read(path)?.choose_layer(None, path)?.into_picture())
     }
 
     /// Writes it without loss and in one step, as the kind of file that [`Picture::extension`] names.
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
         crate::files::write_durably(path, &self.encode(Effort::Small).map_err(|error| error.about(path))?)
+    }
+
+    /// As [`write`](Self::write), with a note of what drew it.
+    pub(crate) fn write_golden(&self, path: &Path, origin: Origin) -> Result<(), Diagnostic> {
+        let bytes = self.encode_from(Some(origin), Effort::Small);
+        crate::files::write_durably(path, &bytes.map_err(|error| error.about(path))?)
     }
 
     /// `png` or `exr`: the kind of file that holds its format.
@@ -68,14 +75,23 @@ impl Picture {
 
     /// The bytes of its file.
     pub(crate) fn encode(&self, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
+        self.encode_from(None, effort)
+    }
+
+    fn encode_from(&self, origin: Option<Origin>, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
         self.check_length()?;
-        let bytes = if fits_png(self.format) { png_file::encode(self, effort) } else { exr_file::encode(self) };
+        let tags = Tags { format: Some(self.format), origin };
+        let bytes =
+            if fits_png(self.format) { png_file::encode(self, &tags, effort) } else { exr_file::encode(self, &tags) };
         bytes.map_err(cannot_encode)
     }
 
-    /// Refuses a picture that is empty, or whose texels do not fill it exactly.
+    /// Refuses a picture that is compressed or empty, or whose texels do not fill it exactly.
     pub(crate) fn check_length(&self) -> Result<(), Diagnostic> {
         let Self { width, height, format, texels } = self;
+        if format.is_compressed() {
+            return Err(Diagnostic::new(format!("a picture cannot be in {format}, which only a device decodes")));
+        }
         let needed = u128::from(*width) * u128::from(*height) * format.size() as u128;
         if needed == 0 || texels.len() as u128 != needed {
             return Err(Diagnostic::new(format!("{} bytes are no {width}x{height} picture in {format}", texels.len())));
@@ -105,26 +121,7 @@ impl Picture {
 }
 
 fn fits_png(format: Format) -> bool {
-    let is_float = |encoding| matches!(encoding, Encoding::Sfloat | Encoding::Ufloat);
-    format.channels().iter().all(|channel| channel.bits <= 16 && !is_float(channel.encoding))
-}
-
-/// Why a file cannot be read or written.
-type Fault = Box<dyn std::error::Error>;
-
-fn cannot_encode(fault: Fault) -> Diagnostic {
-    Diagnostic::new(format!("cannot encode the picture: {fault}"))
-}
-
-/// Refuses a size from a file's header before anything is allocated for it.
-fn check_size(width: usize, height: usize, texel_bytes: usize) -> Result<(), Fault> {
-    if width.max(height) > MAX_PICTURE_SIDE as usize
-        || width as u64 * height as u64 * texel_bytes as u64 > MAX_RESOURCE_BYTES
-    {
-        let limits = format!("{MAX_PICTURE_SIDE} pixels a side or {} MiB", MAX_RESOURCE_BYTES >> 20);
-        return Err(format!("{width}x{height} is past the limit of {limits}").into());
-    }
-    Ok(())
+    format.channels().iter().all(|channel| channel.bits <= 16 && !channel.encoding.is_float())
 }
 
 #[cfg(test)]
@@ -150,5 +147,36 @@ mod tests {
             picture.write(&path).unwrap();
             assert!(Picture::read(&path).unwrap() == picture, "{format}");
         }
+    }
+
+    #[test]
+    fn a_golden_keeps_its_origin_and_is_the_same_each_time() {
+        let folder = tempfile::tempdir().unwrap();
+        for format in ["R8_UNORM", "R32_SFLOAT"].map(|name| Format::from_name(name).unwrap()) {
+            let picture = Picture { width: 1, height: 1, format, texels: vec![1; format.size()] };
+            let origin = Origin::new("Radeon™ 780M", "radv 24.1");
+            let [first, second] = ["a", "b"].map(|name| {
+                picture.write_golden(&folder.path().join(name), origin.clone()).unwrap();
+                std::fs::read(folder.path().join(name)).unwrap()
+            });
+            assert_eq!(first, second);
+            assert_eq!(Stored::from_bytes(&first, Path::new("a")).unwrap().origin(), Some(&origin));
+        }
+    }
+
+    #[test]
+    fn a_jpeg_is_turned_as_its_exif_says_and_refused_if_cut_short() {
+        let left_white = image::GrayImage::from_fn(32, 16, |x, _| [if x < 16 { 255 } else { 0 }].into());
+        let mut plain = Vec::new();
+        left_white.write_to(&mut std::io::Cursor::new(&mut plain), image::ImageFormat::Jpeg).unwrap();
+        // Orientation 6, a quarter turn clockwise; then what looks like the end of a thumbnail.
+        let exif = b"\xff\xe1\0\x24Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0\xff\xd9";
+        let turned = [&plain[..2], exif, &plain[2..]].concat();
+        let read = |bytes: &[u8]| Stored::from_bytes(bytes, Path::new("a.jpg")).map(Stored::into_picture);
+
+        let picture = read(&[&turned[..], b"trailing bytes"].concat()).unwrap();
+        assert_eq!([picture.width, picture.height], [16, 32]);
+        assert!(picture.pixel(8, 4)[0] > 0.9 && picture.pixel(8, 28)[0] < 0.1);
+        assert!(read(&turned[..turned.len() - 6]).unwrap_err().message.contains("cut short"));
     }
 }

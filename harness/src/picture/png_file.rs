@@ -10,8 +10,9 @@ use ash::vk;
 use png::text_metadata::TEXtChunk;
 use png::{BitDepth, ColorType, Transformations};
 
-use super::read::{Samples, Stored};
-use super::{Effort, FORMAT_KEY, Fault, Picture, cannot_encode, check_size};
+use super::tags::Tags;
+use super::fault::{Fault, cannot_encode, check_size};
+use super::{Effort, Picture};
 use crate::emitter::Diagnostic;
 use crate::texel::{Channel, Encoding, Format};
 
@@ -28,7 +29,9 @@ fn is_deep(format: Format) -> bool {
 
 /// The 16-bit sample for each value of a channel's bits. An 8-bit sample counts 257 times.
 fn sample_table(channel: Channel, deep: bool) -> Vec<u16> {
-    let (most, white, widen) = ((1u32 << channel.bits) - 1, if deep { 65535 } else { 255 }, if deep { 1 } else { 257 });
+    let most = (1u32 << channel.bits) - 1;
+    let white = if deep { 65535 } else { 255 };
+    let widen = if deep { 1 } else { 257 };
     let offset = match channel.encoding {
         Encoding::Snorm | Encoding::Sint | Encoding::Sscaled => 1 << (channel.bits - 1),
         _ => 0,
@@ -84,7 +87,7 @@ fn finish(header: png::Info<'_>, effort: Effort, data: &[u8]) -> Result<Vec<u8>,
     Ok(bytes)
 }
 
-pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault> {
+pub(super) fn encode(picture: &Picture, tags: &Tags, effort: Effort) -> Result<Vec<u8>, Fault> {
     let Picture { width, height, format, ref texels } = *picture;
     let deep = is_deep(format);
     let color = match format.channels().len() {
@@ -95,7 +98,8 @@ pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault
     let data = if is_verbatim(format) {
         Cow::from(texels)
     } else {
-        let (tables, mut data) = (sample_tables(format), Vec::new());
+        let tables = sample_tables(format);
+        let mut data = Vec::new();
         for texel in texels.chunks_exact(format.size()) {
             for sample in &samples_of(texel, &tables)[..color.samples()] {
                 data.extend_from_slice(&sample.to_be_bytes()[..1 + usize::from(deep)]);
@@ -106,7 +110,7 @@ pub(super) fn encode(picture: &Picture, effort: Effort) -> Result<Vec<u8>, Fault
     let mut header = png::Info::with_size(width, height);
     header.color_type = color;
     header.bit_depth = if deep { BitDepth::Sixteen } else { BitDepth::Eight };
-    header.uncompressed_latin1_text.push(TEXtChunk::new(FORMAT_KEY, format.to_string()));
+    header.uncompressed_latin1_text.extend(tags.entries().map(|(key, text)| TEXtChunk::new(key, text)));
     finish(header, effort, &data)
 }
 
@@ -134,7 +138,15 @@ pub(super) fn unpack(plain: &Picture, format: Format) -> Option<Picture> {
     Some(Picture { format, texels, ..*plain })
 }
 
-pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<Stored, Fault> {
+pub(super) struct PngFile {
+    /// Four channels of 8 or 16 bits.
+    pub picture: Picture,
+    pub tags: Tags,
+    /// Whether it has further frames, which are not read.
+    pub is_animated: bool,
+}
+
+pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<PngFile, Fault> {
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(Transformations::EXPAND);
     decoder.set_ignore_iccp_chunk(true);
@@ -150,6 +162,9 @@ pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<S
         // What they held is overwritten, or the file is refused.
         size => texels.resize(size, 0),
     }
+    // The picture that is read need not be a frame of the animation.
+    let frames_read = u32::from(reader.info().frame_control.is_some());
+    let is_animated = reader.info().animation_control.is_some_and(|animation| animation.num_frames > frames_read);
     let length = reader.output_buffer_size().ok_or("it is too large")?;
     let color = reader.next_frame(&mut texels[..length])?.color_type;
     widen_to_rgba(&mut texels, width as usize, color, format == RGBA16);
@@ -157,12 +172,14 @@ pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<S
     reader.finish()?;
 
     let info = reader.info();
-    let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == FORMAT_KEY);
-    let tag = plain.map(|chunk| chunk.text.clone()).or_else(|| {
-        let mut chunk = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == FORMAT_KEY)?.clone();
-        chunk.decompress_text().and_then(|()| chunk.get_text()).ok()
+    let tags = Tags::read(|key| {
+        let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == key);
+        plain.map(|chunk| chunk.text.clone()).or_else(|| {
+            let mut chunk = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == key)?.clone();
+            chunk.decompress_text().and_then(|()| chunk.get_text()).ok()
+        })
     });
-    Ok(Stored { samples: Samples::Png(Picture { width, height, format, texels }), tag })
+    Ok(PngFile { picture: Picture { width, height, format, texels }, tags, is_animated })
 }
 
 /// Spreads the decoder's rows, which start `texels`, over all of it as little-endian RGBA.

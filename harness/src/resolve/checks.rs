@@ -151,7 +151,7 @@ impl Checker<'_, '_> {
         if width == 0 || height == 0 || probe.expected.iter().all(Option::is_none) {
             return Err(span.error(format!("this checks nothing: it covers {width}x{height} pixels")).into());
         }
-        let margins = probe.margins.unwrap_or([Margin::for_format(raster.format); 4]);
+        let margins = probe.margins.unwrap_or_else(|| Margin::for_pixel(raster.format, probe.expected));
         Ok(Test::Pixels { rect: probe.rect, expected: probe.expected, margins, linear: probe.linear })
     }
 

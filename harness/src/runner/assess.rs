@@ -19,7 +19,7 @@ use crate::goldens::GoldenFolder;
 use crate::gpu::Message;
 use crate::harness::{Against, Capture, Execution, Harness};
 use crate::judge::{Evidence, Golden};
-use crate::picture::Picture;
+use crate::picture::{Origin, Picture};
 use crate::project::Flags;
 use crate::scene::Scene;
 
@@ -118,6 +118,8 @@ impl Assessor<'_> {
             return judged;
         };
         let confinement = self.flags.confinement(&self.case.readable);
+        let device = self.harness.device();
+        let origin = Origin::new(&device.name, &device.driver);
         let mut names = HashSet::new();
         for capture @ Capture { name, picture, tolerance, span } in captures {
             // On Windows and macOS, names that differ only in case are one file.
@@ -125,12 +127,12 @@ impl Assessor<'_> {
                 result.problems.push(span.error(format!("two pictures would share the golden `{name}`")));
                 continue;
             }
-            let path = files::shortened(&folder.find(name, &self.harness.device().name, picture));
+            let path = files::shortened(&folder.find(name, &device.name, picture));
             if let Err(error) = confinement.admit(&path) {
                 result.problems.push(error.at(span));
                 continue;
             }
-            let golden = Golden::read(&path, picture);
+            let golden = Golden::read_for(&path, picture, Some(&origin));
             let outcome = golden.judge(picture, *tolerance);
             let shown = |mismatch| Shown { capture, image: ImageResult::new(name, mismatch, Some(path)), golden };
             match outcome {
@@ -196,6 +198,7 @@ impl Assessor<'_> {
         let device = self.harness.device();
         Render {
             device: device.name.clone(),
+            driver: device.driver.clone(),
             validated: device.layer.is_some(),
             objection: result.has_faults().then(|| result.reason()),
             rejected: false,

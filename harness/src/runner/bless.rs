@@ -15,7 +15,7 @@ use crate::emitter::Diagnostic;
 use crate::files;
 use crate::goldens::{GoldenFolder, device_words, file_stem, is_for_device, is_golden};
 use crate::judge::Golden;
-use crate::picture::{Picture, Stored};
+use crate::picture::{Origin, Picture, Stored};
 use crate::project::{Flags, GOLDENS_FOLDER, Project, SCENES_FOLDER};
 use crate::scene::{Margin, Tolerance};
 
@@ -63,7 +63,7 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
     let replacements = render.pictures.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
     note_flags(folder, &render.flags)?;
     for Replacement { picture, path, superseded } in &replacements {
-        picture.write(path)?;
+        picture.write_golden(path, Origin::new(&render.device, &render.driver))?;
         if let Some(old) = superseded {
             remove(old)?;
         }

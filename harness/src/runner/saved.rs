@@ -37,6 +37,9 @@ pub(crate) struct Record {
 pub(crate) struct Render {
     /// The name of the device that drew them.
     pub device: String,
+    /// The name and version of its driver.
+    #[serde(default)]
+    pub driver: String,
     /// Whether the validation layer was on.
     pub validated: bool,
     /// Why they must not become goldens.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Data, FramebufferId, Plane, Rect};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Scalar;
-use crate::texel::{Encoding, Format, Number};
+use crate::texel::{Aspect, Encoding, Format, Number};
 
 /// One expectation.
 #[derive(Clone, Debug)]
@@ -45,13 +45,43 @@ impl Margin {
         Self { absolute, relative: 0.0 }
     }
 
-    /// The default for a format: what correct drivers differ by.
+    /// The widest default for a format: what correct drivers differ by, on values that span 0 to 1.
     pub fn for_format(format: Format) -> Self {
         match format.encoding() {
             Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => Self::absolute(2.0 / 255.0),
-            Encoding::Sfloat | Encoding::Ufloat => Self::FLOAT,
+            Encoding::Sfloat => Self::FLOAT,
+            // One step of a float with five bits of fraction.
+            Encoding::Ufloat => Self { relative: 1.0 / 32.0, ..Self::FLOAT },
             Encoding::Uint | Encoding::Sint | Encoding::Uscaled | Encoding::Sscaled => Self::EXACT,
         }
+    }
+
+    /// The default for a float that is expected to be `value`. However small that is, zero does not meet it.
+    pub fn for_float(value: f64) -> Self {
+        Self::FLOAT.no_wider_than(value.abs() / 2.0, value)
+    }
+
+    /// The default for each channel of a pixel in `format` that is expected to have these values.
+    ///
+    /// Half of a value is the most that writing it with one digit can lose. Depth is measured from the nearer
+    /// of 0 and 1, and is expected at those only where nothing was drawn, or where it was clamped.
+    pub fn for_pixel(format: Format, expected: [Option<f64>; 4]) -> [Self; 4] {
+        let mut margins = [Self::for_format(format); 4];
+        for channel in format.channels().iter().filter(|channel| channel.is_fine()) {
+            let Some(value) = expected[channel.index()] else { continue };
+            let at_stake = match channel.letter {
+                'D' => value.abs().min((1.0 - value).abs()).max(1e-5),
+                _ if value == 0.0 => continue,
+                _ => value.abs(),
+            };
+            let margin = &mut margins[channel.index()];
+            *margin = margin.no_wider_than(at_stake / 2.0 + channel.step(value), value);
+        }
+        margins
+    }
+
+    fn no_wider_than(self, most: f64, value: f64) -> Self {
+        if most > 0.0 && most < self.absolute + self.relative * value.abs() { Self::absolute(most) } else { self }
     }
 
     /// Whether `actual` is near enough. NaN is near nothing, and an infinity only itself.
@@ -67,15 +97,20 @@ impl Margin {
 /// How far a picture may be from its golden.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tolerance {
-    /// For each channel; `None` is [`Margin::for_format`].
+    /// For each channel; `None` is [`Margin::for_format`], narrowed to what the golden holds.
     pub margin: Option<Margin>,
     /// Pixels allowed past the margin.
     pub pixels: u64,
-    /// Judge by FLIP instead: the greatest mean error allowed.
+    /// Judge colour by FLIP instead: the greatest mean error allowed. A small patch may have its square root.
     pub flip: Option<f64>,
 }
 
 impl Tolerance {
+    /// The FLIP limit, if it applies to a picture in `format`. Depth and stencil are no colours.
+    pub(crate) fn flip_for(self, format: Format) -> Option<f64> {
+        self.flip.filter(|_| format.aspects() == [Aspect::Color])
+    }
+
     /// Refuses a tolerance so wide that it checks nothing in a picture of `format` with so many `pixels`.
     pub(crate) fn check(
         self,
@@ -84,7 +119,7 @@ impl Tolerance {
         error: impl Fn(String) -> Diagnostic,
     ) -> Result<(), Diagnostic> {
         let Margin { absolute, relative } = self.margin.unwrap_or(Margin::EXACT);
-        Err(match self.flip {
+        Err(match self.flip_for(format) {
             _ if format.is_normalized() && absolute >= 1.0 => {
                 error(format!("every picture is within {absolute}: normalised channels count from 0 to 1"))
                     .help(format!("write \"{absolute}/255\", or name the target's integer or float `format`"))
@@ -109,7 +144,7 @@ pub struct PixelProbe {
     pub rect: Rect,
     /// Red, green, blue and alpha as [`Format::decode`] gives them; `None` is not checked.
     pub expected: [Option<f64>; 4],
-    /// For each channel; `None` is [`Margin::for_format`].
+    /// For each channel; `None` is [`Margin::for_pixel`].
     pub margins: Option<[Margin; 4]>,
     /// Convert sRGB colour to linear before comparing.
     pub linear: bool,
@@ -148,7 +183,7 @@ pub enum Comparison {
     Greater,
     GreaterOrEqual,
     /// Number N is within margin N, and the margins repeat. With none, integers are exact
-    /// and floats have the default margin.
+    /// and floats have [`Margin::for_float`].
     Near(Vec<Margin>),
 }
 

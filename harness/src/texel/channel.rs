@@ -21,6 +21,10 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::Sfloat | Self::Ufloat)
+    }
+
     fn is_signed(self) -> bool {
         matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
     }
@@ -137,6 +141,11 @@ impl Channel {
             Encoding::Sfloat => Number::Float(value).to_bits(self.scalar().unwrap_or(Scalar::F32)),
         };
         bits & self.mask()
+    }
+
+    /// Whether it holds fractions more finely than a byte does.
+    pub(crate) fn is_fine(self) -> bool {
+        self.bits > 8 && (self.encoding.is_float() || matches!(self.encoding, Encoding::Unorm | Encoding::Snorm))
     }
 
     /// The distance from `value` to the next that it can hold, or up to twice that for a float.

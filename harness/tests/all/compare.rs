@@ -2,6 +2,10 @@
 
 use std::panic::catch_unwind;
 
+use exr::prelude::{
+    AnyChannel, AnyChannels, Encoding, FlatSamples, Image, ImageAttributes, IntegerBounds, Layer, LayerAttributes,
+    WritableImage,
+};
 use image::{Rgb, RgbImage};
 use shaderproof::formats::toml::parse_str;
 use shaderproof::results::{RunResult, Status};
@@ -63,6 +67,97 @@ fn a_plain_file_takes_the_format_of_a_tagged_one() {
         .unwrap();
     sandbox.expect(0, "compare plain.png tagged.png");
     sandbox.expect(0, "compare tagged.png plain.png");
+}
+
+/// The name of a part, and the value of each of its channels.
+pub type Part<'a> = (&'a str, &'a [(&'a str, f32)]);
+
+/// Saves an OpenEXR file that shows 8 by 8 pixels, and has 4 by 4 of data from `corner`.
+pub fn exr(sandbox: &Sandbox, name: &str, corner: i32, parts: &[Part]) {
+    let layer = |&(name, channels): &Part| {
+        let channels = channels.iter().map(|&(name, value)| AnyChannel::new(name, FlatSamples::F32(vec![value; 16])));
+        let attributes = LayerAttributes::named(name).with_position((corner, corner).into());
+        Layer::new((4, 4), attributes, Encoding::FAST_LOSSLESS, AnyChannels::sort(channels.collect()))
+    };
+    let display = ImageAttributes::new(IntegerBounds::from_dimensions((8, 8)));
+    let image = Image::from_layers(display, parts.iter().map(layer).collect::<Vec<_>>());
+    sandbox.write(name, "");
+    image.write().non_parallel().to_file(sandbox.path(name)).unwrap();
+}
+
+#[test]
+fn every_part_channel_and_window_of_an_exr_is_judged() {
+    let sandbox = Sandbox::new();
+    let save = |name, corner, [z, normal, glow]: [f32; 3]| {
+        let beauty = [("R", 0.5), ("G", 0.5), ("B", 0.5), ("Z", z), ("normal.X", 0.0), ("normal.Y", normal)];
+        exr(&sandbox, name, corner, &[("beauty", &beauty), ("glow", &[("R", glow)])]);
+    };
+    // The data lies partly outside what is shown.
+    save("a.exr", 6, [1.0; 3]);
+    save("near.exr", 6, [1.0001; 3]);
+    sandbox.expect(0, "compare a.exr near.exr");
+    for (corner, values, words) in [
+        (6, [9.0, 1.0, 1.0], "beauty.Z: 16 of 16 pixels differ"),
+        (6, [1.0, -1.0, 1.0], "beauty.normal.Y: 16 of 16"),
+        (6, [1.0, 1.0, 9.0], "glow: 16 of 16"),
+        (2, [1.0; 3], "changed from data of 4x4 at (6, 6) in a display of 8x8 at (0, 0) to data of 4x4 at (2, 2)"),
+    ] {
+        save("b.exr", corner, values);
+        assert_has(&sandbox.expect(1, "compare a.exr b.exr"), words);
+    }
+    save("b.exr", 6, [1.01, 1.0, 1.0]);
+    assert_has(&sandbox.expect(1, "compare a.exr b.exr --flip 0.1"), "beauty.Z: 16 of 16");
+    save("nan.exr", 6, [f32::NAN, 1.0, 1.0]);
+    sandbox.expect(1, "compare nan.exr nan.exr");
+    exr(&sandbox, "less.exr", 6, &[("beauty", &[("R", 0.5), ("G", 0.5), ("B", 0.5)])]);
+    assert_has(&sandbox.expect(1, "compare a.exr less.exr"), "glow] to [image]");
+}
+
+#[test]
+fn an_animation_is_refused() {
+    let sandbox = Sandbox::new();
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, 1, 1);
+    encoder.set_animated(2, 0).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    [[0], [255]].iter().for_each(|frame| writer.write_image_data(frame).unwrap());
+    writer.finish().unwrap();
+    sandbox.write("a.png", bytes);
+    assert_has(&sandbox.expect(1, "compare a.png a.png"), "it is an animation");
+}
+
+#[test]
+fn no_picture_in_a_folder_is_passed_over_in_silence() {
+    let sandbox = Sandbox::new();
+    for kind in ["bmp", "ppm", "tga", "webp"] {
+        ramp(&sandbox, &format!("a/x.{kind}"), 0);
+        ramp(&sandbox, &format!("b/x.{kind}"), 50);
+        ramp(&sandbox, "plain.png", 0);
+        sandbox.expect(0, &format!("compare plain.png a/x.{kind} --tolerance 0"));
+    }
+    for folder in ["a", "b"] {
+        sandbox.write(&format!("{folder}/x.gif"), "GIF89a");
+        sandbox.write(&format!("{folder}/frame1"), std::fs::read(sandbox.path("plain.png")).unwrap());
+        sandbox.write(&format!("{folder}/notes"), "BMW");
+    }
+    ramp(&sandbox, "a/.old/x.png", 0);
+    let text = sandbox.expect(1, "compare a b --out out");
+    assert_has(&text, "a/.old/x.png is hidden, and is not compared");
+    let statuses = ["frame1,Pass", "x.bmp,Fail", "x.gif,Fail", "x.ppm,Fail", "x.tga,Fail", "x.webp,Fail"];
+    assert_eq!(sandbox.statuses("out"), statuses);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_out_of_the_folders_is_not_followed_into_the_report() {
+    let sandbox = Sandbox::new();
+    ramp(&sandbox, "a/x.png", 0);
+    ramp(&sandbox, "b/y.png", 0);
+    let elsewhere = Sandbox::new();
+    ramp(&elsewhere, "private.png", 50);
+    std::os::unix::fs::symlink(elsewhere.path("private.png"), sandbox.path("b/x.png")).unwrap();
+    assert_has(&sandbox.expect(1, "compare a b --out out"), "lies outside the folders");
+    assert!(!sandbox.path("out/images/x.png").exists());
 }
 
 fn run_accept_command(run: &RunResult) {

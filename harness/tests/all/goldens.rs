@@ -47,13 +47,37 @@ fn one_wrong_pixel_fails_and_so_does_alpha_alone() {
         let text = sandbox.expect(1, "run");
         assert_has(&text, "1 of 128 pixels differ, 1 by more than 2/255");
         assert_has(&text, "the worst pixel is (5, 2)");
-        assert_has(&text, "it would pass with tolerance = \"3/255\"");
         let diff = Picture::read(&sandbox.path("shaderproof-out/images/scenes/a.toml/color.diff.png")).unwrap();
         let marked: Vec<_> = (0..128).filter(|at| diff.texels[at * 4] == 255).collect();
         assert_eq!(marked, [2 * 16 + 5]);
 
         sandbox.write("scenes/a.toml", format!("tolerance = \"3/255\"\n{}", sandbox.read("scenes/a.toml")));
         sandbox.expect(0, "run");
+    }
+}
+
+#[test]
+fn a_wider_tolerance_is_offered_only_for_a_golden_from_another_device() {
+    let sandbox = blessed("");
+    let first = fs::read(sandbox.path(GOLDEN)).unwrap();
+    fs::remove_file(sandbox.path(GOLDEN)).unwrap();
+    sandbox.expect(0, "bless");
+    assert!(first == fs::read(sandbox.path(GOLDEN)).unwrap(), "one device blesses the same bytes each time");
+    let reader = png::Decoder::new(std::io::Cursor::new(&first)).read_info().unwrap();
+    let recorded = reader.info().uncompressed_latin1_text.iter().find(|it| it.keyword == "shaderproof-device").unwrap();
+
+    let mut picture = Picture::read(&sandbox.path(GOLDEN)).unwrap();
+    picture.texels[3] -= 3;
+    for (device, is_offered) in [(Some(recorded.text.as_str()), false), (None, false), (Some("Voodoo 2, 1.0"), true)] {
+        let mut encoder = png::Encoder::new(fs::File::create(sandbox.path(GOLDEN)).unwrap(), 16, 8);
+        encoder.set_color(png::ColorType::Rgba);
+        if let Some(device) = device {
+            encoder.add_text_chunk("shaderproof-device".into(), device.into()).unwrap();
+        }
+        encoder.write_header().unwrap().write_image_data(&picture.texels).unwrap();
+        let text = sandbox.expect(1, "run");
+        assert_eq!(text.contains("it would pass with tolerance = \"3/255\""), is_offered, "{text}");
+        assert_eq!(text.contains("another device or driver: Voodoo 2, 1.0"), is_offered, "{text}");
     }
 }
 

@@ -20,6 +20,7 @@ mod hlsl;
 mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
+mod lost_objects;
 mod manual;
 #[cfg(target_os = "linux")]
 mod opengl;

@@ -1,5 +1,8 @@
 //! The rule for one pixel, and the walk that applies it to the pixels that differ.
 
+use std::cell::OnceCell;
+
+use super::content::Content;
 use crate::picture::Picture;
 use crate::scene::{Margin, Tolerance};
 use crate::texel::{Channel, Encoding, Format};
@@ -14,6 +17,8 @@ pub(super) struct Grade {
     pub distance: f64,
     /// Whether any channel is past the margin.
     pub is_beyond: bool,
+    /// What the golden's content narrowed the margin to, if only that puts a channel past it.
+    pub narrowed: Option<f64>,
 }
 
 #[derive(Default)]
@@ -26,10 +31,17 @@ pub(super) struct Tally {
     worst_distance: f64,
     /// How far off any pixel is, which under a relative margin may be further.
     pub distance: f64,
+    /// [`Grade::narrowed`] of the worst pixel.
+    pub narrowed: Option<f64>,
+    /// Whether any pixel is past only a narrowed margin.
+    pub is_any_narrowed: bool,
 }
 
-pub(super) struct Grader {
+pub(super) struct Grader<'a> {
+    golden: &'a Picture,
     format: Format,
+    /// For the default margin. It is measured at the first difference that needs it.
+    content: Option<OnceCell<Content<'a>>>,
     pub margin: Margin,
     /// FLIP judges the colour, which leaves alpha and NaN to the margin.
     skips_color: bool,
@@ -37,25 +49,29 @@ pub(super) struct Grader {
     byte_steps: Option<(u8, f64)>,
 }
 
-impl Grader {
-    pub fn new(format: Format, tolerance: Tolerance) -> Self {
+impl<'a> Grader<'a> {
+    pub fn new(golden: &'a Picture, tolerance: Tolerance) -> Self {
+        let format = golden.format;
         let margin = tolerance.margin.unwrap_or(Margin::for_format(format));
-        let (first, skips_color) = (format.channels()[0], tolerance.flip.is_some());
+        let content = tolerance.margin.is_none().then(OnceCell::new);
+        let first = format.channels()[0];
+        let skips_color = tolerance.flip_for(format).is_some();
         let is_bytes = format.channels().iter().all(|channel| channel.bits == 8)
             && matches!(first.encoding, Encoding::Unorm | Encoding::Srgb | Encoding::Uint);
         let byte_steps = (is_bytes && margin.relative == 0.0 && !skips_color).then(|| {
             let most = (0..=255).rfind(|&steps| margin.admits(0.0, first.value(steps))).unwrap_or(0);
             (most as u8, first.value(1))
         });
-        Self { format, margin, skips_color, byte_steps }
+        Self { golden, format, content, margin, skips_color, byte_steps }
     }
 
-    pub fn tally(&self, golden: &Picture, actual: &Picture) -> Tally {
+    pub fn tally(&self, actual: &Picture) -> Tally {
         let mut tally = Tally::default();
         if let (Some((most, _)), 4) = (self.byte_steps, self.format.size()) {
             // Across drivers most pixels differ a little; counting them without a branch vectorises.
-            let (mut differing, mut beyond) = (0, false);
-            for (golden, actual) in golden.texels.chunks(4 * RUN).zip(actual.texels.chunks(4 * RUN)) {
+            let mut differing = 0;
+            let mut beyond = false;
+            for (golden, actual) in self.golden.texels.chunks(4 * RUN).zip(actual.texels.chunks(4 * RUN)) {
                 if golden != actual {
                     beyond |= furthest(golden, actual) > most;
                     let pixels = golden.as_chunks::<4>().0.iter().zip(actual.as_chunks::<4>().0);
@@ -69,34 +85,40 @@ impl Grader {
                 return Tally { differing, ..tally };
             }
         }
-        self.each_difference(golden, actual, |at, Grade { distance, is_beyond }| {
+        self.each_difference(actual, |at, Grade { distance, is_beyond, narrowed }| {
+            tally.is_any_narrowed |= narrowed.is_some();
             tally.differing += 1;
             tally.beyond += u64::from(is_beyond);
             tally.distance = tally.distance.max(distance);
             if is_beyond && distance > tally.worst_distance {
-                (tally.worst, tally.worst_distance) = (at, distance);
+                tally.worst = at;
+                tally.worst_distance = distance;
+                tally.narrowed = narrowed;
             }
         });
         tally
     }
 
     /// Calls `visit` with the index of each pixel that differs or holds a NaN, in order.
-    pub fn each_difference(&self, golden: &Picture, actual: &Picture, mut visit: impl FnMut(usize, Grade)) {
+    pub fn each_difference(&self, actual: &Picture, mut visit: impl FnMut(usize, Grade)) {
         let size = self.format.size();
-        let runs = golden.texels.chunks(RUN * size).zip(actual.texels.chunks(RUN * size)).enumerate();
+        let runs = self.golden.texels.chunks(RUN * size).zip(actual.texels.chunks(RUN * size)).enumerate();
         for (run, (golden, actual)) in
             runs.filter(|(_, (golden, actual))| golden != actual || self.may_hold_nan(actual))
         {
             for (at, (golden, actual)) in golden.chunks_exact(size).zip(actual.chunks_exact(size)).enumerate() {
+                let at = run * RUN + at;
                 let grade = match self.byte_steps {
                     Some((most, step)) => match furthest(golden, actual) {
                         0 => None,
-                        steps => Some(Grade { distance: f64::from(steps) * step, is_beyond: steps > most }),
+                        steps => {
+                            Some(Grade { distance: f64::from(steps) * step, is_beyond: steps > most, narrowed: None })
+                        }
                     },
-                    None => self.grade(golden, actual),
+                    None => self.grade(at, golden, actual),
                 };
                 if let Some(grade) = grade {
-                    visit(run * RUN + at, grade);
+                    visit(at, grade);
                 }
             }
         }
@@ -112,25 +134,39 @@ impl Grader {
         }
     }
 
-    fn grade(&self, golden: &[u8], actual: &[u8]) -> Option<Grade> {
+    fn grade(&self, at: usize, golden: &[u8], actual: &[u8]) -> Option<Grade> {
         let mut grade = None;
         for channel in self.format.channels() {
             let bits = [channel.load(golden), channel.load(actual)];
             let [mut expected, mut found] = bits.map(|bits| channel.value(bits));
             if self.format.is_integer() && expected == found {
                 // An f64 cannot tell large 64-bit integers apart.
-                (expected, found) = (0.0, bits[0].abs_diff(bits[1]) as f64);
+                expected = 0.0;
+                found = bits[0].abs_diff(bits[1]) as f64;
             }
             if expected != found {
-                let grade = grade.get_or_insert(Grade { distance: 0.0, is_beyond: false });
+                let grade = grade.get_or_insert(Grade { distance: 0.0, is_beyond: false, narrowed: None });
                 let off = Some((expected - found).abs()).filter(|off| !off.is_nan()).unwrap_or(f64::INFINITY);
                 if !self.skips_color || channel.letter == 'A' || off.is_infinite() {
                     grade.distance = grade.distance.max(off);
-                    grade.is_beyond |= !self.margin.admits(expected, found);
+                    if !self.margin.admits(expected, found) {
+                        grade.is_beyond = true;
+                        grade.narrowed = None;
+                    } else if !grade.is_beyond {
+                        grade.narrowed = self.narrowed_below(off, *channel, at, expected);
+                        grade.is_beyond = grade.narrowed.is_some();
+                    }
                 }
             }
         }
         grade
+    }
+
+    /// The margin that the golden's content leaves a channel of one pixel, if that is less than `off`.
+    fn narrowed_below(&self, off: f64, channel: Channel, at: usize, expected: f64) -> Option<f64> {
+        let content = self.content.as_ref().filter(|_| channel.is_fine())?.get_or_init(|| Content::of(self.golden));
+        let least = Some(content.margin(channel, expected)).filter(|&least| least < off)?;
+        Some(least + content.for_slope(channel, at, expected)).filter(|&margin| margin < off)
     }
 }
 
