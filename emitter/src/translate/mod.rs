@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) use crate::back::glsl::EmittedStage;
-use crate::front::glsl::{self, ParsedStage, SourceStage, Verdict};
+use crate::front::glsl::{self, ParsedStage, SourceStage, DialectInUse};
 use crate::front::{AssembledStage, semantic};
 use crate::link::{self, Declared, Rules};
 use crate::reflection::{Dialect, Reflection, Stage};
@@ -66,20 +66,20 @@ pub(crate) fn translate(
     let recent = stages.iter().find(is_recent).map(|stage| stage.origin);
     let (stages, results): (Vec<_>, Vec<_>) =
         stages.into_iter().map(|stage| glsl::parse(&store, stage, Language::Glsl, options.gl_state)).unzip();
-    let verdict = if options.dialect.is_some() { Verdict::Gl } else { glsl::detect(&stages)? };
-    let assumed = match (verdict, recent) {
-        (Verdict::Gl, _) | (Verdict::Either, None) => {
+    let in_use = if options.dialect.is_some() { DialectInUse::Gl } else { glsl::detect(&stages)? };
+    let assumed = match (in_use, recent) {
+        (DialectInUse::Gl, _) | (DialectInUse::Either, None) => {
             results.into_iter().collect::<Result<(), _>>()?;
             let rules = Rules { language: Language::Glsl, options, units: &BTreeMap::new() };
             return Ok(Translation::Gl(Box::new(rewrite(&store, name, stages, &rules)?)));
         }
-        (Verdict::Either, Some(origin)) if options.require_clear_dialect => {
+        (DialectInUse::Either, Some(origin)) if options.require_clear_dialect => {
             return Err(origin
                 .error("this GLSL fits both OpenGL and Vulkan, which would draw it differently")
                 .help("say which it is for, with `dialect = \"gl\"` or `dialect = \"vulkan\"`"));
         }
-        (Verdict::Either, Some(_)) => true,
-        (Verdict::Vulkan, _) => false,
+        (DialectInUse::Either, Some(_)) => true,
+        (DialectInUse::Vulkan, _) => false,
     };
     drop(stages);
     check_vulkan_limits(sources, options, includes).map(|_| Translation::Vulkan { assumed })

@@ -16,7 +16,7 @@ const VULKAN_LAYOUTS: [&str; 8] = [
 ];
 
 /// What a program's constructs say.
-pub(crate) enum Verdict {
+pub(crate) enum DialectInUse {
     Gl,
     Vulkan,
     /// It has no construct that only one dialect has.
@@ -27,15 +27,15 @@ pub(crate) enum Verdict {
 type Evidence<'a> = (Token<'a>, String);
 
 /// The trees need not be complete: a Vulkan shader may use syntax that the parser does not know.
-pub(crate) fn detect(stages: &[ParsedStage]) -> Result<Verdict, Diagnostic> {
+pub(crate) fn detect(stages: &[ParsedStage]) -> Result<DialectInUse, Diagnostic> {
     match (stages.iter().find_map(gl_only), stages.iter().find_map(|stage| vulkan_only(&stage.tree.tokens))) {
         (Some((gl, gl_construct)), Some((vulkan, vulkan_construct))) => Err(gl
             .error(format!("the program mixes dialects: {gl_construct} is GL-style"))
             .help("write every stage for OpenGL, or every stage for Vulkan")
             .note(&vulkan.span(), format!("{vulkan_construct} is only in Vulkan GLSL"))),
-        (Some(_), None) => Ok(Verdict::Gl),
-        (None, Some(_)) => Ok(Verdict::Vulkan),
-        (None, None) => Ok(Verdict::Either),
+        (Some(_), None) => Ok(DialectInUse::Gl),
+        (None, Some(_)) => Ok(DialectInUse::Vulkan),
+        (None, None) => Ok(DialectInUse::Either),
     }
 }
 

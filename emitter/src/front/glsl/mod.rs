@@ -6,7 +6,7 @@ mod dialect;
 use std::collections::HashSet;
 
 pub(crate) use self::compatibility::{COLORS, varying_name};
-pub(crate) use self::dialect::{Verdict, detect};
+pub(crate) use self::dialect::{DialectInUse, detect};
 use crate::reflection::Stage;
 use crate::source::{Diagnostic, ErrorKind};
 use crate::syntax::{
