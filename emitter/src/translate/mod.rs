@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) use crate::back::glsl::EmittedStage;
-use crate::front::glsl::{self, ParsedStage, SourceStage, DialectInUse};
+use crate::front::glsl::{self, DialectInUse, ParsedStage, SourceStage};
 use crate::front::{AssembledStage, semantic};
 use crate::link::{self, Declared, Rules};
 use crate::reflection::{Dialect, Reflection, Stage};

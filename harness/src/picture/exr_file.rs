@@ -10,9 +10,9 @@ use exr::prelude::{
     AnyChannel, AnyChannels, AttributeValue, FlatSamples, Image, Layer, LayerAttributes, WritableImage, f16,
 };
 
-use super::tags::Tags;
 use super::Picture;
 use super::fault::Fault;
+use super::tags::Tags;
 use crate::texel::{Channel, Encoding, Format};
 
 /// The channels of one layer, by name.

@@ -8,10 +8,10 @@ use exr::meta::attribute::{IntegerBounds, LevelMode};
 use exr::meta::{BlockDescription, MetaData};
 use exr::prelude::{AnyChannel, AttributeValue, FlatSamples, ReadChannels, ReadLayers, Text};
 
-use super::exr_file::Planes;
-use super::tags::Tags;
 use super::Picture;
+use super::exr_file::Planes;
 use super::fault::{Fault, check_size};
+use super::tags::Tags;
 use crate::scene::MAX_RESOURCE_BYTES;
 
 /// Colour channels that belong together, or one channel of other data.

@@ -10,8 +10,8 @@ use ash::vk;
 use png::text_metadata::TEXtChunk;
 use png::{BitDepth, ColorType, Transformations};
 
-use super::tags::Tags;
 use super::fault::{Fault, cannot_encode, check_size};
+use super::tags::Tags;
 use super::{Effort, Picture};
 use crate::emitter::Diagnostic;
 use crate::texel::{Channel, Encoding, Format};

@@ -7,8 +7,8 @@ use std::path::Path;
 use image::ImageFormat;
 
 use super::exr_layers::{self, Content, Layer, Windows};
-use super::tags::{Origin, Tags};
 use super::fault::Fault;
+use super::tags::{Origin, Tags};
 use super::{Picture, fits_png, other_file, png_file};
 use crate::emitter::Diagnostic;
 use crate::files;
