@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::check::{probe, uniforms};
+use crate::check::golden::{self, Mismatch};
+use crate::check::{buffer, probe, uniforms};
 use crate::emitter::source::Span;
 use crate::emitter::{Diagnostic, Program};
 use crate::gpu::{Message, PassTime};
 use crate::picture::Picture;
-use crate::resolve::{Contents, Raster, Read, Readback, Resolved, ResolvedCheck, Sink, Test};
+use crate::resolve::{BufferLayout, Contents, Raster, Read, Readback, Resolved, ResolvedCheck, Sink, Test};
 use crate::scene::{Margin, Refusal, RowOrder, RowOrigin, Scene, Shaders, Strictness, Tolerance};
 use crate::texel::{Encoding, flip_rows, linear_to_srgb};
 
@@ -108,6 +109,18 @@ pub struct Capture {
     pub tolerance: Tolerance,
     /// What asked for the comparison.
     pub span: Span,
+    /// If the picture is the words of a buffer, what they stand for.
+    pub(crate) layout: Option<Arc<BufferLayout>>,
+}
+
+impl Capture {
+    /// Why it does not match what an earlier run, or another executor, gave for it; `None` if it does.
+    pub(crate) fn compare(&self, other: &Picture) -> Option<Mismatch> {
+        match &self.layout {
+            Some(layout) => buffer::compare(layout, other, &self.picture, self.tolerance),
+            None => golden::compare(other, &self.picture, self.tolerance),
+        }
+    }
 }
 
 /// What running a scene showed, goldens aside.
@@ -166,6 +179,9 @@ impl Execution {
             return None;
         }
         Some(match self.captures.first() {
+            Some(Capture { layout: Some(_), span, name, .. }) => span
+                .error(format!("the scene checks nothing: it has no expectation, and `{name}` still holds what it started with"))
+                .help("look for why no pass writes it; or add an `[[expect]]`"),
             Some(capture) => (capture.span)
                 .error("the scene checks nothing: it has no expectation, and its pictures are as blank as the cleared targets")
                 .help("look for what hides its draws, such as `cull`, a matrix or the depth test; or add an `[[expect]]`"),
@@ -190,6 +206,20 @@ impl Execution {
                         picture,
                         tolerance: *tolerance,
                         span: span.clone(),
+                        layout: None,
+                    });
+                    continue;
+                }
+                (Test::BufferGolden { name, tolerance, layout, initial }, _) => {
+                    let picture = buffer::picture(layout, seen.bytes);
+                    self.shows_something = self.shows_something || picture != buffer::picture(layout, initial);
+                    let layout = Some(Arc::clone(layout));
+                    self.captures.push(Capture {
+                        name: name.clone(),
+                        picture,
+                        tolerance: *tolerance,
+                        span: span.clone(),
+                        layout,
                     });
                     continue;
                 }

@@ -1,6 +1,7 @@
 //! Takes a scene through the compiler, `resolve` and the Vulkan executor.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +19,7 @@ use crate::gl::OpenGl;
 pub use crate::gpu::{DeviceInfo, GpuError, Message, PassTime, SetupError, Validation};
 use crate::gpu::{Gpu, PipelineCache};
 use crate::plan::{DeviceCaps, Feature, Plan, Unlisted};
-use crate::resolve::{Resolved, Sink, resolve};
+use crate::resolve::{Resolved, Serving, Sink, resolve};
 use crate::scene::{Refusal, Scene, Step};
 use crate::texel::Format;
 use crate::{stand_ins, trial};
@@ -232,6 +233,33 @@ pub(crate) fn compile_ahead(compiler: &Compiler, scene: &Scene) {
 
 /// Compiles a scene's programs, making up in them for what the device, if one is given, lacks.
 pub(crate) fn compile_programs(
+    compiler: &Compiler,
+    scene: &Scene,
+    caps: Option<&DeviceCaps>,
+) -> Result<Vec<Option<Arc<Program>>>, Refusal> {
+    let programs = compile_own(compiler, scene, caps)?;
+    let Some(siblings) = &scene.siblings else { return Ok(programs) };
+    let mut serving = Serving::new(scene, &programs)?;
+    let mut is_unknown = false;
+    let visited = serving.is_complete()
+        || siblings
+            .visit(&mut |sibling| {
+                match compile_own(compiler, sibling, caps).and_then(|programs| Serving::new(sibling, &programs)) {
+                    Ok(theirs) => serving.excuse(&theirs),
+                    Err(_) => is_unknown = true,
+                }
+                if serving.is_complete() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+            .is_ok();
+    // A sibling that cannot be read or compiled fails by itself, and may be the one that a bind is for.
+    if visited && !is_unknown {
+        serving.require()?;
+    }
+    Ok(programs)
+}
+
+/// The same, with no look at the other cases of its file.
+fn compile_own(
     compiler: &Compiler,
     scene: &Scene,
     caps: Option<&DeviceCaps>,

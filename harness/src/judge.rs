@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::check::golden::{Difference, Mismatch, compare, golden_picture};
 use crate::check::twin_buffers::{self, Layout};
 use crate::emitter::Diagnostic;
-use crate::harness::Execution;
+use crate::harness::{Capture, Execution};
 use crate::picture::{Origin, Picture, Stored};
 use crate::scene::{Margin, Scene, Tolerance};
 
@@ -99,6 +99,14 @@ impl Golden {
         match self {
             Self::Read(picture) | Self::Foreign(picture, _) => Some(picture),
             Self::Missing | Self::Unusable(_) => None,
+        }
+    }
+
+    /// Whether an output of a scene matches it, be that an image or a buffer.
+    pub fn judge_capture(&self, capture: &Capture) -> Result<Evidence, Mismatch> {
+        match self.picture().filter(|_| capture.layout.is_some()) {
+            Some(golden) => capture.compare(golden).map_or(Ok(Evidence(())), Err),
+            None => self.judge(&capture.picture, capture.tolerance),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Judges plain buffers: probes and golden comparison. Makes no Vulkan call.
 
+pub(crate) mod buffer;
 pub mod golden;
 pub(crate) mod probe;
 pub(crate) mod twin_buffers;

@@ -11,7 +11,7 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::exclusion::exclusive;
-use super::features::{self, RawFeatures};
+use super::features;
 use super::instance::{Instance, Physical};
 use super::stopwatch::Clock;
 use super::{GpuError, called};
@@ -93,8 +93,9 @@ impl Device {
         request: &DeviceRequest,
     ) -> Result<Self, GpuError> {
         let is_on = |feature: &Feature| request.features.contains(feature);
-        let used = FEATURE_GROUPS.iter().filter(|group| group.features.iter().any(is_on));
-        let mut structs: Vec<_> = used.map(|group| RawFeatures::new(group, is_on)).collect();
+        // SAFETY: `instance` listed the device.
+        let version = unsafe { instance.raw.get_physical_device_properties(physical.raw) }.api_version;
+        let mut structs = features::structs_for(request, version);
         let names: Vec<_> = request.extensions.iter().flat_map(|name| CString::new(name.as_str())).collect();
         let extensions: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let queues =

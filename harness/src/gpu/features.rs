@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::plan::{Feature, FeatureGroup};
+use crate::plan::{DeviceRequest, FEATURE_GROUPS, Feature, FeatureGroup};
 
 const MOST_MEMBERS: usize = size_of::<vk::PhysicalDeviceFeatures>() / size_of::<vk::Bool32>();
 
@@ -29,6 +29,65 @@ impl RawFeatures {
     pub(super) fn features(&self, group: &FeatureGroup) -> impl Iterator<Item = Feature> {
         group.features.iter().zip(self.members).filter(|(_, value)| *value != vk::FALSE).map(|(feature, _)| *feature)
     }
+}
+
+/// What some neighbouring members of `VkPhysicalDeviceVulkan12Features` stand for.
+enum Promoted {
+    Extension(&'static str),
+    /// All the features of the struct that this one is in.
+    GroupOf(Feature),
+}
+
+const REDUCTION: &str = "VK_EXT_sampler_filter_minmax";
+
+/// The members of that struct, in order.
+const VULKAN_12: [Promoted; 19] = [
+    Promoted::Extension("VK_KHR_sampler_mirror_clamp_to_edge"),
+    Promoted::Extension("VK_KHR_draw_indirect_count"),
+    Promoted::GroupOf(Feature::StorageBuffer8BitAccess),
+    Promoted::GroupOf(Feature::ShaderBufferInt64Atomics),
+    Promoted::GroupOf(Feature::ShaderFloat16),
+    Promoted::Extension("VK_EXT_descriptor_indexing"),
+    Promoted::GroupOf(Feature::RuntimeDescriptorArray),
+    Promoted::Extension(REDUCTION),
+    Promoted::GroupOf(Feature::ScalarBlockLayout),
+    Promoted::GroupOf(Feature::ImagelessFramebuffer),
+    Promoted::GroupOf(Feature::UniformBufferStandardLayout),
+    Promoted::GroupOf(Feature::ShaderSubgroupExtendedTypes),
+    Promoted::GroupOf(Feature::SeparateDepthStencilLayouts),
+    Promoted::GroupOf(Feature::HostQueryReset),
+    Promoted::GroupOf(Feature::TimelineSemaphore),
+    Promoted::GroupOf(Feature::BufferDeviceAddress),
+    Promoted::GroupOf(Feature::VulkanMemoryModel),
+    Promoted::Extension("VK_EXT_shader_viewport_index_layer"),
+    Promoted::Extension("VK_EXT_shader_viewport_index_layer"),
+];
+
+/// The structs that turn on what is requested, on a device that has this version of Vulkan.
+pub(super) fn structs_for(request: &DeviceRequest, api_version: u32) -> Vec<RawFeatures> {
+    let is_on = |feature: &Feature| request.features.contains(feature);
+    let mut groups: Vec<_> = FEATURE_GROUPS.iter().filter(|group| group.features.iter().any(is_on)).collect();
+    let mut merged = None;
+    // Layer 1.3.239 admits a reduction sampler only by the struct of Vulkan 1.2, which must then replace its parts.
+    if api_version >= vk::API_VERSION_1_2 && request.extensions.contains(REDUCTION) {
+        let mut members = Vec::new();
+        for promoted in VULKAN_12 {
+            match promoted {
+                Promoted::Extension(name) => members.push(request.extensions.contains(name)),
+                Promoted::GroupOf(feature) => {
+                    let holding = FEATURE_GROUPS.iter().filter(|group| group.features.contains(&feature));
+                    members.extend(holding.flat_map(|group| group.features).map(is_on));
+                    groups.retain(|group| !group.features.contains(&feature));
+                }
+            }
+        }
+        merged = Some(RawFeatures {
+            s_type: vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+            p_next: std::ptr::null_mut(),
+            members: std::array::from_fn(|index| (members.get(index) == Some(&true)).into()),
+        });
+    }
+    groups.into_iter().map(|group| RawFeatures::new(group, is_on)).chain(merged).collect()
 }
 
 /// Links structs into a chain and returns its head, which is valid until they move.

@@ -7,8 +7,9 @@ use super::outputs::{Output, output_name, target_slots};
 use super::textures::holds;
 use super::timeline::Timeline;
 use super::{Action, Attachments, ColorAttachment, Draw, Feed, Fill, Result, slots};
-use crate::emitter::reflection::{Location, Reflection};
+use crate::emitter::reflection::{Location, Reflection, Stage};
 use crate::emitter::source::{Span, Spanned};
+use crate::emitter::spirv::BuiltIn;
 use crate::scene::{
     self, Aspect, Blend, Clear, Colors, Framebuffer, FramebufferId, Image, ImageRef, PipelineState, Shape, StencilFace,
     Surface,
@@ -195,6 +196,20 @@ fn check(timeline: &Timeline, framebuffer: &Spanned<Framebuffer>, attachments: &
         return Err(span.error(fault).into());
     }
     Ok(())
+}
+
+/// Refuses a program that picks layers of an image of which only one is attached.
+pub(super) fn check_layers(timeline: &Timeline, span: &Span, draw: &Draw) -> Result<()> {
+    let mut writers = draw.inputs.program.modules.iter().filter(|module| module.stage != Stage::Fragment);
+    let picks_layers = writers.any(|module| module.needs.built_ins.contains(&BuiltIn::Layer));
+    if !picks_layers || !timeline.is_strict() || draw.attachments.layers > 1 {
+        return Ok(());
+    }
+    let mut levels = draw.attachments.surfaces().map(|surface| timeline.level(surface.image, surface.mip));
+    let Some(level) = levels.find(|level| level.layers > 1) else { return Ok(()) };
+    let name = &timeline.image(level.image).name;
+    let error = span.error(format!("the program writes `gl_Layer`, and draws into only one layer of `{name}`"));
+    Err(error.help(format!("write `layers = {}` beside its `texture`", level.layers)).into())
 }
 
 /// Refuses a texture whose texels the draw may change, or an input attachment that does not cover it.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::members::{Slot, slots};
 use super::textures::holds;
 use super::{Attribute, Result};
+use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Location, Reflection};
-use crate::emitter::source::Span;
+use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Draw, Input, Rules, Stream, Strictness, UnsetInputs};
 
 type Feeds<'a> = BTreeMap<Location, (Span, &'a Stream)>;
@@ -18,7 +19,7 @@ pub(super) fn resolve<'a>(
     rules: Rules,
 ) -> Result<Vec<Attribute<'a>>> {
     let slots: Vec<_> = slots(reflection.attributes()).collect();
-    let mut feeds = mapped_feeds(draw, reflection, &slots)?;
+    let mut feeds = mapped_feeds(draw, reflection, &slots, rules)?;
     feed_in_order(span, draw, &slots, &mut feeds)?;
     let mut attributes = Vec::new();
     for slot in slots {
@@ -41,29 +42,40 @@ pub(super) fn resolve<'a>(
     Ok(attributes)
 }
 
-fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot]) -> Result<Feeds<'a>> {
+/// The location that an input stands for, unless the program lacks it.
+pub(super) fn location_of(input: &Input, slots: &[Slot]) -> Option<Location> {
+    match input {
+        Input::Location(location) => Some(*location),
+        Input::Name { name, column, .. } => slots
+            .iter()
+            .find(|slot| (slot.name == *name || slot.variable.name == *name) && slot.column == *column)
+            // piglit also counts the elements of an array as columns.
+            .or_else(|| slots.iter().filter(|slot| slot.variable.name == *name).nth(*column as usize))
+            .map(|slot| slot.location),
+    }
+}
+
+/// The error for an input that the program lacks.
+pub(super) fn missing(input: &Spanned<Input>, reflection: &Reflection) -> Diagnostic {
+    let (name, column) = match &input.value {
+        Input::Name { name, column, .. } => (name.clone(), *column),
+        Input::Location(location) => (location.to_string(), 0),
+    };
+    let column = if column > 0 { format!(" with a column {column}") } else { String::new() };
+    let error = input.span.error(format!("the program `{}` has no attribute `{name}`{column}", reflection.program));
+    error.suggest(&name, slots(reflection.attributes()).map(|slot| slot.name))
+}
+
+fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot], rules: Rules) -> Result<Feeds<'a>> {
     let mut feeds = Feeds::new();
     for (input, stream) in &draw.vertices.mapped {
-        let location = match &input.value {
-            Input::Location(location) => Some(*location),
-            Input::Name { name, column, optional } => {
-                let found = slots
-                    .iter()
-                    .find(|slot| (slot.name == *name || slot.variable.name == *name) && slot.column == *column)
-                    // piglit also counts the elements of an array as columns.
-                    .or_else(|| slots.iter().filter(|slot| slot.variable.name == *name).nth(*column as usize));
-                if found.is_none() && !optional {
-                    let message = format!("the program `{}` has no attribute `{name}`", reflection.program);
-                    let column = if *column > 0 { format!(" with a column {column}") } else { String::new() };
-                    return Err(input
-                        .span
-                        .error(message + &column)
-                        .suggest(name, slots.iter().map(|slot| &slot.name))
-                        .into());
-                }
-                found.map(|slot| slot.location)
-            }
-        };
+        let location = location_of(input, slots);
+        // In a scene, it has been shown to serve another draw or another case.
+        let is_required =
+            rules.strictness != Strictness::Strict && matches!(input.value, Input::Name { optional: false, .. });
+        if location.is_none() && is_required {
+            return Err(missing(input, reflection).into());
+        }
         feeds.extend(location.map(|location| (location, (input.span.clone(), stream))));
     }
     Ok(feeds)

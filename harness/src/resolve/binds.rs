@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::members::Part;
 use super::names::{Holder, Names, Referent};
-use super::{Assigned, Assignment, Values};
+use super::{Assigned, Assignment, Values, serving};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Binding, Dialect, Numeric, Resource, ResourceKind, Scalar, Set, Stage, Type};
 use crate::emitter::source::{Span, Spanned};
@@ -63,6 +63,10 @@ impl<'a> Binder<'a, '_> {
 
     fn apply(&mut self, bind: &'a Bind) -> Result<()> {
         let span = &bind.span;
+        // It has been shown to serve another draw, or another case.
+        if self.is_strict() && !bind.optional && !serving::serves(bind, self.names) {
+            return Ok(());
+        }
         match (&bind.target, &bind.value) {
             (BindTarget::Name(path), _) => {
                 let referents = self.names.find(span, path)?;
@@ -112,7 +116,6 @@ impl<'a> Binder<'a, '_> {
     fn set_push_constants(&mut self, bind: &Bind, bytes: &'a [u8]) -> Result<()> {
         match self.names.reflection().push_constants.iter().map(|push| push.block.size as usize).max() {
             _ if !self.is_strict() => {}
-            None if !bind.optional => return Err(bind.span.error("the program has no push constants")),
             Some(size) if bytes.len() < size => {
                 let error = bind.span.error(format!("the push constants take {size} bytes, not {}", bytes.len()));
                 return Err(error.help(format!("give more `data`, or add zeros with `bytes = {size}`")));
@@ -126,9 +129,6 @@ impl<'a> Binder<'a, '_> {
     fn set_numbered_constant(&mut self, bind: &Bind, stage: Stage, id: u32) -> Result<()> {
         let declared = self.names.reflection().specialization_constants.iter().position(|known| known.id == id);
         match (declared, &bind.value) {
-            (None, _) if self.is_strict() && !bind.optional => {
-                return Err(bind.span.error(format!("the program has no specialization constant with the id {id}")));
-            }
             (_, Value::Bytes(bytes)) => _ = self.bound.constants.insert((stage, id), bytes.clone()),
             (Some(index), _) => self.set_constant(bind, &format!("constant:{id}"), index)?,
             (None, _) => {}

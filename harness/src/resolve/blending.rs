@@ -3,7 +3,7 @@
 
 use ash::vk::{self, BlendFactor};
 
-use super::timeline::Timeline;
+use super::images::Images;
 use super::{ColorAttachment, Result};
 use crate::emitter::reflection::{Reflection, RenderMode};
 use crate::emitter::source::Span;
@@ -61,17 +61,23 @@ impl Channels {
 
 /// Gives each attachment its blending, and narrows its write mask from the channels that the program writes.
 pub(super) fn resolve(
-    timeline: &Timeline,
+    images: &Images,
     span: &Span,
     draw: &Draw,
     reflection: &Reflection,
     colors: &mut [ColorAttachment],
 ) -> Result<()> {
+    let timeline = &images.timeline;
+    let mut own_blends = Vec::new();
+    for own in &draw.blends {
+        let output = images.output(span, draw.framebuffer, Some(&own.span.with(own.output.clone())))?;
+        own_blends.push((output.drawn, own));
+    }
     let mode = PRECEDENCE.into_iter().find(|mode| reflection.render_modes.contains(mode));
     let shared = draw.state.blend.or(mode.map(Blend::from));
     let mut all = Vec::new();
     for color in colors {
-        let own = draw.blends.iter().rfind(|own| color.output.as_ref() == Some(&own.output));
+        let own = own_blends.iter().rfind(|(surface, _)| *surface == color.surface).map(|(_, own)| own);
         let own_blend = own.and_then(|own| own.blend);
         let channels = Channels {
             format: timeline.image(color.surface.image).format,

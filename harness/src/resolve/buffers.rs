@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::names::Names;
 use super::pointers::Pointers;
-use super::{Feed, Inputs, Result};
+use super::{BufferLayout, Feed, Inputs, Result};
 use crate::emitter::source::Span;
 use crate::scene::{Address, BufferId, Indirect, Scene, Strictness};
 
@@ -37,6 +37,20 @@ impl<'a> Buffers<'a> {
 
     pub fn bound_as(&self, buffer: BufferId) -> Option<&BoundAs> {
         self.last_bound.get(&buffer)
+    }
+
+    /// What a buffer's bytes stand for: the block that it was last bound to, or else pointed to as.
+    pub fn layout(&self, buffer: BufferId) -> BufferLayout {
+        let bound = self
+            .bound_as(buffer)
+            .and_then(|bound| Some((bound.names.reflection().resources[bound.resource].kind.block()?, bound.start)));
+        let block = bound.or_else(|| self.pointers.layout_of(buffer)).map(|(block, start)| (block.clone(), start));
+        let stored = self.scene.addresses.iter().filter(|stored| stored.at.buffer == buffer);
+        BufferLayout {
+            size: self.scene[buffer].size,
+            block,
+            addresses: stored.map(|stored| stored.at.offset).collect(),
+        }
     }
 
     /// Refuses so many bytes at a place unless its buffer has them. `verb` is what the step does there.

@@ -1,5 +1,7 @@
 //! Finds the bytes that each expectation looks at. Neighbouring ones share one read.
 
+use std::sync::Arc;
+
 use super::buffers::Buffers;
 use super::images::Images;
 use super::members::Part;
@@ -11,7 +13,7 @@ use crate::scene::{
     BufferId, Check, Data, FramebufferId, ImageRef, Margin, PixelProbe, Plane, Rect, RowOrder, Tolerance, ValueProbe,
     ValuesAt,
 };
-use crate::texel::Number;
+use crate::texel::{Format, Number};
 
 pub(super) fn resolve(images: &mut Images, buffers: &Buffers, span: &Span, check: &Check) -> Result<()> {
     let frame = images.timeline.scene.frames - 1;
@@ -54,6 +56,7 @@ impl Checker<'_, '_> {
                 self.add(subject, |read| Test::Alike(other.place_in(read), metric.clone()));
             }
             Check::Golden(name, plane, tolerance) => self.golden(name, plane, *tolerance)?,
+            Check::BufferGolden(name, buffer, tolerance) => self.buffer_golden(name, *buffer, *tolerance)?,
             Check::Outputs(framebuffer) => self.outputs(*framebuffer)?,
             Check::InFrame(frame, check) => {
                 let frames = self.images.timeline.scene.frames;
@@ -90,6 +93,19 @@ impl Checker<'_, '_> {
         };
         let name = format!("{name}{}", self.suffix);
         self.add(subject, |_| Test::Golden { name, tolerance, blank });
+        Ok(())
+    }
+
+    fn buffer_golden(&mut self, name: &str, buffer: BufferId, tolerance: Tolerance) -> Result<()> {
+        let layout = Arc::new(self.buffers.layout(buffer));
+        if tolerance.flip.is_some() {
+            return Err(self.span.error("`flip` applies to pictures, not to a buffer").into());
+        }
+        let floats = Format::new(ash::vk::Format::R32_SFLOAT);
+        tolerance.check(floats, layout.size.div_ceil(4), |message| self.span.error(message))?;
+        let name = format!("{name}{}", self.suffix);
+        let initial = Arc::clone(&self.images.timeline.scene[buffer].data);
+        self.add(self.buffer(buffer), |_| Test::BufferGolden { name, tolerance, layout, initial });
         Ok(())
     }
 

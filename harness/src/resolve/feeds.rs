@@ -8,7 +8,7 @@ use super::binds::{Bound, Given};
 use super::images::Images;
 use super::names::Names;
 use super::{BindingFeed, Feed, Inputs, Rest, Result, textures, unset};
-use crate::emitter::reflection::{Binding, ImageType, Resource, ResourceKind, Set};
+use crate::emitter::reflection::{Binding, Dimension, ImageType, Resource, ResourceKind, Set};
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
     Aspect, BufferView, Descriptor, ProgramId, Refusal, SamplerState, Strictness, TextureView, UnitKind, UnsetInputs,
@@ -70,7 +70,6 @@ pub(super) fn resolve<'a>(
         id,
         program: names.program.clone(),
         bindings,
-        units: feeder.unit_contents(),
         push_constants: bound.push_constants,
         constants: bound.constants,
     };
@@ -91,7 +90,6 @@ struct Feeder<'a, 'f> {
 impl<'a, 'f> Feeder<'a, 'f> {
     fn binding(&mut self, set: Set, binding: Binding, given: Given<'a>) -> Result<BindingFeed<'a>> {
         let mut fed = self.layout(set, binding, &given)?;
-        fed.units = given.units;
         for (element, values) in given.blocks {
             if let Some(descriptor) = given.descriptors.get(&element) {
                 let name = fed.label(self.names.reflection(), element);
@@ -103,7 +101,7 @@ impl<'a, 'f> Feeder<'a, 'f> {
         let mut descriptors = given.descriptors;
         if !self.units.is_empty() {
             for element in (0..fed.count).filter(|element| !fed.elements.contains_key(element)) {
-                if let Some(held) = self.in_unit(&fed, element) {
+                if let Some(held) = self.in_unit(&fed, element, given.units.get(&element).copied()) {
                     descriptors.entry(element).or_insert(held);
                 }
             }
@@ -158,7 +156,7 @@ impl<'a, 'f> Feeder<'a, 'f> {
             return Err(Refusal::Unsupported(self.span.error(message)));
         }
         let elements = BTreeMap::new();
-        Ok(BindingFeed { set, binding, ty, resources, count, elements, rest: Rest::Unread, units: BTreeMap::new() })
+        Ok(BindingFeed { set, binding, ty, resources, count, elements, rest: Rest::Unread })
     }
 
     /// What the elements that nothing sets are to get.
@@ -203,8 +201,8 @@ impl<'a, 'f> Feeder<'a, 'f> {
         self.span.error(format!("the program uses the {} `{name}`, which nothing sets", resource.kind.noun())).into()
     }
 
-    /// What the OpenGL unit or binding point of an element holds for it.
-    fn in_unit(&mut self, fed: &BindingFeed, element: u32) -> Option<Spanned<&'a Descriptor>> {
+    /// What the OpenGL unit or binding point of an element holds for it. `chosen` is the unit that the scene set it to.
+    fn in_unit(&mut self, fed: &BindingFeed, element: u32, chosen: Option<u32>) -> Option<Spanned<&'a Descriptor>> {
         let resource = fed.declared(self.names.reflection()).next()?;
         let kind = match fed.ty {
             Ty::UNIFORM_BUFFER if resource.name == Resource::GLOBALS => return None,
@@ -215,7 +213,7 @@ impl<'a, 'f> Feeder<'a, 'f> {
             _ => UnitKind::Texture,
         };
         let declared_unit = resource.unit.map(|first| first.saturating_add(element));
-        let unit = fed.units.get(&element).copied().or(declared_unit).unwrap_or(0);
+        let unit = chosen.or(declared_unit).unwrap_or(0);
         let units = self.units;
         let found = units.get(&(kind, unit))?.iter().rev().find(|held| match (held.value, resource.kind.image()) {
             (Descriptor::Texture(view), Some(declared)) => self.suits(&held.span, view, declared),
@@ -231,23 +229,6 @@ impl<'a, 'f> Feeder<'a, 'f> {
             let image = self.images.timeline.image(found.image);
             textures::view_type(image.shape, image.layers, declared.dimension, declared.arrayed).is_some()
         })
-    }
-
-    /// What each unit holds, with each texture seen as what it is. One that cannot be seen is left out.
-    fn unit_contents(&mut self) -> HashMap<(UnitKind, u32), Vec<Spanned<Feed<'a>>>> {
-        let mut as_it_is = |held: &Spanned<&Descriptor>| {
-            Some(held.span.with(match held.value {
-                Descriptor::Buffer(view) => Feed::Buffer(*view),
-                Descriptor::TexelBuffer(buffer, format) => Feed::TexelBuffer(*buffer, *format),
-                Descriptor::Sampler(state) => Feed::Sampler(*state),
-                Descriptor::Structure(id) => Feed::Structure(*id),
-                Descriptor::Texture(view) => {
-                    let found = self.images.find(&held.span, &view.image).ok()?;
-                    Feed::Texture(textures::view(&self.images.timeline, found, view, Ty::SAMPLED_IMAGE, None).ok()?)
-                }
-            }))
-        };
-        self.units.iter().map(|(unit, held)| (*unit, held.iter().filter_map(&mut as_it_is).collect())).collect()
     }
 
     /// `sampler` is one that was bound apart, to the same binding.
@@ -296,6 +277,9 @@ impl<'a, 'f> Feeder<'a, 'f> {
                 ty @ (Ty::COMBINED_IMAGE_SAMPLER | Ty::SAMPLED_IMAGE | Ty::STORAGE_IMAGE | Ty::INPUT_ATTACHMENT),
             ) => {
                 let found = self.images.find(span, &view.image)?;
+                if declared.is_some_and(|declared| declared.dimension == Dimension::Cube) {
+                    self.images.timeline.read_as_cube(found.image);
+                }
                 let mut texture = textures::view(&self.images.timeline, found, view, ty, declared).map_err(fault)?;
                 texture.sampler = sampler.copied().unwrap_or(texture.sampler);
                 Feed::Texture(texture)

@@ -8,7 +8,9 @@ use super::timeline::Timeline;
 use super::{Action, Resolved, Result, Source};
 use crate::emitter::Program;
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Aspect, Data, FramebufferId, Image, ImageId, ImageRef, Plane, Scene, Shape, Step, Surface};
+use crate::scene::{
+    Aspect, Data, Framebuffer, FramebufferId, Image, ImageId, ImageRef, Plane, Scene, Shape, Step, Surface,
+};
 
 /// An image, or a part of one.
 #[derive(Clone, Copy)]
@@ -90,11 +92,19 @@ impl<'a> Images<'a> {
                 return Err(span.error(format!("`{pass}` has not been drawn yet")).into());
             }
             ImageRef::Output { framebuffer, name } => self.output(span, *framebuffer, name.as_ref())?.into(),
+            ImageRef::DepthStencil(framebuffer) => {
+                let Framebuffer { name, depth_stencil, .. } = &self.timeline.scene[*framebuffer].value;
+                let surface =
+                    depth_stencil.ok_or_else(|| span.error(format!("`{name}` has no depth or stencil buffer")))?;
+                Found { part: Some(surface), ..surface.image.into() }
+            }
             ImageRef::Previous(source) => self.previous(span, source)?,
             ImageRef::Mipmapped(source) => {
                 let source = self.find(span, source)?;
-                let shape = if source.part.is_some() { Shape::D2 } else { self.timeline.image(source.image).shape };
-                let sources = vec![self.level_of(span, source, 0)?];
+                let level = self.level_of(span, source, 0)?;
+                let is_whole = level == self.timeline.level(level.image, level.mip);
+                let shape = if is_whole { self.timeline.image(level.image).shape } else { Shape::D2 };
+                let sources = vec![level];
                 self.derive(span, Recipe { shape, sources, has_mips: true })?.into()
             }
             ImageRef::Stacked(shape, sources) => {
@@ -111,7 +121,7 @@ impl<'a> Images<'a> {
     fn previous(&mut self, span: &Span, source: &ImageRef) -> Result<Found> {
         let source = match source {
             ImageRef::Output { framebuffer, name } => self.output(span, *framebuffer, name.as_ref())?.into(),
-            ImageRef::Declared(_) | ImageRef::Surface(_) => self.find(span, source)?,
+            ImageRef::Declared(_) | ImageRef::DepthStencil(_) | ImageRef::Surface(_) => self.find(span, source)?,
             _ => return Err(span.error("only an output or a declared image has a frame before").into()),
         };
         let image = *self.previous.entry(source.image).or_insert_with(|| {

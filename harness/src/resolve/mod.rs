@@ -11,6 +11,7 @@ mod buffers;
 mod checks;
 mod feeds;
 mod images;
+mod layout;
 mod members;
 mod model;
 mod names;
@@ -18,6 +19,7 @@ mod outputs;
 mod pointers;
 mod programs;
 mod rays;
+mod serving;
 mod textures;
 mod timeline;
 mod unset;
@@ -25,11 +27,13 @@ mod unset;
 use std::sync::Arc;
 
 pub use feeds::{MAX_BINDING, descriptor_type, serves, without_dynamic};
+pub use layout::{BufferLayout, Leaf};
 pub use members::{Part, Slot, slots};
 pub use model::*;
 pub use pointers::uses_addresses;
 pub use programs::specialized;
 pub use rays::BOX_BYTES;
+pub use serving::Serving;
 pub use textures::{adapt, default_image, describe as describe_image, describe_shape, filters, holds, wide_format};
 pub use timeline::{image_bytes, level_bytes};
 pub use unset::Supplied;
@@ -52,12 +56,13 @@ pub fn resolve<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Resul
 
 fn resolve_steps<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Result<Resolved<'a>> {
     rays::check_structures(scene)?;
-    let mut resolver = Resolver {
-        scene,
-        programs: Programs::new(scene, programs),
-        images: Images::new(scene, programs)?,
-        buffers: Buffers::new(scene)?,
-    };
+    let mut named = Programs::new(scene, programs);
+    // A case of a matrix was held to this as it was compiled, since its siblings need a compiler.
+    if scene.rules.strictness == Strictness::Strict && scene.siblings.is_none() {
+        Serving::survey(scene, &mut named)?.require()?;
+    }
+    let mut resolver =
+        Resolver { scene, programs: named, images: Images::new(scene, programs)?, buffers: Buffers::new(scene)? };
     for (index, step) in scene.steps.iter().enumerate() {
         resolver.images.timeline.step = index;
         resolver.step(&step.span, step)?;
@@ -151,9 +156,10 @@ impl<'a> Resolver<'a, '_> {
         }
         let mut attachments = attachments::resolve(&mut self.images, span, given, reflection)?;
         let attributes = attributes::resolve(span, given, reflection, self.scene.rules)?;
-        blending::resolve(&self.images.timeline, span, given, reflection, &mut attachments.colors)?;
+        blending::resolve(&self.images, span, given, reflection, &mut attachments.colors)?;
         let inputs = self.inputs(span, given.program, &given.binds)?;
         let draw = Draw { given, inputs, attachments, attributes };
+        attachments::check_layers(&self.images.timeline, span, &draw)?;
         attachments::check_reads(&self.images.timeline, &draw)?;
         Ok(draw)
     }

@@ -1,18 +1,19 @@
 //! A [`Resolved`] scene: every output has an image, every input its feed, and every check its bytes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
 
+use super::layout::BufferLayout;
 use super::members::{Part, Position};
 use crate::emitter::Program;
 use crate::emitter::reflection::{Binding, Block, Location, Numeric, Reflection, Resource, Scalar, Set, Stage};
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
     self, Address, Aspect, Blend, BufferId, BufferMetric, BufferView, Comparison, Image, ImageId, Margin, ProgramId,
-    RayTables, Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, TopLevelId, UnitKind,
+    RayTables, Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, TopLevelId,
 };
 use crate::texel::{Format, Number};
 
@@ -180,9 +181,6 @@ pub struct Inputs<'a> {
     pub program: Arc<Program>,
     /// Each binding that the program declares or the scene fills, in order.
     pub bindings: Vec<BindingFeed<'a>>,
-    /// What each OpenGL unit holds; a texture unit may hold one of each shape, latest last.
-    /// `bindings` has them already, as the reflection assigns the units.
-    pub units: HashMap<(UnitKind, u32), Vec<Spanned<Feed<'a>>>>,
     pub push_constants: Values<'a>,
     /// The bytes of specialization constants, by stage and id.
     pub constants: BTreeMap<(Stage, u32), Vec<u8>>,
@@ -200,8 +198,6 @@ pub struct BindingFeed<'a> {
     pub elements: BTreeMap<u32, Spanned<Feed<'a>>>,
     /// What the other elements get.
     pub rest: Rest,
-    /// The OpenGL unit that the scene has set each element to.
-    pub units: BTreeMap<u32, u32>,
 }
 
 impl BindingFeed<'_> {
@@ -403,5 +399,12 @@ pub enum Test {
         name: String,
         tolerance: Tolerance,
         blank: Option<[f64; 4]>,
+    },
+    /// `initial` is what the buffer started with, before its zeros.
+    BufferGolden {
+        name: String,
+        tolerance: Tolerance,
+        layout: Arc<BufferLayout>,
+        initial: Arc<Vec<u8>>,
     },
 }

@@ -102,8 +102,9 @@ impl<'a> Outputs<'a> {
                 has_alpha: slot.variable.component + slot.ty.rows >= 4,
             });
         }
-        if others.into.is_some() && outputs.len() != named.len() + 1 {
-            let message = format!("`into` takes one output, and `{}` has {}", reflection.program, outputs.len());
+        let sharing = outputs.iter().filter(|output| output.target.into == others.into).count();
+        if others.into.is_some() && sharing != 1 {
+            let message = format!("`into` takes one output, and `{}` has {sharing} for it", reflection.program);
             return Err(span.error(message).help("write `target.OUTPUT.into` for each, or `depth_into`").into());
         }
         self.0.insert(id, outputs);
@@ -120,6 +121,7 @@ impl<'a> Outputs<'a> {
                 let is_meant = |output: &&Output| name.as_ref().is_none_or(|name| name.value == output.name);
                 Some(timeline.image(self.of(*framebuffer)?.iter().find(is_meant)?.drawn.image).format)
             }
+            ImageRef::DepthStencil(id) => Some(timeline.image(timeline.scene[*id].depth_stencil?.image).format),
             ImageRef::Previous(source) | ImageRef::Mipmapped(source) => self.format_of(timeline, source),
             ImageRef::Stacked(_, sources) => self.format_of(timeline, sources.first()?),
         }

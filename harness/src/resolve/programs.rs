@@ -30,12 +30,19 @@ impl<'p> Programs<'p> {
         Ok(self.compiled[id.0].as_ref().ok_or_else(|| span.error("this uses a program that must not compile"))?)
     }
 
+    /// A program's names as it declares them, and as the constants among `binds` resize its arrays, if they do.
+    pub fn names(&mut self, span: &Span, id: ProgramId, binds: &[Bind]) -> Result<(Rc<Names>, Option<Rc<Names>>)> {
+        let program = self.compiled(span, id)?;
+        let naming = self.scene.rules.naming;
+        let declared = Rc::clone(self.as_declared.entry(id).or_insert_with(|| Rc::new(Names::new(program, naming))));
+        let resized = self.resized(id, &declared, binds)?;
+        Ok((declared, resized))
+    }
+
     /// Applies a step's binds, and gives the names that they were held to.
     pub fn bind<'a>(&mut self, span: &Span, id: ProgramId, binds: &'a [Bind]) -> Result<(Rc<Names>, Bound<'a>)> {
-        let program = self.compiled(span, id)?;
         let scene = self.scene;
-        let declared =
-            Rc::clone(self.as_declared.entry(id).or_insert_with(|| Rc::new(Names::new(program, scene.rules.naming))));
+        let (declared, resized) = self.names(span, id, binds)?;
         let bind_to = |names: Rc<Names>| {
             let bound = binds::apply(scene, &names, binds)?;
             if scene.rules.unset == UnsetInputs::Refused {
@@ -43,7 +50,7 @@ impl<'p> Programs<'p> {
             }
             Ok((names, bound))
         };
-        match self.resized(id, &declared, binds)? {
+        match resized {
             None => bind_to(declared),
             Some(resized) if outgrows(resized.reflection(), declared.reflection()) => bind_to(resized),
             // An array that has shrunk may still be given all that it declares.

@@ -63,6 +63,18 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// Makes a cube of square layers that start empty, since a shader reads them as one.
+    pub fn read_as_cube(&mut self, id: ImageId) {
+        let is_strict = self.is_strict();
+        let image = &mut self.images[id.0].value;
+        let [width, height, _] = image.extent;
+        let is_like_one =
+            image.shape == Shape::D2 && width == height && image.layers.is_multiple_of(6) && image.samples == 1;
+        if is_strict && is_like_one && image.levels.is_empty() {
+            image.shape = Shape::Cube;
+        }
+    }
+
     /// All layers of one level.
     pub fn level(&self, image: ImageId, mip: u32) -> Surface {
         Surface { image, mip, layer: 0, layers: self.image(image).level_layers(mip) }

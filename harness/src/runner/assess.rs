@@ -11,7 +11,7 @@ use super::orphans::Unused;
 use super::result::{CaseResult, ImageResult, ProgramResult};
 use super::saved::{Candidate, Render, SavedFolder, actual_file};
 use crate::against::{Agreement, Pair};
-use crate::check::golden::{Mismatch, compare};
+use crate::check::golden::Mismatch;
 use crate::check::vacuous;
 use crate::emitter::{Diagnostic, Program};
 use crate::files;
@@ -121,7 +121,7 @@ impl Assessor<'_> {
         let device = self.harness.device();
         let origin = Origin::new(&device.name, &device.driver);
         let mut names = HashSet::new();
-        for capture @ Capture { name, picture, tolerance, span } in captures {
+        for capture @ Capture { name, picture, span, .. } in captures {
             // On Windows and macOS, names that differ only in case are one file.
             if !names.insert(name.to_lowercase()) {
                 result.problems.push(span.error(format!("two pictures would share the golden `{name}`")));
@@ -133,7 +133,7 @@ impl Assessor<'_> {
                 continue;
             }
             let golden = Golden::read_for(&path, picture, Some(&origin));
-            let outcome = golden.judge(picture, *tolerance);
+            let outcome = golden.judge_capture(capture);
             let shown = |mismatch| Shown { capture, image: ImageResult::new(name, mismatch, Some(path)), golden };
             match outcome {
                 Ok(evidence) => {
@@ -249,10 +249,17 @@ fn probed_pictures(execution: &Execution, is_saved: impl Fn(&Picture) -> bool) -
 }
 
 /// A picture that does not match itself holds NaN, and can be no golden.
-fn nan_in(Capture { name, picture, tolerance, span }: &Capture) -> Option<Diagnostic> {
-    let Some(Mismatch::Pixels(own)) = compare(picture, picture, *tolerance) else { return None };
-    let [x, y] = own.worst;
-    let error = span.error(format!("`{name}` has NaN in {} pixels, the first at ({x}, {y})", own.beyond));
+fn nan_in(capture @ Capture { name, picture, span, .. }: &Capture) -> Option<Diagnostic> {
+    let error = match capture.compare(picture)? {
+        Mismatch::Pixels(own) => {
+            let [x, y] = own.worst;
+            span.error(format!("`{name}` has NaN in {} pixels, the first at ({x}, {y})", own.beyond))
+        }
+        Mismatch::Values { differing, first } => {
+            span.error(format!("`{name}` has NaN in {differing} numbers, the first `{}`", first.first()?.name))
+        }
+        Mismatch::Missing | Mismatch::Incomparable { .. } => return None,
+    };
     Some(error.help("NaN matches no golden"))
 }
 

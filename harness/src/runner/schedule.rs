@@ -146,7 +146,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn retries(&self, result: &CaseResult, ending: Ending) -> u32 {
-        let is_certain = |mismatch: &Mismatch| !matches!(mismatch, Mismatch::Pixels(_));
+        let is_certain = |mismatch: &Mismatch| !matches!(mismatch, Mismatch::Pixels(_) | Mismatch::Values { .. });
         if ending == Ending::Refused
             || !result.orphans.is_empty()
             || result.images.iter().any(|image| image.mismatch.as_ref().is_some_and(is_certain))

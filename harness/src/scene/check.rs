@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Data, FramebufferId, Plane, Rect};
+use super::{BufferId, Data, FramebufferId, Plane, Rect};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Scalar;
 use crate::texel::{Aspect, Encoding, Format, Number};
@@ -18,10 +18,19 @@ pub enum Check {
     Alike(Data, Data, BufferMetric),
     /// An image matches the golden of this name.
     Golden(String, Plane, Tolerance),
+    /// A buffer matches the golden of this name, member by member. The tolerance is that of its floats.
+    BufferGolden(String, BufferId, Tolerance),
     /// Each output whose [`Target`](super::Target) asks for it matches the golden of its name.
     Outputs(FramebufferId),
     /// Another check, in this frame instead of the last. Frames count from 1, and a golden's name gains `.frame-N`.
     InFrame(u32, Box<Check>),
+}
+
+impl Check {
+    /// Whether it compares with goldens in the last frame.
+    pub(crate) fn is_golden(&self) -> bool {
+        matches!(self, Self::Golden(..) | Self::BufferGolden(..) | Self::Outputs(_))
+    }
 }
 
 /// How far a value may be from the expected one: `absolute + relative * |expected|`.

@@ -10,6 +10,7 @@ mod opengl;
 mod rays;
 mod resource;
 mod rules;
+mod siblings;
 mod state;
 mod validate;
 
@@ -32,6 +33,7 @@ pub use opengl::{FixedFunction, UniformCheck, UniformFact};
 pub use rays::{BottomLevel, Geometry, HitGroup, Instance, MAX_INSTANCE_NUMBER, Primitives, RayTables, TopLevel};
 pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape, StoredAddress, Surface};
 pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, UnsetInputs};
+pub(crate) use siblings::Siblings;
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
 
 pub use crate::texel::Aspect;
@@ -117,6 +119,8 @@ pub struct Scene {
     pub against: GlComparison,
     /// Every file read to build it; the compiler reports includes apart.
     pub files: Vec<PathBuf>,
+    /// The other cases of its `[matrix]`, one of which a bind may serve instead.
+    pub(crate) siblings: Option<Siblings>,
 }
 
 impl Scene {
@@ -139,6 +143,7 @@ impl Scene {
             unproved_inputs: Vec::new(),
             against: GlComparison::default(),
             files: Vec::new(),
+            siblings: None,
         }
     }
 

@@ -142,6 +142,8 @@ pub enum ImageRef {
         /// The output's name; `None` if there is only one.
         name: Option<Spanned<String>>,
     },
+    /// The depth and stencil attachment of a framebuffer.
+    DepthStencil(FramebufferId),
     /// A part of a declared image.
     Surface(Surface),
     /// An image as the frame before left it. In the first frame an output is zero, and a declared image its own data.

@@ -64,7 +64,9 @@ impl Handles<'_> {
     fn image_ref(&self, image: &ImageRef) -> Result {
         match image {
             ImageRef::Declared(id) => self.image(*id),
-            ImageRef::Output { framebuffer, .. } => self.framebuffer(*framebuffer),
+            ImageRef::Output { framebuffer, .. } | ImageRef::DepthStencil(framebuffer) => {
+                self.framebuffer(*framebuffer)
+            }
             ImageRef::Surface(surface) => self.image(surface.image),
             ImageRef::Previous(source) | ImageRef::Mipmapped(source) => self.image_ref(source),
             ImageRef::Stacked(_, sources) => sources.iter().try_for_each(|source| self.image_ref(source)),
@@ -154,6 +156,7 @@ impl Handles<'_> {
             Check::Values(probe) => self.data(&probe.data),
             Check::Alike(a, b, _) => self.data(a).and(self.data(b)),
             Check::Golden(_, plane, _) => self.image_ref(&plane.image),
+            Check::BufferGolden(_, buffer, _) => self.buffer(*buffer),
             Check::Outputs(framebuffer) => self.framebuffer(*framebuffer),
             Check::InFrame(_, check) => self.check(check),
         }

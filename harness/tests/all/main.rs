@@ -26,6 +26,7 @@ mod manual;
 mod opengl;
 mod porting;
 #[cfg(unix)]
+mod renderers;
 mod report;
 mod reuse;
 mod runner;

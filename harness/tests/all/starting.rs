@@ -102,7 +102,8 @@ fn spirv_without_names_is_bound_by_number() {
 fn the_manuals_scenes_and_shaders_draw() {
     let sandbox = with_reference_shaders();
     let mut count = 0;
-    for (index, scene) in Page::read("docs/scenes.md").blocks("toml").iter().enumerate() {
+    let pages = ["docs/scenes.md", "docs/renderers.md"].map(Page::read);
+    for (index, scene) in pages.iter().flat_map(|page| page.blocks("toml")).enumerate() {
         sandbox.write(&format!("scenes/example-{index}.toml"), scene);
         count += 1;
     }

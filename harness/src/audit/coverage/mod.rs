@@ -12,7 +12,7 @@ use std::time::Instant;
 use super::result::{Coverage, Finding, Part, Proof};
 use super::sheet::{Item, Key, Sheet};
 use super::subject::Subject;
-use crate::check::golden::{Mismatch, compare, golden_picture};
+use crate::check::golden::{Mismatch, golden_picture};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Access;
 use crate::emitter::source::Spanned;
@@ -52,7 +52,7 @@ impl Goldens {
         });
         let goldens = execution.captures.iter().filter_map(|capture| {
             let reason = match self.0.get(&capture.name)? {
-                Ok(golden) => compare(golden, &capture.picture, capture.tolerance)?.to_string(),
+                Ok(golden) => capture.compare(golden)?.to_string(),
                 Err(reason) => reason.clone(),
             };
             Some((format!("golden {}", capture.name), capture.span.error(format!("`{}`: {reason}", capture.name))))

@@ -29,6 +29,24 @@ pub enum Mismatch {
     },
     /// Their pixels differ by more than the tolerance.
     Pixels(Difference),
+    /// They are buffers, whose numbers differ by more than the tolerance.
+    Values {
+        /// How many do.
+        differing: u64,
+        /// The first few.
+        first: Vec<ValueDifference>,
+    },
+}
+
+/// A number of a buffer that is not its golden's. The values are text, since JSON has no NaN.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ValueDifference {
+    /// Its member, such as `particles[3].velocity.y`, or else its byte.
+    pub name: String,
+    /// Its value in the golden.
+    pub golden: String,
+    /// Its value now.
+    pub actual: String,
 }
 
 /// How two pictures of one size and format differ.

@@ -49,6 +49,12 @@ impl fmt::Display for Mismatch {
             Self::Missing => f.write_str("there is no golden"),
             Self::Incomparable { reason } => f.write_str(reason),
             Self::Pixels(difference) => difference.fmt(f),
+            Self::Values { differing, first } => {
+                write!(f, "{differing} of the buffer's numbers differ")?;
+                first.iter().try_for_each(|value| {
+                    write!(f, "\n`{}`: golden {}, actual {}", value.name, value.golden, value.actual)
+                })
+            }
         }
     }
 }

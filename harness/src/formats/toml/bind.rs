@@ -1,67 +1,42 @@
 //! Reads a `bind` table. What a value is follows from its form; the planner checks it against the shader.
 
-use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-use super::buffer::BufferKeys;
+use super::buffer::AddressKeys;
 use super::matrix::Matrix;
-use super::state::set;
 use super::table::{Raw, Table, fields_of, typed};
-use super::values::{At, Either, List, Numbers, OneOrMore};
-use super::words::{Swizzle, Word};
+use super::values::{At, Numbers};
+use super::view::SamplerKeys;
+use super::words::Word;
 use super::{Builder, find};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::Span;
 use crate::formats::MAX_WORD_BYTES;
-use crate::scene::{Aspect, Bind, BindTarget, Descriptor, ImageRef, Plane, SamplerState, TextureView, Value};
-use crate::texel::Format;
+use crate::scene::{Bind, BindTarget, Descriptor, Value};
+use crate::texel::{Format, Number};
 
-/// Names an image that the scene has already.
+/// Numbers that change from frame to frame.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ImageName {
-    /// A `[texture.NAME]` of this scene.
-    pub texture: Option<At<String>>,
-    /// The name of a pass.
-    pub pass: Option<At<String>>,
-    /// One of that pass's fragment outputs; not needed if it has only one.
-    pub output: Option<At<String>>,
-    /// That pass's depth or stencil buffer instead.
-    pub attachment: Option<Word<Aspect>>,
+pub(super) struct Advancing {
+    /// What each frame adds.
+    per_frame: Numbers,
+    /// The value in the first frame; zero by default.
+    from: Option<Numbers>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct SamplerKeys {
-    /// The filter within and between mip levels; `nearest` by default.
-    filter: Option<Word<vk::Filter>>,
-    /// The filter for magnification, where it differs.
-    mag_filter: Option<Word<vk::Filter>>,
-    /// The filter between mip levels, where it differs.
-    mip_filter: Option<Word<vk::Filter>>,
-    /// What lies outside 0 to 1: one mode, or one each for u and v (and w); `clamp` by default.
-    wrap: Option<At<OneOrMore<Word<vk::SamplerAddressMode>>>>,
-    /// The colour of `wrap = "border"`.
-    border: Option<Word<vk::BorderColor>>,
-    /// The comparison of a shadow sampler.
-    compare: Option<Word<vk::CompareOp>>,
-    /// The greatest anisotropy.
-    anisotropy: Option<f32>,
-    /// Added to the level of detail.
-    lod_bias: Option<f32>,
-    /// The least and greatest level of detail.
-    lod_range: Option<List<f32, 2>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct ViewKeys {
-    /// Where each channel comes from, such as "rrr1".
-    swizzle: Option<Swizzle>,
-    /// The first mip level that the shader sees.
-    base_mip: Option<u32>,
+impl Advancing {
+    fn value(self, span: &Span) -> Result<Value, Diagnostic> {
+        let Numbers(step) = self.per_frame;
+        let from = self.from.map_or_else(|| vec![Number::Int(0); step.len()], |Numbers(from)| from);
+        if from.len() != step.len() {
+            return Err(span.error(format!("`from` has {} numbers, and `per_frame` {}", from.len(), step.len())));
+        }
+        Ok(Value::Advancing { from, step })
+    }
 }
 
 /// A separate sampler.
@@ -78,6 +53,9 @@ pub(super) struct NamedBuffer {
     buffer: At<String>,
     /// Makes it a texel buffer of this format.
     format: Option<Word<Format>>,
+    /// A copy of it as the frame before left it.
+    #[serde(default)]
+    previous: bool,
 }
 
 /// What a table under `bind` stands for.
@@ -88,10 +66,16 @@ enum Form {
     NamedBuffer,
     Bytes,
     Matrix,
+    Advancing,
+    Address,
     Members,
 }
 
 impl Form {
+    fn is_descriptor(self) -> bool {
+        !matches!(self, Self::Matrix | Self::Advancing | Self::Address | Self::Members)
+    }
+
     /// A member's value is never a word, so a table with a word in it is a resource.
     fn of(table: &DeTable) -> Self {
         fn has_word(value: &DeValue) -> bool {
@@ -106,13 +90,17 @@ impl Form {
         let is_word = |key: &str| get(key).is_some_and(has_word);
         if is_word("buffer") {
             Self::NamedBuffer
-        } else if is_word("type") || is_word("file") || (only(&["bytes"]) && !table.is_empty()) {
+        } else if is_word("address") || (only(&["address"]) && get("address").is_some_and(DeValue::is_bool)) {
+            Self::Address
+        } else if get("per_frame").is_some() && only(fields_of::<Advancing>()) {
+            Self::Advancing
+        } else if ["type", "file", "mesh"].into_iter().any(is_word) || (only(&["bytes"]) && !table.is_empty()) {
             Self::Bytes
         } else if only(&["sampler"]) && get("sampler").is_some_and(DeValue::is_table) {
             Self::Sampler
         } else if table.values().any(|value| has_word(value.get_ref()))
             || ["texels", "layers", "faces", "slices"].iter().any(|key| get(key).is_some_and(DeValue::is_array))
-            || (get("fill").is_some() && only(&["fill", "size"]))
+            || (get("fill").is_some() && only(&["fill", "size", "layers", "faces", "slices", "levels"]))
         {
             Self::Texture
         } else if only(fields_of::<Matrix>())
@@ -155,8 +143,12 @@ impl Builder<'_> {
                     .try_for_each(|(span, name, raw)| self.bind(&span, &format!("{path}.{name}"), raw, size, binds));
             }
             (Some(Form::Matrix), _) => typed::<Matrix>(self.file, raw)?.value(span, size)?,
+            (Some(Form::Advancing), _) => typed::<Advancing>(self.file, raw)?.value(span)?,
+            (Some(Form::Address), _) => {
+                Value::Addresses(vec![self.address(span, &typed::<AddressKeys>(self.file, raw)?)?])
+            }
             (Some(Form::Bytes), _) if path == "push_constants" || path.starts_with("constant:") => {
-                let buffer = self.buffer(span, path, &typed(self.file, raw)?)?;
+                let buffer = self.buffer(span, path, Table::new(self.file, raw)?)?;
                 self.spend_on_draw(span, buffer.size as usize)?;
                 let mut bytes = buffer.data.to_vec();
                 bytes.resize(buffer.size as usize, 0);
@@ -164,8 +156,7 @@ impl Builder<'_> {
             }
             (Some(form), _) => Value::Descriptors(vec![self.descriptor(path, form, raw)?]),
             (None, DeValue::Array(items)) if items.iter().any(|item| item.get_ref().is_table()) => {
-                let forms =
-                    items.iter().map(|item| form(item).filter(|form| !matches!(form, Form::Matrix | Form::Members)));
+                let forms = items.iter().map(|item| form(item).filter(|form| form.is_descriptor()));
                 let items = items.iter().enumerate().map(|(index, item)| (format!("{path}[{index}]"), item.clone()));
                 let Some(forms) = forms.collect::<Option<Vec<_>>>() else {
                     return { items }.try_for_each(|(path, item)| {
@@ -190,100 +181,14 @@ impl Builder<'_> {
         Ok(match form {
             Form::Sampler => Descriptor::Sampler(self.sampler(&typed::<SeparateSampler>(self.file, raw)?.sampler)?),
             Form::NamedBuffer => {
-                let NamedBuffer { buffer, format } = typed(self.file, raw)?;
+                let NamedBuffer { buffer, format, previous } = typed(self.file, raw)?;
                 let buffer = *find(&self.buffers, &self.span(&buffer), &buffer, "buffer")?;
+                let buffer = if previous { self.previous_buffer(&span, buffer)? } else { buffer };
                 format.map_or(Descriptor::Buffer(buffer.into()), |Word(format)| Descriptor::TexelBuffer(buffer, format))
             }
-            Form::Bytes => {
-                let buffer = self.buffer(&span, path, &typed::<BufferKeys>(self.file, raw)?)?;
-                Descriptor::Buffer(self.scene.add_buffer(span.with(buffer)).into())
-            }
-            Form::Texture | Form::Matrix | Form::Members => self.texture_view(path, Table::new(self.file, raw)?)?,
+            Form::Bytes => Descriptor::Buffer(self.inline_buffer(&span, path, raw)?.into()),
+            _ => Descriptor::Texture(self.texture_view(path, Table::new(self.file, raw)?)?),
         })
-    }
-
-    fn texture_view(&mut self, path: &str, mut table: Table) -> Result<Descriptor, Diagnostic> {
-        let (picture, image, name, sampler) = (table.take()?, table.take()?, table.take::<ImageName>()?, table.take()?);
-        let ViewKeys { swizzle, base_mip } = table.take()?;
-        let span = table.finish()?;
-        if name.attachment == Some(Word(Aspect::Stencil)) {
-            return Err(span.error("a stencil buffer cannot be sampled"));
-        }
-        let image = match (self.image(path, &span, &picture, &image)?, self.plane(&span, &name, None)?) {
-            (Some(image), None) => ImageRef::Declared(image),
-            (None, Some(plane)) => plane.image,
-            _ => {
-                return Err(span.error("a texture needs exactly one source").help(
-                    "give one of `image`, `pattern`, `fill`, `texels`, `layers`, `faces`, `slices`, `texture` and `pass`",
-                ));
-            }
-        };
-        let mut view = TextureView::new(image, self.sampler(&sampler)?);
-        view.swizzle = swizzle.map_or(view.swizzle, |Swizzle(sources)| sources);
-        view.base_mip = base_mip.unwrap_or(0);
-        Ok(Descriptor::Texture(view))
-    }
-
-    /// The image that `name` means, if any. Without `texture` or `pass` it is one of the pass `default`.
-    pub(super) fn plane(
-        &self,
-        span: &Span,
-        name: &ImageName,
-        default: Option<usize>,
-    ) -> Result<Option<Plane>, Diagnostic> {
-        let picks_part = name.output.is_some() || name.attachment.is_some();
-        let pass = match (&name.texture, &name.pass) {
-            (Some(texture), None) if !picks_part => {
-                let image = *find(&self.textures, &self.span(texture), texture, "texture")?;
-                return Ok(Some(ImageRef::Declared(image).into()));
-            }
-            (Some(_), _) => return Err(span.error("`texture` does not go with `pass`, `output` or `attachment`")),
-            (None, Some(pass)) => *find(&self.pass_names, &self.span(pass), pass, "earlier pass")?,
-            (None, None) => match default {
-                Some(pass) => pass,
-                None if picks_part => return Err(span.error("say which `pass` is meant")),
-                None => return Ok(None),
-            },
-        };
-        let framebuffer = self.passes[pass].framebuffer.ok_or_else(|| {
-            span.error("a compute pass has no outputs").help("name the `texture` or `buffer` that it writes")
-        })?;
-        let Some(Word(aspect)) = name.attachment else {
-            let name = name.output.as_ref().map(|output| self.span(output).with(output.to_string()));
-            return Ok(Some(ImageRef::Output { framebuffer, name }.into()));
-        };
-        match self.scene[framebuffer].depth_stencil.map(|surface| surface.image) {
-            _ if name.output.is_some() => Err(span.error("give `output` or `attachment`, not both")),
-            Some(image) if self.scene.images[image.0].format.aspects().contains(&aspect) => {
-                Ok(Some(Plane { image: ImageRef::Declared(image), mip: 0, aspect: Some(aspect) }))
-            }
-            _ => {
-                Err(span.error("the pass has no such attachment").help("set `depth` or `stencil` in one of its draws"))
-            }
-        }
-    }
-
-    fn sampler(&self, keys: &SamplerKeys) -> Result<SamplerState, Diagnostic> {
-        let mut state = SamplerState::default();
-        set(&mut state.min_filter, keys.filter);
-        set(&mut state.mag_filter, keys.mag_filter.or(keys.filter));
-        set(&mut state.border, keys.border);
-        if keys.mip_filter.or(keys.filter) == Some(Word(vk::Filter::LINEAR)) {
-            state.mipmap_mode = vk::SamplerMipmapMode::LINEAR;
-        }
-        match keys.wrap.as_ref().map(|wrap| (wrap, &**wrap)) {
-            None => {}
-            Some((_, Either::Short(Word(mode)))) => state.address = [*mode; 3],
-            Some((_, Either::Long(modes))) if (2..=3).contains(&modes.len()) => {
-                state.address.iter_mut().zip(modes).for_each(|(axis, Word(mode))| *axis = *mode);
-            }
-            Some((wrap, _)) => return Err(self.span(wrap).error("give one mode, or a list of two or three")),
-        }
-        [state.min_lod, state.max_lod] = keys.lod_range.map_or([state.min_lod, state.max_lod], |List(range)| range);
-        state.lod_bias = keys.lod_bias.unwrap_or(0.0);
-        state.anisotropy = keys.anisotropy;
-        state.compare = keys.compare.map(|Word(op)| op);
-        Ok(state)
     }
 }
 

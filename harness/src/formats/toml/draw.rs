@@ -6,18 +6,19 @@ use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Builder;
+use super::buffer::BufferPlace;
 use super::matrix::{Camera, Matrix};
 use super::mesh::{Attributes, Mesh};
 use super::program::{CompileKeys, ProgramKeys};
-use super::state::StateKeys;
-use super::table::Table;
+use super::state::{BlendKeys, StateKeys};
+use super::table::{Raw, Table};
 use super::values::{At, List};
+use super::{Builder, find};
 use crate::emitter::Diagnostic;
 use crate::emitter::semantic::Semantic;
-use crate::emitter::source::Span;
+use crate::emitter::source::{Span, Spanned};
 use crate::formats::budget::heap_bytes;
-use crate::scene::{Bind, BindTarget, Draw, FramebufferId, Rect};
+use crate::scene::{Address, Bind, BindTarget, Draw, FramebufferId, Indirect, Rect};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DrawKeys {
@@ -27,6 +28,8 @@ pub(super) struct DrawKeys {
     vertices: Option<At<u32>>,
     /// The first vertex to draw.
     first_vertex: Option<u32>,
+    /// Take the numbers of vertices and instances from commands in a buffer.
+    indirect: Option<At<IndirectKeys>>,
     /// x, y, width and height, from the top left.
     viewport: Option<List<f32, 4>>,
     /// x, y, width and height, from the top left.
@@ -35,6 +38,22 @@ pub(super) struct DrawKeys {
     camera: Option<At<Camera>>,
     /// Sets `g_WorldMatrix`.
     transform: Option<At<Matrix>>,
+}
+
+/// `VkDrawIndirectCommand`s, or `VkDrawIndexedIndirectCommand`s for a mesh that has indices.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct IndirectKeys {
+    /// The `[buffer.NAME]` that holds them.
+    buffer: At<String>,
+    /// The byte at which they start; 0 by default.
+    offset: Option<u64>,
+    /// How many there are; by default as many as the buffer holds.
+    draws: Option<u32>,
+    /// Bytes from one to the next; by default the size of one.
+    stride: Option<u32>,
+    /// A `uint` that says how many of them are drawn.
+    count: Option<BufferPlace>,
 }
 
 /// What one table says about a draw.
@@ -47,6 +66,8 @@ pub(super) struct DrawTable {
     mesh: Option<Rc<Mesh>>,
     instances: Option<Mesh>,
     binds: Vec<Bind>,
+    /// The blending of single outputs, by name.
+    pub blends: Vec<(Spanned<String>, BlendKeys)>,
 }
 
 impl Builder<'_> {
@@ -60,8 +81,33 @@ impl Builder<'_> {
             mesh: table.raw("mesh").map(|raw| self.mesh(raw)).transpose()?,
             instances: table.raw("instances").map(|raw| self.instances(raw)).transpose()?,
             binds: self.binds(&mut table, size)?,
+            blends: table
+                .named("target")?
+                .into_iter()
+                .map(|(span, name, raw)| self.output_blend(span.with(name), raw))
+                .collect::<Result<_, _>>()?,
             span: table.finish()?,
         })
+    }
+
+    fn output_blend(&self, output: Spanned<String>, raw: Raw) -> Result<(Spanned<String>, BlendKeys), Diagnostic> {
+        let mut table = Table::new(self.file, raw)?;
+        let keys = table.take()?;
+        table.finish().map(|_| (output, keys))
+    }
+
+    /// `size` is the bytes of one command.
+    fn indirect(&self, keys: &At<IndirectKeys>, size: u32) -> Result<Indirect, Diagnostic> {
+        let buffer = *find(&self.buffers, &self.span(&keys.buffer), &keys.buffer, "buffer")?;
+        let commands = Address { buffer, offset: keys.offset.unwrap_or(0) };
+        let stride = keys.stride.unwrap_or(size);
+        let after_first = self.scene[buffer].size.saturating_sub(commands.offset).saturating_sub(size.into());
+        let draws = keys.draws.unwrap_or(1 + (after_first / u64::from(stride.max(size))) as u32);
+        if draws == 0 {
+            return Err(self.span(keys).error("this draws no vertex"));
+        }
+        let count = keys.count.as_ref().map(|count| self.buffer_place(count)).transpose()?;
+        Ok(Indirect { commands, draws, stride, count })
     }
 
     /// The draw that `own` describes. Its `pass` gives the keys that it leaves out, but keeps
@@ -81,7 +127,10 @@ impl Builder<'_> {
         let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
         let sprites = program.sprites.filter(|_| mesh.is_none());
         draw.state.topology = sprites.map_or(draw.state.topology, |(topology, _)| topology);
-        nearest_first().rev().for_each(|table| table.state.apply(&mut draw.state));
+        for table in nearest_first().rev() {
+            table.state.apply(&mut draw);
+            table.blends.iter().for_each(|(output, keys)| keys.apply(output, &mut draw));
+        }
 
         let instances = nearest_first().find_map(|table| table.instances.as_ref());
         let attributes = own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
@@ -91,7 +140,14 @@ impl Builder<'_> {
         draw.instances = instances.map_or(1, |instances| instances.count);
         draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
         let left = mesh.map(|mesh| mesh.count.saturating_sub(draw.first));
+        let indirect = nearest_first().find_map(|table| table.keys.indirect.as_ref());
+        let command_size = draw.command_size();
+        draw.indirect = indirect.map(|keys| self.indirect(keys, command_size)).transpose()?;
         draw.count = match (nearest_first().find_map(|table| table.keys.vertices.as_ref()), left) {
+            (count, _) if indirect.is_some() && (count.is_some() || draw.first > 0) => {
+                return Err(own.span.error("the commands of `indirect` settle `vertices` and `first_vertex`"));
+            }
+            (_, left) if indirect.is_some() => left.unwrap_or(1),
             (Some(count), Some(left)) if **count > left => {
                 return Err(self.span(count).error(format!("the mesh has only {left} vertices to draw")));
             }
@@ -119,7 +175,10 @@ impl Builder<'_> {
         draw.binds.extend(same_shader.into_iter().chain([own]).flat_map(|table| table.binds.iter().cloned()));
 
         let bytes = draw.binds.iter().map(|bind| size_of::<Bind>() + heap_bytes(bind)).sum::<usize>();
-        self.spend_on_draw(&own.span, size_of::<Draw>() + bytes + 2 * size_of_val(&draw.vertices.mapped[..]))?;
+        self.spend_on_draw(
+            &own.span,
+            size_of::<Draw>() + size_of_val(&draw.blends[..]) + bytes + 2 * size_of_val(&draw.vertices.mapped[..]),
+        )?;
         Ok(draw)
     }
 

@@ -4,15 +4,15 @@ use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::bind::ImageName;
 use super::buffer::{Types, packed};
+use super::image_name::ImageName;
 use super::table::Table;
 use super::values::{Amount, At, Either, List, Numbers, OrTable};
 use super::{Builder, find};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::Span;
 use crate::scene::{
-    Check, Colors, Comparison, Data, ImageRef, Margin, PixelProbe, Plane, Rect, Step, Tolerance, ValueProbe, ValuesAt,
+    Check, Colors, Comparison, Data, ImageRef, Margin, PixelProbe, Plane, Rect, Tolerance, ValueProbe, ValuesAt,
 };
 use crate::texel::Format;
 
@@ -40,6 +40,8 @@ pub(super) struct ExpectKeys {
     tolerance: Option<At<ToleranceKey>>,
     /// Check a `[buffer.NAME]` instead of a picture.
     buffer: Option<At<String>>,
+    /// The frame to check, from 1; the last by default.
+    frame: Option<u32>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,7 +99,7 @@ impl Builder<'_> {
 
     /// Adds the check to the steps of the pass that it is about.
     pub(super) fn expect(&mut self, mut table: Table) -> Result<(), Diagnostic> {
-        let ExpectKeys { value, tolerance, buffer } = table.take()?;
+        let ExpectKeys { value, tolerance, buffer, frame } = table.take()?;
         let value = |span: &Span| {
             value.filter(|value| !value.0.is_empty()).ok_or_else(|| span.error("there is no `value` here"))
         };
@@ -108,7 +110,8 @@ impl Builder<'_> {
         }
         let (span, pass, check) = match buffer {
             Some(buffer) => {
-                let (keys, span): (ValueKeys, _) = (table.take()?, table.finish()?);
+                let keys: ValueKeys = table.take()?;
+                let span = table.finish()?;
                 let expected = value(&span)?.0.clone();
                 let at = match (keys.member, &keys.types, keys.offset) {
                     (Some(member), None, None) => ValuesAt::Member(member),
@@ -125,7 +128,9 @@ impl Builder<'_> {
                 (span, self.named_pass(keys.pass.as_ref())?.unwrap_or(self.passes.len() - 1), Check::Values(probe))
             }
             None => {
-                let (mut name, keys, span): (ImageName, PixelKeys, _) = (table.take()?, table.take()?, table.finish()?);
+                let mut name: ImageName = table.take()?;
+                let keys: PixelKeys = table.take()?;
+                let span = table.finish()?;
                 let named = self.named_pass(name.pass.take().as_ref())?;
                 let last_drawn = self.passes.iter().rposition(|pass| pass.framebuffer.is_some());
                 let pass = named.or(last_drawn.filter(|_| name.texture.is_none())).unwrap_or(self.passes.len() - 1);
@@ -135,7 +140,11 @@ impl Builder<'_> {
                 (span, pass, Check::Pixels(probe))
             }
         };
-        self.passes[pass].steps.push(span.with(Step::Check(check.into())));
+        let check = match frame {
+            Some(frame) => Check::InFrame(frame, Box::new(check)),
+            None => check,
+        };
+        self.passes[pass].checks.push(span.with(check));
         Ok(())
     }
 
@@ -184,6 +193,9 @@ impl Builder<'_> {
             ImageRef::Surface(surface) => self.format_of(&Plane { image: ImageRef::Declared(surface.image), ..*plane }),
             ImageRef::Previous(source) | ImageRef::Mipmapped(source) => {
                 self.format_of(&Plane { image: ImageRef::clone(source), ..*plane })
+            }
+            ImageRef::DepthStencil(framebuffer) => {
+                self.format_of(&Plane { image: ImageRef::Surface(self.scene[*framebuffer].depth_stencil?), ..*plane })
             }
             ImageRef::Stacked(_, sources) => self.format_of(&Plane { image: sources.first()?.clone(), ..*plane }),
         }

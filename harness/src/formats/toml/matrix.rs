@@ -70,7 +70,19 @@ struct LookAt {
     target: Option<Vector>,
     /// Which way is up; +y by default.
     up: Option<Vector>,
+    /// Look so as to draw this face of a cube instead: 0 to 5 for +x, -x, +y, -y, +z and -z.
+    face: Option<usize>,
 }
+
+/// The line of sight, and which way is up, for each face of a cube.
+const FACES: [[DVec3; 2]; 6] = [
+    [DVec3::X, DVec3::NEG_Y],
+    [DVec3::NEG_X, DVec3::NEG_Y],
+    [DVec3::Y, DVec3::Z],
+    [DVec3::NEG_Y, DVec3::NEG_Z],
+    [DVec3::Z, DVec3::NEG_Y],
+    [DVec3::NEG_Z, DVec3::NEG_Y],
+];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -89,7 +101,9 @@ pub(super) struct Camera {
     target: Option<Vector>,
     /// Which way is up; +y by default.
     up: Option<Vector>,
-    /// Its projection. The default has a field of view of 45 degrees, from 0.1 to 100.
+    /// Look so as to draw this face of a cube instead: 0 to 5 for +x, -x, +y, -y, +z and -z.
+    face: Option<usize>,
+    /// Its projection. The default has a field of view of 45 degrees, or 90 for a face, from 0.1 to 100.
     perspective: Option<Perspective>,
     /// An orthographic projection instead.
     ortho: Option<Ortho>,
@@ -97,11 +111,15 @@ pub(super) struct Camera {
 
 impl Camera {
     pub fn view(&self) -> Matrix {
-        Matrix { look_at: Some(LookAt { eye: self.eye, target: self.target, up: self.up }), ..Matrix::default() }
+        Matrix {
+            look_at: Some(LookAt { eye: self.eye, target: self.target, up: self.up, face: self.face }),
+            ..Matrix::default()
+        }
     }
 
     pub fn projection(&self) -> Matrix {
-        let usual = self.ortho.is_none().then_some(Perspective { fov: 45.0, aspect: None, near: 0.1, far: 100.0 });
+        let fov = if self.face.is_some() { 90.0 } else { 45.0 };
+        let usual = self.ortho.is_none().then_some(Perspective { fov, aspect: None, near: 0.1, far: 100.0 });
         Matrix { perspective: self.perspective.or(usual), ortho: self.ortho, ..Matrix::default() }
     }
 }
@@ -125,8 +143,13 @@ impl Matrix {
         };
         // Vulkan's clip space has y down and z from 0 to w.
         let to_vulkan = DMat4::from_translation(DVec3::Z * 0.5) * DMat4::from_scale(DVec3::new(1.0, -1.0, 0.5));
-        let [gl, vulkan] = [projection, projection.map(|projection| to_vulkan * projection)].map(|projection| {
-            let product = projection.unwrap_or(DMat4::IDENTITY) * self.view() * self.model();
+        let view = self.view(span)?;
+        // A face has its rows in one order whoever draws it, so its view undoes the turning of y.
+        let is_face = self.look_at.is_some_and(|look_at| look_at.face.is_some());
+        let vulkan_view = if is_face { DMat4::from_scale(DVec3::new(1.0, -1.0, 1.0)) * view } else { view };
+        let dialects = [(projection, view), (projection.map(|projection| to_vulkan * projection), vulkan_view)];
+        let [gl, vulkan] = dialects.map(|(projection, view)| {
+            let product = projection.unwrap_or(DMat4::IDENTITY) * view * self.model();
             let product = if self.inverse { product.inverse() } else { product };
             if self.transpose { product.transpose() } else { product }
         });
@@ -138,10 +161,13 @@ impl Matrix {
         Ok(Value::Matrix { gl: gl.to_cols_array().into(), vulkan: vulkan.to_cols_array().into() })
     }
 
-    fn view(&self) -> DMat4 {
-        self.look_at.map_or(DMat4::IDENTITY, |LookAt { eye, target, up }| {
-            DMat4::look_at_rh(eye.0.into(), vector_or(target, DVec3::ZERO), vector_or(up, DVec3::Y))
-        })
+    fn view(&self, span: &Span) -> Result<DMat4, Diagnostic> {
+        let Some(LookAt { eye: List(eye), target, up, face }) = self.look_at else { return Ok(DMat4::IDENTITY) };
+        match face.map(|face| FACES.get(face).filter(|_| target.or(up).is_none())) {
+            None => Ok(DMat4::look_at_rh(eye.into(), vector_or(target, DVec3::ZERO), vector_or(up, DVec3::Y))),
+            Some(Some(&[sight, up])) => Ok(DMat4::look_to_rh(eye.into(), sight, up)),
+            Some(None) => Err(span.error("`face` is 0 to 5, and settles `target` and `up`")),
+        }
     }
 
     fn model(&self) -> DMat4 {

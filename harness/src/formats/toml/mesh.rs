@@ -43,6 +43,13 @@ pub(super) struct Mesh {
     pub count: u32,
 }
 
+impl Mesh {
+    /// Its streams; of a matrix, the first column.
+    pub fn streams(&self) -> impl Iterator<Item = &Stream> {
+        self.streams.iter().map(|columns| &columns[0])
+    }
+}
+
 impl Builder<'_> {
     /// A mesh by name or path, or written in place.
     pub(super) fn mesh(&mut self, raw: Raw) -> Result<Rc<Mesh>, Diagnostic> {

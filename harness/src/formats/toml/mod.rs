@@ -5,7 +5,10 @@ mod bind;
 mod buffer;
 mod document;
 mod draw;
+mod each;
 mod expect;
+mod image_name;
+mod interleave;
 mod matrix;
 mod mesh;
 mod paint;
@@ -14,17 +17,21 @@ mod pattern;
 mod permutations;
 mod program;
 mod reading;
+mod resources;
 mod schema;
 mod settings;
 mod shapes;
 mod shared_draws;
 mod state;
 mod table;
+mod targets;
 mod texture;
+mod transfer;
 mod values;
+mod view;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -42,14 +49,17 @@ pub(crate) use values::fraction;
 use self::document::Document;
 use self::expect::ToleranceKey;
 use self::permutations::Permutations;
+use self::resources::Resources;
 use self::shared_draws::SharedDraws;
-use self::table::{Raw, Table, typed};
+use self::table::Table;
 use self::values::{At, List};
 use super::Outline;
 use super::budget::Budget;
 use crate::emitter::source::{Confinement, SourceFile, Span, Spanned};
 use crate::emitter::{Diagnostic, Options};
-use crate::scene::{BufferId, Check, ImageId, ImageRef, Requirement, Scene, Step, Style, Waiver};
+use crate::scene::{
+    BufferId, Check, Data, ImageId, MAX_FRAMES, Requirement, Scene, Siblings, Step, Style, Tolerance, Waiver,
+};
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
@@ -62,6 +72,11 @@ pub const MAX_STREAMS: usize = 64;
 struct SceneKeys {
     /// The width and height of each pass; 256 by 256 by default.
     size: Option<At<List<u32, 2>>>,
+    /// How many times the passes run; 1 by default. Checks are of the last frame, unless they name one.
+    frames: Option<At<u32>>,
+    /// Frames, from 1, that have goldens as the last does.
+    #[serde(default)]
+    golden_frames: BTreeSet<u32>,
     /// `false` leaves only the expectations.
     golden: Option<At<bool>>,
     /// How far a picture may be from its golden: an amount for each channel, such as "3/255", or a table.
@@ -82,15 +97,6 @@ struct SceneKeys {
     differs_in_gl: BTreeMap<String, At<String>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct GoldenKeys {
-    /// Compare it with a golden of its name after the last pass.
-    #[serde(default)]
-    golden: bool,
-    /// How far it may be from that golden.
-    tolerance: Option<At<ToleranceKey>>,
-}
-
 /// A scene as far as it has been read.
 struct Builder<'f> {
     file: &'f Document,
@@ -108,6 +114,17 @@ struct Builder<'f> {
     programs: BTreeMap<String, program::Program>,
     pass_names: BTreeMap<String, usize>,
     passes: Vec<pass::Pass>,
+    passes_read: usize,
+    parameters: &'f Parameters,
+    golden_frames: BTreeSet<u32>,
+    /// The named textures whose further levels are made from the first.
+    mipmapped: BTreeSet<ImageId>,
+    texture_goldens: BTreeMap<ImageId, Spanned<Tolerance>>,
+    buffer_goldens: Vec<Spanned<Check>>,
+    /// Where each frame leaves a copy of a buffer for the next.
+    previous_buffers: BTreeMap<BufferId, BufferId>,
+    /// The image, if any, that each table under a `bind` has made.
+    inline_images: HashMap<blake3::Hash, Option<ImageId>>,
 }
 
 /// Reads a scene from text. Its paths are relative to the folder of `path`, which need not exist.
@@ -127,7 +144,27 @@ pub(super) fn parse_case(
     parameters: &Parameters,
 ) -> Result<Scene, Diagnostic> {
     let document = Document::read(file, options.confinement.as_ref())?;
-    Budget::around(|budget| parse_within(&document, options, parameters, budget))
+    let mut scene = Budget::around(|budget| parse_within(&document, options, parameters, budget))?;
+    if !parameters.is_empty() {
+        scene.siblings = Some(siblings(document, options.clone(), parameters.clone()));
+    }
+    Ok(scene)
+}
+
+/// The other cases of a file, those most like `own` first.
+fn siblings(document: Document, options: Options, own: Parameters) -> Siblings {
+    Siblings::new(move |visit| {
+        let matrix = Permutations::take(&document, &mut document.keys()?)?;
+        let mut others = matrix.map_or(Ok(Vec::new()), |matrix| matrix.cases())?;
+        others.retain(|other| *other != own);
+        others.sort_by_key(|other| own.distance(other));
+        for other in others {
+            if visit(&Budget::around(|budget| parse_within(&document, &options, &other, budget))?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// The cases that a scene file makes, and the files that it extends.
@@ -168,51 +205,37 @@ fn parse_within(
     let keys: SceneKeys = root.take()?;
     let mut compile: program::CompileKeys = root.take()?;
     compile.defines.extend(macros.unwrap_or_default());
-    let (textures, buffers, meshes) = (root.named("texture")?, root.named("buffer")?, root.named("mesh")?);
-    let (passes, expectations) = (root.list("pass")?, root.list("expect")?);
+    let resources = Resources::take(&mut root)?;
+    let mut passes = root.list("pass")?;
+    let expectations = root.list("expect")?;
     let start = root.finish()?;
     if passes.is_empty() {
         return Err(start.error("the scene has no `[[pass]]`"));
     }
 
     let golden_key = keys.golden.as_ref().map_or(start, |golden| file.span(golden.range()));
-    let mut builder = Builder::new(file, budget, keys)?;
+    let mut builder = Builder::new(file, budget, parameters, keys)?;
     builder.options = Options { require_clear_dialect: true, ..builder.options(options, &compile) };
-    let mut texture_goldens = Vec::new();
-    for (span, name, raw) in textures {
-        texture_goldens.extend(builder.named_texture(&span, name, raw)?);
-    }
-    for (span, name, raw) in buffers {
-        let buffer = builder.buffer(&span, &name, &typed(file, raw)?)?;
-        builder.buffers.insert(name, builder.scene.add_buffer(span.with(buffer)));
-    }
-    for (_, name, raw) in meshes {
-        let mesh = builder.mesh(raw)?;
-        builder.meshes.insert(name, mesh);
-    }
-    let last_drawn = passes.iter().rposition(|pass| !pass.has("dispatch"));
-    for (index, mut pass) in passes.into_iter().enumerate() {
-        shared_draws.add_to(file, &mut pass)?;
-        builder.pass(pass, last_drawn == Some(index))?;
-    }
-    if expectations.is_empty() && texture_goldens.is_empty() && !builder.passes.iter().any(|pass| pass.has_golden) {
+    builder.read_resources(resources)?;
+    passes.iter_mut().try_for_each(|pass| shared_draws.add_to(file, pass))?;
+    builder.read_passes(passes)?;
+    let last_checks = builder.resource_goldens()?;
+    if expectations.is_empty() && last_checks.is_empty() && builder.passes.iter().all(|pass| pass.checks.is_empty()) {
         return Err(golden_key
             .error("the scene checks nothing: it has no golden and no expectation")
-            .help("add an `[[expect]]`, or set `golden = true` on a pass or a `[texture.NAME]`"));
+            .help("add an `[[expect]]`, or set `golden = true` on a pass, a `[texture.NAME]` or a `[buffer.NAME]`"));
     }
     expectations.into_iter().try_for_each(|table| builder.expect(table))?;
-
-    let Builder { mut scene, passes, .. } = builder;
-    for Spanned { value, span } in passes.into_iter().flat_map(|pass| pass.steps).chain(texture_goldens) {
-        scene.push(&span, value)?;
-    }
-    scene.files.sort();
-    scene.files.dedup();
-    Ok(scene)
+    builder.finish(last_checks)
 }
 
 impl<'f> Builder<'f> {
-    fn new(file: &'f Document, budget: &'f Budget, keys: SceneKeys) -> Result<Self, Diagnostic> {
+    fn new(
+        file: &'f Document,
+        budget: &'f Budget,
+        parameters: &'f Parameters,
+        keys: SceneKeys,
+    ) -> Result<Self, Diagnostic> {
         let mut builder = Builder {
             file,
             scene: Scene::new(Style::Scene),
@@ -229,7 +252,23 @@ impl<'f> Builder<'f> {
             programs: BTreeMap::new(),
             pass_names: BTreeMap::new(),
             passes: Vec::new(),
+            passes_read: 0,
+            parameters,
+            golden_frames: keys.golden_frames,
+            mipmapped: BTreeSet::new(),
+            texture_goldens: BTreeMap::new(),
+            buffer_goldens: Vec::new(),
+            previous_buffers: BTreeMap::new(),
+            inline_images: HashMap::new(),
         };
+        if let Some(frames) = keys.frames {
+            if !(1..=MAX_FRAMES).contains(&*frames) {
+                return Err(builder
+                    .span(&frames)
+                    .error(format!("a scene has from 1 frame to the limit of {MAX_FRAMES}")));
+            }
+            builder.scene.frames = *frames;
+        }
         builder.size = keys.size.map_or(Ok(builder.size), |size| builder.picture_size(&size))?;
         builder.scene.files.extend(file.paths().map(Into::into));
         builder.scene.requirements =
@@ -301,20 +340,26 @@ impl<'f> Builder<'f> {
         reasons.iter().map(waiver).collect()
     }
 
-    /// Adds a `[texture.NAME]`, and gives the check of its golden if it has one.
-    fn named_texture(&mut self, span: &Span, name: String, raw: Raw) -> Result<Option<Spanned<Step>>, Diagnostic> {
-        let mut table = Table::new(self.file, raw)?;
-        let (picture, keys, GoldenKeys { golden, tolerance }) = (table.take()?, table.take()?, table.take()?);
-        table.finish()?;
-        let image =
-            self.image(&name, span, &picture, &keys)?.ok_or_else(|| span.error("give a picture or a `size`"))?;
-        self.textures.insert(name.clone(), image);
-        if !golden {
-            return Ok(None);
+    /// Puts the steps of a frame in order. `last` are the checks that follow the last pass.
+    fn finish(self, last: Vec<Spanned<Check>>) -> Result<Scene, Diagnostic> {
+        let Self { mut scene, passes, previous_buffers, golden_frames, .. } = self;
+        let groups = passes.into_iter().map(|pass| (pass.steps, pass.checks));
+        for (steps, checks) in groups.chain([(Vec::new(), last)]) {
+            steps.into_iter().try_for_each(|step| scene.push(&step.span, step.value))?;
+            for frame in &golden_frames {
+                for Spanned { value: check, span } in checks.iter().filter(|check| check.is_golden()) {
+                    scene.push(span, Step::Check(Check::InFrame(*frame, check.clone().into()).into()))?;
+                }
+            }
+            checks.into_iter().try_for_each(|check| scene.push(&check.span, Step::Check(check.value.into())))?;
         }
-        file_safe(span, &name)?;
-        let tolerance = self.tolerance(tolerance.as_ref(), Some(self.scene.images[image.0].format))?;
-        Ok(Some(span.with(Step::Check(Check::Golden(name, ImageRef::Declared(image).into(), tolerance).into()))))
+        for (buffer, twin) in previous_buffers {
+            let span = scene[twin].span.clone();
+            scene.push(&span, Step::Copy { from: Data::Buffer(buffer), to: Data::Buffer(twin) })?;
+        }
+        scene.files.sort();
+        scene.files.dedup();
+        Ok(scene)
     }
 }
 

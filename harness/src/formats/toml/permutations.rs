@@ -32,6 +32,15 @@ impl Parameters {
         self.0.iter().map(|(name, value)| format!("{name}={value}"))
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// How many keys have another value in `other`.
+    pub(super) fn distance(&self, other: &Self) -> usize {
+        self.0.iter().filter(|(name, value)| other.0.get(*name) != Some(value)).count()
+    }
+
     fn includes(&self, other: &Self) -> bool {
         other.0.iter().all(|(name, value)| self.0.get(name) == Some(value))
     }
@@ -172,13 +181,20 @@ fn text_of(value: &DeValue<'_>) -> String {
     }
 }
 
-/// `None` once the values have taken more than `room` bytes.
-fn substitute<'t>(raw: &mut Raw<'t>, values: &BTreeMap<&str, &Raw<'t>>, room: &mut usize) -> Option<()> {
+/// The value that `NAME` or `NAME.KEY` stands for.
+fn named_by<'v, 't>(path: &str, values: &BTreeMap<&str, &'v Raw<'t>>) -> Option<&'v Raw<'t>> {
+    let mut names = path.split('.');
+    let first = *values.get(names.next()?)?;
+    names.try_fold(first, |table, key| table.get_ref().get(key))
+}
+
+/// Puts its value in the place of each `"$NAME"`. `None` once the values have taken more than `room` bytes.
+pub(super) fn substitute<'t>(raw: &mut Raw<'t>, values: &BTreeMap<&str, &Raw<'t>>, room: &mut usize) -> Option<()> {
     match raw.get_mut() {
         DeValue::Table(keys) => keys.iter_mut().try_for_each(|(_, raw)| substitute(raw, values, room))?,
         DeValue::Array(items) => items.iter_mut().try_for_each(|raw| substitute(raw, values, room))?,
         DeValue::String(text) => {
-            if let Some(&value) = text.strip_prefix('$').and_then(|name| values.get(name)) {
+            if let Some(value) = text.strip_prefix('$').and_then(|path| named_by(path, values)) {
                 *room = room.checked_sub(value.span().len())?;
                 *raw = value.clone();
             }

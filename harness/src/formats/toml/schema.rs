@@ -5,19 +5,24 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::bind::{ImageName, NamedBuffer, SamplerKeys, SeparateSampler, ViewKeys};
-use super::buffer::BufferKeys;
+use super::SceneKeys;
+use super::bind::{Advancing, NamedBuffer, SeparateSampler};
+use super::buffer::{AddressKeys, BufferKeys, BufferPlace, StoredAddresses};
 use super::draw::DrawKeys;
 use super::expect::{ExpectKeys, PixelKeys, ValueKeys};
+use super::image_name::{ImageName, TexturePart};
 use super::matrix::Matrix;
 use super::mesh::StreamValues;
-use super::pass::{PassKeys, PassName, TargetKeys};
+use super::pass::{DispatchKeys, PassName};
 use super::program::{CompileKeys, ProgramKeys};
+use super::resources::GoldenKeys;
 use super::shapes::BUILT_IN;
 use super::shared_draws::SharedDrawKeys;
-use super::state::StateKeys;
+use super::state::{BlendKeys, StateKeys};
+use super::targets::{DepthKeys, PassKeys, TargetKeys};
 use super::texture::{ImageKeys, PictureKeys};
-use super::{GoldenKeys, SceneKeys};
+use super::transfer::BlitKeys;
+use super::view::{SamplerKeys, ViewKeys};
 
 /// The JSON Schema that lets an editor complete and check a scene.
 pub fn schema() -> String {
@@ -33,6 +38,11 @@ pub fn schema() -> String {
 
     let streams = named("A list of values for each stream.", generator.subschema_for::<StreamValues>().into());
     let draw = json!({
+        "each": named(
+            "Repeats it for each combination of these lists of values, or counts. \"$NAME\" stands for the value.",
+            json!({ "type": ["array", "integer"] }),
+        ),
+        "target": named("The blending of single fragment outputs, by name.", table!(BlendKeys)),
         "mesh": to("Mesh"),
         "instances": {
             "description": "A number of instances, or streams with a value for each.",
@@ -42,6 +52,21 @@ pub fn schema() -> String {
     });
     let mut pass = draw.clone();
     pass["draw"] = list("Draws, which take the keys that they leave out from the pass.", to("Draw"));
+    pass["target"] = named("Settings for single fragment outputs, by name.", table!(TargetKeys, BlendKeys));
+    let buffer_or = |description: &str, image: Value, generator: &mut SchemaGenerator| json!({ "description": description, "anyOf": [image, generator.subschema_for::<BufferPlace>()] });
+    let image = generator.subschema_for::<ImageName>().into();
+    pass["copy"] = buffer_or("Makes it a pass that copies this `into` a texture or buffer.", image, &mut generator);
+    let part = generator.subschema_for::<TexturePart>().into();
+    pass["into"] =
+        buffer_or("The part of a `[texture.NAME]` that it draws or copies into, or a buffer.", part, &mut generator);
+    pass["blit"] = table!(ImageName, BlitKeys);
+    pass["blit"]["description"] = "Makes it a pass that scales and converts this `into` a texture.".into();
+    let of_mesh = || json!({ "mesh": to("Mesh") });
+    let stack = json!({
+        "description": "A count, or a list of pictures or of the outputs of passes.",
+        "anyOf": [{ "type": "integer" }, { "type": "array", "items": { "anyOf": [{ "type": "string" }, table!(PictureKeys), table!(ImageName)] } }],
+    });
+    let stacks = json!({ "layers": stack, "faces": stack, "slices": stack });
     let ours = json!({
         "Mesh": {
             "description": "A built-in mesh, an OBJ file, a `[mesh.NAME]`, or streams and `indices` written in place.",
@@ -50,19 +75,21 @@ pub fn schema() -> String {
         "Bound": { "anyOf": [
             { "type": ["number", "boolean", "string"] },
             { "type": "array", "items": to("Bound") },
-            table!(PictureKeys, ImageKeys, ImageName, SamplerKeys, ViewKeys),
+            table!(ImageName, SamplerKeys, ViewKeys, PictureKeys, ImageKeys; stacks),
             generator.subschema_for::<Matrix>(),
             generator.subschema_for::<NamedBuffer>(),
-            generator.subschema_for::<BufferKeys>(),
+            table!(BufferKeys, StoredAddresses; of_mesh()),
+            generator.subschema_for::<Advancing>(),
+            generator.subschema_for::<AddressKeys>(),
             generator.subschema_for::<SeparateSampler>(),
             named("The members of a struct or block.", to("Bound")),
         ] },
         "Draw": table!(ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; draw),
-        "Pass": table!(PassName, SharedDrawKeys, PassKeys, TargetKeys, ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; pass),
+        "Pass": table!(PassName, DispatchKeys, SharedDrawKeys, PassKeys, DepthKeys, TargetKeys, ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; pass),
     });
     let parts = json!({
         "texture": named("Images that passes share.", table!(PictureKeys, ImageKeys, GoldenKeys)),
-        "buffer": named("Buffers that passes share.", generator.subschema_for::<BufferKeys>().into()),
+        "buffer": named("Buffers that passes share.", table!(BufferKeys, StoredAddresses, GoldenKeys; of_mesh())),
         "mesh": named("Meshes that draws share.", to("Mesh")),
         "extends": { "description": "A scene file whose keys this one's are laid over.", "type": "string" },
         "matrix": {
@@ -81,7 +108,7 @@ pub fn schema() -> String {
     root["definitions"] = merged([generator.take_definitions(true).into(), ours]);
     admit_parameters(&mut root["properties"]);
     admit_parameters(&mut root["definitions"]);
-    root["definitions"]["Parameter"] = json!({ "type": "string", "pattern": "^\\$[A-Za-z_][A-Za-z0-9_]*$" });
+    root["definitions"]["Parameter"] = json!({ "type": "string", "pattern": "^\\$[A-Za-z_][A-Za-z0-9_.]*$" });
     root.sort_all_objects();
     format!("{root:#}\n")
 }

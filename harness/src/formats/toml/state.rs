@@ -6,7 +6,8 @@ use serde::Deserialize;
 
 use super::values::{Color, Either, OrTable};
 use super::words::{Word, WriteMask};
-use crate::scene::{Blend, DepthBias, PipelineState, StencilFace};
+use crate::emitter::source::Spanned;
+use crate::scene::{Blend, DepthBias, Draw, OutputBlend, PipelineState, StencilFace};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct StateKeys {
@@ -40,6 +41,15 @@ pub(super) struct StateKeys {
     write_mask: Option<WriteMask>,
     /// Turn alpha into sample coverage.
     alpha_to_coverage: Option<bool>,
+}
+
+/// Where the blending of one output differs from that of the others.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct BlendKeys {
+    /// A mode or an equation.
+    blend: Option<OrTable<Word<Blend>, Equation>>,
+    /// The channels that are written.
+    write_mask: Option<WriteMask>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -101,10 +111,15 @@ pub(super) fn set<T>(field: &mut T, key: Option<Word<T>>) {
 }
 
 impl StateKeys {
-    /// Overwrites the parts of `state` that have a key here.
-    pub fn apply(&self, state: &mut PipelineState) {
+    /// Overwrites the parts of a draw's state that have a key here, for all its outputs.
+    pub fn apply(&self, Draw { state, blends, .. }: &mut Draw) {
+        for Spanned { value: own, .. } in blends {
+            own.blend = own.blend.filter(|_| self.blend.is_none());
+            own.write_mask = own.write_mask.filter(|_| self.write_mask.is_none());
+        }
         if let Some(points) = self.patch_points {
-            (state.topology, state.patch_control_points) = (vk::PrimitiveTopology::PATCH_LIST, points);
+            state.topology = vk::PrimitiveTopology::PATCH_LIST;
+            state.patch_control_points = points;
         }
         set(&mut state.topology, self.topology);
         set(&mut state.cull_mode, self.cull);
@@ -123,16 +138,42 @@ impl StateKeys {
             Some(Either::Long(depth)) => depth.apply(state),
         }
         if let Some(stencil) = &self.stencil {
-            (state.stencil_test, state.front, state.back) = (true, stencil.face(), stencil.face());
+            state.stencil_test = true;
+            state.front = stencil.face();
+            state.back = stencil.face();
         }
         if let Some(stencil) = &self.stencil_back {
-            (state.stencil_test, state.back) = (true, stencil.face());
+            state.stencil_test = true;
+            state.back = stencil.face();
         }
         match &self.blend {
             None => {}
             Some(Either::Short(Word(mode))) => state.blend = Some(*mode),
-            Some(Either::Long(equation)) => equation.apply(state),
+            Some(Either::Long(equation)) => {
+                state.blend = Some(equation.blend());
+                state.blend_constants = equation.constant().unwrap_or_default();
+            }
         }
+    }
+}
+
+impl BlendKeys {
+    /// Overwrites the parts of one output's blending that have a key here.
+    pub fn apply(&self, output: &Spanned<String>, draw: &mut Draw) {
+        let blend = self.blend.as_ref().map(|blend| match blend {
+            Either::Short(Word(mode)) => *mode,
+            Either::Long(equation) => {
+                draw.state.blend_constants = equation.constant().unwrap_or(draw.state.blend_constants);
+                equation.blend()
+            }
+        });
+        let earlier = draw.blends.iter().rfind(|earlier| earlier.output == output.value);
+        let own = OutputBlend {
+            output: output.value.clone(),
+            blend: blend.or(earlier.and_then(|earlier| earlier.blend)),
+            write_mask: self.write_mask.map(|WriteMask(mask)| mask).or(earlier.and_then(|earlier| earlier.write_mask)),
+        };
+        draw.blends.push(output.span.with(own));
     }
 }
 
@@ -166,9 +207,9 @@ impl Stencil {
 }
 
 impl Equation {
-    fn apply(&self, state: &mut PipelineState) {
+    fn blend(&self) -> Blend {
         let op = self.op.unwrap_or(Word(vk::BlendOp::ADD));
-        state.blend = Some(Blend {
+        Blend {
             enable: true,
             src_color: self.src.0,
             dst_color: self.dst.0,
@@ -176,7 +217,10 @@ impl Equation {
             src_alpha: self.src_alpha.unwrap_or(self.src).0,
             dst_alpha: self.dst_alpha.unwrap_or(self.dst).0,
             alpha_op: self.alpha_op.unwrap_or(op).0,
-        });
-        state.blend_constants = self.constant.map_or([0.0; 4], |Color(color)| color.map(|channel| channel as f32));
+        }
+    }
+
+    fn constant(&self) -> Option<[f32; 4]> {
+        self.constant.map(|Color(color)| color.map(|channel| channel as f32))
     }
 }

@@ -13,6 +13,7 @@ use crate::emitter::source::Span;
 /// A TOML value that has no type yet.
 pub(super) type Raw<'t> = toml::Spanned<DeValue<'t>>;
 
+#[derive(Clone)]
 pub(super) struct Table<'t> {
     pub span: Span,
     document: Document,
@@ -54,6 +55,19 @@ impl<'t> Table<'t> {
 
     pub fn has(&self, key: &str) -> bool {
         self.entries.contains_key(key)
+    }
+
+    pub fn peek(&self, key: &str) -> Option<&DeValue<'t>> {
+        self.entries.get(key).map(Raw::get_ref)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Raw<'t>> {
+        self.entries.iter_mut().map(|(_, raw)| raw)
+    }
+
+    /// What two tables share only if they were written in one place, and were given the same values.
+    pub fn identity(&self) -> blake3::Hash {
+        blake3::hash(format!("{:?}", self.entries).as_bytes())
     }
 
     /// Takes one key as it stands.

@@ -1,5 +1,6 @@
 //! Builds images from files, patterns and inline texels.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use glam::{DVec3, DVec4, UVec3};
@@ -8,7 +9,7 @@ use serde::Deserialize;
 
 use super::Builder;
 use super::paint::{Pattern, next_mip, texel_indices};
-use super::values::{At, Color, Either, OrTable};
+use super::values::{At, Color, Either, OrList, OrTable};
 use super::words::Word;
 use crate::emitter::Diagnostic;
 use crate::emitter::source::{Span, Spanned};
@@ -37,23 +38,26 @@ pub(super) struct PictureKeys {
     texels: Option<Vec<Vec<Color>>>,
 }
 
-type Pictures = Vec<At<OrTable<String, PictureKeys>>>;
+/// A count, or a list of pictures.
+type Pictures = OrList<NonZeroU32, Vec<At<OrTable<String, PictureKeys>>>>;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ImageKeys {
-    /// The pictures of an array texture.
+    /// The pictures of an array texture, or how many layers there are.
     layers: Option<Pictures>,
-    /// The pictures of a cube: +x, -x, +y, -y, +z, -z. Several sixes make a cube array.
+    /// The pictures of a cube: +x, -x, +y, -y, +z, -z. Several sixes make a cube array. Or how many there are.
     faces: Option<Pictures>,
-    /// The pictures of a 3D texture, from w = 0.
+    /// The pictures of a 3D texture, from w = 0, or how many slices there are.
     slices: Option<Pictures>,
     /// One size for a 1D texture, two for 2D, three for 3D. Files and `texels` have their own.
     size: Option<At<Vec<u32>>>,
     /// The format on the device; by default a file's own, or `rgba8`. Values are stored as written.
     format: Option<Word<Format>>,
-    /// Generate every mip level.
+    /// Make each further mip level from the first, also after a pass has drawn into that.
     #[serde(default)]
-    mips: bool,
+    pub mips: bool,
+    /// How many mip levels there are. Those that nothing fills are zero.
+    levels: Option<At<u32>>,
 }
 
 enum Source<'k> {
@@ -122,10 +126,17 @@ impl Builder<'_> {
         let mut sources: Vec<_> = self.source(span, picture)?.map(|source| span.with(source)).into_iter().collect();
         let stacks = [(&keys.layers, Shape::D2), (&keys.faces, Shape::Cube), (&keys.slices, Shape::D3)];
         let stacks: Vec<_> = stacks.into_iter().filter_map(|(stack, shape)| Some((stack.as_ref()?, shape))).collect();
-        if sources.len() + stacks.len() > 1 {
+        let stated_count = stacks
+            .iter()
+            .find_map(|(stack, _)| if let Either::Short(count) = stack { Some(count.get()) } else { None });
+        let lists: Vec<_> = stacks
+            .iter()
+            .filter_map(|(stack, _)| if let Either::Long(list) = stack { Some(list) } else { None })
+            .collect();
+        if stacks.len() > 1 || sources.len() + lists.len() > 1 {
             return Err(span.error("a texture takes one picture, or one of `layers`, `faces` and `slices`"));
         }
-        for entry in stacks.iter().flat_map(|(stack, _)| *stack) {
+        for entry in lists.iter().copied().flatten() {
             let span = self.span(entry);
             let source = match &**entry {
                 Either::Short(path) => Some(self.picture_file(&span, path)?),
@@ -133,8 +144,8 @@ impl Builder<'_> {
             };
             sources.push(span.with(source.ok_or_else(|| span.error("give `image`, `pattern`, `fill` or `texels`"))?));
         }
-        if sources.is_empty() && (keys.size.is_none() || !stacks.is_empty()) {
-            let has_keys = keys.format.is_some() || keys.mips || !stacks.is_empty();
+        if sources.is_empty() && (keys.size.is_none() || !lists.is_empty()) {
+            let has_keys = keys.format.is_some() || keys.mips || keys.levels.is_some() || !stacks.is_empty();
             return if has_keys { Err(span.error("these keys need a picture or a `size`")) } else { Ok(None) };
         }
 
@@ -145,7 +156,7 @@ impl Builder<'_> {
         });
         let format = keys.format.map(|Word(format)| format).or(of_file.max_by_key(|format| format.size()));
         let mut image = Image { shape, extent, ..Image::new(name, format.unwrap_or(Format::RGBA8), [1, 1]) };
-        let count = sources.len().max(1) as u32;
+        let count = stated_count.unwrap_or(sources.len().max(1) as u32);
         match stacks.first() {
             Some((_, Shape::D3)) => (image.shape, image.extent[2]) = (Shape::D3, count),
             Some((_, Shape::Cube)) if !count.is_multiple_of(6) || extent[0] != extent[1] => {
@@ -154,9 +165,15 @@ impl Builder<'_> {
             Some((_, Shape::Cube)) => (image.shape, image.layers) = (Shape::Cube, count),
             _ => image.layers = count,
         }
-        if keys.mips {
-            image.mips = image.extent.into_iter().max().unwrap_or(1).ilog2() + 1;
-        }
+        let most = image.extent.into_iter().max().unwrap_or(1).ilog2() + 1;
+        image.mips = match &keys.levels {
+            Some(levels) if (1..=most).contains(&**levels) => **levels,
+            Some(levels) => {
+                return Err(self.span(levels).error(format!("a texture of this size has 1 to {most} levels")));
+            }
+            None if keys.mips => most,
+            None => 1,
+        };
         self.budget.spend_on_image(span, &image, !sources.is_empty())?;
         if !sources.is_empty() && !self.budget.is_measuring() {
             let plane = image.format.plane(image.format.aspects()[0]).unwrap_or(image.format);
@@ -169,8 +186,12 @@ impl Builder<'_> {
             }
             let mut texels = Vec::new();
             sources.iter().for_each(|source| source.append(plane, extent, &mut texels));
-            image.levels.push(Arc::new(texels));
-            for mip in 1..image.mips {
+            image.levels.push(Arc::new(if let Some(count) = stated_count {
+                texels.repeat(count as usize)
+            } else {
+                texels
+            }));
+            for mip in (1..image.mips).filter(|_| keys.mips) {
                 let (from, to) = (image.level_extent(mip - 1), image.level_extent(mip));
                 image.levels.push(Arc::new(next_mip(plane, &image.levels[mip as usize - 1], from, to)));
             }

@@ -100,6 +100,7 @@ vocabularies! {
         "mirror" = Self::MIRRORED_REPEAT,
         "border" = Self::CLAMP_TO_BORDER
     ] and vulkan_words();
+    vk::SamplerReductionMode: ["average" = Self::WEIGHTED_AVERAGE, "min" = Self::MIN, "max" = Self::MAX];
     vk::StencilOp: [] and vulkan_words();
 }
 

@@ -1,0 +1,7 @@
+#version 450
+layout(location = 0) in vec4 vColor;
+layout(location = 0) out vec4 color;
+
+void main() {
+    color = vColor;
+}

@@ -1,0 +1,6 @@
+#version 330
+in vec4 aPosition;
+
+void main() {
+    gl_Position = aPosition;
+}
