@@ -56,16 +56,7 @@ pub(crate) fn judge(
     keeps_pictures: bool,
     run: impl FnOnce(Sink, &mut Vec<Message>) -> Result<Vec<PassTime>, Fault>,
 ) -> Result<Execution, Halt> {
-    let mut execution = Execution {
-        programs: Vec::new(),
-        checks: 0,
-        failures: Vec::new(),
-        captures: Vec::new(),
-        messages: Vec::new(),
-        times: Vec::new(),
-        probed: keeps_pictures.then(BTreeMap::new),
-        shows_something: false,
-    };
+    let mut execution = Execution::new(keeps_pictures);
     let mut messages = Vec::new();
     match run(&mut |read, contents| execution.judge(read, contents), &mut messages) {
         Ok(times) => execution.times = times,
@@ -150,6 +141,20 @@ impl Execution {
     pub const MAX_FAILURES: usize = 20;
     /// Once their pictures take this much, further failures come without one.
     const MAX_FAILURE_BYTES: usize = 256 << 20;
+
+    /// One that has shown nothing yet.
+    pub(crate) fn new(keeps_pictures: bool) -> Self {
+        Self {
+            programs: Vec::new(),
+            checks: 0,
+            failures: Vec::new(),
+            captures: Vec::new(),
+            messages: Vec::new(),
+            times: Vec::new(),
+            probed: keeps_pictures.then(BTreeMap::new),
+            shows_something: false,
+        }
+    }
 
     /// Keeps a scene's compiled programs, and judges what it expects of their reflections.
     pub(crate) fn take_programs(&mut self, scene: &Scene, programs: &[Option<Arc<Program>>]) {

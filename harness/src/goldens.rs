@@ -42,6 +42,12 @@ pub(crate) fn is_golden(path: &Path) -> bool {
     files::has_extension(path, &["png", "exr"])
 }
 
+/// The number in `frame-3`, `frame-1-2.png` and the like, which are the goldens of a program's frames.
+#[cfg(feature = "cli")]
+pub(crate) fn frame_of(golden: &Path) -> Option<u32> {
+    golden.file_name()?.to_str()?.strip_prefix("frame-")?.split(['-', '.', '@']).next()?.parse().ok()
+}
+
 impl GoldenFolder {
     /// Lists `folder`. One that cannot be listed has no goldens, which fails its case.
     pub fn open(folder: &Path) -> Self {

@@ -89,6 +89,7 @@ impl Tester {
             project,
             goldens: Some(folder.into()),
             readable: vec![folder.into()],
+            is_program: false,
         };
         let mut run = self.run_cases(&[case], |_| Loaded::new(|| Ok(scene.clone())))?;
         for result in &mut run.cases {

@@ -126,6 +126,7 @@ fn find(paths: &[PathBuf], flags: &Flags) -> Result<(Vec<Case>, Programs), Stop>
             project,
             goldens: None,
             readable: found.readable.clone(),
+            is_program: false,
         });
         programs.insert(name, found);
     }

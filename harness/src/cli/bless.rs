@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::scratch::Scratch;
-use super::session::{ExecutionFlags, Progress, Selection, interrupt, lock};
+use super::session::{ExecutionFlags, Progress, Selection, filter, interrupt, lock};
 use super::{Exit, Stop, complain, print};
 use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
@@ -15,7 +15,7 @@ use crate::report::terminal::orphan_lines;
 use crate::runner::bless::{Scope, accept, prune};
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::{Event, Pool};
-use crate::runner::saved::SavedFolder;
+use crate::runner::saved::{SavedFolder, saved_programs};
 use crate::runner::schedule::Batch;
 use crate::runner::{Case, CaseResult, Status};
 
@@ -23,6 +23,9 @@ use crate::runner::{Case, CaseResult, Status};
 pub(super) struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// Accept the frames that `exec` saved under this name, and no scene's pictures unless a path is given; may be repeated
+    #[arg(long, conflicts_with_all = ["prune", "unseen"])]
+    name: Vec<String>,
     /// Write goldens for the device that drew them alone; WORDS are the part of its name to match
     #[arg(long, value_name = "WORDS", require_equals = true)]
     for_device: Option<Option<String>>,
@@ -41,8 +44,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
         let error = Diagnostic::in_file(out, "there is no such folder");
         return Err(Exit::Usage.with(error.help("--out names the output folder of an earlier run")));
     }
-    let (mut cases, out) = args.selection.resolve(&args.execution.shaders.flags())?;
-    cases.retain(|case| case.goldens.is_some());
+    let (cases, out) = args.cases()?;
     if cases.is_empty() {
         return Err(Exit::NothingChecked.because("no scene matched; scripts have no goldens"));
     }
@@ -60,6 +62,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let mut unvalidated = Vec::new();
     for case in &cases {
         match SavedFolder::open(&out, &case.saved_name()).record.render.filter(|_| !args.unseen) {
+            _ if case.is_program => {}
             None => unseen.push(case.clone()),
             Some(render) if validates && !render.validated => unvalidated.push(case.clone()),
             Some(_) => {}
@@ -78,6 +81,28 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
         unseen: unseen.iter().map(|case| case.name.as_str()).collect(),
     };
     blessing.accept_all(&cases, &drawn, &args.selection)
+}
+
+impl Args {
+    /// The cases that have goldens, and the output folder. With no path, those of programs that have saved frames too.
+    fn cases(&self) -> Result<(Vec<Case>, PathBuf), Stop> {
+        let (mut cases, out) = self.selection.discover(&self.execution.shaders.flags())?;
+        let is_whole = self.selection.paths.is_empty();
+        let mut programs = saved_programs(&out);
+        if let Some(name) = self.name.iter().find(|name| programs.iter().all(|case| case.name != **name)) {
+            return Err(Exit::NothingChecked.because(format!("`exec` has left no frame of `{name}` to accept")));
+        }
+        if !self.name.is_empty() {
+            programs.retain(|case| self.name.contains(&case.name));
+            cases.retain(|_| !is_whole);
+        } else if !is_whole || self.prune || self.unseen {
+            programs.clear();
+        }
+        cases.extend(programs);
+        filter(&mut cases, &self.selection.filter)?;
+        cases.retain(|case| case.goldens.is_some());
+        Ok((cases, out))
+    }
 }
 
 fn draw(pool: &mut Pool, cases: &[Case], save: bool, out: &Path) -> Result<Vec<CaseResult>, Stop> {
@@ -128,7 +153,9 @@ impl Blessing<'_> {
                 }
             }
         }
-        print(orphan_lines(&selection.orphans(cases, drawn)))?;
+        if cases.iter().any(|case| !case.is_program) {
+            print(orphan_lines(&selection.orphans(cases, drawn)))?;
+        }
         print(format!("{blessed} blessed, {unchanged} unchanged, {refused} refused, {skipped} skipped\n"))?;
         Ok(match (refused, blessed + unchanged) {
             (0, 0) => Exit::NothingChecked,

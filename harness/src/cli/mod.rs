@@ -7,6 +7,7 @@ mod bless;
 mod compare;
 mod compile;
 mod doctor;
+mod expectation_flags;
 mod init;
 mod misuse;
 mod report;
@@ -15,6 +16,7 @@ mod scratch;
 mod session;
 mod shader_flags;
 mod sign;
+mod tolerance_flags;
 #[cfg(feature = "window")]
 mod view;
 mod watch;

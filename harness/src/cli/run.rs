@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Instant;
 
+use super::expectation_flags::ExpectationFlags;
 use super::session::{ExecutionFlags, Progress, Selection, claim, filter, interrupt, spelt};
 use super::watch::watch;
 use super::{Exit, Stop, complain, print};
@@ -46,18 +47,8 @@ pub(super) struct Args {
     /// Audit each case as well: its faults fail the case, and the report has its tables
     #[arg(long, conflicts_with_all = ["watch", "via"])]
     audit: bool,
-    /// Lines of `name,Fail|Crash|Timeout|Skip`; any other status then fails the run
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Regular expressions, one a line, for cases not to run; may be repeated
-    #[arg(long, value_name = "FILE")]
-    skips: Vec<PathBuf>,
-    /// Regular expressions, one a line, for cases that may need a retry; may be repeated
-    #[arg(long, value_name = "FILE")]
-    flakes: Vec<PathBuf>,
-    /// How often an unexpected failure runs again, to tell whether it is a flake; with --watch, the default is 0
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES, default_value_if("watch", "true", "0"))]
-    retries: u32,
+    #[command(flatten)]
+    expectations: ExpectationFlags,
     #[command(flatten)]
     extras: Extras,
 }
@@ -77,10 +68,9 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
     });
     args.execution.against = args.against;
     let started = Instant::now();
-    let expectations = Expectations::read(args.baseline.as_deref(), &args.skips, &args.flakes)
-        .map_err(|error| Exit::Usage.with(error))?;
+    let expectations = args.expectations.read()?;
     let (mut cases, out) = args.selection.discover(&args.execution.shaders.flags())?;
-    let inputs: Vec<_> = args.baseline.iter().chain(&args.skips).chain(&args.flakes).cloned().collect();
+    let inputs = args.expectations.files();
     let destination = Destination { out: &out, extras: &args.extras, inputs: &inputs };
     let lock = (!args.list).then(|| claim(destination)).transpose()?;
 
@@ -94,7 +84,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         return if cases.is_empty() { Err(args.selection.nothing_matched()) } else { Ok(Exit::Passed) };
     }
 
-    let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries, save: true };
+    let batch = Batch { cases: &cases, expectations: &expectations, retries: args.retries(), save: true };
     if args.watch && !cases.is_empty() {
         drop(lock);
         return watch(&args.selection, &args.execution, &args.extras, batch, &out);
@@ -134,13 +124,17 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
 }
 
 impl Args {
+    fn retries(&self) -> u32 {
+        if self.watch { self.expectations.retries.unwrap_or(0) } else { self.expectations.retries() }
+    }
+
     /// What the shards of one run must agree on.
     fn settings(&self, project: &Project, expectations: &Expectations) -> BTreeMap<String, String> {
         let own = [
             ("--via", self.via.map(spelt)),
             ("--against", self.against.map(spelt)),
             ("--audit", self.audit.then(String::new)),
-            ("--retries", (self.retries != DEFAULT_RETRIES).then(|| self.retries.to_string())),
+            ("--retries", (self.retries() != DEFAULT_RETRIES).then(|| self.retries().to_string())),
         ];
         let given = own.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(expectations.digests());
         let mut settings = self.execution.settings(project);

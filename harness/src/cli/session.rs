@@ -110,6 +110,9 @@ enum ValidationFlag {
     Full,
 }
 
+/// In MiB.
+pub(super) const DEFAULT_MEMORY: NonZeroU64 = NonZeroU64::new(8192).unwrap();
+
 /// How cases are executed.
 #[derive(Clone, clap::Args)]
 pub(crate) struct ExecutionFlags {
@@ -126,7 +129,7 @@ pub(crate) struct ExecutionFlags {
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
     /// How much memory a worker may hold
-    #[arg(long, value_name = "MIB", default_value = "8192")]
+    #[arg(long, value_name = "MIB", default_value_t = DEFAULT_MEMORY)]
     memory: NonZeroU64,
     /// The Vulkan validation layer, whose errors fail a case
     #[arg(long, value_name = "MODE", default_value = "on")]
@@ -150,7 +153,7 @@ pub(crate) struct ExecutionFlags {
     pub keeps_pictures: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("a timeout is a number of seconds above 0")
 }

@@ -80,6 +80,14 @@ pub fn is_case(path: &Path) -> bool {
         && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(readable::SETTINGS_FILE))
 }
 
+/// That of a capture's folder.
+pub(crate) const CAPTURE_EXTENSION: &str = "capture";
+
+/// Whether `path` is named like the folder of a capture.
+pub(crate) fn is_capture(path: &Path) -> bool {
+    crate::files::has_extension(path, &[CAPTURE_EXTENSION])
+}
+
 /// What a file is to a search for cases.
 pub(crate) struct Outline {
     pub cases: Vec<Parameters>,

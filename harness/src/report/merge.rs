@@ -94,7 +94,7 @@ fn copy_pictures(case: &mut CaseResult, from: &Path, out: &Path) -> Result<(), D
     }
     target.record.render = source.record.render.take();
     if let (Some(_), Some(_), Some(argument)) = (&case.accept, &target.record.render, case.argument()) {
-        case.accept = Some(target.accept_command(&argument));
+        case.accept = Some(target.accept_command_at(&argument, case.program.as_ref().map(|_| &case.name)));
     }
     target.commit()
 }

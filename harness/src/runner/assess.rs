@@ -16,7 +16,7 @@ use crate::check::vacuous;
 use crate::emitter::{Diagnostic, Program};
 use crate::files;
 use crate::goldens::GoldenFolder;
-use crate::gpu::Message;
+use crate::gpu::{DeviceInfo, Message};
 use crate::harness::{Against, Capture, Execution, Harness};
 use crate::judge::{Evidence, Golden};
 use crate::picture::{Origin, Picture};
@@ -31,13 +31,30 @@ const MAX_GLSL_BYTES: usize = 64 << 10;
 /// A case that has been executed.
 pub(super) struct Assessor<'a> {
     pub case: &'a Case,
-    pub scene: &'a Scene,
-    pub harness: &'a Harness,
+    /// `None` for a program.
+    pub scene: Option<&'a Scene>,
+    pub drawer: Drawer<'a>,
     /// The files that it was made from.
     pub inputs: &'a BTreeSet<PathBuf>,
     pub flags: &'a Flags,
     /// A file changed after this may not be the one that was read.
     pub read_at: SystemTime,
+}
+
+/// What drew a case.
+#[derive(Clone, Copy)]
+pub(super) struct Drawer<'a> {
+    pub device: &'a DeviceInfo,
+    /// Whether the pictures that pass are wanted too.
+    pub keeps_pictures: bool,
+    /// Whether its programs went through another target.
+    pub is_translation: bool,
+}
+
+impl<'a> From<&'a Harness> for Drawer<'a> {
+    fn from(harness: &'a Harness) -> Self {
+        Self { device: harness.device(), keeps_pictures: harness.keeps_pictures, is_translation: harness.via.is_some() }
+    }
 }
 
 /// What a case's outputs are held to.
@@ -81,7 +98,7 @@ impl Assessor<'_> {
             }
             Standard::OpenGl(agreement) => take_agreement(agreement, &mut result),
         };
-        result.warnings.extend(vacuous::warnings(self.scene));
+        result.warnings.extend(self.scene.into_iter().flat_map(vacuous::warnings));
         if let Some(saved) = saved
             && let Err(error) = self.save(saved, execution, &mut judged, &mut result)
         {
@@ -107,7 +124,7 @@ impl Assessor<'_> {
     }
 
     fn other_evidence(&self, execution: &Execution) -> Option<Evidence> {
-        let script = self.case.goldens.is_none().then_some(self.scene);
+        let script = self.scene.filter(|_| self.case.goldens.is_none());
         Evidence::of_probes(execution).or_else(|| Evidence::of_programs(script?, execution))
     }
 
@@ -118,7 +135,7 @@ impl Assessor<'_> {
             return judged;
         };
         let confinement = self.flags.confinement(&self.case.readable);
-        let device = self.harness.device();
+        let device = self.drawer.device;
         let origin = Origin::new(&device.name, &device.driver);
         let mut names = HashSet::new();
         for capture @ Capture { name, picture, span, .. } in captures {
@@ -138,7 +155,7 @@ impl Assessor<'_> {
             match outcome {
                 Ok(evidence) => {
                     judged.evidence = Some(evidence);
-                    if self.harness.keeps_pictures {
+                    if self.drawer.keeps_pictures {
                         judged.passing.push(shown(None));
                     }
                 }
@@ -174,12 +191,12 @@ impl Assessor<'_> {
             result.images.push(image);
         }
         // A golden never comes from a translation.
-        if !judged.failing.is_empty() && self.harness.via.is_none() {
+        if !judged.failing.is_empty() && !self.drawer.is_translation {
             saved.record.render = Some(self.render(saved, &judged.failing, result));
         }
         saved.commit()?;
         if saved.record.render.is_some() && !result.has_faults() {
-            result.accept = Some(saved.accept_command(&self.case.argument()));
+            result.accept = Some(saved.accept_command(self.case));
         }
         Ok(())
     }
@@ -195,13 +212,14 @@ impl Assessor<'_> {
                 file,
             }
         };
-        let device = self.harness.device();
+        let device = self.drawer.device;
         Render {
             device: device.name.clone(),
             driver: device.driver.clone(),
             validated: device.layer.is_some(),
             objection: result.has_faults().then(|| result.reason()),
             rejected: false,
+            is_program: self.case.is_program,
             inputs: self.inputs.iter().map(|path| self.fingerprint(path)).collect(),
             flags: self.flags.portable(&self.case.project),
             pictures: failing.iter().map(candidate).collect(),

@@ -131,8 +131,14 @@ impl Loaded {
                     Some(agreement) => Standard::OpenGl(agreement),
                     None => Standard::Goldens(Unused::find(harness, case, &self.flags, &execution)),
                 };
-                let assessor =
-                    Assessor { case, scene, harness, inputs: &inputs, flags: &self.flags, read_at: self.read_at };
+                let assessor = Assessor {
+                    case,
+                    scene: Some(scene),
+                    drawer: (&*harness).into(),
+                    inputs: &inputs,
+                    flags: &self.flags,
+                    read_at: self.read_at,
+                };
                 let mut result = assessor.assess(&execution, standard, saved.as_mut());
                 if result.status == Status::Pass {
                     result.fingerprint = self.fingerprint(case, &execution.programs);

@@ -13,7 +13,8 @@ use super::orphans::{forget_flags, note_flags};
 use super::saved::{Candidate, Render, SavedFolder};
 use crate::emitter::Diagnostic;
 use crate::files;
-use crate::goldens::{GoldenFolder, device_words, file_stem, is_for_device, is_golden};
+use crate::formats::is_capture;
+use crate::goldens::{GoldenFolder, device_words, file_stem, frame_of, is_for_device, is_golden};
 use crate::judge::Golden;
 use crate::picture::{Origin, Picture, Stored};
 use crate::project::{Flags, GOLDENS_FOLDER, Project, SCENES_FOLDER};
@@ -34,19 +35,20 @@ pub(crate) enum Scope {
 /// or if the pictures were drawn with other flags.
 pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut saved = SavedFolder::open(out, &case.saved_name());
-    let is_other = |render: &&Render| render.flags != flags.portable(&case.project);
+    let is_other = |render: &&Render| !case.is_program && render.flags != flags.portable(&case.project);
     if let Some(render) = saved.record.render.as_ref().filter(is_other) {
         let words = render.flags.words(&case.project.root);
         let words = if words.is_empty() { " none" } else { &words };
         let error = Diagnostic::new(format!("its saved render was drawn with other shader flags:{words}"));
-        return Err(error.help(format!("run it again, or accept that one: {}", saved.accept_command(&case.argument()))));
+        return Err(error.help(format!("run it again, or accept that one: {}", saved.accept_command(case))));
     }
     let (Some(render), Some(folder)) = (saved.record.render.take(), &case.goldens) else {
         return Ok(Vec::new());
     };
     for (input, digest) in &render.inputs {
         let path = case.project.root.join(input);
-        if files::digest(&path) != *digest {
+        // The pictures of a program may be accepted where it has not been built.
+        if files::digest(&path) != *digest && (path.exists() || !case.is_program) {
             return Err(stale(case, &path));
         }
     }
@@ -75,7 +77,10 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
 
 fn stale(case: &Case, changed: &Path) -> Diagnostic {
     Diagnostic::new(format!("its saved render is stale: {} has changed since", files::shortened(changed).display()))
-        .help(format!("look at a new one first: shaderproof run {}", files::shell_word(&case.argument())))
+        .help(match case.is_program {
+            true => "look at a new one first: run `shaderproof exec` again".into(),
+            false => format!("look at a new one first: shaderproof run {}", files::shell_word(&case.argument())),
+        })
 }
 
 struct Replacement {
@@ -150,7 +155,9 @@ pub(crate) fn goldens_without_scene(paths: &[PathBuf], cases: &[Case]) -> Vec<Pa
             let is_given = scenes.homes(owner).iter().any(|home| given.iter().any(|given| home.starts_with(given)));
             // A scene that was not asked for, or whose matrix cannot be read, keeps all of its goldens.
             let mut has_scene = || scenes.has(folder) || (scenes.has(owner) && owner != folder);
-            if is_given && !in_use.contains(folder) && (of_matrices.contains(owner) || !has_scene()) {
+            // Nothing here knows which programs `exec` is run on.
+            let is_programs = folder.parent() == Some(&top) && !is_capture(folder) && frame_of(golden.path()).is_some();
+            if is_given && !is_programs && !in_use.contains(folder) && (of_matrices.contains(owner) || !has_scene()) {
                 orphans.push(golden.into_path());
             }
         }

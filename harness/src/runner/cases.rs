@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::files;
 use crate::formats::{self, Parameters};
 use crate::project::{Flags, Project};
+#[cfg(feature = "cli")]
+use crate::readable;
 
 /// Past this, the name of a combination's golden folder ends in a hash.
 const MAX_FOLDER_BYTES: usize = 100;
@@ -26,15 +28,44 @@ pub(crate) struct Case {
     pub goldens: Option<PathBuf>,
     /// The folders that it may read, besides the include folders of the command line.
     pub readable: Vec<PathBuf>,
+    /// Whether `exec` runs it. Its `path` is then its golden folder.
+    pub is_program: bool,
 }
 
 impl Case {
+    /// The frames of a program, in the project of the current folder.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_program(name: &str) -> Self {
+        let here = files::absolute(Path::new(""));
+        let root = readable::project_root(&here).or_else(|| readable::future_project_root(&here));
+        let root = root.unwrap_or(here);
+        let goldens = root.join(readable::GOLDENS_FOLDER).join(name);
+        Self {
+            name: name.into(),
+            path: files::shortened(&goldens),
+            parameters: Parameters::default(),
+            goldens: Some(goldens),
+            readable: readable::opened_by(&root),
+            project: Project { root },
+            is_program: true,
+        }
+    }
+
+    /// The capture `scenes/NAME.capture` of that project, which need not exist.
+    #[cfg(all(feature = "cli", target_os = "linux"))]
+    pub(crate) fn of_capture(name: &str) -> Self {
+        let folder = format!("{name}.{}", formats::CAPTURE_EXTENSION);
+        let case = Self::of_program(&folder);
+        let name = format!("{}/{folder}", readable::SCENES_FOLDER);
+        Self { path: case.project.root.join(&name), name, is_program: false, ..case }
+    }
+
     /// The name that its pictures are saved under. A scene's first golden makes a project and so may
     /// rename it, but this stays.
     pub(crate) fn saved_name(&self) -> String {
-        let whole = self.goldens.as_ref().map(|_| files::absolute(&self.argument()));
+        let whole = self.goldens.as_ref().filter(|_| !self.is_program).map(|_| files::absolute(&self.argument()));
         let from_root = whole.and_then(|whole| whole.strip_prefix(&self.project.root).ok().map(files::slashed));
-        from_root.filter(|path| path.len() > self.name.len()).unwrap_or_else(|| self.name.clone())
+        from_root.filter(|path| path.ends_with(&self.name)).unwrap_or_else(|| self.name.clone())
     }
 
     /// What names it, and no other case of its file, on a command line.

@@ -114,7 +114,8 @@ pub(crate) fn searched_folders(paths: &[PathBuf]) -> Vec<PathBuf> {
 fn search(given: &Path, readable: &[PathBuf], found: &mut BTreeMap<PathBuf, Case>) -> Result<(), Diagnostic> {
     let metadata = given.metadata().map_err(|error| files::cannot_read(given, &error))?;
     let whole = files::absolute(given);
-    let base = if metadata.is_dir() { &whole } else { whole.parent().unwrap_or(&whole) };
+    let is_folder = metadata.is_dir() && !formats::is_capture(&whole);
+    let base = if is_folder { &whole } else { whole.parent().unwrap_or(&whole) };
     let mut projects = HashMap::new();
     let mut add = |path: PathBuf, whole: PathBuf| {
         let folder = whole.parent().unwrap_or(base);
@@ -132,14 +133,20 @@ fn search(given: &Path, readable: &[PathBuf], found: &mut BTreeMap<PathBuf, Case
             project,
             goldens,
             readable: readable.into(),
+            is_program: false,
         });
     };
-    if !metadata.is_dir() {
+    if !is_folder {
         add(given.into(), whole.clone());
         return Ok(());
     }
-    for entry in WalkDir::new(given).follow_links(true).into_iter().filter_entry(is_searched) {
+    let mut entries = WalkDir::new(given).follow_links(true).into_iter().filter_entry(is_searched);
+    while let Some(entry) = entries.next() {
         let path = match entry {
+            Ok(entry) if entry.file_type().is_dir() && formats::is_capture(entry.path()) => {
+                entries.skip_current_dir();
+                entry.into_path()
+            }
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) => entry.into_path(),
             Err(error) if error.loop_ancestor().is_some() => continue,
@@ -178,10 +185,14 @@ fn is_hidden(name: &OsStr) -> bool {
 }
 
 /// `ROOT/scenes/a/b.toml` keeps its goldens in `ROOT/golden-images/a/b`.
+///
+/// A capture keeps its extension there, since `exec` may have the folder of the bare name.
 pub(super) fn golden_folder(project: &Project, scene: &Path) -> Option<PathBuf> {
-    let from_root = scene.strip_prefix(&project.root).ok().filter(|_| files::has_extension(scene, &["toml"]))?;
+    let is_capture = formats::is_capture(scene);
+    let from_root =
+        scene.strip_prefix(&project.root).ok().filter(|_| is_capture || files::has_extension(scene, &["toml"]))?;
     let inner = from_root.strip_prefix(SCENES_FOLDER).unwrap_or(from_root);
-    let last = files::safe_name(&inner.file_stem()?.to_string_lossy());
+    let last = files::safe_name(&if is_capture { inner.file_name()? } else { inner.file_stem()? }.to_string_lossy());
     Some(project.root.join(GOLDENS_FOLDER).join(inner.parent()?).join(last))
 }
 

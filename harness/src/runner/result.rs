@@ -111,6 +111,12 @@ pub struct CaseResult {
     /// Its tables and findings, if it was audited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Box<Audit>>,
+    /// The name of the program that `exec` or `capture` ran. `driver_output` is then what that printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+    /// The folders in which its failing frames are kept as captures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub captures: Vec<PathBuf>,
     /// Whether `--changed` passed it over, since all that it depends on is as it was when it passed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchanged: bool,
@@ -193,6 +199,8 @@ impl CaseResult {
             inputs: Vec::new(),
             orphans: Vec::new(),
             audit: None,
+            program: None,
+            captures: Vec::new(),
             unchanged: false,
             fingerprint: None,
         }
@@ -299,9 +307,10 @@ impl CaseResult {
         }
         lines.extend(self.orphans.iter().map(|golden| orphaned(golden)));
         if !self.driver_output.is_empty() {
-            lines.push("the driver printed:".into());
+            lines.push(format!("{} printed:", self.program.as_deref().unwrap_or("the driver")));
             lines.extend(self.driver_output.lines().map(|line| format!("| {line}")));
         }
+        lines.extend(self.captures.iter().map(|folder| format!("its frame is kept in {}", folder.display())));
         lines.extend(self.accept.as_ref().map(|command| format!("to accept: {command}")));
         printable(&lines.join("\n"))
     }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::default_out;
 use super::result::ImageResult;
+use super::{Case, default_out};
 use crate::against::Pair;
 use crate::check::golden::{Mismatch, diff_png};
 use crate::emitter::Diagnostic;
@@ -52,6 +52,9 @@ pub(crate) struct Render {
     /// The compiler flags that they were drawn with, as [`Flags::portable`] gives them.
     #[serde(default)]
     pub flags: Flags,
+    /// Whether a program drew them, under `exec`.
+    #[serde(default)]
+    pub is_program: bool,
     pub pictures: Vec<Candidate>,
 }
 
@@ -190,8 +193,16 @@ impl SavedFolder {
     }
 
     /// The command that makes goldens of the pictures saved here.
-    pub fn accept_command(&self, scene: &Path) -> String {
-        let mut command = format!("shaderproof bless {}", files::shell_word(scene));
+    pub fn accept_command(&self, case: &Case) -> String {
+        self.accept_command_at(&case.argument(), case.is_program.then_some(&case.name))
+    }
+
+    /// The same for the case at `scene`, which is that of the `program` of this name if one is given.
+    pub fn accept_command_at(&self, scene: &Path, program: Option<&String>) -> String {
+        let mut command = match program {
+            Some(name) => format!("shaderproof bless --name {}", files::shell_word(name.as_ref())),
+            None => format!("shaderproof bless {}", files::shell_word(scene)),
+        };
         if let Some(render) = &self.record.render {
             command += &render.flags.words(&Project::find(scene).map(|project| project.root).unwrap_or_default());
         }
@@ -215,6 +226,16 @@ impl SavedFolder {
         files::keep_inside(&self.out, &self.out.join(&self.prefix))?;
         files::write(&self.path(file), bytes)
     }
+}
+
+/// The programs whose frames await a decision in an output folder.
+#[cfg(feature = "cli")]
+pub(crate) fn saved_programs(out: &Path) -> Vec<Case> {
+    let entries = fs::read_dir(out.join(IMAGES_FOLDER)).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| SavedFolder::open(out, name).record.render.is_some_and(|render| render.is_program));
+    names.sort();
+    names.iter().map(|name| Case::of_program(name)).collect()
 }
 
 /// The command that makes the file `actual` the golden.

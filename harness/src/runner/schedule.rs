@@ -181,6 +181,7 @@ pub(super) mod tests {
             project,
             goldens: None,
             readable: Vec::new(),
+            is_program: false,
         }
     }
 

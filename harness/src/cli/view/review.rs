@@ -6,6 +6,7 @@ use super::{accept_shown, decide, show};
 use crate::cli::session::ExecutionFlags;
 use crate::cli::{Exit, Stop, print};
 use crate::files;
+use crate::formats::CAPTURE_EXTENSION;
 use crate::project::Flags;
 use crate::project::Project;
 use crate::report::{RESULTS_FILE, json};
@@ -35,8 +36,9 @@ pub(super) fn run(display: Display, out: &Path, execution: &ExecutionFlags) -> R
     }
     // A case whose pictures have been accepted since has nothing left to decide.
     let is_open = |case: &CaseResult| {
-        let was_acceptable =
-            case.accept.is_some() && files::has_extension(split_parameters(&case.name).0.as_ref(), &["toml"]);
+        let was_acceptable = case.accept.is_some()
+            && (case.program.is_some()
+                || files::has_extension(split_parameters(&case.name).0.as_ref(), &["toml", CAPTURE_EXTENSION]));
         case.standing() == Standing::Failed
             && !(was_acceptable && SavedFolder::open(out, case.saved_name()).record.render.is_none())
     };
@@ -74,6 +76,9 @@ impl Review<'_> {
     /// The scene on show. The run may have been started in another folder, or on another machine.
     fn scene(&self) -> Option<Case> {
         let result = &self.failures[self.at].0;
+        if result.program.is_some() {
+            return Some(Case::of_program(&result.name));
+        }
         let projects = [Path::new(""), self.out].into_iter().filter_map(Project::find);
         let paths = projects.map(|project| project.root.join(&result.name)).chain(result.argument());
         paths.filter_map(|path| discover(&[path], &self.flags).ok()?.pop()).find(|case| case.goldens.is_some())
