@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::reserved::{is_keyword, is_later_function};
+use super::reserved::{is_keyword, is_later_function, is_layout_word};
 use crate::front::glsl::ParsedStage;
 use crate::link::{Gathered, leaves};
 use crate::syntax::{Struct, Symbol, SymbolId, SymbolKind, Ty};
@@ -47,8 +47,10 @@ impl<'a> Names<'a> {
             let name = symbol.name.text;
             let is_confusable = match symbol.kind {
                 SymbolKind::Function { version, .. } => {
-                    is_later_function(name, version) && !(has_extensions && builtins.contains(name))
+                    let is_later = is_later_function(name, version) && !(has_extensions && builtins.contains(name));
+                    is_later || names.made.contains_key(name)
                 }
+                SymbolKind::Struct if is_layout_word(name) => true,
                 _ => symbol.global && (builtins.contains(name) || names.made.contains_key(name)),
             };
             let must_change = symbol.clashes || is_confusable || is_reserved(name) || introduced.contains(name);
@@ -164,7 +166,7 @@ impl<'a> Names<'a> {
     /// A name for what only another stage declares. It might be that of a built-in that we call.
     fn foreign(&mut self, name: &str) -> String {
         let is_called = name.starts_with("texture") || name.starts_with("atomic");
-        if is_reserved(name) || is_called { self.replacement(name) } else { self.fresh(name) }
+        if is_reserved(name) || is_called || is_layout_word(name) { self.replacement(name) } else { self.fresh(name) }
     }
 
     /// Gives a symbol a new name, for all its uses.

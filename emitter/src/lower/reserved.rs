@@ -67,6 +67,12 @@ pub(super) fn is_keyword(word: &str) -> bool {
     WORDS.contains(word) || Ty::builtin(word).is_some()
 }
 
+/// Whether it may stand in a layout that the output has. glslang takes no struct's name there.
+pub(super) fn is_layout_word(word: &str) -> bool {
+    ["set", "binding", "location", "component", "index", "offset", "std140", "std430", "row_major", "column_major"]
+        .contains(&word)
+}
+
 /// Whether Vulkan GLSL has a built-in function of this name, and `version` has none.
 pub(super) fn is_later_function(name: &str, version: Version) -> bool {
     static FIRST: LazyLock<HashMap<&str, (u32, u32)>> = LazyLock::new(|| {

@@ -38,7 +38,8 @@ impl<'a> Parser<'a> {
             | "precise" | "coherent" | "volatile" | "restrict" | "readonly" | "writeonly" => Qualifier::Word,
             _ => return None,
         };
-        self.scopes.lookup(word).is_none().then_some(qualifier)
+        let names_a_block = self.ahead(1) == "{" && !is_always_keyword(word);
+        (self.scopes.lookup(word).is_none() && !names_a_block).then_some(qualifier)
     }
 
     pub(super) fn qualifiers(&mut self) -> Parsed<Qualifiers<'a>> {

@@ -36,6 +36,19 @@ fn later_keywords_are_renamed_in_the_code_but_not_the_reflection() {
 }
 
 #[test]
+fn names_may_be_those_that_the_translation_writes() {
+    let program = compile(&[(
+        Fragment,
+        "#version 150\nstruct set { float x; }; struct location { set inner; }; uniform location where;
+        uniform patch { float scale; }; out vec4 color;
+        vec4 _Globals(float x) { return vec4(x); }
+        void main() { color = _Globals(where.inner.x * scale); }",
+    )]);
+    assert_eq!(loose_uniforms(&program)[0].ty.to_string(), "location");
+    assert!(resource(&program, "patch").used);
+}
+
+#[test]
 fn another_stages_uniform_hides_nothing() {
     let program = compile(&[
         (Vertex, "struct L { int i; }; float gain = 2.0; void main() { gl_Position = vec4(length(vec2(gain))); }"),

@@ -25,7 +25,7 @@ const NAMES: [(u32, u32, &str); 13] = [
     (130, 300, "noperspective common partition active filter image2D samplerBuffer"),
     (140, 300, "inverse determinant layout"),
     (150, 300, "floatBitsToInt EmitVertex sampler2DMS"),
-    (400, 300, "sample patch subroutine dmat2 packHalf2x16"),
+    (400, 300, "sample patch subroutine packHalf2x16"),
     (400, 310, "fma frexp ldexp bitCount findLSB precise textureGather barrier"),
     (420, 300, "coherent restrict readonly writeonly resource atomic_uint"),
     (420, 310, "buffer shared imageLoad imageSize atomicAdd"),
@@ -89,5 +89,11 @@ impl Names {
         self.count += 1;
         let awkward = if dice.one_in(2) { self.awkward.pop() } else { None };
         awkward.map_or_else(|| format!("n{}", self.count), str::to_owned)
+    }
+
+    /// The emitter keeps one name of a block for itself.
+    pub fn next_block(&mut self, dice: &mut Dice) -> String {
+        let name = self.next(dice);
+        if name == "_Globals" { self.next(dice) } else { name }
     }
 }

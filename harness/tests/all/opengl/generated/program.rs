@@ -49,6 +49,10 @@ impl Generator {
         self.names.next(&mut self.dice)
     }
 
+    pub fn block_name(&mut self) -> String {
+        self.names.next_block(&mut self.dice)
+    }
+
     fn stages(&mut self) -> [String; 2] {
         let mut vertex = Stage::default();
         let mut fragment = Stage::default();
@@ -94,6 +98,8 @@ impl Generator {
             if is_legacy && index == 0 {
                 name = self.dice.pick(&["gl_Color", "gl_MultiTexCoord0", "gl_MultiTexCoord3"]).into();
                 ty = Numeric { scalar: Scalar::Float, rows: 4, columns: 1 };
+                // Only a mention declares it.
+                vertex.body += &format!("    {name};\n");
             } else if self.version.has(330, 300) && !is_legacy && self.dice.one_in(3) {
                 declarations.push(format!("layout(location = {}) in {} {name};\n", 4 * index, ty.name()));
             } else {

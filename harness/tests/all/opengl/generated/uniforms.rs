@@ -61,6 +61,16 @@ impl Generator {
         }
     }
 
+    /// Mesa 22.3 misplaces the fields of a struct with doubles outside a block, so there is none.
+    fn loose_type(&mut self, most_samplers: usize) -> Type {
+        loop {
+            let ty = self.small_type(most_samplers);
+            if !ty.vectors("").iter().any(|(path, vector)| path.contains('.') && vector.scalar == Scalar::Double) {
+                return ty;
+            }
+        }
+    }
+
     /// Has the scene set all of a variable, and gives a `vec4` for each part. The scene knows it as `bound`.
     fn bind(&mut self, ty: &Type, variable: &str, bound: &str) -> Vec<String> {
         let mut values = Vec::new();
@@ -89,7 +99,7 @@ impl Generator {
     fn loose(&mut self, index: usize) -> Uniform {
         let name = self.name();
         if self.version.has(120, NEVER) && self.dice.one_in(4) {
-            let ty = self.small_type(0);
+            let ty = self.loose_type(0);
             let declaration = format!("uniform {} = {};\n", ty.declare(&name), ty.constant(&mut self.dice));
             let values = match self.dice.one_in(3) {
                 true => self.bind(&ty, &name, &name),
@@ -97,7 +107,7 @@ impl Generator {
             };
             return Uniform { declaration, values };
         }
-        let ty = self.small_type(2);
+        let ty = self.loose_type(2);
         let mut values = self.bind(&ty, &name, &name);
         let mut declaration = format!("uniform {}", ty.declare(&name));
         if self.version.has(430, 310) && self.dice.one_in(4) {
@@ -116,7 +126,7 @@ impl Generator {
             openings.extend(["layout(std430) readonly buffer", "layout(std430, row_major) buffer", "buffer"]);
         }
         let opening = self.dice.pick(&openings);
-        let block = self.name();
+        let block = self.block_name();
         let instance = (self.version.has(150, 300) && self.dice.one_in(2)).then(|| self.name());
         let elements = if instance.is_some() && self.dice.one_in(3) { vec!["[0]", "[1]"] } else { vec![""] };
 
