@@ -28,7 +28,7 @@ const NAMES: [(u32, u32, &str); 13] = [
     (400, 300, "sample patch subroutine packHalf2x16"),
     (400, 310, "fma frexp ldexp bitCount findLSB precise textureGather barrier"),
     (420, 300, "coherent restrict readonly writeonly resource atomic_uint"),
-    (420, 310, "buffer shared imageLoad imageSize atomicAdd"),
+    (420, 310, "buffer shared imageLoad imageSize"),
     (450, NEVER, "dFdxFine textureSamples"),
     // Vulkan's words, and those of its extensions.
     (NEVER, NEVER, "sampler samplerShadow subpassInput subpassLoad texture2DMS itexture2D textureBuffer VULKAN"),
