@@ -45,6 +45,7 @@ mod cache;
 mod compiler;
 mod files;
 mod front;
+pub mod function;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;

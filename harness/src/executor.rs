@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::check::golden::{self, Mismatch};
-use crate::check::{buffer, probe, uniforms};
+use crate::check::{buffer, calls, probe, uniforms};
 use crate::emitter::source::Span;
 use crate::emitter::{Diagnostic, Program};
 use crate::gpu::{Message, PassTime};
@@ -232,7 +232,15 @@ impl Execution {
                     let from_top = read.origin == RowOrigin::Picture;
                     probe::pixels(raster, seen.bytes, rect, from_top, expected, margins, linear)
                 }
-                (Test::Golden { .. } | Test::Pixels { .. }, None) => Err("is not an image".into()),
+                (Test::Calls(table), Some(raster)) => {
+                    let results = probe::picture(raster, seen.bytes);
+                    let room = Self::MAX_FAILURES.saturating_sub(self.failures.len());
+                    let failures = calls::failures(table, &results).take(room);
+                    self.failures.extend(failures.map(|diagnostic| ProbeFailure { diagnostic, picture: None }));
+                    self.checks += table.rows.len();
+                    continue;
+                }
+                (Test::Golden { .. } | Test::Pixels { .. } | Test::Calls(_), None) => Err("is not an image".into()),
                 (Test::Values { fields, comparison, expected }, _) => {
                     probe::values(&seen.counted(), fields, comparison, expected)
                 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use super::outputs::{Content, Output};
 use crate::check::golden::Mismatch;
-use crate::check::probe;
+use crate::check::{calls, probe};
 use crate::emitter::Diagnostic;
 use crate::executor::Execution;
 use crate::judge::{Evidence, Golden};
 use crate::picture::Picture;
 use crate::resolve::{Contents, Raster};
-use crate::scene::{RowOrigin, Tolerance};
+use crate::scene::{CallProbe, RowOrigin, Tolerance};
 
 /// One image, as each drew it.
 pub(crate) struct Pair {
@@ -63,7 +63,11 @@ impl Agreement {
         self.checks += 1;
         match output.content {
             Content::Image(raster, origin) => {
-                self.pictures(output, picture(raster, origin, opengl), picture(raster, origin, vulkan));
+                let [opengl, vulkan] = [opengl, vulkan].map(|contents| picture(raster, origin, contents));
+                match output.calls {
+                    Some(table) => self.calls(table, &opengl, &vulkan),
+                    None => self.pictures(output, opengl, vulkan),
+                }
             }
             Content::Buffer(layouts) => {
                 match Evidence::of_twin_buffers(layouts, opengl.bytes, vulkan.bytes, output.tolerance.margin) {
@@ -74,6 +78,15 @@ impl Agreement {
                     }
                 }
             }
+        }
+    }
+
+    /// The rows say how near is near enough, so they must hold on both. Vulkan's failures are reported already.
+    fn calls(&mut self, table: &CallProbe, opengl: &Picture, vulkan: &Picture) {
+        if calls::failures(table, vulkan).next().is_none() {
+            let on_opengl =
+                |error: Diagnostic| Diagnostic { message: format!("on OpenGL, {}", error.message), ..error };
+            self.problems.extend(calls::failures(table, opengl).take(Execution::MAX_FAILURES).map(on_opengl));
         }
     }
 

@@ -7,7 +7,7 @@ use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Access;
 use crate::emitter::source::Span;
 use crate::resolve::{Action, Feed, Inputs, Op, Raster, Read, Resolved, Source, Test};
-use crate::scene::{Aspect, BufferId, ImageId, RowOrder, RowOrigin, Surface, Tolerance};
+use crate::scene::{Aspect, BufferId, CallProbe, ImageId, RowOrder, RowOrigin, Surface, Tolerance};
 
 /// One source at one read.
 pub(super) struct Output<'o> {
@@ -19,6 +19,8 @@ pub(super) struct Output<'o> {
     pub has_golden: bool,
     /// The scene says that it differs, and why.
     pub is_exempt: bool,
+    /// The table of calls whose results it holds.
+    pub calls: Option<&'o CallProbe>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +86,7 @@ impl Outputs {
         }
     }
 
-    pub fn describe<'o>(&'o self, resolved: &'o Resolved, read: &Read, source: Source) -> Output<'o> {
+    pub fn describe<'o>(&'o self, resolved: &'o Resolved, read: &'o Read, source: Source) -> Output<'o> {
         let scene = resolved.scene;
         let own_tolerance = self.tolerances.get(&source).copied();
         let mut tolerance = own_tolerance.unwrap_or(scene.against.tolerance);
@@ -116,13 +118,14 @@ impl Outputs {
             span: self.writers.get(&source).unwrap_or(declared),
             content,
             tolerance,
+            calls: calls_in(read, source),
             has_golden: own_tolerance.is_some(),
         }
     }
 
     fn note_goldens(&mut self, read: &Read) {
         for check in &read.checks {
-            if let Test::Golden { tolerance, .. } = &check.test {
+            if let Test::Golden { tolerance, .. } | Test::BufferGolden { tolerance, .. } = &check.test {
                 self.tolerances.insert(read.sources[check.subject.source], *tolerance);
             }
         }
@@ -199,6 +202,15 @@ fn golden_name(read: &Read, source: Source, content: Content) -> Option<String> 
     read.checks.iter().filter(|check| read.sources[check.subject.source] == source).find_map(|check| {
         match &check.test {
             Test::Golden { name, .. } if check.subject.raster?.height == whole.height => Some(name.clone()),
+            _ => None,
+        }
+    })
+}
+
+fn calls_in(read: &Read, source: Source) -> Option<&CallProbe> {
+    read.checks.iter().filter(|check| read.sources[check.subject.source] == source).find_map(|check| {
+        match &check.test {
+            Test::Calls(table) => Some(&**table),
             _ => None,
         }
     })

@@ -1,7 +1,7 @@
 //! Compares a buffer as OpenGL and as Vulkan left it, by what shaders take it to hold.
 
 use crate::emitter::reflection::{Block, Scalar};
-use crate::resolve::Part;
+use crate::resolve::BufferLayout;
 use crate::scene::Margin;
 use crate::texel::{Format, Number};
 
@@ -56,13 +56,12 @@ pub(crate) fn difference(layouts: &[Layout], opengl: &[u8], vulkan: &[u8], margi
 
 impl Comparison<'_> {
     fn block(&mut self, block: &Block, start: u64) {
-        let end = (self.vulkan.len() as u64).saturating_sub(start);
-        for leaf in Part::all_leaves(block) {
-            let fields = leaf.fields(usize::MAX);
-            for element in leaf.element_offsets(end) {
-                let moved = element - leaf.offset;
-                for &(scalar, offset) in &fields {
-                    self.number(scalar, start + offset + moved, || format!("`{}`", element_path(block, &leaf, moved)));
+        let size = self.vulkan.len() as u64;
+        let layout = BufferLayout { size, block: Some((block.clone(), start)), addresses: Vec::new() };
+        for leaf in layout.leaves() {
+            for &element in &leaf.starts {
+                for (index, &(scalar, offset)) in leaf.components.iter().enumerate() {
+                    self.number(scalar, element + offset, || format!("`{}`", leaf.name(element, index)));
                 }
             }
         }
@@ -100,15 +99,4 @@ impl Comparison<'_> {
             self.first = Some(Finding { offset, place: place(), opengl, vulkan });
         }
     }
-}
-
-/// The path of the element that lies so many bytes after `leaf`, which is the first of its arrays.
-fn element_path(block: &Block, leaf: &Part, mut bytes: u64) -> String {
-    let mut position = leaf.position.clone();
-    for (index, array) in position.indices.iter_mut().zip(&leaf.arrays) {
-        let stride = u64::from(array.stride.max(1));
-        *index = (bytes / stride) as u32;
-        bytes %= stride;
-    }
-    Part::at(block, &position).path
 }

@@ -50,6 +50,10 @@ impl Checker<'_, '_> {
                 let test = self.values(probe)?;
                 self.add(subject, |_| test);
             }
+            Check::Calls(probe) => {
+                let subject = self.image(&probe.plane)?;
+                self.add(subject, |_| Test::Calls(Arc::clone(probe)));
+            }
             Check::Alike(a, b, metric) => {
                 let subject = self.subject(a)?;
                 let other = self.subject(b)?;

@@ -393,6 +393,7 @@ pub enum Test {
         comparison: Comparison,
         expected: Vec<Number>,
     },
+    Calls(Arc<scene::CallProbe>),
     Alike(Readback, BufferMetric),
     /// `blank` is what the image would hold if every draw had missed it.
     Golden {

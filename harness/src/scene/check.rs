@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BufferId, Data, FramebufferId, Plane, Rect};
+use super::{BufferId, CallProbe, Data, FramebufferId, Plane, Rect};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Scalar;
 use crate::texel::{Aspect, Encoding, Format, Number};
@@ -14,6 +14,8 @@ pub enum Check {
     Pixels(PixelProbe),
     /// Numbers in a buffer or image compare as given.
     Values(ValueProbe),
+    /// A function gives what the rows of a table expect.
+    Calls(std::sync::Arc<CallProbe>),
     /// Two buffers or images of one size are alike.
     Alike(Data, Data, BufferMetric),
     /// An image matches the golden of this name.

@@ -4,6 +4,7 @@
 //! and makes no Vulkan call. Names are resolved later, against the reflection.
 
 mod bind;
+mod calls;
 mod check;
 mod draw;
 mod opengl;
@@ -24,6 +25,7 @@ use crate::emitter::source::{Span, Spanned};
 use crate::emitter::{Diagnostic, Options, ProgramSource};
 
 pub use bind::{Bind, BindTarget, BufferView, Descriptor, TextureView, UnitKind, Value};
+pub use calls::{CallProbe, CallRow};
 pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, ValueProbe, ValuesAt};
 pub use draw::{
     Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect, Stream,

@@ -153,6 +153,7 @@ impl Handles<'_> {
     fn check(&self, check: &Check) -> Result {
         match check {
             Check::Pixels(probe) => self.image_ref(&probe.plane.image),
+            Check::Calls(probe) => self.image_ref(&probe.plane.image),
             Check::Values(probe) => self.data(&probe.data),
             Check::Alike(a, b, _) => self.data(a).and(self.data(b)),
             Check::Golden(_, plane, _) => self.image_ref(&plane.image),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-const EMITTER: &str = "stack source reflection reading program syntax spirv front link lower back translate opengl files \
+const EMITTER: &str = "stack source reflection reading program syntax spirv front link lower back translate function opengl files \
     cache compiler target reflection::json build_script fuzzing";
 const HARNESS: &str = "emitter files parallel texel scene stand_ins picture goldens readable formats project resolve plan check gpu executor gl via trial harness \
     judge against audit runner report window testing cli fuzzing";

@@ -4,6 +4,7 @@ mod audit;
 mod blessing;
 #[cfg(unix)]
 mod browser;
+mod calls;
 mod compare;
 mod compile;
 #[cfg(unix)]

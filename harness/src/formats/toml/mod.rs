@@ -3,6 +3,7 @@
 
 mod bind;
 mod buffer;
+mod call;
 mod document;
 mod draw;
 mod each;
@@ -184,10 +185,11 @@ pub(super) fn outline(path: &Path, confinement: impl FnOnce() -> Confinement) ->
     Ok(outline)
 }
 
-/// Whether a scene file, or one that it extends, has a `[[pass]]`.
+/// Whether a scene file, or one that it extends, has a `[[pass]]` or a `[[call]]`.
 pub(crate) fn has_passes(path: &Path, confinement: &Confinement) -> bool {
     let document = SourceFile::read(path).and_then(|file| Document::read(&file, Some(confinement)));
-    document.is_ok_and(|document| document.keys().is_ok_and(|keys| keys.contains_key("pass")))
+    document
+        .is_ok_and(|document| document.keys().is_ok_and(|keys| keys.contains_key("pass") || keys.contains_key("call")))
 }
 
 fn parse_within(
@@ -208,9 +210,14 @@ fn parse_within(
     let resources = Resources::take(&mut root)?;
     let mut passes = root.list("pass")?;
     let expectations = root.list("expect")?;
+    let calls = root.list("call")?;
     let start = root.finish()?;
-    if passes.is_empty() {
-        return Err(start.error("the scene has no `[[pass]]`"));
+    if passes.is_empty() && calls.is_empty() {
+        return Err(start.error("the scene has no `[[pass]]`, and no `[[call]]`"));
+    }
+
+    if let Some(expectation) = expectations.first().filter(|_| passes.is_empty()) {
+        return Err(expectation.span.error("an `[[expect]]` checks a `[[pass]]`, and the scene has none"));
     }
 
     let golden_key = keys.golden.as_ref().map_or(start, |golden| file.span(golden.range()));
@@ -219,14 +226,16 @@ fn parse_within(
     builder.read_resources(resources)?;
     passes.iter_mut().try_for_each(|pass| shared_draws.add_to(file, pass))?;
     builder.read_passes(passes)?;
+    let call_steps = calls.into_iter().map(|table| builder.call(table)).collect::<Result<Vec<_>, _>>()?.concat();
     let last_checks = builder.resource_goldens()?;
-    if expectations.is_empty() && last_checks.is_empty() && builder.passes.iter().all(|pass| pass.checks.is_empty()) {
+    let has_golden = !last_checks.is_empty() || builder.passes.iter().any(|pass| !pass.checks.is_empty());
+    if expectations.is_empty() && call_steps.is_empty() && !has_golden {
         return Err(golden_key
             .error("the scene checks nothing: it has no golden and no expectation")
             .help("add an `[[expect]]`, or set `golden = true` on a pass, a `[texture.NAME]` or a `[buffer.NAME]`"));
     }
     expectations.into_iter().try_for_each(|table| builder.expect(table))?;
-    builder.finish(last_checks)
+    builder.finish(call_steps, last_checks)
 }
 
 impl<'f> Builder<'f> {
@@ -340,11 +349,11 @@ impl<'f> Builder<'f> {
         reasons.iter().map(waiver).collect()
     }
 
-    /// Puts the steps of a frame in order. `last` are the checks that follow the last pass.
-    fn finish(self, last: Vec<Spanned<Check>>) -> Result<Scene, Diagnostic> {
+    /// Puts the steps of a frame in order. The `calls` follow the last pass, and the `last` checks follow them.
+    fn finish(self, calls: Vec<Spanned<Step>>, last: Vec<Spanned<Check>>) -> Result<Scene, Diagnostic> {
         let Self { mut scene, passes, previous_buffers, golden_frames, .. } = self;
         let groups = passes.into_iter().map(|pass| (pass.steps, pass.checks));
-        for (steps, checks) in groups.chain([(Vec::new(), last)]) {
+        for (steps, checks) in groups.chain([(calls, last)]) {
             steps.into_iter().try_for_each(|step| scene.push(&step.span, step.value))?;
             for frame in &golden_frames {
                 for Spanned { value: check, span } in checks.iter().filter(|check| check.is_golden()) {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::SceneKeys;
 use super::bind::{Advancing, NamedBuffer, SeparateSampler};
 use super::buffer::{AddressKeys, BufferKeys, BufferPlace, StoredAddresses};
+use super::call::{CallKeys, RowKeys};
 use super::draw::DrawKeys;
 use super::expect::{ExpectKeys, PixelKeys, ValueKeys};
 use super::image_name::{ImageName, TexturePart};
@@ -49,6 +50,13 @@ pub fn schema() -> String {
             "anyOf": [{ "type": "integer", "minimum": 1 }, streams],
         },
         "bind": named("Uniforms, block members, constants, textures and buffers, by their names in the shader.", to("Bound")),
+    });
+    let call = json!({
+        "bind": draw["bind"],
+        "cases": {
+            "description": "The calls, or a CSV file of them.",
+            "anyOf": [{ "type": "string" }, { "type": "array", "items": generator.subschema_for::<RowKeys>() }],
+        },
     });
     let mut pass = draw.clone();
     pass["draw"] = list("Draws, which take the keys that they leave out from the pass.", to("Draw"));
@@ -100,6 +108,7 @@ pub fn schema() -> String {
         },
         "draws": named("Lists of draws that passes share.", json!({ "type": "array", "items": to("Draw") })),
         "pass": list("The passes, in order.", to("Pass")),
+        "call": list("Tests of single functions.", table!(CallKeys, CompileKeys; call)),
         "expect": list("Values worked out from the shader.", table!(ExpectKeys, ValueKeys, PixelKeys, ImageName)),
     });
     let mut root = table!(SceneKeys, CompileKeys; parts);
