@@ -99,7 +99,8 @@ fn shader(unlisted: Unlisted, format: Format, count: u32) -> String {
             (format!(") uniform {kind}samplerBuffer"), String::new(), "texelFetch(subject, at)")
         }
         Unlisted::Samples(..) => {
-            let (letters, bits) = (&"rgba"[..format.channels().len()], format.channels()[0].bits);
+            let letters = &"rgba"[..format.channels().len()];
+            let bits = format.channels()[0].bits;
             (
                 format!(", {letters}{bits}{suffix}) coherent uniform {kind}image2DMS"),
                 format!("{each} imageStore(subject, ivec2(0), at, {kind}vec4(values[at]));\nmemoryBarrierImage();"),

@@ -86,6 +86,6 @@ pub(super) fn heap_bytes(bind: &Bind) -> usize {
         Value::Advancing { from, step } => size_of_val(&from[..]) + size_of_val(&step[..]),
         Value::Addresses(addresses) => size_of_val(&addresses[..]),
         Value::Bytes(bytes) => bytes.len(),
-        Value::Matrix { .. } => 256,
+        Value::Matrix { .. } | Value::Moving(_) => 256,
     }
 }

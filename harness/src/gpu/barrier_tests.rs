@@ -44,7 +44,8 @@ fn a_dropped_barrier_before_a_shader_read_is_an_error_every_time() {
     assert!(sound.checks == 1 && sound.failures.is_empty() && sound.messages.is_empty(), "{sound:?}");
 
     let mut dispatches = plan.ops.iter_mut().filter(|op| matches!(op.command, Command::Dispatch { .. }));
-    let (writer, reader) = (dispatches.next().unwrap(), dispatches.next().unwrap());
+    let writer = dispatches.next().unwrap();
+    let reader = dispatches.next().unwrap();
     reader.accesses.retain(|(object, _)| writer.accesses.iter().all(|(written, _)| written != object));
     for _ in 0..REPEATS {
         let messages = harness.run_plan(&plan, &mut PipelineCache::default()).unwrap().messages;

@@ -12,7 +12,8 @@ impl Gpu {
     /// A call that draws an error does not reach the driver, so the plan may be as wrong as it likes.
     /// Fails if Vulkan does for a reason that the layer does not give.
     pub(crate) fn inspect(&mut self, plan: &Plan, whole: bool) -> Result<Vec<Message>, GpuError> {
-        let (mut messages, mut failure) = (Vec::new(), None);
+        let mut messages = Vec::new();
+        let mut failure = None;
         if self.info().layer.is_none() {
             return Ok(messages);
         }

@@ -69,7 +69,8 @@ impl Presenter {
     /// Opens the best device that can show this window, which need not be the one that renders.
     pub fn new(window: &Arc<Window>, validation: Validation) -> Result<Self, SetupError> {
         let gone = |_| GpuError::Call("the window system", vk::Result::ERROR_SURFACE_LOST_KHR);
-        let (display, handle) = (window.display_handle().map_err(gone)?, window.window_handle().map_err(gone)?);
+        let display = window.display_handle().map_err(gone)?;
+        let handle = window.window_handle().map_err(gone)?;
         let names = ash_window::enumerate_required_extensions(display.as_raw()).map_err(called("the window system"))?;
         // SAFETY: ash-window gives pointers to static C strings.
         let names: Vec<_> = names.iter().map(|&name| unsafe { CStr::from_ptr(name) }).collect();
@@ -89,7 +90,8 @@ impl Presenter {
         }
         let infos: Vec<_> = physicals.iter().map(|physical| physical.info.clone()).collect();
         let index = instance::choose(&infos, None)?;
-        let (physical, format) = (physicals.swap_remove(index), formats[index].ok_or(SetupError::NoDevice)?);
+        let physical = physicals.swap_remove(index);
+        let format = formats[index].ok_or(SetupError::NoDevice)?;
         let extensions = [khr::swapchain::NAME.to_string_lossy().into_owned()].into();
         let request = DeviceRequest { extensions, ..DeviceRequest::default() };
         let caps = caps::query(&surface.instance, physical.raw)?;
@@ -165,7 +167,8 @@ impl Presenter {
         if !self.format.1 {
             pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
         }
-        let (data, device) = (Arc::new(pixels.into_flattened()), &self.device.raw);
+        let data = Arc::new(pixels.into_flattened());
+        let device = &self.device.raw;
         let mut arena = Arena::new(&self.device);
         let usage = vk::BufferUsageFlags::TRANSFER_SRC;
         let frame = arena.buffer(&BufferPlan::new("frame", data.len() as u64, data, usage))?.raw;
@@ -180,7 +183,8 @@ impl Presenter {
             device.reset_fences(&[fence]).map_err(called("vkResetFences"))?;
             index
         };
-        let (image, color) = (self.images[index as usize], vk::ImageAspectFlags::COLOR);
+        let image = self.images[index as usize];
+        let color = vk::ImageAspectFlags::COLOR;
         let transition = |previous: &[AccessType], next: AccessType| {
             let barrier = ImageBarrier {
                 previous_accesses: previous,
@@ -205,7 +209,8 @@ impl Presenter {
         transition(&[AccessType::TransferWrite], AccessType::Present);
         self.device.submit(commands, fence, TIMEOUT)?;
 
-        let (swapchains, indices) = ([self.swapchain], [index]);
+        let swapchains = [self.swapchain];
+        let indices = [index];
         let info = vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the image was acquired above, and the work that put it in the present layout has finished.
         unsafe { self.calls.queue_present(*self.device.queue(), &info) }.map(drop).map_err(called("vkQueuePresentKHR"))
@@ -234,7 +239,8 @@ impl Drop for Presenter {
 impl Surface {
     /// The format to use on a device, if it can copy frames to this surface.
     fn format(&self, physical: &Physical) -> Option<(vk::SurfaceFormatKHR, bool)> {
-        let (calls, raw) = (&self.calls, physical.raw);
+        let calls = &self.calls;
+        let raw = physical.raw;
         // SAFETY: one instance made the surface and listed the device. The last two are asked only if it can present.
         let (offer, formats) = unsafe {
             calls.get_physical_device_surface_support(raw, physical.queue_family, self.raw).ok().filter(|&can| can)?;
@@ -252,7 +258,9 @@ impl Surface {
         if offer.current_extent.width != u32::MAX {
             return offer.current_extent;
         }
-        let (size, least, most) = (self.window.inner_size(), offer.min_image_extent, offer.max_image_extent);
+        let size = self.window.inner_size();
+        let least = offer.min_image_extent;
+        let most = offer.max_image_extent;
         vk::Extent2D {
             width: size.width.max(least.width).min(most.width),
             height: size.height.max(least.height).min(most.height),

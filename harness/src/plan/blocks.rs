@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::buffers::Buffers;
-use super::{AddressPatch, Advance, Result};
+use super::{AddressPatch, Advance, Change, Result};
 use crate::emitter::reflection::Block;
 use crate::resolve::{Assigned, Part, Supplied, Values};
 use crate::scene::MAX_RESOURCE_BYTES;
@@ -77,7 +77,16 @@ impl Packed {
                 Assigned::Advancing { from, step } => {
                     self.store(&part, from);
                     let fields = part.fields(step.len()).into_iter().zip(step);
-                    self.advances.extend(fields.map(|((scalar, offset), &step)| Advance { offset, scalar, step }));
+                    self.advances.extend(fields.map(|((scalar, offset), &step)| Advance {
+                        offset,
+                        scalar,
+                        change: Change::Step(step),
+                    }));
+                }
+                Assigned::Moving(cells) => {
+                    self.store(&part, &assignment.value.numbers(0));
+                    let fields = part.fields(cells.len()).into_iter().zip(cells.iter().cloned().map(Change::Cell));
+                    self.advances.extend(fields.map(|((scalar, offset), change)| Advance { offset, scalar, change }));
                 }
                 Assigned::Addresses(addresses) => {
                     for (each, address) in part.uniforms(addresses.len()).iter().zip(addresses) {

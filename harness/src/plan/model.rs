@@ -10,7 +10,7 @@ use super::{DeviceRequest, RayPipeline, StructureIndex, StructurePlan, aspect_fl
 use crate::emitter::Program;
 use crate::emitter::reflection::{Binding, Conventions, Location, Scalar, Set, Stage};
 use crate::emitter::source::{Span, Spanned};
-use crate::resolve::{Read, advanced, level_bytes};
+use crate::resolve::{MovingCell, Read, advanced, level_bytes};
 use crate::scene::{Aspect, Blend, Image, PipelineState, RowOrder, SamplerState, Surface};
 use crate::texel::{Format, Number};
 
@@ -90,19 +90,30 @@ pub struct AddressPatch {
 }
 
 /// A number that changes from frame to frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Advance {
     pub offset: u64,
     pub scalar: Scalar,
-    /// What each frame adds.
-    pub step: Number,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// Each frame adds this.
+    Step(Number),
+    /// It changes by as much as this does.
+    Cell(MovingCell),
 }
 
 impl Advance {
     /// Takes the number from the first frame to `frame`.
     pub fn apply(&self, bytes: &mut Vec<u8>, frame: u32) {
         if let Some(first) = Number::read(self.scalar, bytes, self.offset as usize) {
-            advanced(first, self.step, frame).write(self.scalar, bytes, self.offset as usize);
+            let now = match &self.change {
+                Change::Step(step) => advanced(first, *step, frame),
+                Change::Cell(cell) => Number::Float(first.to_f64() - cell.at(0) + cell.at(frame)),
+            };
+            now.write(self.scalar, bytes, self.offset as usize);
         }
     }
 }

@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::members::Part;
 use super::names::{Holder, Names, Referent};
-use super::{Assigned, Assignment, Values, serving};
+use super::{Assigned, Assignment, MovingCell, Values, serving};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Binding, Dialect, Numeric, Resource, ResourceKind, Scalar, Set, Stage, Type};
 use crate::emitter::source::{Span, Spanned};
@@ -213,21 +213,23 @@ impl<'a> Binder<'a, '_> {
                 Assigned::Advancing { from: from.clone(), step: step.clone() }
             }
             (Value::Addresses(addresses), _) => Assigned::Addresses(addresses.clone()),
-            (Value::Matrix { gl, vulkan }, Type::Numeric(Numeric { rows, columns, .. })) if *columns > 1 => {
+            (Value::Matrix { gl, vulkan }, Type::Numeric(ty)) if ty.is_matrix() => {
                 let matrix = if reflection.dialect == Dialect::Gl { gl } else { vulkan };
-                let cells = matrix.chunks(4).take(*columns as usize).flat_map(|column| &column[..*rows as usize]);
-                Assigned::Numbers(cells.map(|&value| Number::Float(value)).collect())
+                Assigned::Numbers(upper_left(*ty).map(|index| Number::Float(matrix[index])).collect())
+            }
+            (Value::Moving(motion), Type::Numeric(ty)) if ty.is_matrix() => {
+                let cell = |index| MovingCell { motion: motion.clone(), dialect: reflection.dialect, index };
+                Assigned::Moving(upper_left(*ty).map(cell).collect())
             }
             _ => return Err(span.error(format!("`{path}` is a {}, which takes numbers", part.ty))),
         };
         match &value {
             Assigned::Numbers(numbers) => self.check_numbers(span, path, part, numbers)?,
-            Assigned::Advancing { step, .. } => {
+            Assigned::Advancing { .. } | Assigned::Moving(_) => {
                 // Both ends fit, and so does each value between them if the second does.
                 for frame in [0, 1, self.scene.frames - 1].into_iter().filter(|frame| *frame < self.scene.frames) {
                     self.check_numbers(span, path, part, &value.numbers(frame))?;
                 }
-                self.check_count(span, path, part, step.len() as u64)?;
             }
             Assigned::Addresses(addresses) => self.check_addresses(span, path, part, addresses)?,
         }
@@ -289,6 +291,11 @@ impl<'a> Binder<'a, '_> {
         }
         part.uniforms(addresses.len()).iter().try_for_each(|each| check_offset(span, path, each.offset))
     }
+}
+
+/// The cells of a 4x4 matrix that a smaller one takes, by column.
+fn upper_left(Numeric { rows, columns, .. }: Numeric) -> impl Iterator<Item = usize> {
+    (0..columns.min(4)).flat_map(move |column| (0..rows.min(4)).map(move |row| (4 * column + row) as usize))
 }
 
 fn check_offset(span: &Span, path: &str, offset: u64) -> Result<()> {

@@ -9,11 +9,13 @@ use ash::vk;
 use super::layout::BufferLayout;
 use super::members::{Part, Position};
 use crate::emitter::Program;
-use crate::emitter::reflection::{Binding, Block, Location, Numeric, Reflection, Resource, Scalar, Set, Stage};
+use crate::emitter::reflection::{
+    Binding, Block, Dialect, Location, Numeric, Reflection, Resource, Scalar, Set, Stage,
+};
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{
-    self, Address, Aspect, Blend, BufferId, BufferMetric, BufferView, Comparison, Image, ImageId, Margin, ProgramId,
-    RayTables, Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, TopLevelId,
+    self, Address, Aspect, Blend, BufferId, BufferMetric, BufferView, Comparison, Image, ImageId, Margin, Motion,
+    ProgramId, RayTables, Rect, RowOrder, RowOrigin, SamplerState, Scene, Stream, Surface, Tolerance, TopLevelId,
 };
 use crate::texel::{Format, Number};
 
@@ -293,6 +295,8 @@ pub enum Assigned {
     Numbers(Vec<Number>),
     /// The same in the first frame, and what each frame adds.
     Advancing { from: Vec<Number>, step: Vec<Number> },
+    /// Each cell of a matrix that moves, by column.
+    Moving(Vec<MovingCell>),
     /// Its first addresses; `None` is null.
     Addresses(Vec<Option<Address>>),
 }
@@ -305,8 +309,24 @@ impl Assigned {
             Self::Advancing { from, step } => {
                 from.iter().zip(step).map(|(from, step)| advanced(*from, *step, frame)).collect()
             }
+            Self::Moving(cells) => cells.iter().map(|cell| Number::Float(cell.at(frame))).collect(),
             Self::Addresses(_) => Vec::new(),
         }
+    }
+}
+
+/// One number of a matrix that moves.
+#[derive(Clone, Debug)]
+pub struct MovingCell {
+    pub motion: Motion,
+    pub dialect: Dialect,
+    /// Among the 16, by column.
+    pub index: usize,
+}
+
+impl MovingCell {
+    pub fn at(&self, frame: u32) -> f64 {
+        self.motion.at(self.dialect, frame)[self.index]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Address, BufferId, ImageRef, SamplerState, TopLevelId};
+use super::{Address, BufferId, ImageRef, Motion, SamplerState, TopLevelId};
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::Span;
 use crate::texel::{Format, Number};
@@ -83,6 +83,8 @@ pub enum Value {
         /// For a Vulkan program.
         vulkan: Box<[f64; 16]>,
     },
+    /// As [`Value::Matrix`], for one that changes from frame to frame.
+    Moving(Motion),
     /// Bytes that are laid out already.
     Bytes(Vec<u8>),
     /// One descriptor for each element of the target.

@@ -7,6 +7,7 @@ mod bind;
 mod calls;
 mod check;
 mod draw;
+mod motion;
 mod opengl;
 mod rays;
 mod resource;
@@ -31,6 +32,7 @@ pub use draw::{
     Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect, Stream,
     Target, Vertices,
 };
+pub use motion::Motion;
 pub use opengl::{FixedFunction, UniformCheck, UniformFact};
 pub use rays::{BottomLevel, Geometry, HitGroup, Instance, MAX_INSTANCE_NUMBER, Primitives, RayTables, TopLevel};
 pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape, StoredAddress, Surface};

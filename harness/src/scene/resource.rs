@@ -80,7 +80,8 @@ pub struct Image {
 impl Image {
     /// A single-level, single-sample 2D image of zeros.
     pub fn new(name: impl Into<String>, format: Format, [width, height]: [u32; 2]) -> Self {
-        let (shape, extent) = (Shape::D2, [width, height, 1]);
+        let shape = Shape::D2;
+        let extent = [width, height, 1];
         Self { name: name.into(), format, shape, extent, layers: 1, mips: 1, samples: 1, levels: Vec::new() }
     }
 

@@ -146,7 +146,9 @@ impl Handles<'_> {
             Value::Addresses(addresses) => {
                 addresses.iter().flatten().try_for_each(|address| self.buffer(address.buffer))
             }
-            Value::Numbers(_) | Value::Advancing { .. } | Value::Matrix { .. } | Value::Bytes(_) => Ok(()),
+            Value::Numbers(_) | Value::Advancing { .. } | Value::Matrix { .. } | Value::Moving(_) | Value::Bytes(_) => {
+                Ok(())
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use crate::syntax::{
 };
 
 /// What a declaration leaves to be printed.
-enum Declared {
+enum Remainder {
     Nothing,
     Code(Vec<Declarator>),
 }
@@ -26,7 +26,7 @@ impl<'a> Parser<'a> {
         let start = self.at;
         if !self.eat(";")
             && !self.precision_statement()?
-            && let Declared::Code(declarators) = self.declaration_until(";")?
+            && let Remainder::Code(declarators) = self.declaration_until(";")?
         {
             self.tree.items.push(Item { range: start..self.at, declarators });
         }
@@ -53,7 +53,7 @@ impl<'a> Parser<'a> {
         Ok(true)
     }
 
-    fn declaration_until(&mut self, end: &str) -> Parsed<Declared> {
+    fn declaration_until(&mut self, end: &str) -> Parsed<Remainder> {
         let (start, first) = (self.at, self.here());
         let qualifiers = self.qualifiers()?;
         let storage = qualifiers.storage;
@@ -67,24 +67,24 @@ impl<'a> Parser<'a> {
                     _ => {}
                 }
                 self.defaults.entry(storage).or_default().extend(&qualifiers);
-                return Ok(Declared::Nothing);
+                return Ok(Remainder::Nothing);
             }
             if self.ahead(1) == "{" && self.ahead(0) != "struct" {
-                return self.block(qualifiers).map(|()| Declared::Nothing);
+                return self.block(qualifiers).map(|()| Remainder::Nothing);
             }
         }
         if self.at > start && matches!(self.ahead(1), "," | ";") && self.named_type().is_none() {
             self.requalify(&qualifiers)?;
             // `precise` may be said of any variable, not just of those that are declared afresh.
-            return Ok(if qualifiers.words == ["precise"] { Declared::Code(Vec::new()) } else { Declared::Nothing });
+            return Ok(if qualifiers.words == ["precise"] { Remainder::Code(Vec::new()) } else { Remainder::Nothing });
         }
         let base = self.type_specifier(false)?;
         if self.eat(end) {
             self.place_counter(&base, &mut qualifiers.clone(), 0);
-            return Ok(Declared::Nothing);
+            return Ok(Remainder::Nothing);
         }
         if self.ahead(1) == "(" {
-            return self.function(base).map(|()| Declared::Code(Vec::new()));
+            return self.function(base).map(|()| Remainder::Code(Vec::new()));
         }
         let mut declarators = Vec::new();
         loop {
@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.expect(end)?;
-        Ok(if storage.is_interface() { Declared::Nothing } else { Declared::Code(declarators) })
+        Ok(if storage.is_interface() { Remainder::Nothing } else { Remainder::Code(declarators) })
     }
 
     /// `invariant a, b;` and `precise a;`.

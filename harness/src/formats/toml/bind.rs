@@ -92,7 +92,7 @@ impl Form {
             Self::NamedBuffer
         } else if is_word("address") || (only(&["address"]) && get("address").is_some_and(DeValue::is_bool)) {
             Self::Address
-        } else if get("per_frame").is_some() && only(fields_of::<Advancing>()) {
+        } else if get("per_frame").is_some_and(|step| !step.is_table()) && only(fields_of::<Advancing>()) {
             Self::Advancing
         } else if ["type", "file", "mesh"].into_iter().any(is_word) || (only(&["bytes"]) && !table.is_empty()) {
             Self::Bytes

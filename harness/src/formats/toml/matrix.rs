@@ -6,10 +6,12 @@ use serde::Deserialize;
 
 use super::values::{Either, List, OrList, OrTable};
 use crate::emitter::Diagnostic;
+use crate::emitter::reflection::Dialect;
 use crate::emitter::source::Span;
-use crate::scene::Value;
+use crate::scene::{Motion, Value};
 
 type Vector = List<f64, 3>;
+type Rotation = OrTable<OrList<f64, Vector>, AxisAngle>;
 
 /// The product projection * look_at * translate * rotate * scale of the parts that are given.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -24,9 +26,11 @@ pub(super) struct Matrix {
     /// A move in x, y and z.
     translate: Option<Vector>,
     /// Degrees about z; degrees about x, then y, then z; or an axis and an angle.
-    rotate: Option<OrTable<OrList<f64, Vector>, AxisAngle>>,
+    rotate: Option<Rotation>,
     /// One factor, or one each for x, y and z.
     scale: Option<OrList<f64, Vector>>,
+    /// What each frame adds to `translate` and to `rotate`.
+    per_frame: Option<Movement>,
     /// Invert the product.
     #[serde(default)]
     inverse: bool,
@@ -91,6 +95,15 @@ struct AxisAngle {
     degrees: f64,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Movement {
+    /// A move in x, y and z.
+    translate: Option<Vector>,
+    /// A further turn, written as `rotate` is.
+    rotate: Option<Rotation>,
+}
+
 /// Sets `g_ViewMatrix` and `g_ProjMatrix` in the programs that have them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -147,18 +160,24 @@ impl Matrix {
         // A face has its rows in one order whoever draws it, so its view undoes the turning of y.
         let is_face = self.look_at.is_some_and(|look_at| look_at.face.is_some());
         let vulkan_view = if is_face { DMat4::from_scale(DVec3::new(1.0, -1.0, 1.0)) * view } else { view };
-        let dialects = [(projection, view), (projection.map(|projection| to_vulkan * projection), vulkan_view)];
-        let [gl, vulkan] = dialects.map(|(projection, view)| {
-            let product = projection.unwrap_or(DMat4::IDENTITY) * view * self.model();
-            let product = if self.inverse { product.inverse() } else { product };
-            if self.transpose { product.transpose() } else { product }
-        });
-        if !gl.is_finite() {
+        let gl = projection.unwrap_or(DMat4::IDENTITY) * view;
+        let vulkan = projection.map_or(DMat4::IDENTITY, |projection| to_vulkan * projection) * vulkan_view;
+        let model = self.model();
+        let Self { inverse, transpose, .. } = *self;
+        let at = move |dialect, frame| {
+            let product = if dialect == Dialect::Gl { gl } else { vulkan } * model(frame);
+            let product = if inverse { product.inverse() } else { product };
+            if transpose { product.transpose() } else { product }.to_cols_array()
+        };
+        if !(0..2).flat_map(|frame| at(Dialect::Gl, frame)).all(f64::is_finite) {
             return Err(span.error("this matrix is not finite").help(
                 "look for equal planes, an eye on its target, `up` along the line of sight, or a zero axis or scale",
             ));
         }
-        Ok(Value::Matrix { gl: gl.to_cols_array().into(), vulkan: vulkan.to_cols_array().into() })
+        Ok(match self.per_frame {
+            Some(_) => Value::Moving(Motion::new(at)),
+            None => Value::Matrix { gl: at(Dialect::Gl, 0).into(), vulkan: at(Dialect::Vulkan, 0).into() },
+        })
     }
 
     fn view(&self, span: &Span) -> Result<DMat4, Diagnostic> {
@@ -170,23 +189,34 @@ impl Matrix {
         }
     }
 
-    fn model(&self) -> DMat4 {
+    /// The product of `translate`, `rotate` and `scale`, for a frame.
+    fn model(&self) -> impl Fn(u32) -> DMat4 + use<> {
         let scale = match self.scale {
             None => DVec3::ONE,
             Some(Either::Short(factor)) => DVec3::splat(factor),
             Some(Either::Long(List(factors))) => factors.into(),
         };
-        let rotation = match self.rotate {
-            None => DQuat::IDENTITY,
-            Some(Either::Short(Either::Short(z))) => DQuat::from_rotation_z(z.to_radians()),
-            Some(Either::Short(Either::Long(List([x, y, z])))) => {
-                DQuat::from_euler(EulerRot::ZYX, z.to_radians(), y.to_radians(), x.to_radians())
-            }
-            Some(Either::Long(AxisAngle { axis, degrees })) => {
-                DQuat::from_axis_angle(DVec3::from(axis.0).normalize(), degrees.to_radians())
-            }
-        };
-        DMat4::from_scale_rotation_translation(scale, rotation, vector_or(self.translate, DVec3::ZERO))
+        let rotation = quaternion(self.rotate.as_ref());
+        let translation = vector_or(self.translate, DVec3::ZERO);
+        let turn = quaternion(self.per_frame.as_ref().and_then(|movement| movement.rotate.as_ref())).to_scaled_axis();
+        let step = vector_or(self.per_frame.as_ref().and_then(|movement| movement.translate), DVec3::ZERO);
+        move |frame| {
+            let turned = DQuat::from_scaled_axis(turn * f64::from(frame)) * rotation;
+            DMat4::from_scale_rotation_translation(scale, turned, translation + step * f64::from(frame))
+        }
+    }
+}
+
+fn quaternion(rotation: Option<&Rotation>) -> DQuat {
+    match rotation {
+        None => DQuat::IDENTITY,
+        Some(Either::Short(Either::Short(z))) => DQuat::from_rotation_z(z.to_radians()),
+        Some(Either::Short(Either::Long(List([x, y, z])))) => {
+            DQuat::from_euler(EulerRot::ZYX, z.to_radians(), y.to_radians(), x.to_radians())
+        }
+        Some(Either::Long(AxisAngle { axis, degrees })) => {
+            DQuat::from_axis_angle(DVec3::from(axis.0).normalize(), degrees.to_radians())
+        }
     }
 }
 

@@ -158,7 +158,8 @@ impl Builder<'_> {
         }
         let variant = own.variant.as_ref().or(inherited.and_then(|keys| keys.variant.as_ref()));
         let batch = own.batch.as_ref().or(inherited.and_then(|keys| keys.batch.as_ref()));
-        let (name, count) = (variant.map(|name| name.as_str()), batch.map(|count| u32::from(**count)));
+        let name = variant.map(|name| name.as_str());
+        let count = batch.map(|count| u32::from(**count));
         let identity = format!("{files:?} {name:?} {count:?} {options:?} {:?}", surrounding_ranges(&options));
         self.spend_on_draw(span, 2 * identity.len())?;
         if let Some(program) = self.programs.get(&identity) {

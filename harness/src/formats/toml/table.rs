@@ -109,7 +109,8 @@ impl<'t> Table<'t> {
 
     /// Refuses the first key that is left.
     pub fn finish(mut self) -> Result<Span, Diagnostic> {
-        let (span, known) = (self.span.clone(), std::mem::take(&mut self.known));
+        let span = self.span.clone();
+        let known = std::mem::take(&mut self.known);
         match self.into_entries().first() {
             Some((at, key, _)) => Err(at.error(format!("unknown key `{key}`")).suggest(key, known)),
             None => Ok(span),

@@ -24,7 +24,8 @@ pub(super) struct Word<T>(pub T);
 
 impl<'de, T: Vocabulary> Deserialize<'de> for Word<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (written, words) = (String::deserialize(deserializer)?, T::words());
+        let written = String::deserialize(deserializer)?;
+        let words = T::words();
         let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(&written));
         found.map(|(_, value)| Self(*value)).ok_or_else(|| {
             // In serde's wording, which `table::diagnose` turns into a suggestion.

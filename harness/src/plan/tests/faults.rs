@@ -161,7 +161,8 @@ fn a_constant_may_shorten_an_input_but_not_lengthen_it() {
 fn a_separate_sampler_compares_where_the_code_does() {
     let bench = Bench::new();
     let declared = "layout(set = 0, binding = 0) uniform texture2D t; layout(set = 0, binding = 1) uniform sampler s;";
-    let (shadow, plain) = ("vec4(texture(sampler2DShadow(t, s), vec3(0)))", "texture(sampler2D(t, s), vec2(0))");
+    let shadow = "vec4(texture(sampler2DShadow(t, s), vec3(0)))";
+    let plain = "texture(sampler2D(t, s), vec2(0))";
     let scene = |read, keys: &str| {
         bench.quad(
             declared,

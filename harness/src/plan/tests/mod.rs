@@ -196,7 +196,8 @@ fn the_layout_and_the_bytes_follow_the_reflection_and_nothing_else() {
     reflection.stages[1].outputs[0].location.0 = 2;
 
     let plan = Plan::new(&scene, &programs, bench.harness.caps()).unwrap();
-    let (pipeline, graphics) = (&plan.pipelines[0], plan.pipelines[0].graphics().unwrap());
+    let pipeline = &plan.pipelines[0];
+    let graphics = plan.pipelines[0].graphics().unwrap();
     assert_eq!(pipeline.bindings[0].binding.0, 9);
     assert_eq!(graphics.attributes[1].location.0, 6);
     assert_eq!(graphics.pass.colors, [None, None, Some((Format::RGBA8, false))]);
