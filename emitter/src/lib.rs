@@ -43,6 +43,7 @@ mod back;
 mod build_script;
 mod cache;
 mod compiler;
+pub mod coverage;
 mod files;
 mod front;
 pub mod function;

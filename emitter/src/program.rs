@@ -262,6 +262,8 @@ pub struct Options {
     pub optimization: Optimization,
     /// Keep source text and lines in the SPIR-V.
     pub debug_info: bool,
+    /// Give the SPIR-V the lines of the user's own files, and leave it unoptimised, for [`coverage`](crate::coverage).
+    pub user_lines: bool,
     /// `None` picks the lowest version that each stage compiles for.
     pub spirv_version: Option<SpirvVersion>,
 }

@@ -162,6 +162,18 @@ impl Harness {
         execution.programs = plan.pipelines.iter().map(|pipeline| Arc::clone(&pipeline.code.0)).collect();
         Ok(execution)
     }
+
+    /// Runs a plan, and gives the bytes that its last check would look at. It judges nothing.
+    pub(crate) fn read_back(&mut self, plan: &Plan, pipelines: &mut PipelineCache) -> Result<Vec<u8>, Halt> {
+        let mut bytes = Vec::new();
+        let sink: Sink = &mut |_, contents| bytes = contents.last().map_or(Vec::new(), |last| last.bytes.to_vec());
+        let mut messages = Vec::new();
+        match self.gpu.run(plan, pipelines, sink, &mut messages).map_err(fault_of) {
+            Ok(_) => Ok(bytes),
+            Err(Fault::Halt(halt)) => Err(halt),
+            Err(Fault::Failed(error)) => Err(Refusal::Invalid(error).into()),
+        }
+    }
 }
 
 /// The Vulkan executor.

@@ -7,6 +7,7 @@
 //! | Build a scene in code, or load one and change it | [`scene`], [`formats`], then [`Tester::run_scene`] |
 //! | Get a scene's pictures | [`harness::Harness::execute`] |
 //! | Prove that bindings are wired right | [`audit`] |
+//! | See which lines of its shaders a scene runs | [`line_coverage`] |
 //! | Compile shaders | [`emitter`] |
 
 #![warn(unnameable_types)]
@@ -28,6 +29,7 @@ mod goldens;
 mod gpu;
 pub mod harness;
 mod judge;
+pub mod line_coverage;
 mod parallel;
 mod picture;
 mod plan;
@@ -68,5 +70,6 @@ pub mod results {
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/audit.md")]
 #[doc = include_str!("../../docs/compile.md")]
+#[doc = include_str!("../../docs/line-coverage.md")]
 #[cfg_attr(feature = "cross", doc = include_str!("../../docs/targets.md"))]
 mod manual {}

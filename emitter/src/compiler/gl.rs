@@ -36,7 +36,8 @@ pub(super) fn compile(
         };
         let first =
             emitted.lines.first().ok_or_else(|| Diagnostic::new(format!("the {} stage is empty", job.stage)))?;
-        let origins = Origins::new(first, |line| emitted.lines.get(line.checked_sub(1)?).cloned());
+        let mut origins = Origins::new(first, |line| emitted.lines.get(line.checked_sub(1)?).cloned());
+        origins.written = emitted.written.clone();
         let built = Built::from_text(glslang, job, &origins, includes).map_err(gl_errors::classify)?;
         check_layouts(&reflection, &built.reflection).map_err(|error| origins.place(error))?;
         modules.push(built.module);

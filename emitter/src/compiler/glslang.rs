@@ -8,8 +8,8 @@ use shaderc::{CompileOptions, EnvVersion, IncludeType, OptimizationLevel, Shader
 
 use super::assembly::Rewritten;
 use super::include::Search;
-use super::line_directives;
 use super::messages::{self, Origins};
+use super::{line_directives, user_lines};
 use crate::reflection::Stage;
 use crate::source::Span;
 use crate::syntax::Includes;
@@ -27,6 +27,7 @@ pub(crate) struct Job<'a> {
     pub version: Option<SpirvVersion>,
     pub optimization: Optimization,
     pub debug_info: bool,
+    pub user_lines: bool,
     /// Whether `min`, `max` and `clamp` pass over a NaN.
     pub ignore_nan: bool,
     #[serde(skip)]
@@ -42,6 +43,7 @@ impl<'a> Job<'a> {
             version: options.spirv_version,
             optimization: options.optimization,
             debug_info: options.debug_info,
+            user_lines: options.user_lines,
             ignore_nan: false,
             virtual_files: &options.virtual_files,
         }
@@ -156,6 +158,9 @@ impl Glslang {
         origins: &Origins<'_>,
         includes: &mut Includes<'_>,
     ) -> Result<(Compiled, bool), Refusal> {
+        if job.user_lines {
+            return self.run_with_user_lines(job, version, origins, includes);
+        }
         let search = RefCell::new(Search::new(includes, job.virtual_files, false));
         let mut result = self.run(job, version, origins, &search);
         let Search { includes, files, followed, .. } = search.into_inner();
@@ -173,6 +178,24 @@ impl Glslang {
             }
         }
         result.map(|compiled| (compiled, followed > 0))
+    }
+
+    fn run_with_user_lines(
+        &self,
+        job: Job<'_>,
+        version: SpirvVersion,
+        origins: &Origins<'_>,
+        includes: &mut Includes<'_>,
+    ) -> Result<(Compiled, bool), Refusal> {
+        let search = RefCell::new(Search::new(includes, job.virtual_files, true));
+        let text = line_directives::blanked(job.text);
+        let compiled = self.run(Job { text: text.as_deref().unwrap_or(job.text), ..job }, version, origins, &search)?;
+        let Search { files, followed, .. } = search.into_inner();
+        let words = user_lines::relocate(&compiled.words, |file, line| match files.get(file) {
+            Some(included) => Some(messages::line_in(included, line)),
+            None => origins.written_line(line),
+        })?;
+        Ok((Compiled { words, ..compiled }, followed > 0))
     }
 
     fn run(

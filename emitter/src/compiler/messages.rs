@@ -1,6 +1,7 @@
 //! Turns the messages of glslang and the assembler into diagnostics at the user's own lines.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::Diagnostic;
 use crate::source::{Severity, Span};
@@ -14,12 +15,14 @@ pub(crate) struct Origins<'a> {
     pub name: String,
     whole: Span,
     lines: Box<dyn Fn(usize) -> Option<Span> + 'a>,
+    /// The lines that the user wrote, where others are shaderproof's.
+    pub written: Range<usize>,
 }
 
 impl<'a> Origins<'a> {
     /// `lines` maps a line, counted from 1; `whole` stands in where it has no answer.
     pub fn new(whole: &Span, lines: impl Fn(usize) -> Option<Span> + 'a) -> Self {
-        Self { name: name_of(whole), whole: whole.clone(), lines: Box::new(lines) }
+        Self { name: name_of(whole), whole: whole.clone(), lines: Box::new(lines), written: 1..usize::MAX }
     }
 
     /// For text that is handed over as the user wrote it.
@@ -29,6 +32,10 @@ impl<'a> Origins<'a> {
 
     pub fn line(&self, line: usize) -> Span {
         (self.lines)(line).unwrap_or_else(|| self.whole.clone())
+    }
+
+    pub fn written_line(&self, line: usize) -> Option<Span> {
+        (self.lines)(line).filter(|_| self.written.contains(&line))
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {

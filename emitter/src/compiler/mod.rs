@@ -11,6 +11,7 @@ mod line_directives;
 mod messages;
 pub(crate) mod tool;
 mod units;
+mod user_lines;
 mod vulkan;
 
 use std::collections::BTreeSet;
@@ -29,7 +30,7 @@ use crate::source::SourceFile;
 use crate::stack::with_room;
 use crate::syntax::Includes;
 use crate::translate::{Translation, shader, translate, translate_semantic};
-use crate::{Code, Diagnostic, Options, Program, ProgramSource, StageSource};
+use crate::{Code, Diagnostic, Optimization, Options, Program, ProgramSource, StageSource};
 
 /// Compiles programs. Keep one for the life of the process, and share it between threads.
 ///
@@ -157,6 +158,9 @@ impl Compiler {
         options: &Options,
         includes: &mut Includes<'_>,
     ) -> Result<Program, Diagnostic> {
+        let with_lines = || Options { debug_info: true, optimization: Optimization::None, ..options.clone() };
+        let with_lines = options.user_lines.then(with_lines);
+        let options = with_lines.as_ref().unwrap_or(options);
         let program = match source {
             ProgramSource::Stages { name, stages } => {
                 self.build_stages(name, &in_pipeline_order(name, stages)?, options, includes)?

@@ -1,9 +1,12 @@
 //! Compiles programs that are already Vulkan's: their reflection is read from their SPIR-V.
 
+use std::path::Path;
+
 use super::foreign::Compilers;
 use super::glslang::{Compiled, Glslang, Job};
-use super::messages::Origins;
+use super::messages::{Origins, line_in};
 use super::units::Joined;
+use super::user_lines;
 use crate::source::Span;
 use crate::spirv::{self, StageReflection};
 use crate::syntax::{Includes, Store, lex};
@@ -86,9 +89,11 @@ fn stage(
     let version = source.spirv_version.or(options.spirv_version);
     let job = |text| Job { version, ..Job::new(source.stage, text, options) };
     match &source.code {
-        Code::Binary { words, path } => Built::from_words(words.to_vec(), source).map_err(|error| error.about(path)),
+        Code::Binary { words, path } => {
+            ready_made(words.to_vec(), source, options, includes).map_err(|error| error.about(path))
+        }
         Code::Assembly(text) => {
-            Built::from_words(glslang.assemble(text, version)?, source).map_err(|error| error.at(text))
+            ready_made(glslang.assemble(text, version)?, source, options, includes).map_err(|error| error.at(text))
         }
         Code::Hlsl(_) | Code::Slang(_) | Code::Wgsl(_) => Err(source.code.error("glslang does not take this language")),
         Code::Glsl(units) => {
@@ -101,6 +106,23 @@ fn stage(
             Built::from_text(glslang, job(&joined.text), &Origins::new(first, |line| joined.origin(line)), includes)
         }
     }
+}
+
+/// The files that a module names are looked for beside it, and then from the current folder.
+fn ready_made(
+    mut words: Vec<u32>,
+    source: &StageSource,
+    options: &Options,
+    includes: &mut Includes<'_>,
+) -> Result<Built, Diagnostic> {
+    if options.user_lines {
+        words = user_lines::relocate(&words, |name, line| {
+            let mut find = |folder| includes.find(name, folder).ok();
+            let text = find(source.code.path().parent()).or_else(|| find(Some(Path::new(""))))?;
+            Some(line_in(&text, line))
+        })?;
+    }
+    Built::from_words(words, source)
 }
 
 /// GLSL taken as Vulkan's for its version alone may be OpenGL's, where each kind of resource

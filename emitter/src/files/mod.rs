@@ -20,7 +20,6 @@ use self::name::{FileName, Form};
 use self::opened::{Opened, read_text};
 pub use self::sift::Sifted;
 use crate::reflection::{PipelineKind, Stage};
-use crate::source::SourceFile;
 use crate::{Code, Diagnostic, Options, ProgramSource, SourceLanguage, StageSource};
 
 impl ProgramSource {
@@ -131,7 +130,7 @@ fn stages(files: &[Opened], offers: Vec<Offer>) -> Vec<StageSource> {
     if let ([file], [StageSource { stage: Stage::Fragment, .. }]) = (files, &stages[..])
         && file.is_shadertoy()
     {
-        let text = SourceFile::new(&file.path, shadertoy::VERTEX_STAGE).whole();
+        let text = shadertoy::vertex_stage(&file.path);
         stages.insert(0, StageSource::new(Stage::Vertex, Code::Glsl(vec![text])));
     }
     stages

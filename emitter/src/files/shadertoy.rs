@@ -9,7 +9,7 @@ use crate::source::{SourceFile, Span};
 pub(super) const COMMON: &str = "Common.glsl";
 
 /// It covers the picture when it draws a quad.
-pub(super) const VERTEX_STAGE: &str = "#version 300 es
+const VERTEX_STAGE: &str = "#version 300 es
 in vec2 aPosition;
 void main() { gl_Position = vec4(aPosition, 0.0, 1.0); }
 ";
@@ -71,6 +71,12 @@ pub(super) fn epilogue(stem: &str, outline: &Outline) -> Span {
         )
     };
     made_up(&format!("out highp vec4 iColor;\nvoid main() {{\n    {body}\n}}\n"))
+}
+
+/// It belongs to the tab at `path`, though none of its lines is there.
+pub(super) fn vertex_stage(path: &Path) -> Span {
+    let text = made_up(VERTEX_STAGE);
+    SourceFile::joined(&SourceFile::new(path, ""), [text.with(VERTEX_STAGE.to_owned())]).whole()
 }
 
 fn made_up(text: &str) -> Span {

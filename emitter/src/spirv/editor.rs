@@ -78,7 +78,7 @@ pub struct Editor {
 const VERSION: usize = 1;
 const BOUND: usize = 3;
 
-fn string_words(text: &str) -> Vec<u32> {
+pub(crate) fn string_words(text: &str) -> Vec<u32> {
     let mut bytes = text.as_bytes().to_vec();
     bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
@@ -192,6 +192,22 @@ impl Editor {
         self.interned.get(&Inst::new(op, operands)).copied().unwrap_or_else(|| self.declare(op, operands))
     }
 
+    /// `Nop` for an id that is not declared outside functions.
+    pub(crate) fn declaration(&self, id: u32) -> Inst {
+        self.positions.get(&id).map_or(Inst::new(Op::Nop, &[]), |&at| self.declarations[at].clone())
+    }
+
+    /// Changes a declaration where it stands.
+    pub(crate) fn redeclare(&mut self, id: u32, inst: Inst) {
+        if let Some(&at) = self.positions.get(&id) {
+            self.declarations[at] = inst;
+        }
+    }
+
+    pub(crate) fn is_at_least(&self, version: SpirvVersion) -> bool {
+        self.header[VERSION] >= version_word(version)
+    }
+
     /// The type of pointers to `ty`.
     pub fn pointer_type(&mut self, class: StorageClass, ty: u32) -> u32 {
         self.intern(Op::TypePointer, &[class as u32, ty])
@@ -203,7 +219,7 @@ impl Editor {
         let id = self.declare(Op::Variable, &[pointer, class as u32]);
         self.rename(id, None, name);
         // From SPIR-V 1.4 on, an entry point lists every global that it uses.
-        let lists_all = self.header[VERSION] >= version_word(SpirvVersion { minor: 4 });
+        let lists_all = self.is_at_least(SpirvVersion { minor: 4 });
         if lists_all || matches!(class, StorageClass::Input | StorageClass::Output) {
             self.interface.push(id);
         }

@@ -8,6 +8,7 @@ mod editor;
 mod index;
 mod interface;
 mod lengths;
+mod load;
 mod merge;
 mod needs;
 mod producer;
@@ -26,8 +27,7 @@ use rspirv::spirv::{Decoration, Op};
 
 #[doc(hidden)]
 pub use editor::Editor;
-#[cfg(feature = "cross")]
-pub(crate) use editor::Inst;
+pub(crate) use editor::{Inst, string_words};
 pub use index::execution_model;
 pub use merge::merge;
 pub use producer::transposes_matrices;

@@ -9,9 +9,9 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::Descriptor;
 use crate::reflection::{Binding, Set, Stage};
-use crate::spirv::{self, execution_model};
+use crate::spirv;
 pub(super) use crate::spirv::{Editor, Inst};
-use crate::{Diagnostic, ErrorKind, Module};
+use crate::{Diagnostic, Module};
 
 impl Inst {
     pub(in crate::target) fn is_access_chain(&self) -> bool {
@@ -36,39 +36,7 @@ impl Editor {
     pub(in crate::target) fn from_words(words: &[u32], stage: Stage, entry_point: &str) -> Result<Self, Diagnostic> {
         spirv::read(words, stage, entry_point)?;
         spirv::check_structure(words)?;
-        let words = &spirv::without_source_text(words)?;
-        let mut editor = Self::blank(stage, std::array::from_fn(|at| words[at]));
-        for instruction in spirv::instructions(words)? {
-            let inst = Inst::new(instruction.op(), instruction.operands);
-            match inst.op {
-                Op::Nop if instruction.opcode != 0 => {
-                    return Err(Diagnostic::new(format!("opcode {} is unknown", instruction.opcode))
-                        .of_kind(ErrorKind::Unsupported));
-                }
-                Op::DecorationGroup => {
-                    return Err(Diagnostic::new("SPIR-V with decoration groups cannot be translated")
-                        .of_kind(ErrorKind::Unsupported));
-                }
-                _ if inst.op == Op::Function || !editor.code.is_empty() => editor.code.push(inst),
-                Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => editor.preamble.push(inst),
-                Op::EntryPoint => {
-                    let (name, interface) = instruction.string(2);
-                    if inst.get(0) == execution_model(stage) as u32 && name == entry_point {
-                        editor.entry = inst.get(1);
-                        editor.interface = interface.to_vec();
-                    }
-                }
-                Op::ExecutionMode | Op::ExecutionModeId if inst.get(0) != editor.entry => {}
-                Op::ExecutionMode | Op::ExecutionModeId | Op::String | Op::SourceExtension => editor.modes.push(inst),
-                Op::Name => editor.rename(inst.get(0), None, &instruction.string(1).0),
-                Op::MemberName => editor.rename(inst.get(0), Some(inst.get(1)), &instruction.string(2).0),
-                Op::Decorate | Op::MemberDecorate | Op::DecorateId | Op::DecorateString | Op::MemberDecorateString => {
-                    editor.decorations.entry(inst.get(0)).or_default().push(inst);
-                }
-                _ => editor.push_declaration(inst),
-            }
-        }
-        Ok(editor)
+        Self::load(&spirv::without_source_text(words)?, stage, entry_point)
     }
 
     pub(in crate::target) fn float_type(&mut self) -> u32 {
@@ -101,18 +69,6 @@ impl Editor {
         mut step: impl FnMut(&mut Self, Inst) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
         std::mem::take(&mut self.code).into_iter().try_for_each(|inst| step(self, inst))
-    }
-
-    /// `Nop` for an id that is not declared outside functions.
-    pub(in crate::target) fn declaration(&self, id: u32) -> Inst {
-        self.positions.get(&id).map_or(Inst::new(Op::Nop, &[]), |&at| self.declarations[at].clone())
-    }
-
-    /// Changes a declaration where it stands.
-    pub(in crate::target) fn redeclare(&mut self, id: u32, inst: Inst) {
-        if let Some(&at) = self.positions.get(&id) {
-            self.declarations[at] = inst;
-        }
     }
 
     /// Gives a variable another storage class or type.

@@ -9,6 +9,7 @@ mod compile;
 mod doctor;
 mod expectation_flags;
 mod init;
+mod line_coverage;
 mod misuse;
 mod report;
 mod run;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::session::{Progress, lock};
-use super::{Exit, Stop};
+use super::{Exit, Stop, line_coverage};
 use crate::emitter::Diagnostic;
 use crate::report::{Destination, Extras, RESULTS_FILE, json, merge};
 use crate::runner::pool::Event;
@@ -17,11 +17,14 @@ pub(super) struct Args {
     /// The folder for the merged results [default: the project's shaderproof-out/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Fail if less than this share of the shaders' lines ran [default: that of the run]
+    #[arg(long, value_name = "PERCENT", value_parser = line_coverage::percentage)]
+    min_line_coverage: Option<f64>,
     #[command(flatten)]
     extras: Extras,
 }
 
-pub(super) fn run(Args { mut results, out, extras }: Args) -> Result<Exit, Stop> {
+pub(super) fn run(Args { mut results, out, min_line_coverage, extras }: Args) -> Result<Exit, Stop> {
     let out = out.unwrap_or_else(|| default_out(Path::new("")));
     if results.is_empty() {
         results.push(out.clone());
@@ -33,7 +36,12 @@ pub(super) fn run(Args { mut results, out, extras }: Args) -> Result<Exit, Stop>
     // A whole run loses nothing when its reports are written again.
     let kept = if shards.len() > 1 { &inputs[..] } else { &[] };
     Destination { inputs: kept, ..destination }.check().map_err(|error| Exit::Usage.with(error))?;
-    let run = merge::merge(shards, &out).inspect_err(|_| destination.withdraw())?;
+    let mut run = merge::merge(shards, &out).inspect_err(|_| destination.withdraw())?;
+    if min_line_coverage.is_some() && run.line_coverage.is_none() {
+        destination.withdraw();
+        return Err(Exit::Usage.because("these results have no lines: run with --line-coverage"));
+    }
+    run.min_line_coverage = min_line_coverage.or(run.min_line_coverage);
 
     let mut progress = Progress::new(run.cases.len(), &out, false);
     let failed = run.cases.iter().filter(|case| case.standing() == Standing::Failed);

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::expectation_flags::ExpectationFlags;
 use super::session::{ExecutionFlags, Progress, Selection, claim, filter, interrupt, spelt};
 use super::watch::watch;
-use super::{Exit, Stop, complain, print};
+use super::{Exit, Stop, complain, line_coverage, print};
 use crate::emitter::target::Target;
 use crate::harness::Against;
 use crate::project::Project;
@@ -47,6 +47,12 @@ pub(super) struct Args {
     /// Audit each case as well: its faults fail the case, and the report has its tables
     #[arg(long, conflicts_with_all = ["watch", "via"])]
     audit: bool,
+    /// Draw each case once more, to find which lines of its shaders run; writes lcov.info
+    #[arg(long, conflicts_with_all = ["watch", "via"])]
+    line_coverage: bool,
+    /// As --line-coverage, and fail if less than this share of the lines ran
+    #[arg(long, value_name = "PERCENT", value_parser = line_coverage::percentage, conflicts_with_all = ["watch", "via"])]
+    min_line_coverage: Option<f64>,
     #[command(flatten)]
     expectations: ExpectationFlags,
     #[command(flatten)]
@@ -67,6 +73,7 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         Via::Bgfx => Target::Bgfx,
     });
     args.execution.against = args.against;
+    args.line_coverage |= args.min_line_coverage.is_some();
     let started = Instant::now();
     let expectations = args.expectations.read()?;
     let (mut cases, out) = args.selection.discover(&args.execution.shaders.flags())?;
@@ -105,16 +112,26 @@ pub(super) fn run(mut args: Args) -> Result<Exit, Stop> {
         pool = pool.passing_over(record.read());
     }
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose);
-    let (results, cut) = pool.run(batch, interrupt(), |event| progress.show(event));
+    let (results, mut cut) = pool.run(batch, interrupt(), |event| progress.show(event));
     // The workers shut down while the reports are written.
     pool.finish();
     if let Some(record) = record {
         record.update(&results);
     }
+    let mut line_coverage = None;
+    if args.line_coverage && cut.is_none() {
+        progress.hide_bar();
+        match line_coverage::measure(&args.execution, &out, &cases, &results) {
+            Ok(measured) => line_coverage = Some(measured),
+            Err(reason) => cut = Some(reason),
+        }
+    }
 
     let orphans = if args.against.is_some() { Vec::new() } else { args.selection.orphans(&cases, &results) };
     let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);
-    let exit = progress.conclude(RunResult { shard: args.shard, suite, settings, ..run }, &orphans, &args.extras);
+    let min_line_coverage = args.min_line_coverage;
+    let run = RunResult { shard: args.shard, suite, settings, line_coverage, min_line_coverage, ..run };
+    let exit = progress.conclude(run, &orphans, &args.extras);
     match cut {
         Some(cut) => Err(cut.into()),
         None if cases.is_empty() && args.shard == Shard::WHOLE => Err(args.selection.nothing_matched()),
@@ -134,6 +151,8 @@ impl Args {
             ("--via", self.via.map(spelt)),
             ("--against", self.against.map(spelt)),
             ("--audit", self.audit.then(String::new)),
+            ("--line-coverage", self.line_coverage.then(String::new)),
+            ("--min-line-coverage", self.min_line_coverage.map(|percent| percent.to_string())),
             ("--retries", (self.retries() != DEFAULT_RETRIES).then(|| self.retries().to_string())),
         ];
         let given = own.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(expectations.digests());

@@ -199,6 +199,7 @@ impl ExecutionFlags {
                 flags: self.shaders.flags(),
                 out: out.into(),
                 audit: None,
+                lines: None,
                 keeps_pictures: self.keeps_pictures,
                 memory: self.memory.get(),
             },
@@ -286,6 +287,13 @@ impl Progress {
         }
     }
 
+    /// Makes room for the bar of other work.
+    pub fn hide_bar(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+
     /// Prints above the bar. If printing fails, the summary will too, and that is reported.
     pub fn say(&self, text: &str) {
         let _ = match &self.bar {
@@ -305,7 +313,10 @@ impl Progress {
         let failed = run.cases.iter().filter(|case| case.standing() == Standing::Failed);
         if failed.flat_map(|case| &case.problems).any(|problem| problem.kind == ErrorKind::MissingTool) {
             Ok(Exit::Setup)
-        } else if written.is_err() || run.count(Standing::Failed) + run.count(Standing::NotRun) > 0 {
+        } else if written.is_err()
+            || run.count(Standing::Failed) + run.count(Standing::NotRun) > 0
+            || run.coverage_shortfall().is_some()
+        {
             Ok(Exit::Failed)
         } else if run.passed() {
             Ok(Exit::Passed)
@@ -321,8 +332,6 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some(bar) = &self.bar {
-            bar.finish_and_clear();
-        }
+        self.hide_bar();
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use super::html::{PAGE_FILE, UNFINISHED_PAGE};
+use super::lcov::{LCOV_FILE, TEST_NAME};
 use super::{Extras, FAILURES_FILE, RESULTS_FILE, TABLE_FILE};
 use crate::emitter::Diagnostic;
 use crate::files;
@@ -22,6 +23,7 @@ enum Report {
     Page,
     Table,
     Failures,
+    Lcov,
 }
 
 impl Report {
@@ -39,6 +41,7 @@ impl Report {
             Self::Junit => head.starts_with("<?xml") && head.contains("<testsuites name=\"shaderproof\""),
             Self::Page => head.contains("default-src 'none'") && head.contains("<title>shaderproof</title>"),
             Self::Table => first.rsplit_once(',').is_some_and(|(_, seconds)| seconds.parse::<f64>().is_ok()),
+            Self::Lcov => first == TEST_NAME,
             Self::Failures => head.is_empty() || first.starts_with("# "),
         }
     }
@@ -63,8 +66,7 @@ impl Destination<'_> {
             }
             let has_contents = path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
             if has_contents && !is_stream(&path) && !self.is_ours(report, &path) {
-                let error = Diagnostic::in_file(&path, "a report would replace this file, which is no earlier report");
-                return Err(error.help("move it away, or send the reports to another place"));
+                return Err(not_ours(&path));
             }
         }
         Ok(())
@@ -75,7 +77,8 @@ impl Destination<'_> {
         let is_earlier = |(report, path): &(Report, PathBuf)| {
             !is_stream(path) && !self.is_input(path) && self.is_ours(*report, path)
         };
-        let earlier: Vec<_> = self.reports().filter(is_earlier).collect();
+        let lcov = (Report::Lcov, self.out.join(LCOV_FILE));
+        let earlier: Vec<_> = self.reports().chain([lcov]).filter(is_earlier).collect();
         // A file that resists cannot be replaced either, which fails the run.
         for (report, path) in earlier {
             match report {
@@ -113,9 +116,20 @@ impl Destination<'_> {
         };
         match report {
             Report::Table | Report::Failures => report.is_at(path) && is_folder_ours(),
-            Report::Json | Report::Junit | Report::Page => report.is_at(path),
+            Report::Json | Report::Junit | Report::Page | Report::Lcov => report.is_at(path),
         }
     }
+}
+
+/// Few runs write a tracefile, so another tool's is in the way of only those.
+pub(super) fn check_lcov(path: &Path) -> Result<(), Diagnostic> {
+    let has_contents = path.metadata().is_ok_and(|found| found.len() > 0);
+    if has_contents && !Report::Lcov.is_at(path) { Err(not_ours(path)) } else { Ok(()) }
+}
+
+fn not_ours(path: &Path) -> Diagnostic {
+    Diagnostic::in_file(path, "a report would replace this file, which is no earlier report")
+        .help("move it away, or send the reports to another place")
 }
 
 /// Whether a path stands for a pipe or a device. `/dev/stdout` does, even where it leads to a log.

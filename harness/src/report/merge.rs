@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::line_coverage::LineCoverage;
 use crate::runner::result::suite_hash;
 use crate::runner::saved::{SavedFolder, linked_file};
 use crate::runner::{CaseResult, RunResult};
@@ -67,6 +68,8 @@ pub(crate) fn merge(shards: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<Run
     let mut seconds = 0.0f64;
     let mut cases = Vec::new();
     let mut settings = BTreeMap::new();
+    let mut line_coverage: Option<LineCoverage> = None;
+    let mut min_line_coverage = None;
     for (_, mut run) in shards {
         if files::absolute(&run.out) != files::absolute(out) {
             run.cases.iter_mut().try_for_each(|case| copy_pictures(case, &run.out, out))?;
@@ -76,8 +79,12 @@ pub(crate) fn merge(shards: Vec<(PathBuf, RunResult)>, out: &Path) -> Result<Run
         seconds = seconds.max(run.seconds);
         cases.extend(run.cases);
         settings = run.settings;
+        min_line_coverage = run.min_line_coverage;
+        if let Some(part) = run.line_coverage {
+            line_coverage.get_or_insert_default().merge(part);
+        }
     }
-    Ok(RunResult { settings, ..RunResult::new(out.into(), devices, seconds, cases) })
+    Ok(RunResult { settings, line_coverage, min_line_coverage, ..RunResult::new(out.into(), devices, seconds, cases) })
 }
 
 /// Copies what a case saved, so that it can be seen and accepted from `out`. A picture that is gone is left out.

@@ -7,6 +7,7 @@ mod github;
 mod html;
 pub(crate) mod json;
 mod junit;
+mod lcov;
 pub(crate) mod merge;
 pub(crate) mod terminal;
 
@@ -17,6 +18,7 @@ pub(crate) use destination::Destination;
 
 use crate::emitter::Diagnostic;
 use crate::files;
+use crate::line_coverage::LineCoverage;
 use crate::runner::RunResult;
 
 /// The result file in an output folder.
@@ -43,10 +45,17 @@ pub(crate) fn write(run: &RunResult, extras: &Extras) -> Result<(), Diagnostic> 
         files::write(&run.out.join(TABLE_FILE), csv::results(run).as_bytes()),
         files::write(&run.out.join(FAILURES_FILE), csv::failures(run).as_bytes()),
         html::write(run),
+        run.line_coverage.as_ref().map_or(Ok(()), |coverage| write_lcov(&run.out, coverage)),
         extras.json.as_deref().map_or(Ok(()), |path| write_named(path, &json::render(run, path)?)),
         extras.junit.as_deref().map_or(Ok(()), |path| write_named(path, &junit::render(run)?)),
     ];
     written.into_iter().collect()
+}
+
+fn write_lcov(out: &Path, coverage: &LineCoverage) -> Result<(), Diagnostic> {
+    let path = out.join(lcov::LCOV_FILE);
+    destination::check_lcov(&path)?;
+    files::write(&path, lcov::render(coverage).as_bytes())
 }
 
 /// The user may name a pipe, a device or a link.

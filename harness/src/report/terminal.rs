@@ -6,7 +6,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::github;
 use super::html::PAGE_FILE;
+use super::lcov::LCOV_FILE;
 use crate::files;
+use crate::runner::result::printable;
 use crate::runner::{CaseResult, RunResult, Standing, Verdict};
 
 /// The most failed cases, and orphaned goldens, that the summary names.
@@ -69,6 +71,7 @@ impl Look {
                 &listed(failed.map(|case| format!("{} {}: {}", self.label(case), case.name, case.reason())).collect());
         }
         text += &orphan_lines(orphans);
+        text += &coverage_lines(run);
         match run.count(Standing::FailedAsExpected) {
             0 => {}
             count => text += &format!("the baseline expects {count} failures, which are not counted below\n"),
@@ -82,6 +85,27 @@ impl Look {
         }
         text + &run.summary() + "\n"
     }
+}
+
+/// The lines that did not run, what was not measured, and the total.
+fn coverage_lines(run: &RunResult) -> String {
+    let Some(coverage) = &run.line_coverage else { return String::new() };
+    let missed = coverage.files.iter().filter_map(|(path, file)| {
+        let lines = Vec::from_iter(file.lines());
+        let runs = lines.chunk_by(|(_, a), (_, b)| (a.hits == Some(0)) == (b.hits == Some(0)));
+        let ranges = runs.filter(|run| run[0].1.hits == Some(0)).map(|run| match run {
+            [(first, _), .., (last, _)] => format!("{first}-{last}"),
+            _ => run[0].0.to_string(),
+        });
+        let mut ranges: Vec<_> = ranges.take(MAX_LISTED + 1).collect();
+        ranges.iter_mut().skip(MAX_LISTED).for_each(|more| *more = "...".into());
+        (!ranges.is_empty()).then(|| format!("{}: not run: {}", path.display(), ranges.join(", ")))
+    });
+    let mut text = listed(missed.collect());
+    text += &listed(coverage.gaps.iter().map(|gap| format!("not measured: {gap}")).collect());
+    text += &format!("line coverage: {}; see {}\n", coverage.totals(), run.out.join(LCOV_FILE).display());
+    text.extend(run.coverage_shortfall().map(|shortfall| format!("error: {shortfall}\n")));
+    printable(&text)
 }
 
 /// Names the goldens that nothing uses, and says how to remove them.

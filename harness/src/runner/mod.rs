@@ -12,6 +12,8 @@ pub(crate) mod cases;
 mod discover;
 pub(crate) mod expectations;
 pub(crate) mod fingerprint;
+#[cfg(feature = "cli")]
+pub(crate) mod lines;
 mod orphans;
 #[cfg(feature = "cli")]
 pub(crate) mod pairs;

@@ -16,6 +16,7 @@ use crate::files;
 use crate::gpu::{DeviceInfo, Message};
 use crate::harness::Against;
 use crate::judge::Evidence;
+use crate::line_coverage::LineCoverage;
 
 /// What happened when a case ran. The names are deqp-runner's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +121,9 @@ pub struct CaseResult {
     /// Whether `--changed` passed it over, since all that it depends on is as it was when it passed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchanged: bool,
+    /// Its lines, on their way from a worker to [`RunResult::line_coverage`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) line_coverage: Option<LineCoverage>,
     /// That of a pass. Result files leave this out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) fingerprint: Option<Fingerprint>,
@@ -202,6 +206,7 @@ impl CaseResult {
             program: None,
             captures: Vec::new(),
             unchanged: false,
+            line_coverage: None,
             fingerprint: None,
         }
     }
@@ -361,6 +366,12 @@ pub struct RunResult {
     pub seconds: f64,
     /// Its cases, in order of name.
     pub cases: Vec<CaseResult>,
+    /// The lines of its shaders, if they were measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_coverage: Option<LineCoverage>,
+    /// The percentage of lines that the whole suite must run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_line_coverage: Option<f64>,
 }
 
 impl RunResult {
@@ -382,6 +393,8 @@ impl RunResult {
             out,
             seconds,
             cases,
+            line_coverage: None,
+            min_line_coverage: None,
         }
     }
 
@@ -394,6 +407,14 @@ impl RunResult {
     pub fn passed(&self) -> bool {
         self.count(Standing::Failed) + self.count(Standing::NotRun) == 0
             && self.count(Standing::Skipped) < self.cases.len()
+            && self.coverage_shortfall().is_none()
+    }
+
+    /// Says so if too few lines ran. A shard is not held to the minimum.
+    pub fn coverage_shortfall(&self) -> Option<String> {
+        let minimum = self.min_line_coverage.filter(|_| self.shard == Shard::WHOLE)?;
+        let percent = self.line_coverage.as_ref().map_or(0.0, |coverage| coverage.totals().lines.percent());
+        (percent < minimum).then(|| format!("line coverage is below the minimum of {minimum}%"))
     }
 
     /// `N passed, N failed, N skipped`, and then `, N unchanged` if any were passed over.

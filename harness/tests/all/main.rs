@@ -21,6 +21,7 @@ mod hlsl;
 mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
+mod line_coverage;
 mod lost_objects;
 mod manual;
 #[cfg(target_os = "linux")]

@@ -7,6 +7,8 @@ mod code;
 mod interface;
 mod stage_header;
 
+use std::ops::Range;
+
 use crate::front::glsl::ParsedStage;
 use crate::link::{Linked, StageNumbers};
 use crate::lower::Lowered;
@@ -23,6 +25,8 @@ pub(crate) struct EmittedStage {
     pub text: String,
     /// For each line of `text`, the user's text that it came from.
     pub lines: Vec<Span>,
+    /// The lines, from 1, that hold the user's own code.
+    pub written: Range<usize>,
 }
 
 struct Printer<'p, 'a> {
@@ -47,7 +51,9 @@ pub(crate) fn emit<'a>(
     printer.stage_header()?;
     lowered.helpers.iter().for_each(|line| printer.line(source.origin, line));
     printer.interface()?;
+    let first_written = printer.lines.len() + 1;
     printer.items()?;
+    let written = first_written..printer.lines.len() + 1;
     let main = tree[source.main()?].name.origin;
     lowered.trailer.iter().for_each(|line| printer.line(main, line));
     printer.text.push('\n');
@@ -55,6 +61,7 @@ pub(crate) fn emit<'a>(
         stage: source.stage,
         text: printer.text,
         lines: printer.lines.into_iter().map(Origin::span).collect(),
+        written,
     })
 }
 

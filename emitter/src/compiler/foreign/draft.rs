@@ -6,7 +6,8 @@ use std::collections::HashMap;
 
 use rspirv::spirv::{Decoration, Op, SourceLanguage, StorageClass};
 
-use crate::{Diagnostic, spirv};
+use crate::Diagnostic;
+use crate::spirv::{self, string_words};
 
 /// A variable outside all functions.
 pub(super) struct Variable {
@@ -21,12 +22,6 @@ pub(super) struct Draft {
     header: Vec<u32>,
     /// Each opcode and its operands.
     instructions: Vec<(u16, Vec<u32>)>,
-}
-
-fn string_words(text: &str) -> Vec<u32> {
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
 fn string_at(operands: &[u32], at: usize) -> String {

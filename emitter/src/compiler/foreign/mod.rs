@@ -23,8 +23,9 @@ use outline::Outline;
 use workspace::Workspace;
 
 use super::glslang::Compiled;
-use super::guard;
+use super::messages::line_in;
 use super::tool::{Tool, command_words};
+use super::{guard, user_lines};
 use crate::source::Span;
 use crate::syntax::{Includes, Store, lex};
 use crate::{Code, Diagnostic, ErrorKind, Options, SpirvVersion, StageSource, spirv};
@@ -165,7 +166,10 @@ impl Compilers {
             slangc::check_files_read(&finished, &workspace).map_err(|error| error.at(text))?;
         }
         let bytes = finished.read(OUTPUT).map_err(|_| failed("it wrote no output".into()))?;
-        let words = spirv::words_from_bytes(&bytes).map_err(|error| failed(error.message))?;
+        let mut words = spirv::words_from_bytes(&bytes).map_err(|error| failed(error.message))?;
+        if options.user_lines {
+            words = user_lines::relocate(&words, |file, line| Some(line_in(workspace.original_of(file)?, line)))?;
+        }
         let mut draft = Draft::new(&words).map_err(|error| failed(error.message))?;
         draft.forget_unknown_language();
         if options.debug_info {

@@ -9,6 +9,8 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use super::draft::Draft;
 use super::{Compiled, Request, names};
 use crate::Diagnostic;
+use crate::compiler::messages::line_in;
+use crate::compiler::user_lines;
 use crate::front::entry_points::{parse_wgsl, wgsl_span, wgsl_stage};
 
 pub(super) fn compile(request: &Request) -> Result<Compiled, Diagnostic> {
@@ -45,6 +47,8 @@ pub(super) fn compile(request: &Request) -> Result<Compiled, Diagnostic> {
     let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
     let words =
         spv::write_vec(&module, &info, &writing, Some(&pipeline)).map_err(|error| text.error(with_causes(&error)))?;
+    let words =
+        if options.user_lines { user_lines::relocate(&words, |_, line| Some(line_in(text, line)))? } else { words };
     let mut draft = Draft::new(&words)?;
     names::name_wrappers(&mut draft);
     Ok(Compiled { words: draft.words(), warnings: Vec::new() })

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::tables::{audit_table, program_sections};
-use super::{Entry, Page, Section, pixels};
+use super::{Entry, Page, Section, pixels, sources};
 use crate::audit::{Audit, Coverage, Finding};
 use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
@@ -43,6 +43,7 @@ pub(super) fn page_of(run: &RunResult) -> Result<Page, Diagnostic> {
         devices: run.devices.iter().map(ToString::to_string).collect(),
         seconds: run.seconds,
         entries,
+        sources: sources::of(run),
     })
 }
 

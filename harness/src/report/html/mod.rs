@@ -4,6 +4,7 @@
 
 mod cases;
 mod pixels;
+mod sources;
 mod tables;
 
 use serde::Serialize;
@@ -22,7 +23,7 @@ pub(super) const UNFINISHED_PAGE: &str = include_str!("assets/unfinished.html");
 const CHUNK: usize = 100;
 
 const TEMPLATE: &str = include_str!("assets/page.html");
-const STYLE: &str = include_str!("assets/report.css");
+const STYLE: &str = concat!(include_str!("assets/report.css"), include_str!("assets/sources.css"));
 /// One module, in the order of their dependence.
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
@@ -30,6 +31,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/pane.js"),
     include_str!("assets/viewer.js"),
     include_str!("assets/sections.js"),
+    include_str!("assets/sources.js"),
     include_str!("assets/list.js"),
     include_str!("assets/main.js"),
 );
@@ -42,6 +44,7 @@ struct Page {
     seconds: f64,
     /// In any order of standing; the page puts failures first.
     entries: Vec<Entry>,
+    sources: Option<sources::Sources>,
 }
 
 /// One line of the list, and what selecting it shows.
@@ -108,7 +111,7 @@ pub(super) fn write(run: &RunResult) -> Result<(), Diagnostic> {
     files::write(&path, text.as_bytes())
 }
 
-fn render(Page { title, devices, seconds, entries }: &Page) -> serde_json::Result<String> {
+fn render(Page { title, devices, seconds, entries, sources }: &Page) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct Index<'a> {
         title: &'a str,
@@ -137,6 +140,9 @@ fn render(Page { title, devices, seconds, entries }: &Page) -> serde_json::Resul
             let sections: Vec<_> = chunk.iter().map(|entry| &entry.sections).collect();
             data += &data_block(&format!("sections-{number}"), &sections)?;
         }
+    }
+    if let Some(sources) = sources {
+        data += &data_block("sources", sources)?;
     }
     // The data goes in last, so that nothing in it is taken for a placeholder.
     Ok(TEMPLATE.replacen("/*STYLE*/", STYLE, 1).replacen("/*SCRIPT*/", SCRIPT, 1).replacen("<!--DATA-->", &data, 1))

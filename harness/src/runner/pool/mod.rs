@@ -131,6 +131,12 @@ impl Pool {
         self
     }
 
+    /// Has each case's lines found, instead of the case run.
+    pub fn with_line_work(mut self, work: super::lines::LineWork) -> Self {
+        self.settings.lines = Some(work);
+        self
+    }
+
     /// Has each case passed over that is as it was at one of these passes.
     pub fn passing_over(mut self, passes: Passes) -> Self {
         self.passes = passes;

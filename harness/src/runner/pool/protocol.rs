@@ -16,6 +16,7 @@ use crate::runner::Case;
 use crate::runner::attempt::Attempt;
 use crate::runner::audit::AuditSettings;
 use crate::runner::fingerprint::Fingerprint;
+use crate::runner::lines::LineWork;
 
 /// A worker prints this byte before each case, so that what follows can be put down to that case.
 pub(super) const CASE_MARK: u8 = 0x1e;
@@ -28,6 +29,8 @@ pub(crate) struct Settings {
     pub out: PathBuf,
     /// Audit each case, instead of running it.
     pub audit: Option<AuditSettings>,
+    /// Find each case's lines, instead of running it.
+    pub lines: Option<LineWork>,
     /// Save the pictures that pass as well, for the window.
     pub keeps_pictures: bool,
     /// The MiB of memory past which a worker is ended.

@@ -12,10 +12,10 @@ use super::protocol::{CASE_MARK, Reply, Request, Settings, Task, line, worker_en
 use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::{Harness, compile_ahead};
-use crate::runner::Case;
 use crate::runner::attempt::{Attempt, Loaded, load};
 use crate::runner::fingerprint::Surroundings;
 use crate::runner::result::CaseResult;
+use crate::runner::{Case, lines};
 
 /// Parsers, glslang and drivers' compilers all recurse, and Windows starts a process with 1 MiB.
 const STACK_BYTES: usize = 64 << 20;
@@ -140,6 +140,9 @@ impl<W: Write> Server<W> {
             return audit.run(&mut Auditor::trusting(harness), case, flags, loaded);
         }
         let mut loaded = loaded();
+        if let Some(work) = self.settings.lines {
+            return lines::attempt(work, harness, case, loaded);
+        }
         loaded.surroundings = self.surroundings.get().copied().flatten();
         let out = task.save.then_some(out.as_path());
         if let Some(attempt) =
