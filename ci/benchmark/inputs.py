@@ -24,6 +24,16 @@ def colour(random):
     return [round(random.random(), 3) for _ in range(4)]
 
 
+def one_draw(tint, expected):
+    return f"""[test]
+uniform ubo 0 vec4 0 {" ".join(map(str, tint))}
+clear
+draw rect -1 -1 2 2
+tolerance 0.01
+probe all rgba {" ".join(f"{value:.4f}" for value in expected)}
+"""
+
+
 def script(random, version=450, wrong=False):
     """One draw and one probe, in the syntax that VkRunner and Amber share."""
     (expression, evaluate), tint = shading(random, "tint"), colour(random)
@@ -39,17 +49,80 @@ layout(binding = 0) uniform Block {{ vec4 tint; }};
 layout(location = 0) out vec4 color;
 void main() {{ color = {expression}; }}
 
-[test]
-uniform ubo 0 vec4 0 {" ".join(map(str, tint))}
-clear
-draw rect -1 -1 2 2
-tolerance 0.01
-probe all rgba {" ".join(f"{value:.4f}" for value in expected)}
-"""
+{one_draw(tint, expected)}"""
 
 
 def scripts(folder, random, count, version):
     return [write(folder / f"{index:05}.shader_test", script(random, version)) for index in range(count)]
+
+
+def assembly_script(random):
+    """As `script`, with both stages in SPIR-V assembly, so that no tool starts glslang."""
+    scale, phase, lift = (round(random.uniform(0.1, 0.4), 5) for _ in range(3))
+    tint = colour(random)
+    expected = [scale * math.sin(value + phase) + lift for value in tint]
+    types = """%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%float = OpTypeFloat 32
+%vec4 = OpTypeVector %float 4
+%output = OpTypePointer Output %vec4
+%out = OpVariable %output Output"""
+    return f"""[vertex shader spirv]
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Vertex %main "main" %position %out
+OpDecorate %position Location 0
+OpDecorate %out BuiltIn Position
+{types}
+%input = OpTypePointer Input %vec4
+%position = OpVariable %input Input
+%zoom = OpConstant %float {random.uniform(1, 2):.5f}
+%one = OpConstant %float 1
+%factors = OpConstantComposite %vec4 %zoom %zoom %one %one
+%main = OpFunction %void None %signature
+%start = OpLabel
+%given = OpLoad %vec4 %position
+%zoomed = OpFMul %vec4 %given %factors
+OpStore %out %zoomed
+OpReturn
+OpFunctionEnd
+
+[fragment shader spirv]
+OpCapability Shader
+%glsl = OpExtInstImport "GLSL.std.450"
+OpMemoryModel Logical GLSL450
+OpEntryPoint Fragment %main "main" %out
+OpExecutionMode %main OriginUpperLeft
+OpDecorate %out Location 0
+OpDecorate %Block Block
+OpMemberDecorate %Block 0 Offset 0
+OpDecorate %block DescriptorSet 0
+OpDecorate %block Binding 0
+{types}
+%int = OpTypeInt 32 1
+%Block = OpTypeStruct %vec4
+%to_block = OpTypePointer Uniform %Block
+%to_vec4 = OpTypePointer Uniform %vec4
+%block = OpVariable %to_block Uniform
+%first = OpConstant %int 0
+%scale = OpConstant %float {scale}
+%phase = OpConstant %float {phase}
+%lift = OpConstant %float {lift}
+%phases = OpConstantComposite %vec4 %phase %phase %phase %phase
+%lifts = OpConstantComposite %vec4 %lift %lift %lift %lift
+%main = OpFunction %void None %signature
+%start = OpLabel
+%member = OpAccessChain %to_vec4 %block %first
+%tint = OpLoad %vec4 %member
+%angle = OpFAdd %vec4 %tint %phases
+%sine = OpExtInst %vec4 %glsl Sin %angle
+%scaled = OpVectorTimesScalar %vec4 %sine %scale
+%lifted = OpFAdd %vec4 %scaled %lifts
+OpStore %out %lifted
+OpReturn
+OpFunctionEnd
+
+{one_draw(tint, expected)}"""
 
 
 def program(folder, name, random, extra=""):

@@ -44,6 +44,21 @@ def scripts(bench):
             ratio_row(work, ours, theirs, target)
 
 
+def assembly(bench):
+    check_that_runners_can_fail(bench)
+    count = 1000
+    files = [inputs.write(bench.folder / f"assembly/{index:05}.shader_test", inputs.assembly_script(bench.random)) for index in range(count)]
+    amber = [Job(RUNNERS["Amber"] + part) for part in split(files, CORES)]
+    ratio_header()
+    for warm, target in [(False, 1), (True, 2.2)]:
+        runs = None if warm else 1
+        theirs = {"Amber": bench.time(amber, warm, runs)} if shutil.which("amber") else {}
+        ours = bench.time([bench.run_cases("assembly", passed=count)], warm, runs)
+        ratio_row(f"{count:,} one-draw scripts of SPIR-V assembly, {'rerun' if warm else 'cold'}", ours, theirs, target)
+    unchanged = bench.time([bench.ours("run", "assembly", "--changed", prints=" 0 failed")], warm=True)
+    ratio_row("The same with `--changed`, nothing changed", unchanged, theirs, 10)
+
+
 def gpu(bench):
     check_that_runners_can_fail(bench)
     ratio_header()
@@ -106,9 +121,11 @@ def piglit(bench):
         for suffix, is_es in [("", False), ("_gles3", True)]
         for part in split([name for name in names if ("glsl-es-" in name) == is_es], CORES)
     ]
-    ours = bench.time([bench.run_cases("piglit", passed=len(names))], runs=1)
     ratio_header()
-    ratio_row(f"{len(names)} generated piglit tests, cold", ours, {"shader_runner": bench.time(jobs, runs=1)}, 1)
+    for warm, target in [(False, 1), (True, 2)]:
+        ours = bench.time([bench.run_cases("piglit", passed=len(names))], warm, runs=1)
+        theirs = {"shader_runner": bench.time(jobs, warm, runs=1)}
+        ratio_row(f"{len(names)} generated piglit tests, {'rerun' if warm else 'cold'}", ours, theirs, target)
 
 
 def compile_programs(bench):
