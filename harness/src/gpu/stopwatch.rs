@@ -23,6 +23,13 @@ pub struct PassTime {
     pub seconds: f64,
 }
 
+impl PassTime {
+    /// Its time in milliseconds, with the unit.
+    pub fn duration(&self) -> String {
+        format!("{:.3} ms", 1e3 * self.seconds)
+    }
+}
+
 /// Adds up the timers of each name, in the order in which the names first come.
 pub(super) fn pass_times(names: &[String], totals: &[Option<Duration>]) -> Vec<PassTime> {
     let mut times = Vec::new();

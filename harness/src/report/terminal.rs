@@ -52,6 +52,11 @@ impl Look {
             return format!("{}\n{details}", heading());
         }
         match case.standing() {
+            Standing::Passed if self.verbose && !case.times.is_empty() => {
+                let times: Vec<_> =
+                    case.times.iter().map(|time| format!("{} {}", time.name, time.duration())).collect();
+                format!("{}\n    on the device: {}\n", heading(), times.join(", "))
+            }
             Standing::Passed if self.every_case => heading() + "\n",
             Standing::Skipped if self.every_case || case.baseline.is_none() => {
                 format!("{}: {}\n", heading(), case.reason())

@@ -1,14 +1,16 @@
 //! Holds acceleration structures to their buffers, and binding tables to their programs.
 
 use ash::vk;
+use rspirv::spirv::{Op, StorageClass};
 
 use super::{Feed, Inputs, Result};
 use crate::emitter::Program;
 use crate::emitter::reflection::Stage;
 use crate::emitter::source::{Span, Spanned};
-use crate::emitter::spirv::Capability;
+use crate::emitter::spirv::{self, Capability};
 use crate::scene::{
-    BottomLevel, Geometry, HitGroup, Indices, MAX_INSTANCE_NUMBER, Primitives, RayTables, Scene, Shaders, TopLevelId,
+    BottomLevel, Geometry, HitGroup, Indices, MAX_INSTANCE_NUMBER, Primitives, RayTables, Refusal, Scene, Shaders,
+    TopLevelId,
 };
 
 /// The bytes of one of [`Primitives::Boxes`].
@@ -67,6 +69,9 @@ fn fault_of(scene: &Scene, geometry: &Geometry) -> Option<&'static str> {
 
 /// The tables of a ray-tracing program, in which each number is that of a shader that it has.
 pub(super) fn tables(span: &Span, shaders: &Shaders, program: &Program) -> Result<RayTables> {
+    if has_shader_record(program) {
+        return Err(Refusal::Unsupported(span.error("shaderproof cannot give data to a `shaderRecordEXT` block")));
+    }
     let stages: Vec<_> = program.modules.iter().map(|module| module.stage).collect();
     let tables = shaders.rays.clone().unwrap_or_else(|| RayTables::in_order(&stages));
     let lacked = tables.shaders().find(|&(stage, index)| stages.iter().filter(|own| **own == stage).count() <= index);
@@ -76,6 +81,14 @@ pub(super) fn tables(span: &Span, shaders: &Shaders, program: &Program) -> Resul
         return Err(span.error(format!("`{name}` has no {stage} shader{number}")).into());
     }
     Ok(tables)
+}
+
+fn has_shader_record(program: &Program) -> bool {
+    let mut code = program.modules.iter().flat_map(|module| spirv::instructions(&module.spirv)).flatten();
+    code.any(|instruction| {
+        u32::from(instruction.opcode) == Op::Variable as u32
+            && instruction.operands.get(2) == Some(&(StorageClass::ShaderRecordBufferKHR as u32))
+    })
 }
 
 /// Holds each structure that a program is given to its tables. Ray queries use no hit groups.

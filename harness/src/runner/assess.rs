@@ -88,6 +88,7 @@ impl Assessor<'_> {
         let mut result = CaseResult {
             checks: execution.checks + execution.captures.len(),
             messages: weightiest(&execution.messages),
+            times: execution.times.clone(),
             ..CaseResult::failed(&self.case.name, problems)
         };
         let mut judged = match standard {
@@ -112,9 +113,9 @@ impl Assessor<'_> {
         if has_held {
             match judged.evidence.or_else(|| self.other_evidence(execution)) {
                 Some(evidence) => {
-                    let CaseResult { checks, warnings, images, messages, .. } = result;
+                    let CaseResult { checks, warnings, images, messages, times, .. } = result;
                     let passed = CaseResult::passed(&self.case.name, evidence);
-                    return CaseResult { checks, warnings, images, messages, ..passed };
+                    return CaseResult { checks, warnings, images, messages, times, ..passed };
                 }
                 None => result.problems.push(Diagnostic::in_file(&self.case.path, "it checks nothing")),
             }

@@ -13,7 +13,7 @@ use crate::check::golden::{GOLDEN_AND_ACTUAL, Mismatch};
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
 use crate::files;
-use crate::gpu::{DeviceInfo, Message};
+use crate::gpu::{DeviceInfo, Message, PassTime};
 use crate::harness::Against;
 use crate::judge::Evidence;
 use crate::line_coverage::LineCoverage;
@@ -80,6 +80,9 @@ pub struct CaseResult {
     pub baseline: Option<Status>,
     /// The time that it took.
     pub seconds: f64,
+    /// The time that the device spent on each pass, or on each command that a script times.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<PassTime>,
     /// The probes, expectations and goldens that were checked.
     pub checks: usize,
     /// Why it failed or was skipped, apart from its images and validation messages.
@@ -197,6 +200,7 @@ impl CaseResult {
             warnings: Vec::new(),
             images: Vec::new(),
             messages: Vec::new(),
+            times: Vec::new(),
             programs: Vec::new(),
             driver_output: String::new(),
             accept: None,

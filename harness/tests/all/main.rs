@@ -28,6 +28,7 @@ mod manual;
 mod opengl;
 mod porting;
 #[cfg(unix)]
+mod rays;
 mod renderers;
 mod report;
 mod reuse;

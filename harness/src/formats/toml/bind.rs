@@ -6,6 +6,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::buffer::AddressKeys;
 use super::matrix::Matrix;
+use super::structure::NamedStructure;
 use super::table::{Raw, Table, fields_of, typed};
 use super::values::{At, Numbers};
 use super::view::SamplerKeys;
@@ -64,6 +65,7 @@ enum Form {
     Texture,
     Sampler,
     NamedBuffer,
+    Structure,
     Bytes,
     Matrix,
     Advancing,
@@ -90,6 +92,8 @@ impl Form {
         let is_word = |key: &str| get(key).is_some_and(has_word);
         if is_word("buffer") {
             Self::NamedBuffer
+        } else if is_word("structure") {
+            Self::Structure
         } else if is_word("address") || (only(&["address"]) && get("address").is_some_and(DeValue::is_bool)) {
             Self::Address
         } else if get("per_frame").is_some_and(|step| !step.is_table()) && only(fields_of::<Advancing>()) {
@@ -185,6 +189,10 @@ impl Builder<'_> {
                 let buffer = *find(&self.buffers, &self.span(&buffer), &buffer, "buffer")?;
                 let buffer = if previous { self.previous_buffer(&span, buffer)? } else { buffer };
                 format.map_or(Descriptor::Buffer(buffer.into()), |Word(format)| Descriptor::TexelBuffer(buffer, format))
+            }
+            Form::Structure => {
+                let NamedStructure { structure } = typed(self.file, raw)?;
+                Descriptor::Structure(*find(&self.structures, &self.span(&structure), &structure, "structure")?)
             }
             Form::Bytes => Descriptor::Buffer(self.inline_buffer(&span, path, raw)?.into()),
             _ => Descriptor::Texture(self.texture_view(path, Table::new(self.file, raw)?)?),

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::buffer::BufferPlace;
+use super::dispatch::Groups;
 use super::matrix::{Camera, Matrix};
 use super::mesh::{Attributes, Mesh};
-use super::program::{CompileKeys, ProgramKeys};
+use super::program::{CompileKeys, Program, ProgramKeys};
 use super::state::{BlendKeys, StateKeys};
 use super::table::{Raw, Table};
 use super::values::{At, List};
@@ -28,6 +29,8 @@ pub(super) struct DrawKeys {
     vertices: Option<At<u32>>,
     /// The first vertex to draw.
     first_vertex: Option<u32>,
+    /// Work groups of a compute or mesh program, or rays, in x, y and z; or the buffer that holds them.
+    dispatch: Option<Groups>,
     /// Take the numbers of vertices and instances from commands in a buffer.
     indirect: Option<At<IndirectKeys>>,
     /// x, y, width and height, from the top left.
@@ -40,7 +43,7 @@ pub(super) struct DrawKeys {
     transform: Option<At<Matrix>>,
 }
 
-/// `VkDrawIndirectCommand`s, or `VkDrawIndexedIndirectCommand`s for a mesh that has indices.
+/// `VkDrawIndirectCommand`s; `VkDrawIndexedIndirectCommand`s for a mesh that has indices; work groups with `dispatch`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct IndirectKeys {
@@ -68,6 +71,15 @@ pub(super) struct DrawTable {
     binds: Vec<Bind>,
     /// The blending of single outputs, by name.
     pub blends: Vec<(Spanned<String>, BlendKeys)>,
+}
+
+impl DrawTable {
+    fn has_vertices(&self) -> bool {
+        self.mesh.is_some()
+            || self.instances.is_some()
+            || self.keys.vertices.is_some()
+            || self.keys.first_vertex.is_some()
+    }
 }
 
 impl Builder<'_> {
@@ -132,33 +144,19 @@ impl Builder<'_> {
             table.blends.iter().for_each(|(output, keys)| keys.apply(output, &mut draw));
         }
 
-        let instances = nearest_first().find_map(|table| table.instances.as_ref());
-        let attributes = own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
-        draw.vertices =
-            self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), &program.streams, attributes)?;
-        draw.indices = mesh.and_then(|mesh| mesh.indices);
-        draw.instances = instances.map_or(1, |instances| instances.count);
-        draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
-        let left = mesh.map(|mesh| mesh.count.saturating_sub(draw.first));
-        let indirect = nearest_first().find_map(|table| table.keys.indirect.as_ref());
-        let command_size = draw.command_size();
-        draw.indirect = indirect.map(|keys| self.indirect(keys, command_size)).transpose()?;
-        draw.count = match (nearest_first().find_map(|table| table.keys.vertices.as_ref()), left) {
-            (count, _) if indirect.is_some() && (count.is_some() || draw.first > 0) => {
-                return Err(own.span.error("the commands of `indirect` settle `vertices` and `first_vertex`"));
+        let counted = nearest_first().find(|table| table.keys.dispatch.is_some() || table.has_vertices());
+        match counted.and_then(|table| Some((table, table.keys.dispatch.as_ref()?))) {
+            Some((table, _)) if table.has_vertices() => {
+                return Err(table.span.error("a draw with `dispatch` reads no vertices or instances"));
             }
-            (_, left) if indirect.is_some() => left.unwrap_or(1),
-            (Some(count), Some(left)) if **count > left => {
-                return Err(self.span(count).error(format!("the mesh has only {left} vertices to draw")));
+            Some((_, groups)) => {
+                self.count_groups(&mut draw, groups, nearest_first().find_map(|table| table.keys.indirect.as_ref()))?
             }
-            (Some(count), _) => **count,
-            (None, left) => left.or(sprites.map(|(_, count)| count)).ok_or_else(|| {
-                (own.span.error("there is nothing to draw"))
-                    .help("give a `mesh` such as \"quad\", a number of `vertices`, or `dispatch` for a compute shader")
-            })?,
-        };
-        if draw.count == 0 || draw.instances == 0 {
-            return Err(own.span.error("this draws no vertex"));
+            None => {
+                let attributes =
+                    own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
+                self.feed_vertices(&mut draw, own, pass, &program, attributes)?;
+            }
         }
 
         draw.viewport = (nearest_first().find_map(|table| table.keys.viewport))
@@ -180,6 +178,68 @@ impl Builder<'_> {
             size_of::<Draw>() + size_of_val(&draw.blends[..]) + bytes + 2 * size_of_val(&draw.vertices.mapped[..]),
         )?;
         Ok(draw)
+    }
+
+    /// Gives a draw the work groups of its mesh program.
+    fn count_groups(
+        &self,
+        draw: &mut Draw,
+        key: &Groups,
+        indirect: Option<&At<IndirectKeys>>,
+    ) -> Result<(), Diagnostic> {
+        let (groups, place) = self.groups(key)?;
+        draw.groups = Some(groups);
+        let stride = draw.command_size();
+        draw.indirect = match indirect {
+            None => place.map(|commands| Indirect { commands, draws: 1, stride, count: None }),
+            Some(keys) if place.is_none() && groups == [1; 3] => Some(self.indirect(keys, stride)?),
+            Some(_) => {
+                return Err(self.span(key).error("the commands of `indirect` settle this: write `dispatch = [1]`"));
+            }
+        };
+        Ok(())
+    }
+
+    /// Gives a draw its streams, indices and counts.
+    fn feed_vertices(
+        &mut self,
+        draw: &mut Draw,
+        own: &DrawTable,
+        pass: Option<&DrawTable>,
+        program: &Program,
+        attributes: Option<&Attributes>,
+    ) -> Result<(), Diagnostic> {
+        let nearest_first = || [Some(own), pass].into_iter().flatten();
+        let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
+        let sprites = program.sprites;
+        let instances = nearest_first().find_map(|table| table.instances.as_ref());
+        draw.vertices =
+            self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), &program.streams, attributes)?;
+        draw.indices = mesh.and_then(|mesh| mesh.indices);
+        draw.instances = instances.map_or(1, |instances| instances.count);
+        draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
+        let left = mesh.map(|mesh| mesh.count.saturating_sub(draw.first));
+        let indirect = nearest_first().find_map(|table| table.keys.indirect.as_ref());
+        let command_size = draw.command_size();
+        draw.indirect = indirect.map(|keys| self.indirect(keys, command_size)).transpose()?;
+        draw.count = match (nearest_first().find_map(|table| table.keys.vertices.as_ref()), left) {
+            (count, _) if indirect.is_some() && (count.is_some() || draw.first > 0) => {
+                return Err(own.span.error("the commands of `indirect` settle `vertices` and `first_vertex`"));
+            }
+            (_, left) if indirect.is_some() => left.unwrap_or(1),
+            (Some(count), Some(left)) if **count > left => {
+                return Err(self.span(count).error(format!("the mesh has only {left} vertices to draw")));
+            }
+            (Some(count), _) => **count,
+            (None, left) => left.or(sprites.map(|(_, count)| count)).ok_or_else(|| {
+                (own.span.error("there is nothing to draw"))
+                    .help("give a `mesh` such as \"quad\", a number of `vertices`, or `dispatch` for a compute, mesh or ray-tracing program")
+            })?,
+        };
+        if draw.count == 0 || draw.instances == 0 {
+            return Err(own.span.error("this draws no vertex"));
+        }
+        Ok(())
     }
 
     fn automatic_binds(

@@ -4,6 +4,7 @@
 mod bind;
 mod buffer;
 mod call;
+mod dispatch;
 mod document;
 mod draw;
 mod each;
@@ -24,6 +25,7 @@ mod settings;
 mod shapes;
 mod shared_draws;
 mod state;
+mod structure;
 mod table;
 mod targets;
 mod texture;
@@ -59,7 +61,8 @@ use super::budget::Budget;
 use crate::emitter::source::{Confinement, SourceFile, Span, Spanned};
 use crate::emitter::{Diagnostic, Options};
 use crate::scene::{
-    BufferId, Check, Data, ImageId, MAX_FRAMES, Requirement, Scene, Siblings, Step, Style, Tolerance, Waiver,
+    BufferId, Check, Data, ImageId, MAX_FRAMES, Requirement, Scene, Siblings, Step, Style, Timed, Tolerance,
+    TopLevelId, Waiver,
 };
 
 /// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
@@ -112,6 +115,7 @@ struct Builder<'f> {
     textures: BTreeMap<String, ImageId>,
     buffers: BTreeMap<String, BufferId>,
     meshes: BTreeMap<String, Rc<mesh::Mesh>>,
+    structures: BTreeMap<String, TopLevelId>,
     programs: BTreeMap<String, program::Program>,
     pass_names: BTreeMap<String, usize>,
     passes: Vec<pass::Pass>,
@@ -258,6 +262,7 @@ impl<'f> Builder<'f> {
             textures: BTreeMap::new(),
             buffers: BTreeMap::new(),
             meshes: BTreeMap::new(),
+            structures: BTreeMap::new(),
             programs: BTreeMap::new(),
             pass_names: BTreeMap::new(),
             passes: Vec::new(),
@@ -352,8 +357,10 @@ impl<'f> Builder<'f> {
     /// Puts the steps of a frame in order. The `calls` follow the last pass, and the `last` checks follow them.
     fn finish(self, calls: Vec<Spanned<Step>>, last: Vec<Spanned<Check>>) -> Result<Scene, Diagnostic> {
         let Self { mut scene, passes, previous_buffers, golden_frames, .. } = self;
-        let groups = passes.into_iter().map(|pass| (pass.steps, pass.checks));
-        for (steps, checks) in groups.chain([(calls, last)]) {
+        let groups = passes.into_iter().map(|pass| (Some(pass.label), pass.steps, pass.checks));
+        for (label, steps, checks) in groups.chain([(None, calls, last)]) {
+            let start = scene.steps.len();
+            scene.timed.extend(label.map(|name| Timed { name, steps: start..start + steps.len() }));
             steps.into_iter().try_for_each(|step| scene.push(&step.span, step.value))?;
             for frame in &golden_frames {
                 for Spanned { value: check, span } in checks.iter().filter(|check| check.is_golden()) {

@@ -1,17 +1,15 @@
-//! Reads each `[[pass]]`: what kind it is, how often it is repeated, and its draws or its dispatch.
+//! Reads each `[[pass]]`: what kind it is, how often it is repeated, and its draws.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::buffer::BufferPlace;
-use super::program::ProgramKeys;
 use super::table::Table;
 use super::targets::Targets;
-use super::values::{At, Either, OrTable};
+use super::values::At;
 use super::{Builder, file_safe};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Check, Colors, Dispatch, Framebuffer, FramebufferId, Step, Surface};
+use crate::scene::{Check, Colors, Framebuffer, FramebufferId, Step, Surface};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct PassName {
@@ -19,29 +17,12 @@ pub(super) struct PassName {
     name: Option<At<String>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct DispatchKeys {
-    /// Makes it a compute pass, with so many workgroups in x, y and z, or with those that a buffer holds.
-    dispatch: At<OrTable<Vec<u32>, BufferPlace>>,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Graphics,
-    Compute,
+    /// Of a compute or ray-tracing program.
+    Dispatch,
     Transfer,
-}
-
-impl Kind {
-    fn of(table: &Table) -> Self {
-        if table.has("copy") || table.has("blit") {
-            Self::Transfer
-        } else if table.has("dispatch") {
-            Self::Compute
-        } else {
-            Self::Graphics
-        }
-    }
 }
 
 /// A pass. All are declared before the first is read, since one may name a later one's frame before.
@@ -98,7 +79,7 @@ impl Builder<'_> {
         } else {
             self.pass_names.entry(label.clone()).or_insert(index);
         }
-        let kind = Kind::of(table);
+        let kind = self.kind_of(table)?;
         let span = table.span.clone();
         let framebuffer = (kind == Kind::Graphics).then(|| self.reserve_framebuffer(&span, &label));
         self.passes.push(Pass {
@@ -111,6 +92,16 @@ impl Builder<'_> {
             written: Vec::new(),
         });
         Ok(())
+    }
+
+    fn kind_of(&mut self, table: &Table) -> Result<Kind, Diagnostic> {
+        Ok(if table.has("copy") || table.has("blit") {
+            Kind::Transfer
+        } else if table.has("dispatch") && !table.has("draw") && !self.has_mesh_stage(table)? {
+            Kind::Dispatch
+        } else {
+            Kind::Graphics
+        })
     }
 
     /// A framebuffer that has no attachments until its pass is read.
@@ -131,7 +122,7 @@ impl Builder<'_> {
         for index in 0..rounds.count {
             let table = self.round(&rounds, index)?;
             match kind {
-                Kind::Compute => self.compute_pass(table)?,
+                Kind::Dispatch => self.dispatch_pass(table)?,
                 Kind::Transfer => self.transfer_pass(table)?,
                 Kind::Graphics => {
                     let reserved = last.filter(|_| index + 1 == rounds.count);
@@ -140,26 +131,6 @@ impl Builder<'_> {
                 }
             }
         }
-        Ok(())
-    }
-
-    fn compute_pass(&mut self, mut table: Table) -> Result<(), Diagnostic> {
-        let DispatchKeys { dispatch } = table.take()?;
-        let (groups, indirect) = match &*dispatch {
-            Either::Long(place) => ([1; 3], Some(self.buffer_place(place)?)),
-            Either::Short(groups) if (1..=3).contains(&groups.len()) && !groups.contains(&0) => {
-                (std::array::from_fn(|axis| groups.get(axis).copied().unwrap_or(1)), None)
-            }
-            Either::Short(_) => {
-                return Err(self.span(&dispatch).error("`dispatch` is 1 to 3 numbers of workgroups, each above 0"));
-            }
-        };
-        let program = ProgramKeys::take(&mut table)?;
-        let compile = table.take()?;
-        let binds = self.binds(&mut table, self.size)?;
-        let span = table.finish()?;
-        let program = self.program(&span, &program, None, self.options(&self.options, &compile))?.id;
-        self.current_pass().steps.push(span.with(Step::Dispatch(Dispatch { program, binds, groups, indirect })));
         Ok(())
     }
 

@@ -134,18 +134,18 @@ impl Builder<'_> {
         Ok(listed.files.clone())
     }
 
-    /// The program of a draw, which takes what it leaves out from its pass. Equal ones are added once.
-    pub(super) fn program(
+    /// The files of a program, and where they are named. Its keys go over `options`.
+    fn files_of(
         &mut self,
         span: &Span,
         own: &ProgramKeys,
         inherited: Option<&ProgramKeys>,
-        mut options: Options,
-    ) -> Result<Program, Diagnostic> {
+        options: &mut Options,
+    ) -> Result<(Span, ProgramFiles), Diagnostic> {
         let namer = [Some(own), inherited].into_iter().flatten().find(|keys| keys.names_a_program()).unwrap_or(own);
         let (at, files) = match (&namer.shader, &namer.program) {
             (Some(shader), None) => (self.span(shader), self.named_files(shader)?),
-            (None, Some(name)) => (self.span(name), self.listed_files(name, &mut options)?),
+            (None, Some(name)) => (self.span(name), self.listed_files(name, options)?),
             (Some(_), Some(name)) => return Err(self.span(name).error("write `shader` or `program`, and not both")),
             (None, None) => {
                 return Err(span
@@ -154,8 +154,31 @@ impl Builder<'_> {
             }
         };
         for keys in inherited.into_iter().chain([own]) {
-            keys.reading.apply(self.file, &mut options)?;
+            keys.reading.apply(self.file, options)?;
         }
+        Ok((at, files))
+    }
+
+    /// The source of a program, which is not added to the scene.
+    pub(super) fn source_of(
+        &mut self,
+        span: &Span,
+        keys: &ProgramKeys,
+        mut options: Options,
+    ) -> Result<ProgramSource, Diagnostic> {
+        let (at, files) = self.files_of(span, keys, None, &mut options)?;
+        files.read(&options).map_err(|error| error.at(&at))
+    }
+
+    /// The program of a draw, which takes what it leaves out from its pass. Equal ones are added once.
+    pub(super) fn program(
+        &mut self,
+        span: &Span,
+        own: &ProgramKeys,
+        inherited: Option<&ProgramKeys>,
+        mut options: Options,
+    ) -> Result<Program, Diagnostic> {
+        let (at, files) = self.files_of(span, own, inherited, &mut options)?;
         let variant = own.variant.as_ref().or(inherited.and_then(|keys| keys.variant.as_ref()));
         let batch = own.batch.as_ref().or(inherited.and_then(|keys| keys.batch.as_ref()));
         let name = variant.map(|name| name.as_str());

@@ -1,4 +1,4 @@
-//! Reads the textures, buffers and meshes that a scene names, and gives the checks of their goldens.
+//! Reads the textures, buffers, meshes and structures that a scene names, and gives the checks of their goldens.
 
 use ash::vk;
 use schemars::JsonSchema;
@@ -23,16 +23,22 @@ pub(super) struct GoldenKeys {
     tolerance: Option<At<ToleranceKey>>,
 }
 
-/// The tables of `[texture.NAME]`, `[buffer.NAME]` and `[mesh.NAME]`, each after its name.
+/// The tables of `[texture.NAME]`, `[buffer.NAME]`, `[mesh.NAME]` and `[[structure.NAME]]`, each after its name.
 pub(super) struct Resources<'t> {
     textures: Vec<(Span, String, Raw<'t>)>,
     buffers: Vec<(Span, String, Raw<'t>)>,
     meshes: Vec<(Span, String, Raw<'t>)>,
+    structures: Vec<(Span, String, Raw<'t>)>,
 }
 
 impl<'t> Resources<'t> {
     pub fn take(root: &mut Table<'t>) -> Result<Self, Diagnostic> {
-        Ok(Self { textures: root.named("texture")?, buffers: root.named("buffer")?, meshes: root.named("mesh")? })
+        Ok(Self {
+            textures: root.named("texture")?,
+            buffers: root.named("buffer")?,
+            meshes: root.named("mesh")?,
+            structures: root.named("structure")?,
+        })
     }
 }
 
@@ -54,7 +60,8 @@ impl Builder<'_> {
             let mesh = self.mesh(raw)?;
             self.meshes.insert(name, mesh);
         }
-        of_meshes.into_iter().try_for_each(|(id, table)| self.named_buffer(id, table))
+        of_meshes.into_iter().try_for_each(|(id, table)| self.named_buffer(id, table))?;
+        self.read_structures(resources.structures)
     }
 
     fn named_texture(&mut self, span: &Span, name: String, raw: Raw) -> Result<(), Diagnostic> {

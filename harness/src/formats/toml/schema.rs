@@ -9,17 +9,19 @@ use super::SceneKeys;
 use super::bind::{Advancing, NamedBuffer, SeparateSampler};
 use super::buffer::{AddressKeys, BufferKeys, BufferPlace, StoredAddresses};
 use super::call::{CallKeys, RowKeys};
+use super::dispatch::RayKeys;
 use super::draw::DrawKeys;
 use super::expect::{ExpectKeys, PixelKeys, ValueKeys};
 use super::image_name::{ImageName, TexturePart};
 use super::matrix::Matrix;
 use super::mesh::StreamValues;
-use super::pass::{DispatchKeys, PassName};
+use super::pass::PassName;
 use super::program::{CompileKeys, ProgramKeys};
 use super::resources::GoldenKeys;
 use super::shapes::BUILT_IN;
 use super::shared_draws::SharedDrawKeys;
 use super::state::{BlendKeys, StateKeys};
+use super::structure::{InstanceKeys, NamedStructure};
 use super::targets::{DepthKeys, PassKeys, TargetKeys};
 use super::texture::{ImageKeys, PictureKeys};
 use super::transfer::BlitKeys;
@@ -58,6 +60,8 @@ pub fn schema() -> String {
             "anyOf": [{ "type": "string" }, { "type": "array", "items": generator.subschema_for::<RowKeys>() }],
         },
     });
+    let instance =
+        json!({ "each": draw["each"], "mesh": { "anyOf": [to("Mesh"), { "type": "array", "items": to("Mesh") }] } });
     let mut pass = draw.clone();
     pass["draw"] = list("Draws, which take the keys that they leave out from the pass.", to("Draw"));
     pass["target"] = named("Settings for single fragment outputs, by name.", table!(TargetKeys, BlendKeys));
@@ -86,19 +90,22 @@ pub fn schema() -> String {
             table!(ImageName, SamplerKeys, ViewKeys, PictureKeys, ImageKeys; stacks),
             generator.subschema_for::<Matrix>(),
             generator.subschema_for::<NamedBuffer>(),
+            generator.subschema_for::<NamedStructure>(),
             table!(BufferKeys, StoredAddresses; of_mesh()),
             generator.subschema_for::<Advancing>(),
             generator.subschema_for::<AddressKeys>(),
             generator.subschema_for::<SeparateSampler>(),
             named("The members of a struct or block.", to("Bound")),
         ] },
+        "Instance": table!(InstanceKeys; instance),
         "Draw": table!(ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; draw),
-        "Pass": table!(PassName, DispatchKeys, SharedDrawKeys, PassKeys, DepthKeys, TargetKeys, ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; pass),
+        "Pass": table!(PassName, RayKeys, SharedDrawKeys, PassKeys, DepthKeys, TargetKeys, ProgramKeys, ReadingKeys, CompileKeys, StateKeys, DrawKeys; pass),
     });
     let parts = json!({
         "texture": named("Images that passes share.", table!(PictureKeys, ImageKeys, GoldenKeys)),
         "buffer": named("Buffers that passes share.", table!(BufferKeys, StoredAddresses, GoldenKeys; of_mesh())),
         "mesh": named("Meshes that draws share.", to("Mesh")),
+        "structure": named("Acceleration structures, each a list of instances.", json!({ "anyOf": [to("Instance"), { "type": "array", "items": to("Instance") }] })),
         "extends": { "description": "A scene file whose keys this one's are laid over.", "type": "string" },
         "matrix": {
             "description": "A case for each combination of these values. Each is a macro, and \"$NAME\" stands for it.",

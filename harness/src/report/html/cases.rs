@@ -75,6 +75,10 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
         let text = case.driver_output.clone();
         sections.push(Section::Code { title, text, is_glsl: false });
     }
+    if !case.times.is_empty() {
+        let rows = case.times.iter().map(|time| vec![time.name.clone(), time.duration()]).collect();
+        sections.push(Section::Table { title: "Time on the device".into(), head: vec!["Pass", "Time"], rows });
+    }
     sections.extend(case.programs.iter().map(|found| program(found, case.programs.len() == 1)));
     if !case.orphans.is_empty() {
         let rows = case.orphans.iter().map(|path| vec![files::shortened(path).display().to_string()]).collect();

@@ -1,0 +1,5 @@
+struct Row {
+    uint y;
+    uint columns[8];
+};
+taskPayloadSharedEXT Row row;
