@@ -176,7 +176,7 @@ impl Execution {
     }
 
     /// The failure of a scene that would pass whatever its shaders did.
-    fn emptiness(&self, scene: &Scene) -> Option<Diagnostic> {
+    pub(crate) fn emptiness(&self, scene: &Scene) -> Option<Diagnostic> {
         // A script may only ask that its programs compile, or that its steps run.
         let must_check =
             scene.rules.strictness == Strictness::Strict || (scene.programs.is_empty() && scene.steps.is_empty());

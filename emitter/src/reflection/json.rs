@@ -27,17 +27,22 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(
     struct Header {
         version: u64,
     }
-    let located = |error: serde_json::Error| {
-        let at = file.line(error.line()).range().start + error.column().saturating_sub(1);
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
-        file.span(at..at + 1).error(format!("this is not {noun}: {message}"))
-    };
-    let Header { version } = serde_json::from_str(file.text()).map_err(located)?;
+    let Header { version } = read_json(file, noun)?;
     if version != u64::from(current) {
         let message = format!("it has version {version}, and this release reads {current}");
         return Err(Diagnostic::in_file(file.path(), message)
             .help(format!("write it again with `shaderproof compile --emit {emit}`")));
     }
-    serde_json::from_str(file.text()).map_err(located)
+    read_json(file, noun)
+}
+
+/// Reads JSON that is `noun`. An error has its line.
+#[doc(hidden)]
+pub fn read_json<T: DeserializeOwned>(file: &Arc<SourceFile>, noun: &str) -> Result<T, Diagnostic> {
+    serde_json::from_str(file.text()).map_err(|error| {
+        let at = file.line(error.line()).range().start + error.column().saturating_sub(1);
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+        file.span(at..at + 1).error(format!("this is not {noun}: {message}"))
+    })
 }

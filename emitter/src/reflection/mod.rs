@@ -14,6 +14,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
+pub use json::read_json;
 pub(crate) use json::read_versioned;
 pub use packing::{Packing, Placement};
 pub use resource::{Access, Dimension, ImageType, Resource, ResourceKind};

@@ -157,6 +157,20 @@ impl Editor {
         }
     }
 
+    /// Lets the module follow device addresses.
+    pub fn allow_addresses(&mut self) {
+        self.require(Capability::PhysicalStorageBufferAddresses);
+        self.require_extension("SPV_KHR_physical_storage_buffer");
+        for model in self.preamble.iter_mut().filter(|inst| inst.op == Op::MemoryModel) {
+            model.words[0] = AddressingModel::PhysicalStorageBuffer64 as u32;
+        }
+    }
+
+    /// Raises the version of a module that has no variable yet.
+    pub fn require_version(&mut self, version: SpirvVersion) {
+        self.header[VERSION] = self.header[VERSION].max(version_word(version));
+    }
+
     /// Gives the entry point an execution mode.
     pub fn add_mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
         self.modes.insert(0, Inst::new(Op::ExecutionMode, &[&[self.entry, mode as u32], operands].concat()));

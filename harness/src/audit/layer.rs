@@ -11,18 +11,19 @@ use super::subject::{Side, Subject};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Binding, Set, Stage};
 use crate::emitter::source::SourceFile;
-use crate::gpu::PipelineCache;
+use crate::gpu::{GpuError, PipelineCache};
 use crate::harness::{Harness, Message};
 use crate::plan::{BufferIndex, BufferPlan, Command, Op, Plan};
+use crate::scene::Refusal;
 
 /// Provokes one core and one synchronization error, and says which of them the layer missed.
 pub(super) fn provoke(harness: &mut Harness) -> Result<(), String> {
     use vk::BufferUsageFlags as Usage;
     let buffer = |usage| BufferPlan::new("canary", 4, Arc::default(), usage);
     let copy = |to| Op {
-        timer: None,
         span: SourceFile::new("canary", "").whole(),
         accesses: Vec::new(),
+        timer: None,
         command: Command::CopyBuffer { from: BufferIndex(0), to: BufferIndex(to), to_offset: 0, size: 4 },
     };
     // Two writes with no barrier between them, and a third to a buffer that was not made to be copied to.
@@ -37,6 +38,14 @@ pub(super) fn provoke(harness: &mut Harness) -> Result<(), String> {
         Some((_, kind)) => Err(format!("the validation layer is loaded, but did not report a deliberate {kind} error")),
         None => Ok(()),
     }
+}
+
+/// What the layer says of the modules of a plan and, if `is_whole`, of its pipelines.
+pub(super) fn inspect(harness: &mut Harness, plan: &Plan, is_whole: bool) -> Result<Vec<Message>, Refusal> {
+    harness.gpu.inspect(plan, is_whole).map_err(|error| match error {
+        GpuError::LayerTooOld(_) | GpuError::Lacks(_) => Refusal::Lacking(Diagnostic::new(error.to_string())),
+        _ => Refusal::Invalid(Diagnostic::new(format!("its pipeline cannot be made: {error}"))),
+    })
 }
 
 /// The ways in which the layer's releases write a set and binding, and a location.
@@ -54,7 +63,8 @@ fn mentioned(subject: &Subject, sheet: &Sheet, text: &str) -> Vec<Item> {
     let lower = text.to_lowercase();
     let mut items = Vec::new();
     for found in BINDING.captures_iter(text) {
-        let (set, binding) = (number(found.get(1).or(found.get(2))), number(found.get(3)));
+        let set = number(found.get(1).or(found.get(2)));
+        let binding = number(found.get(3));
         let is_there =
             |(own_set, own): (Set, Binding)| set.is_none_or(|set| set == own_set.0) && binding == Some(own.0);
         let there = subject.declared.iter().filter(|declared| declared.entry.at.is_some_and(is_there));
@@ -91,10 +101,9 @@ fn diagnostic(message: &Message, items: &[Item]) -> Diagnostic {
 /// Reports a message that one program drew.
 pub(super) fn report(subject: &Subject, sheet: &mut Sheet, message: &Message) {
     let items = mentioned(subject, sheet, &message.text);
-    sheet.report(Part::Validation, &Vec::from_iter(&items), diagnostic(message, &items));
-    if let Some(finding) = sheet.findings.last_mut() {
-        finding.id = Some(message.id.clone());
-    }
+    let finding =
+        Finding { id: Some(message.id.clone()), ..Finding::new(Part::Validation, diagnostic(message, &items)) };
+    sheet.add(finding, &Vec::from_iter(&items));
 }
 
 /// A message that no program drew.

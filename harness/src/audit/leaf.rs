@@ -1,7 +1,7 @@
 //! Flattens a block into its scalars, vectors and matrices, keeping the arrays around each.
 
 use crate::emitter::reflection::{Block, Member, Numeric, Scalar, Type};
-use crate::resolve::Part;
+use crate::resolve::{ArrayLevel, Part};
 
 /// The elements that a run-time array is given.
 pub(super) const RUN_TIME_ELEMENTS: u32 = 3;
@@ -9,26 +9,23 @@ pub(super) const RUN_TIME_ELEMENTS: u32 = 3;
 /// The most elements of one member that are sampled, however many arrays lie around it.
 const MAX_SAMPLES: usize = 81;
 
-/// An array that a leaf lies in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Array {
-    pub length: Option<u32>,
-    pub stride: u32,
-}
-
 /// A scalar, vector or matrix of a block. An array of them is one leaf.
 #[derive(Clone, Debug)]
 pub(super) struct Leaf {
     /// Its path, with `[]` for each array; `#N` stands for a member with no name.
     path: String,
+    /// Its name without the structs that a language or compiler wraps around data.
+    pub plain_name: String,
     pub is_named: bool,
     /// The member index at each level of structs.
     pub route: Vec<u32>,
     /// Outermost first.
-    pub arrays: Vec<Array>,
+    pub arrays: Vec<ArrayLevel>,
     pub ty: Numeric,
     /// Its first element, with the offset from the start of the block.
     pub first: Member,
+    /// The leaves of what it points to, if it is a buffer pointer.
+    pub pointee: Vec<Leaf>,
 }
 
 /// The first, second and last of `length` indices.
@@ -43,42 +40,53 @@ pub(super) fn stored(scalar: Scalar) -> Scalar {
     if scalar == Scalar::Bool { Scalar::U32 } else { scalar }
 }
 
+/// Whether two scalars are the same bytes to an engine: a sign or a bool is the shader's own reading.
+pub(super) fn same_kind(a: Scalar, b: Scalar) -> bool {
+    a.is_float() == b.is_float() && a.size() == b.size()
+}
+
+/// The names along a route, without that of a struct's only member. HLSL keeps a block's members in
+/// such a struct, and Slang its arrays and matrices.
+fn plain_name(block: &Block, route: &[u32]) -> String {
+    let mut members = &block.members[..];
+    let mut names = Vec::new();
+    for &index in route {
+        let member = &members[index as usize];
+        if members.len() > 1 {
+            names.push(member.name.as_str());
+        }
+        match member.ty.innermost() {
+            Type::Struct { members: inner, .. } => members = inner,
+            _ if names.is_empty() => return member.name.clone(),
+            _ => {}
+        }
+    }
+    names.join(".")
+}
+
 impl Leaf {
     pub fn all_in(block: &Block) -> Vec<Self> {
-        let mut leaves = Vec::new();
-        let ty = Numeric::vector(Scalar::U32, 1);
-        let first = Member::new("", Type::Numeric(ty));
-        let root = Self { path: String::new(), is_named: true, route: Vec::new(), arrays: Vec::new(), ty, first };
-        root.add_members(&block.members, &mut leaves);
-        leaves
+        Part::all_leaves(block).into_iter().filter_map(|part| Self::new(block, part)).collect()
     }
 
-    fn add_members(&self, members: &[Member], leaves: &mut Vec<Self>) {
-        for (index, member) in (0..).zip(members) {
-            let mut leaf = self.clone();
-            leaf.path += if self.route.is_empty() { "" } else { "." };
-            leaf.path += &if member.name.is_empty() { format!("#{index}") } else { member.name.clone() };
-            leaf.is_named &= !member.name.is_empty();
-            leaf.route.push(index);
-            leaf.first.offset = self.first.offset.saturating_add(member.offset);
-            leaf.first.matrix = member.matrix;
-            leaf.add_type(&member.ty, leaves);
-        }
+    fn new(block: &Block, part: Part) -> Option<Self> {
+        let Type::Numeric(ty) = *part.ty else { return None };
+        let offset = u32::try_from(part.offset).unwrap_or(u32::MAX);
+        let pointee = part.member.pointee.as_ref().and_then(|pointee| pointee.block.as_ref());
+        Some(Self {
+            path: part.path.replace("[0]", "[]"),
+            plain_name: plain_name(block, &part.position.route),
+            is_named: !part.path.contains('#'),
+            route: part.position.route,
+            arrays: part.arrays,
+            ty,
+            first: Member { ty: part.ty.clone(), offset, initializer: None, ..part.member.clone() },
+            pointee: pointee.map(Self::all_in).unwrap_or_default(),
+        })
     }
 
-    fn add_type(mut self, ty: &Type, leaves: &mut Vec<Self>) {
-        match ty {
-            Type::Numeric(numeric) => {
-                (self.ty, self.first.ty) = (*numeric, ty.clone());
-                leaves.push(self);
-            }
-            Type::Array { element, length, stride } => {
-                self.path += "[]";
-                self.arrays.push(Array { length: *length, stride: *stride });
-                self.add_type(element, leaves);
-            }
-            Type::Struct { members, .. } => self.add_members(members, leaves),
-        }
+    pub fn is_pointer(&self) -> bool {
+        self.first.pointee.is_some()
     }
 
     /// `weights`, or `lights[].power`.
@@ -94,7 +102,8 @@ impl Leaf {
 
     /// Its type, with the sizes of all the arrays around it.
     pub fn type_name(&self) -> String {
-        let size = |array: &Array| format!("[{}]", array.length.map(|length| length.to_string()).unwrap_or_default());
+        let size =
+            |array: &ArrayLevel| format!("[{}]", array.length.map(|length| length.to_string()).unwrap_or_default());
         self.ty.to_string() + &self.arrays.iter().map(size).collect::<String>()
     }
 
@@ -141,6 +150,69 @@ impl Leaf {
         }
         offsets.retain(|&offset| offset <= last && size > 0);
         offsets
+    }
+
+    /// Bytes from the start of the block to its first element.
+    pub fn offset(&self) -> u64 {
+        self.first.offset.into()
+    }
+
+    /// Whether one of its components, in any element, starts at this offset.
+    pub fn has_number_at(&self, offset: u64) -> bool {
+        let Some(mut rest) = offset.checked_sub(self.offset()) else { return false };
+        for array in &self.arrays {
+            let index = rest.checked_div(array.stride.into()).unwrap_or(0);
+            if array.length.is_some_and(|length| index >= length.into()) {
+                return false;
+            }
+            rest -= index * u64::from(array.stride);
+        }
+        self.offsets(&[]).contains(&(self.offset() + rest))
+    }
+
+    /// Whether `others` have a number of its kind wherever its sampled elements have one.
+    pub fn lies_within(&self, others: &[Self]) -> bool {
+        let is_held = |offset| {
+            others.iter().any(|other| same_kind(other.ty.scalar, self.ty.scalar) && other.has_number_at(offset))
+        };
+        // How far a run-time array goes is for the buffer to say.
+        let is_certain = |indices: &Vec<u32>| {
+            self.arrays.iter().zip(indices).all(|(array, &index)| array.length.is_some() || index == 0)
+        };
+        self.samples().into_iter().filter(is_certain).flat_map(|indices| self.offsets(&indices)).all(is_held)
+    }
+
+    /// Whether each step through its arrays and columns is as long as the other's, where the two are
+    /// built alike. An array of floats may be another view of an array of vectors.
+    pub fn steps_like(&self, other: &Self) -> bool {
+        let is_view = self.ty.components() != other.ty.components() && self.plain_name != other.plain_name;
+        let own = self.strides();
+        let others = other.strides();
+        is_view || own.len() != others.len() || own == others
+    }
+
+    /// Those of its arrays, and then that of its columns.
+    fn strides(&self) -> Vec<u32> {
+        let matrix = self.first.matrix.filter(|_| self.ty.is_matrix());
+        self.arrays.iter().map(|array| array.stride).chain(matrix.map(|matrix| matrix.stride)).collect()
+    }
+
+    /// Whether it reads the first bytes of `other`, or all, as what they are.
+    pub fn starts_like(&self, other: &Self) -> bool {
+        self.offset() == other.offset() && self.steps_like(other) && self.lies_within(std::slice::from_ref(other))
+    }
+
+    /// False if both are matrices, and only one is row-major.
+    pub fn is_ordered_like(&self, other: &Self) -> bool {
+        let row_major = |leaf: &Self| leaf.first.matrix.filter(|_| leaf.ty.is_matrix()).map(|matrix| matrix.row_major);
+        row_major(self).zip(row_major(other)).is_none_or(|(own, other)| own == other)
+    }
+
+    /// The offset just past its last element, unless that is left to run time.
+    pub fn end(&self) -> Option<u64> {
+        self.arrays.iter().try_fold(self.extent().end, |end, array| {
+            Some(end.saturating_add(u64::from(array.length?.saturating_sub(1)) * u64::from(array.stride)))
+        })
     }
 
     /// The bytes of its first element.

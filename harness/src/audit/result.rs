@@ -18,7 +18,7 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// The totals of binding coverage, if that ran.
     pub coverage: Option<Coverage>,
-    /// What the device or shaderproof lacks, if that kept a program or the scene from the device.
+    /// Why it says nothing of a program or the scene: what the device lacks, or that there is nothing to prove.
     pub skipped: Option<Diagnostic>,
 }
 
@@ -33,9 +33,17 @@ impl Audit {
         self.findings.iter().filter(|finding| !finding.is_fault())
     }
 
-    /// Whether it ran on the device and found no fault.
+    /// How much it proved: the rows that a part proved, and the programs that the validation layer accepted.
+    pub fn proofs(&self) -> usize {
+        let is_proved = |row: &&Row| row.proofs.iter().any(|(_, proof)| matches!(proof, Proof::Proved(_)));
+        let count =
+            |program: &ProgramAudit| program.rows.iter().filter(is_proved).count() + usize::from(program.validated);
+        self.programs.iter().map(count).sum()
+    }
+
+    /// Whether it ran on the device, proved something and found no fault.
     pub fn passed(&self) -> bool {
-        self.skipped.is_none() && self.faults().next().is_none()
+        self.skipped.is_none() && self.proofs() > 0 && self.faults().next().is_none()
     }
 }
 
@@ -55,7 +63,12 @@ pub enum Part {
 
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["agreement", "validation", "sentinel", "coverage"][*self as usize])
+        f.write_str(match self {
+            Self::Agreement => "agreement",
+            Self::Validation => "validation",
+            Self::Sentinel => "sentinel",
+            Self::Coverage => "coverage",
+        })
     }
 }
 
@@ -101,6 +114,9 @@ pub struct ProgramAudit {
     pub name: String,
     /// The stages whose SPIR-V `spirv-reflect` read as well.
     pub second_reader: Vec<Stage>,
+    /// Whether the validation layer accepted it.
+    #[serde(default)]
+    pub validated: bool,
     /// Its resources with their members, then its attributes, varyings, outputs and constants.
     pub rows: Vec<Row>,
 }
@@ -179,7 +195,7 @@ impl Row {
 pub enum Proof {
     /// It is wired right; for coverage, with the check that noticed a change.
     Proved(Option<String>),
-    /// The scene does not prove it, and gives this reason.
+    /// It is not proved, and a waiver gives this reason.
     Waived(String),
     /// The part could not test it, for this reason.
     NotRun(String),
@@ -189,7 +205,7 @@ pub enum Proof {
     Failed,
 }
 
-/// The totals of binding coverage. An input counts once for each pass that reads it.
+/// The totals of binding coverage. An input, or an element of an array, counts once for each pass that reads it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
     /// The inputs that the SPIR-V reads.
@@ -204,4 +220,15 @@ pub struct Coverage {
     pub swaps: usize,
     /// The time that the swaps took.
     pub swap_seconds: f64,
+}
+
+/// What a scene leaves unproved, and does not waive, by the names in its shaders.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Gaps {
+    /// The totals.
+    pub totals: Coverage,
+    /// The inputs whose change goes unnoticed, with the indices of an element: `lights[1].power`.
+    pub inert: Vec<String>,
+    /// The pairs that can trade places unnoticed.
+    pub alike: Vec<[String; 2]>,
 }

@@ -292,11 +292,14 @@ fn measure(harness: &mut Harness, seed: Option<&Seed>) -> (Audit, bool) {
             capture.picture.write(&sandbox.path(format!("goldens/{}.png", capture.name))).unwrap();
         }
     }
-    if let Some(Seed::Path(edit)) = seed {
-        edit(&mut plan);
-    }
+    let tamper = |plan: &mut Plan| {
+        if let Some(Seed::Path(edit)) = seed {
+            edit(plan);
+        }
+    };
+    tamper(&mut plan);
     let audit =
-        Auditor::new(harness).unwrap().audit(&scene, &programs, Ok(&plan), Some(&sandbox.path("goldens"))).unwrap();
+        Auditor::new(harness).unwrap().audit(&scene, &programs, tamper, Some(&sandbox.path("goldens"))).unwrap();
     let is_heard = is_refused(&audit)
         || harness.run_plan(&plan, &mut PipelineCache::default()).unwrap().messages.iter().any(Message::fails);
     (audit, is_heard)
@@ -307,7 +310,7 @@ fn each_seeded_fault_is_named_by_the_parts_that_the_docs_list() {
     let mut harness = Harness::new(&Config { cache: None, ..Config::default() }).unwrap();
     let (sound, is_heard) = measure(&mut harness, None);
     assert!(sound.passed() && !is_heard, "{:#?}", sound.findings);
-    assert_eq!(sound.coverage.map(|totals| (totals.inputs, totals.proved)), Some((14, 14)));
+    assert_eq!(sound.coverage.map(|totals| (totals.inputs, totals.proved)), Some((16, 16)));
 
     let is_documented = harness.device().layer.as_deref().is_some_and(|layer| layer.contains(DOCUMENTED_LAYER));
     let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/audit.md")).unwrap_or_default();

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::result::{Finding, Part, ProgramAudit, Proof, Row};
-use super::subject::{Declared, Entry, Port, Side, Subject};
+use super::subject::{Counterpart, Declaration, Entry, Port, Side, Subject};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::{Numeric, ResourceKind, Stage, Variable};
+use crate::scene::Waiver;
 
 /// A row, by indices into what the reflection claims. They sort in the order of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +31,12 @@ pub(super) struct Sheet {
     pub second_reader: Vec<Stage>,
     /// The device cannot run the program.
     pub is_past_limits: bool,
+    /// The validation layer has accepted the program.
+    pub is_validated: bool,
+    /// A fault has been found, though it may be waived.
+    pub is_unsound: bool,
+    /// Those that are for this program, by the bare names.
+    pub waivers: Vec<Waiver>,
 }
 
 /// `location 2`, with the component and index where they are not 0.
@@ -57,12 +64,12 @@ fn entry_rows(index: usize, entry: &Entry, row: impl Fn(String, String, String) 
 
 impl Sheet {
     /// A row for all that the reflection claims of the stages at hand.
-    pub fn new(subject: &Subject) -> Self {
+    pub fn new(subject: &Subject, waivers: &[Waiver]) -> Self {
         let row = |stages: &[Stage], name, kind, place| Row {
             name,
             kind,
             place,
-            stages: stages.to_vec(),
+            stages: stages.iter().copied().filter(|stage| subject.has(*stage)).collect(),
             used: false,
             proofs: Vec::new(),
         };
@@ -82,16 +89,22 @@ impl Sheet {
             }
         }
         for (index, constant) in subject.claim().specialization_constants.iter().enumerate() {
-            let (kind, place) = (Numeric::vector(constant.scalar, 1), format!("constant {}", constant.id));
+            let kind = Numeric::vector(constant.scalar, 1);
+            let place = format!("constant {}", constant.id);
             let name = if constant.name.is_empty() { place.clone() } else { constant.name.clone() };
             rows.insert(Key::Constant(index), row(&constant.stages, name, format!("constant {kind}"), place));
         }
+        let prefix = format!("{}.", subject.claim().program);
+        let bare = |waiver: &Waiver| Some(Waiver { name: waiver.name.strip_prefix(&prefix)?.into(), ..waiver.clone() });
         let mut sheet = Self {
             name: subject.name.clone(),
             rows,
             findings: Vec::new(),
             second_reader: Vec::new(),
             is_past_limits: false,
+            is_validated: false,
+            is_unsound: false,
+            waivers: waivers.iter().filter_map(bare).chain(waivers.iter().cloned()).collect(),
         };
         for declared in subject.declared.iter().filter(|declared| declared.entry.resource.used) {
             let read = declared.entry.leaves.iter().enumerate().filter(|(_, leaf)| declared.reads(leaf));
@@ -102,10 +115,13 @@ impl Sheet {
         for port in subject.ports.iter().filter(|port| port.variable.used) {
             sheet.set_used(Self::port(port).key);
         }
+        for constant in &subject.constants {
+            sheet.set_used(constant.claimed.map(Key::Constant));
+        }
         sheet
     }
 
-    pub fn set_used(&mut self, key: Option<Key>) {
+    fn set_used(&mut self, key: Option<Key>) {
         if let Some(row) = key.and_then(|key| self.rows.get_mut(&key)) {
             row.used = true;
         }
@@ -124,9 +140,9 @@ impl Sheet {
     }
 
     /// An entry of the SPIR-V, or one of its leaves, by the reflection's name if it has one.
-    pub fn declared(&self, declared: &Declared, leaf: Option<usize>) -> Item {
-        let Declared { entry, claimed, claimed_leaves, .. } = declared;
-        match (*claimed, leaf, leaf.and_then(|leaf| claimed_leaves[leaf])) {
+    pub fn declared(&self, declared: &Declaration, leaf: Option<usize>) -> Item {
+        let Declaration { entry, claimed, counterparts, .. } = declared;
+        match (*claimed, leaf, leaf.and_then(|leaf| counterparts[leaf]).map(Counterpart::index)) {
             (Some(index), None, _) => self.item(Key::Entry(index, None)),
             (Some(index), _, claimed @ Some(_)) => self.item(Key::Entry(index, claimed)),
             (_, None, _) => Item { key: None, name: entry.name() },
@@ -156,16 +172,52 @@ impl Sheet {
         }
     }
 
-    /// Adds a finding. An error also fails the rows of its items.
+    /// Adds a finding. An error also fails the rows of its items, unless it is waived.
     pub fn report(&mut self, part: Part, items: &[&Item], diagnostic: Diagnostic) {
-        let mut variables: Vec<_> = items.iter().map(|item| item.name.clone()).collect();
-        variables.dedup();
-        let finding = Finding { program: Some(self.name.clone()), variables, ..Finding::new(part, diagnostic) };
+        self.add(Finding::new(part, diagnostic), items);
+    }
+
+    pub fn add(&mut self, mut finding: Finding, items: &[&Item]) {
+        finding.program = Some(self.name.clone());
+        if finding.variables.is_empty() {
+            finding.variables = items.iter().map(|item| item.name.clone()).collect();
+            finding.variables.dedup();
+        }
         if finding.is_fault() {
-            let proof = if part == Part::Coverage { Proof::Unproved } else { Proof::Failed };
-            items.iter().for_each(|item| self.mark(item.key, part, proof.clone()));
+            let mut proof = if finding.part == Part::Coverage { Proof::Unproved } else { Proof::Failed };
+            self.is_unsound |= finding.part != Part::Coverage;
+            if let Some(reason) = self.waiver_of(&finding) {
+                let message = format!("{}; waived: {reason}", finding.diagnostic.message);
+                finding.diagnostic = Diagnostic { message, help: None, ..finding.diagnostic }.warning();
+                proof = Proof::Waived(reason);
+            }
+            items.iter().for_each(|item| self.mark(item.key, finding.part, proof.clone()));
         }
         self.findings.push(finding);
+    }
+
+    /// The reason for which a finding is waived. Those of coverage are a scene's own to waive.
+    fn waiver_of(&self, finding: &Finding) -> Option<String> {
+        let is_named = |waiver: &&Waiver| {
+            let is_within = |name: &String| {
+                name.strip_prefix(&waiver.name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            };
+            finding.id.as_ref() == Some(&waiver.name) || finding.variables.iter().any(is_within)
+        };
+        let waiver = self.waivers.iter().filter(|_| finding.part != Part::Coverage).find(is_named)?;
+        Some(waiver.reason.clone())
+    }
+
+    /// Reports a disagreement, which is harmless where the code does not use what it is about.
+    pub fn fault_if(&mut self, is_used: bool, items: &[&Item], message: String) {
+        if is_used { self.fault(items, message) } else { self.warn(items, message) }
+    }
+
+    /// Reports what Vulkan allows, and is seldom meant.
+    pub fn clash(&mut self, items: &[&Item], message: String) {
+        let name = items.last().map_or("", |item| &item.name);
+        let help = format!("if it is meant, say why: `waive.\"{name}\" = \"REASON\"` in shaderproof.toml, or --waive");
+        self.report(Part::Agreement, items, Diagnostic::new(message).help(help));
     }
 
     /// Reports a disagreement.
@@ -199,6 +251,8 @@ impl Sheet {
         let mut seen = std::collections::HashSet::new();
         self.findings.retain(|finding| seen.insert(finding.diagnostic.to_string()));
         let rows = self.rows.into_values().collect();
-        (ProgramAudit { name: self.name, second_reader: self.second_reader, rows }, self.findings)
+        let table =
+            ProgramAudit { name: self.name, second_reader: self.second_reader, validated: self.is_validated, rows };
+        (table, self.findings)
     }
 }

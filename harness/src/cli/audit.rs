@@ -6,16 +6,17 @@ use std::time::Instant;
 
 use super::session::{ExecutionFlags, Progress, claim, filter, interrupt};
 use super::{Exit, Stop, complain};
-use crate::emitter::ProgramSource;
+use crate::emitter::{Diagnostic, ProgramSource};
 use crate::project::programs::{FoundProgram, Search};
 use crate::project::{Flags, Project};
 use crate::report::{self, Destination, Extras};
 use crate::runner::attempt::load;
-use crate::runner::audit::{AuditSettings, CoverageOf};
+use crate::runner::audit::{AuditSettings, ClaimSource, CoverageOf};
 use crate::runner::expectations::Expectations;
 use crate::runner::pool::Event;
 use crate::runner::schedule::Batch;
 use crate::runner::{Case, RunResult, Standing, default_out_of, discover};
+use crate::scene::Waiver;
 use crate::{files, formats};
 
 /// Where its results go by default, in the project's output folder.
@@ -26,9 +27,12 @@ pub(super) struct Args {
     /// Scenes, scripts, shader sources and .spv files, or folders of them [default: the project's scenes/ and listed programs]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Hold one program to the layout in this file, as `compile --emit json` writes it
-    #[arg(long, value_name = "FILE")]
-    reflection: Option<PathBuf>,
+    /// Hold programs to what an engine gives them: a JSON reflection or list of bindings, or another build's files or folder
+    #[arg(long, value_name = "PATH")]
+    reflection: Vec<PathBuf>,
+    /// Make warnings of the faults about a variable, or with a validation message's id
+    #[arg(long, value_name = "NAME=REASON", value_parser = waiver)]
+    waive: Vec<Waiver>,
     /// Which cases must notice a change of each input
     #[arg(long, value_name = "CASES", default_value = "scenes")]
     coverage: CoverageOf,
@@ -49,18 +53,17 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let started = Instant::now();
-    let (mut cases, programs) = find(&args.paths, &args.execution.shaders.flags())?;
-    if let Some(path) = &args.reflection {
-        path.metadata().map_err(|error| Exit::Usage.with(files::cannot_read(path, &error)))?;
-        if (cases.len(), programs.len()) != (1, 1) {
-            return Err(Exit::Usage.because("--reflection goes with the files of one program, and with no scene"));
-        }
+    let flags = args.execution.shaders.flags();
+    let (mut cases, programs) = find(&args.paths, &flags)?;
+    if !args.reflection.is_empty() && cases.len() > programs.len() {
+        return Err(Exit::Usage.because("--reflection goes with the files of programs, and with no scene"));
     }
+    let claims = claims(&args.reflection, &programs, &flags)?;
     let out = (args.out.clone()).unwrap_or_else(|| default_out_of(&cases).join(FOLDER));
-    let _lock = claim(Destination { out: &out, extras: &args.extras, inputs: args.reflection.as_slice() })?;
+    let _lock = claim(Destination { out: &out, extras: &args.extras, inputs: &args.reflection })?;
     filter(&mut cases, &args.filter)?;
 
-    let audit = AuditSettings { programs, reflection: args.reflection, coverage: args.coverage, follows_run: false };
+    let audit = AuditSettings { programs, claims, waivers: args.waive, coverage: args.coverage, follows_run: false };
     let mut pool = args.execution.pool(&out).auditing(audit);
     let mut progress = Progress::new(cases.len(), &out, args.execution.verbose).with_every_case();
     let batch = Batch { cases: &cases, expectations: &Expectations::default(), retries: 0, save: false };
@@ -78,6 +81,59 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     progress.say(&report::audit::totals(&results));
     let run = RunResult::new(out, Vec::from_iter(pool.device().cloned()), started.elapsed().as_secs_f64(), results);
     progress.conclude(run, &[], &args.extras)
+}
+
+fn waiver(text: &str) -> Result<Waiver, &'static str> {
+    match text.split_once('=').map(|(name, reason)| (name.trim(), reason.trim())) {
+        Some((name, reason)) if !name.is_empty() && !reason.is_empty() => {
+            Ok(Waiver { name: name.into(), reason: reason.into() })
+        }
+        _ => Err("a waiver is a name, `=` and a reason"),
+    }
+}
+
+/// What `--reflection` holds each program to, by the name of its case.
+fn claims(paths: &[PathBuf], programs: &Programs, flags: &Flags) -> Result<BTreeMap<String, ClaimSource>, Stop> {
+    for path in paths {
+        path.metadata().map_err(|error| Exit::Usage.with(files::cannot_read(path, &error)))?;
+    }
+    let is_json = |path: &PathBuf| path.is_file() && !ProgramSource::is_shader_file(path);
+    let for_all = |claim: ClaimSource| programs.keys().map(|name| (name.clone(), claim.clone())).collect();
+    let builds = match paths {
+        [] => return Ok(BTreeMap::new()),
+        [path] if is_json(path) && programs.len() == 1 => return Ok(for_all(ClaimSource::Json(path.clone()))),
+        _ if paths.iter().any(is_json) => {
+            let message = format!("one JSON file describes one program, and the files given form {}", programs.len());
+            return Err(Exit::Usage.because(message));
+        }
+        _ => Search::default().find(paths, flags).map_err(|error| Exit::Usage.with(error))?.programs,
+    };
+    if builds.len() == 1 && programs.len() == 1 {
+        return Ok(for_all(ClaimSource::Builds(builds)));
+    }
+    let is_binary = |found: &FoundProgram| files::has_extension(&found.files.files[0], &["spv"]);
+    let mut claims = BTreeMap::new();
+    let mut unmatched = Vec::new();
+    for (name, found) in programs {
+        // A folder may hold both sources and what was built from them.
+        let mut namesakes: Vec<_> = builds.iter().filter(|build| build.name == found.name).cloned().collect();
+        namesakes.sort_by_key(|build| is_binary(build) != is_binary(found));
+        if namesakes.is_empty() {
+            unmatched.push(name.as_str());
+        } else {
+            claims.insert(name.clone(), ClaimSource::Builds(namesakes));
+        }
+    }
+    let help = "two builds of a program have the same folders and stem below the paths given";
+    if claims.is_empty() {
+        return Err(Exit::Usage.with(Diagnostic::new("--reflection has no other build of any program").help(help)));
+    }
+    if !unmatched.is_empty() {
+        let message =
+            format!("--reflection has no other build of these, so they are audited alone: {}", unmatched.join(", "));
+        complain(&Diagnostic::new(message).help(help).warning());
+    }
+    Ok(claims)
 }
 
 /// The cases that are programs, by name.

@@ -388,6 +388,14 @@ impl Command {
             _ => None,
         }
     }
+
+    pub fn bindings_mut(&mut self) -> Option<&mut Bindings> {
+        match self {
+            Self::Draw(draw) => Some(&mut draw.bindings),
+            Self::Dispatch { bindings, .. } => Some(bindings),
+            _ => None,
+        }
+    }
 }
 
 /// A pipeline and what is fed to it.

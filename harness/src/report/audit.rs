@@ -44,7 +44,9 @@ pub(crate) fn totals(cases: &[CaseResult]) -> String {
     let covered: Vec<_> = audits().filter_map(|audit| audit.coverage).collect();
     let sum = |field: fn(&Coverage) -> usize| covered.iter().map(field).sum::<usize>();
     if !covered.is_empty() {
-        let (inputs, proved, waived) = (sum(|own| own.inputs), sum(|own| own.proved), sum(|own| own.waived));
+        let inputs = sum(|own| own.inputs);
+        let proved = sum(|own| own.proved);
+        let waived = sum(|own| own.waived);
         text += &format!(
             "binding coverage: {}% of {inputs} inputs, {proved} proved and {waived} waived; {} changes, and {} swaps in {:.2} s\n",
             ((proved + waived) * 100).checked_div(inputs).unwrap_or(100),

@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 pub use feeds::{MAX_BINDING, descriptor_type, serves, without_dynamic};
 pub use layout::{BufferLayout, Leaf};
-pub use members::{Part, Slot, slots};
+pub use members::{ArrayLevel, Part, Slot, slots};
 pub use model::*;
 pub use pointers::uses_addresses;
 pub use programs::specialized;

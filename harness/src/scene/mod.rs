@@ -36,7 +36,7 @@ pub use motion::Motion;
 pub use opengl::{FixedFunction, UniformCheck, UniformFact};
 pub use rays::{BottomLevel, Geometry, HitGroup, Instance, MAX_INSTANCE_NUMBER, Primitives, RayTables, TopLevel};
 pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, Shape, StoredAddress, Surface};
-pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, UnsetInputs};
+pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, Unproved, UnsetInputs};
 pub(crate) use siblings::Siblings;
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
 
@@ -277,8 +277,8 @@ pub struct GlComparison {
     pub exempt: Vec<Spanned<Waiver>>,
 }
 
-/// An exception that a scene grants itself.
-#[derive(Clone, Debug)]
+/// An exception that a scene or a project grants itself.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Waiver {
     /// The message id, or the name of the input or output.
     pub name: String,

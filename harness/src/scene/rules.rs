@@ -22,6 +22,7 @@ pub struct Rules {
     pub strictness: Strictness,
     pub naming: Naming,
     pub unsupported: OnUnsupported,
+    pub unproved: Unproved,
 }
 
 impl From<Style> for Rules {
@@ -33,6 +34,7 @@ impl From<Style> for Rules {
                 strictness: Strictness::Strict,
                 naming: Naming::Shader,
                 unsupported: OnUnsupported::Fail,
+                unproved: Unproved::Fail,
             },
             Style::VulkanScript => Self {
                 rows: RowOrigin::Stored(RowOrder::TopDown),
@@ -40,6 +42,7 @@ impl From<Style> for Rules {
                 strictness: Strictness::Trusting,
                 naming: Naming::Shader,
                 unsupported: OnUnsupported::Skip,
+                unproved: Unproved::Fail,
             },
             Style::GlScript => Self {
                 rows: RowOrigin::Stored(RowOrder::BottomUp),
@@ -47,6 +50,7 @@ impl From<Style> for Rules {
                 strictness: Strictness::OpenGl,
                 naming: Naming::OpenGl,
                 unsupported: OnUnsupported::Skip,
+                unproved: Unproved::Fail,
             },
         }
     }
@@ -112,6 +116,15 @@ pub enum Naming {
     /// Also as OpenGL's API does: an array's name stands for its first element, a list may be short,
     /// and a number bound to a sampler or image picks its unit.
     OpenGl,
+}
+
+/// What becomes of an input that binding coverage cannot prove.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unproved {
+    /// It fails the audit, unless it is waived: the scene was written to test it.
+    Fail,
+    /// It is listed, since a real frame need not show all that it is given.
+    List,
 }
 
 /// What becomes of a scene that needs what shaderproof itself lacks.

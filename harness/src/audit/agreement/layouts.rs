@@ -1,15 +1,17 @@
 //! Holds the SPIR-V against the set layouts, push range, vertex input and attachments of a pipeline.
 
 use crate::audit::sheet::Sheet;
-use crate::audit::subject::{Declared, Port, Side, Subject};
+use crate::audit::subject::{Declaration, Port, Side, Subject};
 use crate::emitter::reflection::Stage;
 use crate::plan::{Graphics, PipelinePlan, stage_flag};
-use crate::resolve::{holds, serves, slots};
+use crate::resolve::{Slot, holds, serves, slots};
 
 pub(in crate::audit) fn check_pipeline(subject: &Subject, pipeline: &PipelinePlan, sheet: &mut Sheet) {
     for declared in subject.declared.iter().filter(|declared| declared.entry.resource.used) {
         if let Some(fault) = entry_fault(declared, pipeline) {
-            let (item, stage, place) = (sheet.declared(declared, None), declared.stage, declared.entry.place());
+            let item = sheet.declared(declared, None);
+            let stage = declared.stage;
+            let place = declared.entry.place();
             let message =
                 format!("the {stage} SPIR-V uses `{}` at {place}, where the pipeline layout {fault}", item.name);
             sheet.fault(&[&item], message);
@@ -24,13 +26,17 @@ pub(in crate::audit) fn check_pipeline(subject: &Subject, pipeline: &PipelinePla
     }
 }
 
-fn entry_fault(declared: &Declared, pipeline: &PipelinePlan) -> Option<String> {
-    let (entry, resource) = (&declared.entry, &declared.entry.resource);
+fn entry_fault(declared: &Declaration, pipeline: &PipelinePlan) -> Option<String> {
+    let entry = &declared.entry;
+    let resource = &entry.resource;
+    // The pipeline's constants may have made it smaller than it is declared.
+    let is_sized_later = !resource.specialized_lengths.is_empty()
+        || entry.leaves.iter().any(|leaf| !leaf.first.specialized_lengths.is_empty());
     let stages = match entry.at {
         None => {
             let Some((stages, size)) = pipeline.push_range else { return Some("has no range".into()) };
             let needed = resource.kind.block().map_or(0, |block| block.size);
-            if size < needed {
+            if size < needed && !is_sized_later {
                 return Some(format!("has {size} bytes of the {needed} needed"));
             }
             stages
@@ -40,7 +46,7 @@ fn entry_fault(declared: &Declared, pipeline: &PipelinePlan) -> Option<String> {
             Some(binding) if !serves(binding.ty, resource) => {
                 return Some(format!("has a {:?} descriptor, not a {}", binding.ty, entry.noun()));
             }
-            Some(binding) if binding.count < resource.count() => {
+            Some(binding) if binding.count < resource.count() && !is_sized_later => {
                 return Some(format!("has {} descriptors of the {} needed", binding.count, resource.count()));
             }
             Some(binding) => binding.stages,
@@ -51,7 +57,7 @@ fn entry_fault(declared: &Declared, pipeline: &PipelinePlan) -> Option<String> {
 
 fn port_fault(port: &Port, graphics: &Graphics) -> Option<String> {
     slots(std::slice::from_ref(&port.variable)).find_map(|slot| {
-        let (location, ty) = (slot.location, slot.ty);
+        let Slot { location, ty, .. } = slot;
         let format = match port.side {
             Side::In(Stage::Vertex) => match graphics.attributes.iter().find(|own| own.location == location) {
                 Some(attribute) => attribute.format,

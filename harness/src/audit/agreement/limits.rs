@@ -43,13 +43,16 @@ pub(in crate::audit) fn locations(side: Side, limits: &vk::PhysicalDeviceLimits)
 
 pub(super) fn check(subject: &Subject, device: &vk::PhysicalDeviceLimits, sheet: &mut Sheet) {
     for (index, entry) in subject.claimed.iter().enumerate().filter(|(_, own)| own.resource.binding.0 > MAX_BINDING) {
-        let (item, binding) = (sheet.item(Key::Entry(index, None)), entry.resource.binding);
+        let item = sheet.item(Key::Entry(index, None));
+        let binding = entry.resource.binding;
         sheet.is_past_limits = true;
         sheet.fault(&[&item], format!("the binding {binding} of `{}` is past the limit of {MAX_BINDING}", item.name));
     }
-    let guaranteed = guaranteed();
+    let guaranteed = &guaranteed();
     let mut need = |key: Key, needed: u32, what: &str, limit: &dyn Fn(&vk::PhysicalDeviceLimits) -> u32| {
-        let (item, most, least) = (sheet.item(key), limit(device), limit(&guaranteed));
+        let item = sheet.item(key);
+        let most = limit(device);
+        let least = limit(guaranteed);
         let needs = format!("with `{}` the program needs {needed} {what}", item.name);
         if needed > most {
             sheet.is_past_limits = true;

@@ -2,29 +2,34 @@
 //!
 //! Works on plain data, and makes no Vulkan call.
 
-mod claim;
+mod claimed;
 mod layouts;
 mod limits;
+mod payloads;
 #[cfg(feature = "cli")]
 mod second_reader;
-mod stages;
+mod sharing;
 mod surplus;
+mod varyings;
 
 pub(super) use layouts::check_pipeline;
 pub(super) use limits::locations;
 #[cfg(feature = "cli")]
 pub(super) use second_reader::check as check_with_second_reader;
 
+use super::leaf::Leaf;
 use super::sheet::Sheet;
-use super::subject::Subject;
+use super::subject::{Counterpart, Spelling, Subject, pair_leaves};
 use crate::emitter::reflection::Type;
 use crate::plan::DeviceCaps;
 
 /// All that can be told from the program alone.
 pub(super) fn check(subject: &Subject, caps: &DeviceCaps, sheet: &mut Sheet) {
-    claim::check(subject, sheet);
+    claimed::check(subject, sheet);
     surplus::check(subject, sheet);
-    stages::check(subject, sheet);
+    varyings::check(subject, sheet);
+    payloads::check(subject, sheet);
+    sharing::check(subject, sheet);
     limits::check(subject, &caps.limits, sheet);
 }
 
@@ -51,4 +56,19 @@ fn difference(
     b: impl IntoIterator<Item = (&'static str, String)>,
 ) -> Option<Difference> {
     a.into_iter().zip(b).find(|(a, b)| a != b).map(|((property, a), (_, b))| (property, a, b))
+}
+
+/// The first member behind two pointers that does not lie alike, as a path from `own`, and how it differs.
+fn difference_behind(other: &Leaf, own: &Leaf, spelling: Spelling) -> Option<(String, Difference)> {
+    let counterparts = pair_leaves(&own.pointee, &other.pointee, false, spelling);
+    own.pointee.iter().zip(counterparts).find_map(|(leaf, counterpart)| {
+        let path = format!("->{}", leaf.name());
+        match counterpart? {
+            Counterpart::Unlike(index) => Some((path, difference(other.pointee[index].layout(), leaf.layout())?)),
+            Counterpart::Alike(index) | Counterpart::Respelt(index) => {
+                let (rest, found) = difference_behind(&other.pointee[index], leaf, spelling)?;
+                Some((path + &rest, found))
+            }
+        }
+    })
 }

@@ -8,7 +8,7 @@ use spirv_reflect::ShaderModule;
 use spirv_reflect::types::{ReflectBlockVariable, ReflectDecorationFlags, ReflectDescriptorType as Ty};
 
 use crate::audit::sheet::Sheet;
-use crate::audit::subject::{Declared, Side, Subject};
+use crate::audit::subject::{Declaration, Entry, Side, Subject};
 use crate::emitter::reflection::{Member, Type};
 use crate::emitter::spirv::{self, Instruction, StageReflection};
 
@@ -21,8 +21,8 @@ const HEADER_WORDS: usize = 5;
 
 /// The validation layer must have accepted the program's modules.
 pub(in crate::audit) fn check(subject: &Subject, sheet: &mut Sheet) {
-    for (module, own) in subject.program.modules.iter().zip(&subject.stages) {
-        let declared: Vec<_> = subject.declared.iter().filter(|declared| declared.stage == module.stage).collect();
+    for (index, (module, own)) in subject.program.modules.iter().zip(&subject.stages).enumerate() {
+        let declared: Vec<_> = subject.declared.iter().filter(|declared| declared.module == index).collect();
         let words = is_plain(own, &declared).then(|| declarations(&module.spirv)).flatten();
         let reader = words.and_then(|words| ShaderModule::load_u32_data(&words).ok());
         if reader.is_some_and(|reader| compare(subject, own, &declared, &reader, sheet).is_ok()) {
@@ -31,9 +31,9 @@ pub(in crate::audit) fn check(subject: &Subject, sheet: &mut Sheet) {
     }
 }
 
-fn is_plain(own: &StageReflection, declared: &[&Declared]) -> bool {
-    let fits = |declared: &&Declared| {
-        let (resource, leaves) = (&declared.entry.resource, &declared.entry.leaves);
+fn is_plain(own: &StageReflection, declared: &[&Declaration]) -> bool {
+    let fits = |declared: &&Declaration| {
+        let Entry { resource, leaves, .. } = &declared.entry;
         resource.count() > 0
             && resource.set.0 < MAX_SETS
             && resource.array.len() <= 1
@@ -139,12 +139,12 @@ fn same_members(ours: &[Member], theirs: &[ReflectBlockVariable]) -> bool {
 fn compare(
     subject: &Subject,
     own: &StageReflection,
-    declared: &[&Declared],
+    declared: &[&Declaration],
     reader: &ShaderModule,
     sheet: &mut Sheet,
 ) -> Result<(), &'static str> {
-    let (bindings, pushed) =
-        (reader.enumerate_descriptor_bindings(None)?, reader.enumerate_push_constant_blocks(None)?);
+    let bindings = reader.enumerate_descriptor_bindings(None)?;
+    let pushed = reader.enumerate_push_constant_blocks(None)?;
     let stage = own.interface.stage;
     let mut disputed = Vec::new();
     for declared in declared.iter().filter(|declared| declared.entry.resource.used) {

@@ -5,9 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::stages::words;
+use super::varyings::words;
 use crate::audit::sheet::{Item, Key, Sheet};
-use crate::audit::subject::{Declared, Entry, Port, Side, Subject};
+use crate::audit::subject::{Declaration, Entry, Port, Side, Spelling, Subject};
 use crate::emitter::reflection::{ResourceKind, Stage};
 use crate::emitter::spirv::StageReflection;
 
@@ -34,24 +34,24 @@ pub(super) fn check(subject: &Subject, sheet: &mut Sheet) {
 fn report(sheet: &mut Sheet, [extra, owner]: &[Item; 2], is_used: bool, place: &str, stage: Stage) {
     let message =
         format!("the reflection also has `{}` at {place}, where the {stage} SPIR-V has `{}`", extra.name, owner.name);
-    if is_used { sheet.fault(&[extra, owner], message) } else { sheet.warn(&[extra, owner], message) }
+    sheet.fault_if(is_used, &[extra, owner], message);
 }
 
-fn may_share(subject: &Subject, extra: &Entry, owner: &Declared) -> bool {
-    let (one, other) = (&extra.resource, &owner.entry.resource);
+fn may_share(subject: &Subject, extra: &Entry, owner: &Declaration) -> bool {
+    let [one, other] = [&extra.resource, &owner.entry.resource];
     if extra.at.is_none() {
-        let (a, b) = (span(extra), span(&owner.entry));
-        return !one.stages.contains(&owner.stage) || a.end <= b.start || b.end <= a.start;
+        let [a, b] = [extra, &owner.entry].map(span);
+        let is_apart = !one.stages.contains(&owner.stage) || a.end <= b.start || b.end <= a.start;
+        return is_apart || subject.spelling == Spelling::Foreign;
     }
-    match (&one.kind, &other.kind) {
-        (ResourceKind::Sampler, ResourceKind::SampledImage(_))
-        | (ResourceKind::SampledImage(_), ResourceKind::Sampler) => true,
-        // It can only be how a stage that is not at hand declares the same resource.
-        (kind, _) => {
-            let name = owner.claimed.map(|index| &subject.claimed[index].resource.name);
-            let is_same = kind.noun() == other.kind.noun() && (kind.block().is_some() || name == Some(&one.name));
-            !one.stages.iter().any(|stage| subject.has(*stage)) && (is_same || !other.used)
-        }
+    // An engine has one descriptor there, under whichever names.
+    let is_one_descriptor = extra.serves(&owner.entry) || owner.entry.serves(extra);
+    let is_elsewhere = !one.stages.iter().any(|stage| subject.has(*stage));
+    let is_alias = matches!(one.kind, ResourceKind::StorageBuffer { .. }) || !one.array.is_empty();
+    match subject.spelling {
+        Spelling::Foreign => is_one_descriptor || !other.used,
+        Spelling::Shared if is_elsewhere => is_one_descriptor || !other.used,
+        Spelling::Shared => is_one_descriptor && is_alias,
     }
 }
 
@@ -63,7 +63,8 @@ fn span(entry: &Entry) -> Range<u64> {
 
 /// Constants may share an id, and an optimiser may have removed one, so this only warns.
 fn constants(subject: &Subject, own: &StageReflection, sheet: &mut Sheet) {
-    let (stage, claimed) = (own.interface.stage, &subject.claim().specialization_constants);
+    let stage = own.interface.stage;
+    let claimed = &subject.claim().specialization_constants;
     let named = || own.specialization_constants.iter().filter(|actual| !actual.name.is_empty());
     let names: HashSet<_> = named().map(|actual| actual.name.as_str()).chain([""]).collect();
     let owners: HashMap<_, _> = named().map(|actual| (actual.id, &actual.name)).collect();
@@ -80,7 +81,8 @@ fn constants(subject: &Subject, own: &StageReflection, sheet: &mut Sheet) {
 fn variables(subject: &Subject, side: Side, sheet: &mut Sheet) {
     let paired: HashSet<_> = subject.ports(side).filter_map(|port| port.claimed).collect();
     let claimed = side.variables(subject.claim());
-    if paired.len() == claimed.len() {
+    // One language's matrix may be several vectors of another.
+    if paired.len() == claimed.len() || subject.spelling == Spelling::Foreign {
         return;
     }
     let mut owners: HashMap<_, &Port> = HashMap::new();

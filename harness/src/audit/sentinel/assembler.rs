@@ -1,117 +1,122 @@
-//! Writes a SPIR-V 1.0 module with one function and no branches.
+//! Writes one stage of a probe in the reflection's types: a SPIR-V 1.0 module with one function and no branches.
 
-use std::collections::{BTreeSet, HashMap};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, MemoryAccess, Op, StorageClass};
 
-use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
-};
-
-use crate::emitter::reflection::{Dimension, ImageType, Member, Numeric, Scalar, Stage, Type};
-use crate::emitter::spirv::image_format_number;
+use super::values::{HIGH_WORD_FACTOR, widened};
+use crate::emitter::reflection::{Dimension, ImageType, Member, Numeric, Resource, Scalar, Stage, Type};
+use crate::emitter::spirv::{Editor, image_format_number};
 use crate::texel::Number;
 
 /// A result id.
 pub(super) type Id = u32;
 
-const MAIN: Id = 1;
+/// A global variable.
+#[derive(Clone, Copy)]
+pub(super) struct Variable {
+    pub id: Id,
+    class: StorageClass,
+}
 
 pub(super) struct Assembler {
-    pub stage: Stage,
-    bound: Id,
-    capabilities: BTreeSet<u32>,
-    modes: Vec<u32>,
-    decorations: Vec<u32>,
-    globals: Vec<u32>,
-    code: Vec<u32>,
-    interface: Vec<Id>,
-    /// Types and constants that may be declared only once.
-    known: HashMap<(Op, Vec<u32>), Id>,
+    pub module: Editor,
 }
 
-fn push(section: &mut Vec<u32>, op: Op, operands: &[u32]) {
-    section.push((operands.len() as u32 + 1) << 16 | op as u32);
-    section.extend(operands);
-}
-
-/// Whether the probe can declare it. 8 and 16 bits take features of their own for each use.
-pub(super) fn is_carried(scalar: Scalar) -> bool {
-    scalar.size() >= 4
-}
-
-/// Whether any part of it can be declared.
-pub(super) fn has_carried(ty: &Type) -> bool {
+/// Whether it can be declared, which an empty array or struct cannot.
+pub(super) fn has_numbers(ty: &Type) -> bool {
     match ty {
-        Type::Numeric(numeric) => is_carried(numeric.scalar),
-        Type::Array { element, length, .. } => *length != Some(0) && has_carried(element),
-        Type::Struct { members, .. } => members.iter().any(|member| has_carried(&member.ty)),
+        Type::Numeric(_) => true,
+        Type::Array { element, length, .. } => *length != Some(0) && has_numbers(element),
+        Type::Struct { members, .. } => members.iter().any(|member| has_numbers(&member.ty)),
+    }
+}
+
+/// The instruction that changes the width of a scalar.
+fn conversion(scalar: Scalar) -> Op {
+    if scalar.is_float() {
+        Op::FConvert
+    } else if scalar.is_signed() {
+        Op::SConvert
+    } else {
+        Op::UConvert
     }
 }
 
 impl Assembler {
     pub fn new(stage: Stage) -> Self {
-        let (modes, decorations, globals, code, interface, known) = Default::default();
-        let capabilities = BTreeSet::from([Capability::Shader as u32]);
-        Self { stage, bound: MAIN + 1, capabilities, modes, decorations, globals, code, interface, known }
+        Self { module: Editor::begin(stage) }
     }
 
-    fn id(&mut self) -> Id {
-        self.bound += 1;
-        self.bound - 1
-    }
-
-    pub fn require(&mut self, capability: Capability) {
-        self.capabilities.insert(capability as u32);
-    }
-
-    pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
-        push(&mut self.modes, Op::ExecutionMode, &[&[MAIN, mode as u32], operands].concat());
+    pub fn stage(&self) -> Stage {
+        self.module.stage
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        push(&mut self.decorations, Op::Decorate, &[&[id, decoration as u32], operands].concat());
+        self.module.add_decoration(id, None, decoration, operands);
     }
 
-    fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
-        let id = self.id();
-        push(&mut self.globals, op, &[&[id], operands].concat());
-        id
+    /// Declares what it takes to keep a scalar in a storage class.
+    pub fn allow_storage(&mut self, class: StorageClass, scalar: Scalar) {
+        let capability = match (scalar.size(), class) {
+            (1, StorageClass::Uniform) => Capability::UniformAndStorageBuffer8BitAccess,
+            (1, StorageClass::PushConstant) => Capability::StoragePushConstant8,
+            (1, _) => Capability::StorageBuffer8BitAccess,
+            (2, StorageClass::Uniform) => Capability::UniformAndStorageBuffer16BitAccess,
+            (2, StorageClass::PushConstant) => Capability::StoragePushConstant16,
+            (2, StorageClass::Input | StorageClass::Output) => Capability::StorageInputOutput16,
+            (2, _) => Capability::StorageBuffer16BitAccess,
+            _ => return,
+        };
+        self.module.require(capability);
+        self.module.require_extension(if scalar.size() == 1 {
+            "SPV_KHR_8bit_storage"
+        } else {
+            "SPV_KHR_16bit_storage"
+        });
     }
 
-    pub fn ty(&mut self, op: Op, operands: &[u32]) -> Id {
-        let key = (op, operands.to_vec());
-        let id = self.known.get(&key).copied().unwrap_or_else(|| self.new_type(op, operands));
-        *self.known.entry(key).or_insert(id)
+    /// Declares what it takes to compute with a scalar, or to have a constant of it.
+    fn allow_arithmetic(&mut self, scalar: Scalar) {
+        self.module.require(match scalar {
+            Scalar::I8 | Scalar::U8 => Capability::Int8,
+            Scalar::I16 | Scalar::U16 => Capability::Int16,
+            Scalar::F16 => Capability::Float16,
+            Scalar::I64 | Scalar::U64 => Capability::Int64,
+            Scalar::F64 => Capability::Float64,
+            Scalar::Bool | Scalar::I32 | Scalar::U32 | Scalar::F32 => Capability::Shader,
+        });
     }
 
+    /// A bool is a `uint`, as it is in memory.
     pub fn scalar(&mut self, scalar: Scalar) -> Id {
         let bits = scalar.size() * 8;
         if bits == 64 {
-            self.require(if scalar.is_float() { Capability::Float64 } else { Capability::Int64 });
+            self.allow_arithmetic(scalar);
         }
         match scalar.is_float() {
-            true => self.ty(Op::TypeFloat, &[bits]),
-            false => self.ty(Op::TypeInt, &[bits, scalar.is_signed().into()]),
+            true => self.module.intern(Op::TypeFloat, &[bits]),
+            false => self.module.intern(Op::TypeInt, &[bits, scalar.is_signed().into()]),
         }
     }
 
     pub fn vector(&mut self, scalar: Scalar, rows: u32) -> Id {
         let component = self.scalar(scalar);
-        if rows == 1 { component } else { self.ty(Op::TypeVector, &[component, rows]) }
+        if rows == 1 { component } else { self.module.intern(Op::TypeVector, &[component, rows]) }
     }
 
+    /// A new type each time, since an array in a block has a stride that no other may have.
     pub fn array(&mut self, element: Id, length: u32) -> Id {
         let length = self.uint(length);
-        self.ty(Op::TypeArray, &[element, length])
+        self.module.declare(Op::TypeArray, &[element, length])
     }
 
-    /// A struct with the offsets and strides of `members`, and without those that cannot be declared.
-    pub fn structure(&mut self, members: &[Member], read_only: bool) -> Id {
-        let members: Vec<_> = members.iter().filter(|member| has_carried(&member.ty)).collect();
-        let types: Vec<_> = members.iter().map(|member| self.laid_out(&member.ty)).collect();
-        let id = self.new_type(Op::TypeStruct, &types);
+    /// A struct in `class` with the offsets and strides of `members`, and without those that have no numbers.
+    pub fn structure(&mut self, class: StorageClass, members: &[Member], read_only: bool) -> Id {
+        let members: Vec<_> = members.iter().filter(|member| has_numbers(&member.ty)).collect();
+        let types: Vec<_> = members.iter().map(|member| self.laid_out(class, &member.ty)).collect();
+        let id = self.module.declare(Op::TypeStruct, &types);
         for (index, member) in (0..).zip(members) {
-            let mut decorate = |decoration: Decoration, operands: &[u32]| {
-                push(&mut self.decorations, Op::MemberDecorate, &[&[id, index, decoration as u32], operands].concat())
+            let mut decorate = |decoration, operands: &[u32]| {
+                self.module.add_decoration(id, Some(index), decoration, operands);
             };
             decorate(Decoration::Offset, &[member.offset]);
             if let Some(matrix) = member.matrix {
@@ -125,22 +130,23 @@ impl Assembler {
         id
     }
 
-    fn laid_out(&mut self, ty: &Type) -> Id {
+    fn laid_out(&mut self, class: StorageClass, ty: &Type) -> Id {
         match ty {
             &Type::Numeric(Numeric { scalar, rows, columns }) => {
+                self.allow_storage(class, scalar);
                 let column = self.vector(scalar, rows);
-                if columns == 1 { column } else { self.ty(Op::TypeMatrix, &[column, columns]) }
+                if columns == 1 { column } else { self.module.intern(Op::TypeMatrix, &[column, columns]) }
             }
             Type::Array { element, length, stride } => {
-                let element = self.laid_out(element);
-                let id = match length.map(|length| self.uint(length)) {
-                    Some(length) => self.new_type(Op::TypeArray, &[element, length]),
-                    None => self.new_type(Op::TypeRuntimeArray, &[element]),
+                let element = self.laid_out(class, element);
+                let id = match length {
+                    Some(length) => self.array(element, *length),
+                    None => self.module.declare(Op::TypeRuntimeArray, &[element]),
                 };
                 self.decorate(id, Decoration::ArrayStride, &[*stride]);
                 id
             }
-            Type::Struct { members, .. } => self.structure(members, false),
+            Type::Struct { members, .. } => self.structure(class, members, false),
         }
     }
 
@@ -152,32 +158,41 @@ impl Assembler {
             Dimension::D3 => (Dim::Dim3D, None),
             Dimension::Cube => (Dim::DimCube, image.arrayed.then_some([Cap::SampledCubeArray, Cap::ImageCubeArray])),
             Dimension::Buffer => (Dim::DimBuffer, Some([Cap::SampledBuffer, Cap::ImageBuffer])),
-            Dimension::D2 | Dimension::Subpass => (Dim::Dim2D, None),
+            Dimension::D2 => (Dim::Dim2D, None),
+            Dimension::Subpass => (Dim::DimSubpassData, Some([Cap::InputAttachment; 2])),
         };
-        self.capabilities.extend(capabilities.map(|both| both[usize::from(storage.is_some())] as u32));
-        if storage.is_some() {
-            self.require(Cap::StorageImageExtendedFormats);
-            let multisampled = [Cap::StorageImageMultisample, Cap::ImageMSArray].map(|capability| capability as u32);
-            self.capabilities.extend(multisampled.into_iter().filter(|_| image.multisampled));
+        if let Some([sampled, stored]) = capabilities {
+            self.module.require(if storage.is_some() { stored } else { sampled });
         }
-        let (texel, format) = (self.scalar(image.sampled), storage.and_then(image_format_number).unwrap_or(0));
-        let usage = if storage.is_some() { 2 } else { 1 };
-        self.ty(Op::TypeImage, &[texel, dim as u32, 0, image.arrayed.into(), image.multisampled.into(), usage, format])
+        if storage.is_some() {
+            self.module.require(Cap::StorageImageExtendedFormats);
+        }
+        if storage.is_some() && image.multisampled {
+            self.module.require(Cap::StorageImageMultisample);
+            self.module.require(Cap::ImageMSArray);
+        }
+        let texel = self.scalar(image.sampled);
+        let format = storage.and_then(image_format_number).unwrap_or(0);
+        let usage = if storage.is_some() || image.dimension == Dimension::Subpass { 2 } else { 1 };
+        let operands = [texel, dim as u32, 0, image.arrayed.into(), image.multisampled.into(), usage, format];
+        self.module.intern(Op::TypeImage, &operands)
     }
 
-    fn global_value(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let key = (op, [&[ty], operands].concat());
-        let id = self.known.get(&key).copied().unwrap_or_else(|| {
-            let id = self.id();
-            push(&mut self.globals, op, &[&[ty, id], operands].concat());
-            id
-        });
-        *self.known.entry(key).or_insert(id)
+    /// The operands of a constant of this type and value.
+    fn literal(&mut self, scalar: Scalar, number: Number) -> Vec<u32> {
+        let bits = number.to_bits(scalar);
+        let mut operands = vec![self.scalar(scalar), bits as u32];
+        if scalar.size() == 8 {
+            operands.push((bits >> 32) as u32);
+        }
+        operands
     }
 
+    /// One of 8 or 16 bits is converted from a wider constant, which needs no capability of its own.
     pub fn constant(&mut self, scalar: Scalar, number: Number) -> Id {
-        let (ty, bits) = (self.scalar(scalar), number.to_bits(scalar));
-        self.global_value(Op::Constant, ty, &[bits as u32, (bits >> 32) as u32][..scalar.size() as usize / 4])
+        let operands = self.literal(widened(scalar), number);
+        let wide = self.module.intern(Op::Constant, &operands);
+        self.narrow(wide, scalar)
     }
 
     pub fn uint(&mut self, value: u32) -> Id {
@@ -188,11 +203,63 @@ impl Assembler {
         self.constant(Scalar::F32, Number::Float(value))
     }
 
+    /// The value of a specialization constant whose default is 0; for a bool, as a `uint`.
+    pub fn specialized(&mut self, scalar: Scalar, constant_id: u32) -> Id {
+        if scalar == Scalar::Bool {
+            let boolean = self.module.intern(Op::TypeBool, &[]);
+            let constant = self.module.declare(Op::SpecConstantFalse, &[boolean]);
+            self.decorate(constant, Decoration::SpecId, &[constant_id]);
+            let operands = [constant, self.uint(1), self.uint(0)];
+            return self.compute(Op::Select, Scalar::U32, &operands);
+        }
+        self.allow_arithmetic(scalar);
+        let operands = self.literal(scalar, Number::Int(0));
+        let constant = self.module.declare(Op::SpecConstant, &operands);
+        self.decorate(constant, Decoration::SpecId, &[constant_id]);
+        constant
+    }
+
+    /// A value of the [`widened`] type as a `scalar`.
+    pub fn narrow(&mut self, wide: Id, scalar: Scalar) -> Id {
+        if widened(scalar) == scalar { wide } else { self.compute(conversion(scalar), scalar, &[wide]) }
+    }
+
+    /// The 32 bits by which the probe reports a value; see [`Sent::word`](super::values::Sent::word).
+    pub fn word(&mut self, value: Id, scalar: Scalar) -> Id {
+        match scalar {
+            Scalar::U32 | Scalar::Bool => value,
+            Scalar::I32 | Scalar::F32 => self.compute(Op::Bitcast, Scalar::U32, &[value]),
+            Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 | Scalar::F16 => {
+                let wide = self.compute(conversion(scalar), widened(scalar), &[value]);
+                self.word(wide, widened(scalar))
+            }
+            Scalar::I64 | Scalar::U64 | Scalar::F64 => {
+                let pair_type = self.vector(Scalar::U32, 2);
+                let pair = self.module.emit(Op::Bitcast, pair_type, &[value]);
+                let [low, high] = [0, 1].map(|half| self.compute(Op::CompositeExtract, Scalar::U32, &[pair, half]));
+                let factor = self.uint(HIGH_WORD_FACTOR);
+                let high = self.compute(Op::IMul, Scalar::U32, &[high, factor]);
+                self.compute(Op::IAdd, Scalar::U32, &[low, high])
+            }
+        }
+    }
+
     pub fn variable(&mut self, class: StorageClass, ty: Id) -> Variable {
-        let (pointer, id) = (self.ty(Op::TypePointer, &[class as u32, ty]), self.id());
-        push(&mut self.globals, Op::Variable, &[pointer, id, class as u32]);
-        self.interface.extend(matches!(class, StorageClass::Input | StorageClass::Output).then_some(id));
-        Variable { id, class }
+        Variable { id: self.module.add_variable(class, ty, ""), class }
+    }
+
+    /// Declares a resource, or an array of `count` of them, at its set and binding.
+    pub fn resource(&mut self, class: StorageClass, ty: Id, resource: &Resource, count: u32) -> Variable {
+        let ty = if resource.array.is_empty() { ty } else { self.array(ty, count) };
+        let variable = self.variable(class, ty);
+        if class != StorageClass::PushConstant {
+            self.decorate(variable.id, Decoration::DescriptorSet, &[resource.set.0]);
+            self.decorate(variable.id, Decoration::Binding, &[resource.binding.0]);
+        }
+        if let Some(index) = resource.input_attachment_index {
+            self.decorate(variable.id, Decoration::InputAttachmentIndex, &[index]);
+        }
+        variable
     }
 
     pub fn built_in(&mut self, class: StorageClass, ty: Id, built_in: BuiltIn) -> Variable {
@@ -201,78 +268,61 @@ impl Assembler {
         variable
     }
 
-    pub fn op(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let id = self.id();
-        push(&mut self.code, op, &[&[ty, id], operands].concat());
-        id
-    }
-
     /// An operation whose result is one scalar.
     pub fn compute(&mut self, op: Op, scalar: Scalar, operands: &[u32]) -> Id {
         let ty = self.scalar(scalar);
-        self.op(op, ty, operands)
+        self.module.emit(op, ty, operands)
     }
 
     /// A vector of these components, or the only one.
     pub fn gather(&mut self, scalar: Scalar, components: &[Id]) -> Id {
         let ty = self.vector(scalar, components.len() as u32);
-        if let [only] = components { *only } else { self.op(Op::CompositeConstruct, ty, components) }
+        if let [only] = components { *only } else { self.module.emit(Op::CompositeConstruct, ty, components) }
     }
 
     /// `then` if `value` is `wanted`, and `otherwise` if not; all are `uint`s.
     pub fn select(&mut self, value: Id, wanted: u32, then: Id, otherwise: Id) -> Id {
-        let (boolean, wanted) = (self.ty(Op::TypeBool, &[]), self.uint(wanted));
-        let is_wanted = self.op(Op::IEqual, boolean, &[value, wanted]);
+        let boolean = self.module.intern(Op::TypeBool, &[]);
+        let wanted = self.uint(wanted);
+        let is_wanted = self.module.emit(Op::IEqual, boolean, &[value, wanted]);
         self.compute(Op::Select, Scalar::U32, &[is_wanted, then, otherwise])
     }
 
     fn pointer(&mut self, variable: Variable, indices: &[Id], ty: Id) -> Id {
-        let pointer = self.ty(Op::TypePointer, &[variable.class as u32, ty]);
         if indices.is_empty() {
-            variable.id
-        } else {
-            self.op(Op::AccessChain, pointer, &[&[variable.id], indices].concat())
+            return variable.id;
         }
+        let pointer = self.module.pointer_type(variable.class, ty);
+        self.module.emit(Op::AccessChain, pointer, &[&[variable.id], indices].concat())
     }
 
     pub fn load(&mut self, variable: Variable, indices: &[u32], ty: Id) -> Id {
         let indices: Vec<_> = indices.iter().map(|&index| self.uint(index)).collect();
         let pointer = self.pointer(variable, &indices, ty);
-        self.op(Op::Load, ty, &[pointer])
+        self.module.emit(Op::Load, ty, &[pointer])
+    }
+
+    /// The scalar that lies `offset` bytes after a device address.
+    pub fn load_at(&mut self, address: Id, offset: u64, scalar: Scalar) -> Id {
+        self.module.allow_addresses();
+        self.allow_storage(StorageClass::PhysicalStorageBuffer, scalar);
+        let offset = self.constant(Scalar::U64, Number::Int(offset.into()));
+        let address = self.compute(Op::IAdd, Scalar::U64, &[address, offset]);
+        let ty = self.scalar(scalar);
+        let pointer_type = self.module.pointer_type(StorageClass::PhysicalStorageBuffer, ty);
+        let pointer = self.module.emit(Op::ConvertUToPtr, pointer_type, &[address]);
+        self.module.emit(Op::Load, ty, &[pointer, MemoryAccess::ALIGNED.bits(), scalar.size()])
     }
 
     /// Unlike those of [`Self::load`], its indices are ids.
     pub fn store(&mut self, variable: Variable, indices: &[Id], ty: Id, value: Id) {
         let pointer = self.pointer(variable, indices, ty);
-        push(&mut self.code, Op::Store, &[pointer, value]);
-    }
-
-    pub fn emit_vertex(&mut self) {
-        push(&mut self.code, Op::EmitVertex, &[]);
+        self.module.append(Op::Store, &[pointer, value]);
     }
 
     pub fn finish(mut self) -> Vec<u32> {
-        let void = self.ty(Op::TypeVoid, &[]);
-        let (signature, label) = (self.ty(Op::TypeFunction, &[void]), self.id());
-        let model = crate::emitter::spirv::execution_model(self.stage);
-        let mut words = vec![MAGIC_NUMBER, 1 << 16, 0, self.bound, 0];
-        self.capabilities.iter().for_each(|capability| push(&mut words, Op::Capability, &[*capability]));
-        push(&mut words, Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);
-        let entry = [model as u32, MAIN, u32::from_le_bytes(*b"main"), 0];
-        push(&mut words, Op::EntryPoint, &[&entry, &self.interface[..]].concat());
-        words.extend([self.modes, self.decorations, self.globals].concat());
-        push(&mut words, Op::Function, &[void, MAIN, 0, signature]);
-        push(&mut words, Op::Label, &[label]);
-        words.extend(self.code);
-        push(&mut words, Op::Return, &[]);
-        push(&mut words, Op::FunctionEnd, &[]);
-        words
+        self.module.append(Op::Return, &[]);
+        self.module.append(Op::FunctionEnd, &[]);
+        self.module.finish()
     }
-}
-
-/// A global variable.
-#[derive(Clone, Copy)]
-pub(super) struct Variable {
-    pub id: Id,
-    class: StorageClass,
 }

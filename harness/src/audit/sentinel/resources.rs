@@ -1,24 +1,25 @@
-//! The part of the probe that reads blocks, textures, samplers and storage resources.
+//! The part of the probe that reads descriptors and specialization constants.
 //!
 //! Each is declared as the SPIR-V under audit declares it. One that the reflection's layout
 //! cannot serve is left out, since reading it would be undefined.
 
-use rspirv::spirv::{Decoration, ImageOperands, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, ImageOperands, Op, RayFlags, RayQueryIntersection, StorageClass};
 
-use super::assembler::{Assembler, Id, Variable, has_carried, is_carried};
-use super::feed::{Spot, count_of, descriptor_name, format_of, member_name, scale_of};
-use super::probe::Probe;
+use super::assembler::{Assembler, Id, Variable, has_numbers};
+use super::draft::{Draft, Reading};
+use super::feed::{Memory, Spot, count_of, format_of, image_of, scale_of};
+use super::members::BlockReader;
 use super::stage::StageProbe;
-use crate::audit::leaf::{Leaf, sampled};
-use crate::audit::subject::{Declared, Entry};
+use crate::audit::leaf::sampled;
+use crate::audit::sheet::Key;
+use crate::audit::subject::{Declaration, Entry};
 use crate::emitter::reflection::{
-    Access, Binding, Block, Dimension, ImageType, Member, Numeric, Resource, ResourceKind, Scalar, Set, Stage, Type,
+    Access, Block, Dimension, ImageType, Member, Numeric, Resource, ResourceKind, Scalar, Type,
 };
-use crate::scene::{Buffer, BufferId, Descriptor, SamplerState, Value};
+use crate::scene::{Buffer, BufferId, Descriptor, SamplerState};
 use crate::texel::Number;
 
 const NOT_BOUND: &str = "the reflection binds nothing that fits there";
-pub(super) const TOO_NARROW: &str = "8-bit and 16-bit values are not carried";
 
 const LADDER: ImageType = ImageType {
     dimension: Dimension::D2,
@@ -29,36 +30,66 @@ const LADDER: ImageType = ImageType {
     format: None,
 };
 
-/// The indices that lead to one element of a leaf, in a block without the members that cannot be declared.
-fn access_chain(members: &[Member], route: &[u32], mut indices: &[u32], chain: &mut Vec<u32>) {
-    let Some((&index, route)) = route.split_first() else { return };
-    chain.push(members[..index as usize].iter().filter(|member| has_carried(&member.ty)).count() as u32);
-    let mut ty = &members[index as usize].ty;
-    while let (Type::Array { element, .. }, Some((&first, rest))) = (ty, indices.split_first()) {
-        chain.push(first);
-        (ty, indices) = (element, rest);
+/// Has a stage of the probe read all that a module under audit declares, its inputs aside.
+pub(super) fn read_module(draft: &mut Draft, probe: &mut StageProbe, module: usize) {
+    let subject = draft.subject;
+    for declared in subject.declared.iter().filter(|declared| declared.module == module) {
+        if let Some(claimed) = declared.claimed.filter(|claimed| !draft.feed.waiting.contains(claimed)) {
+            ResourceReader { draft, probe, declared, claimed }.read();
+        }
     }
-    if let Type::Struct { members, .. } = ty {
-        access_chain(members, route, indices, chain);
+    for constant in subject.constants.iter().filter(|constant| constant.module == module) {
+        let Some(claimed) = constant.claimed else { continue };
+        let item = draft.sheet.item(Key::Constant(claimed));
+        let scalar = constant.actual.scalar;
+        if subject.claim().specialization_constants[claimed].scalar.size() != scalar.size() {
+            draft.not_run(&item, NOT_BOUND);
+            continue;
+        }
+        let reading = Reading { name: item.name.clone(), item, stage: constant.stage, scalar };
+        draft.read_spot(probe, reading, Spot::Constant(claimed), |code| {
+            let value = code.specialized(scalar, constant.actual.id);
+            code.word(value, scalar)
+        });
     }
 }
 
-/// Declares a resource, or an array of them, at its set and binding.
-fn declare(code: &mut Assembler, class: StorageClass, ty: Id, resource: &Resource) -> Variable {
-    let ty = if resource.array.is_empty() { ty } else { code.array(ty, count_of(resource)) };
-    let variable = code.variable(class, ty);
-    if class != StorageClass::PushConstant {
-        code.decorate(variable.id, Decoration::DescriptorSet, &[resource.set.0]);
-        code.decorate(variable.id, Decoration::Binding, &[resource.binding.0]);
+/// Has a compute probe write its words to an added buffer.
+pub(super) fn write_words(draft: &mut Draft, probe: &mut StageProbe) -> BufferId {
+    let length = draft.width();
+    let element = Box::new(Type::Numeric(Numeric::vector(Scalar::U32, 1)));
+    let words = Member::new("words", Type::Array { element, length: Some(length), stride: 4 });
+    let block = Block { size: length * 4, members: vec![words] };
+    let feed = &mut draft.feed;
+    let buffer = feed.scene.add_buffer(feed.span.with(Buffer::new("sentinels", vec![0; block.size as usize])));
+    let kind = ResourceKind::StorageBuffer { block: block.clone(), access: Access::Write };
+    let code = &mut probe.code;
+    let resource = feed.add_resource(draft.subject, code.stage(), kind, Descriptor::Buffer(buffer.into()));
+    let ty = code.structure(StorageClass::Uniform, &block.members, false);
+    code.decorate(ty, Decoration::BufferBlock, &[]);
+    let variable = code.resource(StorageClass::Uniform, ty, &resource, 1);
+    let uint = code.scalar(Scalar::U32);
+    for (index, word) in (0..).zip(&probe.words) {
+        let indices = [code.uint(0), code.uint(index)];
+        code.store(variable, &indices, uint, *word);
     }
-    variable
+    buffer
 }
 
-fn declare_block(code: &mut Assembler, resource: &Resource, block: &Block, is_pushed: bool, is_read: bool) -> Variable {
-    let is_storage = matches!(resource.kind, ResourceKind::StorageBuffer { .. });
-    let ty = code.structure(&block.members, is_storage && is_read);
-    code.decorate(ty, if is_storage { Decoration::BufferBlock } else { Decoration::Block }, &[]);
-    declare(code, if is_pushed { StorageClass::PushConstant } else { StorageClass::Uniform }, ty, resource)
+/// The custom index of the instance that a ray from the origin along z meets.
+fn first_hit(code: &mut Assembler, structure: Id) -> Id {
+    let query_type = code.module.intern(Op::TypeRayQueryKHR, &[]);
+    let query = code.variable(StorageClass::Private, query_type).id;
+    let [zero, one, far] = [0.0, 1.0, 2.0].map(|value| code.float(value));
+    let origin = code.gather(Scalar::F32, &[zero; 3]);
+    let direction = code.gather(Scalar::F32, &[zero, zero, one]);
+    let flags = code.uint(RayFlags::OPAQUE_KHR.bits());
+    let mask = code.uint(0xff);
+    code.module.append(Op::RayQueryInitializeKHR, &[query, structure, flags, mask, origin, zero, direction, far]);
+    let boolean = code.module.intern(Op::TypeBool, &[]);
+    code.module.emit(Op::RayQueryProceedKHR, boolean, &[query]);
+    let committed = code.uint(RayQueryIntersection::RayQueryCommittedIntersectionKHR as u32);
+    code.compute(Op::RayQueryGetIntersectionInstanceCustomIndexKHR, Scalar::U32, &[query, committed])
 }
 
 /// The texel at the origin, by one of `OpImageFetch`, `OpImageRead` and `OpImageSampleExplicitLod`.
@@ -77,196 +108,189 @@ fn texel(code: &mut Assembler, op: Op, object: Id, image: &ImageType) -> Id {
         // A cube has no texel in the direction 0.
         position[0] = code.float(0.5);
     }
-    let mut operands = vec![object, code.gather(scalar, &position)];
-    match (is_sampling, image.multisampled) {
-        (true, _) => operands.extend([ImageOperands::LOD.bits(), zero]),
-        (_, true) => operands.extend([ImageOperands::SAMPLE.bits(), zero]),
-        _ => {}
+    let position = if image.dimension == Dimension::Subpass {
+        let pair = code.vector(scalar, 2);
+        code.module.intern(Op::ConstantComposite, &[pair, zero, zero])
+    } else {
+        code.gather(scalar, &position)
+    };
+    let mut operands = vec![object, position];
+    if is_sampling {
+        operands.extend([ImageOperands::LOD.bits(), zero]);
+    } else if image.multisampled {
+        operands.extend([ImageOperands::SAMPLE.bits(), zero]);
     }
     let vector = code.vector(image.sampled, 4);
-    let texel = code.op(op, vector, &operands);
+    let texel = code.module.emit(op, vector, &operands);
     let red = code.compute(Op::CompositeExtract, image.sampled, &[texel, 0]);
     if !image.sampled.is_float() {
-        return StageProbe::word(code, red, image.sampled);
+        return code.word(red, image.sampled);
     }
-    let (scale, half) = (code.float(scale_of(format_of(image))), code.float(0.5));
+    let scale = code.float(scale_of(format_of(image)));
+    let half = code.float(0.5);
     let scaled = code.compute(Op::FMul, Scalar::F32, &[red, scale]);
     let rounded = code.compute(Op::FAdd, Scalar::F32, &[scaled, half]);
     code.compute(Op::ConvertFToU, Scalar::U32, &[rounded])
 }
 
-impl Probe<'_> {
-    pub fn resource(&mut self, stage: &mut StageProbe, declared: &Declared) {
-        let (Some(claimed), resource) = (declared.claimed, &declared.entry.resource) else { return };
-        let reason = match (&resource.kind, resource.kind.block()) {
-            (ResourceKind::InputAttachment(_) | ResourceKind::AccelerationStructure, _) => {
-                "shaderproof cannot bind this kind of resource"
-            }
-            _ if !self.is_served(declared) => NOT_BOUND,
-            (_, Some(block)) if block.members.iter().any(|member| has_carried(&member.ty)) => {
-                return self.block(stage, declared, claimed, block);
-            }
-            (kind, None) if kind.image().is_none_or(|image| image.sampled.size() == 4) => {
-                return self.opaque(stage, declared, claimed);
-            }
-            _ => "its values are not of 32 or 64 bits",
+/// Reads one declaration.
+struct ResourceReader<'a, 'subject> {
+    draft: &'a mut Draft<'subject>,
+    probe: &'a mut StageProbe,
+    declared: &'subject Declaration,
+    /// An index into the claimed entries.
+    claimed: usize,
+}
+
+impl<'subject> ResourceReader<'_, 'subject> {
+    fn stated(&self) -> &'subject Entry {
+        &self.draft.subject.claimed[self.claimed]
+    }
+
+    fn read(&mut self) {
+        let declared = self.declared;
+        let kind = &declared.entry.resource.kind;
+        let reason = match (kind, kind.block()) {
+            (ResourceKind::AccelerationStructure, _) if !self.draft.has_ray_queries => "the device lacks ray queries",
+            // It is read with its texture.
+            (ResourceKind::Sampler, _) if self.stated().resource.kind.image().is_some() => return,
+            _ if !self.is_served() => NOT_BOUND,
+            (ResourceKind::AccelerationStructure, _) => return self.structure(),
+            (_, Some(block)) if block.members.iter().any(|member| has_numbers(&member.ty)) => return self.block(block),
+            (_, Some(_)) => "it has no members",
+            (_, None) if kind.image().is_none_or(|image| image.sampled.size() == 4) => return self.opaque(),
+            (_, None) => "its texels are not of 32 bits",
         };
         for leaf in (0..declared.entry.leaves.len()).map(Some).chain([None]) {
-            self.not_run(&self.sheet.declared(declared, leaf), reason);
+            self.draft.not_run(&self.draft.sheet.declared(declared, leaf), reason);
         }
     }
 
-    fn is_served(&self, declared: &Declared) -> bool {
-        let (entry, claimed) = (&declared.entry, &self.subject.claimed);
-        let plain =
-            |resource: &Resource| resource.kind.image().map(|image| ImageType { shadow: false, ..image.clone() });
-        let fits = |bound: &usize| {
-            let bound = &claimed[*bound].resource;
-            bound.kind.noun() == entry.noun()
-                && plain(bound) == plain(&entry.resource)
-                && count_of(bound) >= count_of(&entry.resource)
+    /// The descriptors to declare. The length of a run-time array is the reflection's to choose.
+    fn count(&self) -> u32 {
+        match self.declared.entry.resource.count() {
+            0 => count_of(&self.stated().resource),
+            count => count,
+        }
+    }
+
+    /// The descriptors that have values of their own.
+    fn elements(&self) -> Vec<u32> {
+        let mut elements = sampled(count_of(&self.stated().resource));
+        elements.retain(|&element| element < self.count());
+        elements
+    }
+
+    /// Whether the layout that is made from the reflection has what the declaration needs, where it needs it.
+    fn is_served(&self) -> bool {
+        let Draft { subject, feed, .. } = &*self.draft;
+        let entry = &self.declared.entry;
+        let shape = |entry: &Entry| image_of(&entry.resource).map(|image| ImageType { format: None, ..image });
+        let sharers = || subject.claimed.iter().filter(|other| other.at == entry.at && other.serves(entry));
+        let fits = match entry.at {
+            Some(at) => feed.bound.get(&at).map(|&bound| &subject.claimed[bound]).is_some_and(|bound| {
+                let is_long_enough = |other: &Entry| count_of(&other.resource) >= self.count();
+                let indices = bound.resource.input_attachment_index.zip(entry.resource.input_attachment_index);
+                indices.is_none_or(|(bound, own)| bound == own)
+                    && bound.serves(entry)
+                    && shape(bound) == shape(entry)
+                    && sharers().any(is_long_enough)
+            }),
+            None => {
+                let size = entry.resource.kind.block().map_or(0, |block| block.size);
+                feed.sizes.get(&Memory::Block(None, 0)).is_some_and(|&fed| fed >= size.into())
+            }
         };
-        let is_alike = |other: &&Entry| other.at == entry.at && other.noun() == entry.noun();
-        claimed.iter().filter(is_alike).any(|other| other.resource.stages.contains(&declared.stage))
-            && entry.at.is_none_or(|at| self.feed.bound.get(&at).is_some_and(fits))
+        fits && sharers().any(|other| other.resource.stages.contains(&self.declared.stage))
     }
 
-    fn block(&mut self, stage: &mut StageProbe, declared: &Declared, claimed: usize, block: &Block) {
-        let entry = &declared.entry;
-        if entry.at.is_none() && self.feed.sizes.get(&(None, 0)).is_none_or(|size| *size < block.size.into()) {
-            return self.not_run(&self.sheet.declared(declared, None), NOT_BOUND);
-        }
-        let variable = declare_block(&mut stage.code, &entry.resource, block, entry.at.is_none(), true);
-        for (index, leaf) in entry.leaves.iter().enumerate() {
-            let (item, Some(pair)) = (self.sheet.declared(declared, Some(index)), declared.claimed_leaves[index])
-            else {
-                continue;
-            };
-            // A member that stages share is tested in those that read it.
-            if !declared.reads(leaf) && item.key.is_some_and(|key| self.sheet.is_used(key)) {
-                continue;
-            }
-            if !is_carried(leaf.ty.scalar) {
-                self.not_run(&item, TOO_NARROW);
-                continue;
-            }
-            for element in sampled(count_of(&entry.resource)) {
-                for indices in leaf.samples() {
-                    let mut chain = Vec::from_iter((!entry.resource.array.is_empty()).then_some(element));
-                    access_chain(&block.members, &leaf.route, &indices, &mut chain);
-                    let size = self.feed.sizes.get(&(entry.at, element)).copied().unwrap_or(0);
-                    for (component, offset) in (0..).zip(leaf.offsets(&indices)) {
-                        if offset.saturating_add(leaf.ty.scalar.size().into()) > size {
-                            self.not_run(&item, "it lies outside the buffer that the reflection asks for");
-                            continue;
-                        }
-                        let stated = &self.subject.claimed[claimed];
-                        let name = member_name(stated, element, &stated.leaves[pair], &indices, component);
-                        let spot =
-                            Spot::Member { entry: claimed, element, leaf: pair, indices: indices.clone(), component };
-                        let read = |code: &mut Assembler| load_component(code, variable, &chain, leaf, component);
-                        self.read_spot(stage, (&item, name), &spot, leaf.ty.scalar, read);
-                    }
-                }
-            }
+    fn block(&mut self, block: &Block) {
+        let count = self.count();
+        let descriptors = self.elements();
+        let mut reader =
+            BlockReader { draft: self.draft, probe: self.probe, declared: self.declared, claimed: self.claimed };
+        reader.read(block, count, &descriptors);
+    }
+
+    /// Has `read` give the word of each sampled element of `variable`, whose elements are of type `ty`.
+    fn each_descriptor(&mut self, variable: Variable, ty: Id, read: impl Fn(&mut Assembler, Id) -> Id) {
+        let item = self.draft.sheet.declared(self.declared, None);
+        let is_array = !self.declared.entry.resource.array.is_empty();
+        for element in self.elements() {
+            let name = self.stated().descriptor_name(element);
+            let reading = Reading { item: item.clone(), name, stage: self.declared.stage, scalar: Scalar::U32 };
+            self.draft.read_spot(self.probe, reading, Spot::Descriptor { entry: self.claimed, element }, |code| {
+                let own = code.load(variable, is_array.then_some(element).as_slice(), ty);
+                read(code, own)
+            });
         }
     }
 
-    fn opaque(&mut self, stage: &mut StageProbe, declared: &Declared, claimed: usize) {
-        let (resource, code) = (&declared.entry.resource, &mut stage.code);
-        let image = resource.kind.image().unwrap_or(&LADDER);
+    fn structure(&mut self) {
+        let count = self.count();
+        let code = &mut self.probe.code;
+        code.module.require(Capability::RayQueryKHR);
+        code.module.require_extension("SPV_KHR_ray_query");
+        let ty = code.module.intern(Op::TypeAccelerationStructureKHR, &[]);
+        let variable = code.resource(StorageClass::UniformConstant, ty, &self.declared.entry.resource, count);
+        self.each_descriptor(variable, ty, first_hit);
+    }
+
+    /// A texture and a sampler can only be read together, so the probe brings the other one.
+    fn partner(&mut self, image: &ImageType) -> Option<Resource> {
+        let feed = &mut self.draft.feed;
+        let (kind, descriptor) = match self.declared.entry.resource.kind {
+            ResourceKind::Sampler => (ResourceKind::SampledImage(LADDER), feed.sampler_ladder()),
+            ResourceKind::SampledImage(_) if image.dimension == Dimension::Cube => {
+                (ResourceKind::Sampler, Descriptor::Sampler(SamplerState::default()))
+            }
+            _ => return None,
+        };
+        Some(feed.add_resource(self.draft.subject, self.probe.code.stage(), kind, descriptor))
+    }
+
+    fn opaque(&mut self) {
+        let resource = &self.declared.entry.resource;
+        // A storage image is read in the format that it has been given.
+        let bound = self.declared.entry.at.and_then(|at| self.draft.feed.bound.get(&at));
+        let image = bound.and_then(|&bound| self.draft.subject.claimed[bound].resource.kind.image()).unwrap_or(&LADDER);
+        let partner = self.partner(image);
+        let count = self.count();
+        let code = &mut self.probe.code;
         let is_storage =
             matches!(resource.kind, ResourceKind::StorageImage { .. } | ResourceKind::StorageTexelBuffer { .. });
         let image_type = code.image(image, is_storage.then(|| format_of(image).to_string()).as_deref());
-        let sampler_type = code.ty(Op::TypeSampler, &[]);
-        let combined = |code: &mut Assembler| code.ty(Op::TypeSampledImage, &[image_type]);
-        let ty = match resource.kind {
-            ResourceKind::Sampler => sampler_type,
-            ResourceKind::CombinedImageSampler(_) => combined(code),
-            _ => image_type,
+        let combined = |code: &mut Assembler| code.module.intern(Op::TypeSampledImage, &[image_type]);
+        let mut declare_opaque = |resource: &Resource| {
+            let ty = match resource.kind {
+                ResourceKind::Sampler => code.module.intern(Op::TypeSampler, &[]),
+                ResourceKind::CombinedImageSampler(_) => combined(code),
+                _ => image_type,
+            };
+            (code.resource(StorageClass::UniformConstant, ty, resource, count), ty)
         };
-        let variable = declare(code, StorageClass::UniformConstant, ty, resource);
+        let (variable, ty) = declare_opaque(resource);
+        let partner = partner.as_ref().map(declare_opaque);
         if is_storage {
             code.decorate(variable.id, Decoration::NonWritable, &[]);
         }
-        // A texture and a sampler can only be read together, so the probe brings the other one.
-        let partner = match resource.kind {
-            ResourceKind::Sampler => {
-                let ladder = self.feed.sampler_ladder();
-                Some((self.add_resource(code.stage, ResourceKind::SampledImage(LADDER), ladder), image_type))
-            }
-            ResourceKind::SampledImage(_) if image.dimension == Dimension::Cube => {
-                let sampler = Descriptor::Sampler(SamplerState::default());
-                Some((self.add_resource(code.stage, ResourceKind::Sampler, sampler), sampler_type))
-            }
-            _ => None,
-        };
-        let partner = partner.map(|(added, ty)| (declare(code, StorageClass::UniformConstant, ty, &added), ty));
 
-        let item = self.sheet.declared(declared, None);
-        for element in sampled(count_of(resource)) {
-            let read = |code: &mut Assembler| {
-                let own = code.load(variable, &[element][..usize::from(!resource.array.is_empty())], ty);
-                let partner = partner.map(|(variable, ty)| code.load(variable, &[], ty));
-                let (op, object) = match (&resource.kind, partner) {
-                    (kind, Some(partner)) => {
-                        let halves = if *kind == ResourceKind::Sampler { [partner, own] } else { [own, partner] };
-                        let ty = combined(code);
-                        (Op::ImageSampleExplicitLod, code.op(Op::SampledImage, ty, &halves))
-                    }
-                    (ResourceKind::CombinedImageSampler(_), _) if image.multisampled => {
-                        (Op::ImageFetch, code.op(Op::Image, image_type, &[own]))
-                    }
-                    (ResourceKind::CombinedImageSampler(_), _) => (Op::ImageSampleExplicitLod, own),
-                    _ => (if is_storage { Op::ImageRead } else { Op::ImageFetch }, own),
-                };
-                texel(code, op, object, image)
+        self.each_descriptor(variable, ty, |code, own| {
+            let partner = partner.map(|(variable, ty)| code.load(variable, &[], ty));
+            let (op, object) = match (&resource.kind, partner) {
+                (kind, Some(partner)) => {
+                    let halves = if *kind == ResourceKind::Sampler { [partner, own] } else { [own, partner] };
+                    let ty = combined(code);
+                    (Op::ImageSampleExplicitLod, code.module.emit(Op::SampledImage, ty, &halves))
+                }
+                (ResourceKind::CombinedImageSampler(_), _) if image.multisampled => {
+                    (Op::ImageFetch, code.module.emit(Op::Image, image_type, &[own]))
+                }
+                (ResourceKind::CombinedImageSampler(_), _) => (Op::ImageSampleExplicitLod, own),
+                (ResourceKind::InputAttachment(_), _) => (Op::ImageRead, own),
+                _ => (if is_storage { Op::ImageRead } else { Op::ImageFetch }, own),
             };
-            let name = descriptor_name(&self.subject.claimed[claimed], element);
-            self.read_spot(stage, (&item, name), &Spot::Descriptor { entry: claimed, element }, Scalar::U32, read);
-        }
+            texel(code, op, object, image)
+        });
     }
-
-    /// Adds a resource of the probe's own, at the first binding of set 0 that neither side uses.
-    fn add_resource(&mut self, stage: Stage, kind: ResourceKind, descriptor: Descriptor) -> Resource {
-        let declared = self.subject.declared.iter().map(|declared| &declared.entry.resource);
-        let taken: std::collections::HashSet<_> =
-            declared.chain(&self.feed.reflection.resources).map(|own| (own.set.0, own.binding.0)).collect();
-        let binding = Binding((0..).find(|binding| !taken.contains(&(0, *binding))).unwrap_or(0));
-        let resource = Resource {
-            stages: vec![stage],
-            used: true,
-            ..Resource::new(format!("added{binding}"), Set(0), binding, kind)
-        };
-        self.feed.bind(resource.name.clone(), Value::Descriptors(vec![descriptor]));
-        self.feed.reflection.resources.push(resource.clone());
-        resource
-    }
-
-    /// Has a compute probe write its words to an added buffer.
-    pub fn write_words(&mut self, stage: &mut StageProbe) -> BufferId {
-        let length = stage.words.len().max(1) as u32;
-        let element = Box::new(Type::Numeric(Numeric::vector(Scalar::U32, 1)));
-        let words = Member::new("words", Type::Array { element, length: Some(length), stride: 4 });
-        let block = Block { size: length * 4, members: vec![words] };
-        let buffer = Buffer::new("sentinels", vec![0; block.size as usize]);
-        let buffer = self.feed.scene.add_buffer(self.feed.span.with(buffer));
-        let kind = ResourceKind::StorageBuffer { block: block.clone(), access: Access::Write };
-        let resource = self.add_resource(stage.code.stage, kind, Descriptor::Buffer(buffer.into()));
-        let code = &mut stage.code;
-        let (variable, uint) = (declare_block(code, &resource, &block, false, false), code.scalar(Scalar::U32));
-        for (index, word) in (0..).zip(&stage.words) {
-            let indices = [code.uint(0), code.uint(index)];
-            code.store(variable, &indices, uint, *word);
-        }
-        buffer
-    }
-}
-
-fn load_component(code: &mut Assembler, variable: Variable, chain: &[u32], leaf: &Leaf, component: u32) -> Id {
-    let Numeric { scalar, rows, columns } = leaf.ty;
-    let inner = [(columns > 1).then_some(component / rows), (rows > 1).then_some(component % rows)];
-    let ty = code.scalar(scalar);
-    let value = code.load(variable, &Vec::from_iter(chain.iter().copied().chain(inner.into_iter().flatten())), ty);
-    StageProbe::word(code, value, scalar)
 }

@@ -3,7 +3,7 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode as Mode, Op, StorageClass as Class};
 
 use super::assembler::{Assembler, Id, Variable};
-use super::feed::HIGH_WORD_FACTOR;
+use crate::emitter::SpirvVersion;
 use crate::emitter::reflection::{Scalar, Stage};
 use crate::resolve::Slot;
 
@@ -21,101 +21,123 @@ pub(super) struct StageProbe {
     invocation: Option<Id>,
 }
 
-impl StageProbe {
-    /// What [`word`](super::feed::word) gives for a value.
-    pub fn word(code: &mut Assembler, value: Id, scalar: Scalar) -> Id {
-        match scalar {
-            Scalar::U32 => value,
-            _ if scalar.size() == 4 => code.compute(Op::Bitcast, Scalar::U32, &[value]),
-            _ => {
-                let (pair, factor) = (code.vector(Scalar::U32, 2), code.uint(HIGH_WORD_FACTOR));
-                let pair = code.op(Op::Bitcast, pair, &[value]);
-                let [low, high] = [0, 1].map(|half| code.compute(Op::CompositeExtract, Scalar::U32, &[pair, half]));
-                let high = code.compute(Op::IMul, Scalar::U32, &[high, factor]);
-                code.compute(Op::IAdd, Scalar::U32, &[low, high])
-            }
+/// Has a tessellation control stage make one point of its patch, and gives the index of its invocation.
+fn control_one_point(code: &mut Assembler) -> Id {
+    let float = code.scalar(Scalar::F32);
+    let one = code.float(1.0);
+    for (built_in, length) in [(BuiltIn::TessLevelOuter, 4), (BuiltIn::TessLevelInner, 2)] {
+        let ty = code.array(float, length);
+        let levels = code.built_in(Class::Output, ty, built_in);
+        code.decorate(levels.id, Decoration::Patch, &[]);
+        for index in 0..length {
+            let index = code.uint(index);
+            code.store(levels, &[index], float, one);
         }
     }
+    let int = code.scalar(Scalar::I32);
+    let index = code.built_in(Class::Input, int, BuiltIn::InvocationId);
+    code.load(index, &[], int)
+}
 
-    fn declare(&mut self, class: Class, slot: &Slot, vertices: Option<u32>) -> (Variable, Id) {
-        let (code, own) = (&mut self.code, slot.variable);
+/// The indices of each component of a slot, after that of its vertex if it has one.
+fn component_paths(slot: &Slot) -> impl Iterator<Item = Option<u32>> {
+    let rows = slot.ty.rows;
+    (0..rows).map(move |row| (rows > 1).then_some(row))
+}
+
+impl StageProbe {
+    /// Sets the stage up to pass one point on. It is one that [`stand_in`](super::lineup::stand_in) gives,
+    /// or a generation stage that completes a ray-tracing pipeline.
+    pub fn new(stage: Stage) -> Self {
+        let (capability, modes): (_, &[(Mode, &[u32])]) = match stage {
+            Stage::TessellationControl => (Capability::Tessellation, &[(Mode::OutputVertices, &[1])]),
+            Stage::TessellationEvaluation => (
+                Capability::Tessellation,
+                &[
+                    (Mode::Triangles, &[]),
+                    (Mode::PointMode, &[]),
+                    (Mode::SpacingEqual, &[]),
+                    (Mode::VertexOrderCcw, &[]),
+                ],
+            ),
+            Stage::Geometry => (
+                Capability::Geometry,
+                &[
+                    (Mode::InputPoints, &[]),
+                    (Mode::OutputPoints, &[]),
+                    (Mode::Invocations, &[1]),
+                    (Mode::OutputVertices, &[1]),
+                ],
+            ),
+            Stage::Fragment => (Capability::Shader, &[(Mode::OriginUpperLeft, &[])]),
+            Stage::Compute => (Capability::Shader, &[(Mode::LocalSize, &[1, 1, 1])]),
+            Stage::RayGeneration => (Capability::RayTracingKHR, &[]),
+            _ => (Capability::Shader, &[]),
+        };
+        let mut code = Assembler::new(stage);
+        if stage == Stage::RayGeneration {
+            code.module.require_version(SpirvVersion { minor: 4 });
+            code.module.require_extension("SPV_KHR_ray_tracing");
+        }
+        code.module.require(capability);
+        for (mode, operands) in modes {
+            code.module.add_mode(*mode, operands);
+        }
+        let invocation = (stage == Stage::TessellationControl).then(|| control_one_point(&mut code));
+        Self { code, words: Vec::new(), invocation }
+    }
+
+    fn declare(&mut self, class: Class, slot: &Slot, vertices: Option<u32>) -> Variable {
+        let code = &mut self.code;
+        code.allow_storage(class, slot.ty.scalar);
         let ty = code.vector(slot.ty.scalar, slot.ty.rows);
         let whole = vertices.map_or(ty, |vertices| code.array(ty, vertices));
         let variable = code.variable(class, whole);
         code.decorate(variable.id, Decoration::Location, &[slot.location.0]);
-        if own.component > 0 {
-            code.decorate(variable.id, Decoration::Component, &[own.component]);
+        if slot.variable.component > 0 {
+            code.decorate(variable.id, Decoration::Component, &[slot.variable.component]);
         }
-        if own.patch {
+        if slot.variable.patch {
             code.decorate(variable.id, Decoration::Patch, &[]);
         }
-        if (class, code.stage) == (Class::Input, Stage::Fragment) {
+        if class == Class::Input && code.stage() == Stage::Fragment {
             code.decorate(variable.id, Decoration::Flat, &[]);
         }
-        (variable, ty)
+        variable
     }
 
-    /// The components of an input.
+    /// The components of an input. Each is loaded alone, as one of 16 bits can be no part of a value.
     pub fn input(&mut self, slot: &Slot) -> Vec<Id> {
-        let vertices = match self.code.stage {
+        let vertices = match self.code.stage() {
             Stage::TessellationControl | Stage::TessellationEvaluation if !slot.variable.patch => Some(PATCH_VERTICES),
             Stage::Geometry => Some(1),
             _ => None,
         };
-        let (variable, ty) = self.declare(Class::Input, slot, vertices);
-        let value = self.code.load(variable, &Vec::from_iter(vertices.map(|_| 0)), ty);
-        let component = |at| self.code.compute(Op::CompositeExtract, slot.ty.scalar, &[value, at]);
-        if slot.ty.rows == 1 { vec![value] } else { (0..slot.ty.rows).map(component).collect() }
+        let variable = self.declare(Class::Input, slot, vertices);
+        let ty = self.code.scalar(slot.ty.scalar);
+        let load = |component: Option<u32>| {
+            let indices: Vec<_> = vertices.map(|_| 0).into_iter().chain(component).collect();
+            self.code.load(variable, &indices, ty)
+        };
+        component_paths(slot).map(load).collect()
     }
 
     pub fn output(&mut self, slot: &Slot, components: &[Id]) {
-        let index = self.invocation.filter(|_| !slot.variable.patch);
-        let (variable, ty) = self.declare(Class::Output, slot, index.map(|_| 1));
-        let value = self.code.gather(slot.ty.scalar, components);
-        self.code.store(variable, index.as_slice(), ty, value);
+        let vertex = self.invocation.filter(|_| !slot.variable.patch);
+        let variable = self.declare(Class::Output, slot, vertex.map(|_| 1));
+        let ty = self.code.scalar(slot.ty.scalar);
+        for (component, value) in component_paths(slot).zip(components) {
+            let component = component.map(|index| self.code.uint(index));
+            let indices: Vec<_> = vertex.into_iter().chain(component).collect();
+            self.code.store(variable, &indices, ty, *value);
+        }
     }
 
-    /// Sets the stage up to pass one point on.
-    pub fn new(stage: Stage) -> Self {
-        let (mut code, mut invocation) = (Assembler::new(stage), None);
-        match stage {
-            Stage::Vertex => {}
-            Stage::TessellationControl => {
-                code.require(Capability::Tessellation);
-                code.mode(Mode::OutputVertices, &[1]);
-                let (int, float, one) = (code.scalar(Scalar::I32), code.scalar(Scalar::F32), code.float(1.0));
-                let index = code.built_in(Class::Input, int, BuiltIn::InvocationId);
-                invocation = Some(code.load(index, &[], int));
-                for (built_in, length) in [(BuiltIn::TessLevelOuter, 4), (BuiltIn::TessLevelInner, 2)] {
-                    let ty = code.array(float, length);
-                    let levels = code.built_in(Class::Output, ty, built_in);
-                    code.decorate(levels.id, Decoration::Patch, &[]);
-                    for index in 0..length {
-                        let index = code.uint(index);
-                        code.store(levels, &[index], float, one);
-                    }
-                }
-            }
-            Stage::TessellationEvaluation => {
-                code.require(Capability::Tessellation);
-                let modes = [Mode::Triangles, Mode::PointMode, Mode::SpacingEqual, Mode::VertexOrderCcw];
-                modes.into_iter().for_each(|mode| code.mode(mode, &[]));
-            }
-            Stage::Geometry => {
-                code.require(Capability::Geometry);
-                [Mode::InputPoints, Mode::OutputPoints].into_iter().for_each(|mode| code.mode(mode, &[]));
-                [Mode::Invocations, Mode::OutputVertices].into_iter().for_each(|mode| code.mode(mode, &[1]));
-            }
-            Stage::Fragment => code.mode(Mode::OriginUpperLeft, &[]),
-            Stage::Compute | Stage::Task | Stage::Mesh => code.mode(Mode::LocalSize, &[1, 1, 1]),
-            Stage::RayGeneration
-            | Stage::Intersection
-            | Stage::AnyHit
-            | Stage::ClosestHit
-            | Stage::Miss
-            | Stage::Callable => {}
-        }
-        Self { code, words: Vec::new(), invocation }
+    /// The index of the point that a vertex stage is at.
+    pub fn vertex_index(&mut self) -> Id {
+        let uint = self.code.scalar(Scalar::U32);
+        let index = self.code.built_in(Class::Input, uint, BuiltIn::VertexIndex);
+        self.code.load(index, &[], uint)
     }
 
     /// The column and row of the point with this index.
@@ -124,28 +146,32 @@ impl StageProbe {
         [Op::UDiv, Op::UMod].map(|op| self.code.compute(op, Scalar::U32, &[point, rows]))
     }
 
+    /// Puts the point on its pixel of a picture that has `width` columns.
     pub fn place(&mut self, point: Id, width: u32) {
-        let (pixel, code) = (self.pixel(point), &mut self.code);
+        let pixel = self.pixel(point);
+        let code = &mut self.code;
         let mut position = Vec::new();
         for (at, size) in pixel.into_iter().zip([width, ROWS].map(f64::from)) {
-            let (step, first) = (code.float(2.0 / size), code.float(1.0 / size - 1.0));
+            let step = code.float(2.0 / size);
+            let first = code.float(1.0 / size - 1.0);
             let at = code.compute(Op::ConvertUToF, Scalar::F32, &[at]);
             let at = code.compute(Op::FMul, Scalar::F32, &[at, step]);
             position.push(code.compute(Op::FAdd, Scalar::F32, &[at, first]));
         }
         position.extend([code.float(0.5), code.float(1.0)]);
-        match code.stage {
-            Stage::TessellationEvaluation => code.require(Capability::TessellationPointSize),
-            Stage::Geometry => code.require(Capability::GeometryPointSize),
+        match code.stage() {
+            Stage::TessellationEvaluation => code.module.require(Capability::TessellationPointSize),
+            Stage::Geometry => code.module.require(Capability::GeometryPointSize),
             _ => {}
         }
         for (built_in, components) in [(BuiltIn::Position, &position[..]), (BuiltIn::PointSize, &position[3..])] {
-            let (ty, value) = (code.vector(Scalar::F32, components.len() as u32), code.gather(Scalar::F32, components));
+            let ty = code.vector(Scalar::F32, components.len() as u32);
+            let value = code.gather(Scalar::F32, components);
             let variable = code.built_in(Class::Output, ty, built_in);
             code.store(variable, &[], ty, value);
         }
-        if code.stage == Stage::Geometry {
-            code.emit_vertex();
+        if code.stage() == Stage::Geometry {
+            code.module.append(Op::EmitVertex, &[]);
         }
     }
 }

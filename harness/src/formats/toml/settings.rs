@@ -17,6 +17,7 @@ use crate::emitter::source::{Confinement, SourceFile, Span};
 use crate::emitter::{Diagnostic, Options, OutputOrder, ProgramFiles};
 use crate::files;
 use crate::readable::SETTINGS_FILE;
+use crate::scene::Waiver;
 
 #[derive(Default, Deserialize)]
 struct OptionKeys {
@@ -26,6 +27,12 @@ struct OptionKeys {
     #[serde(default)]
     defines: BTreeMap<String, Definition>,
     outputs: Option<OutputOrder>,
+}
+
+#[derive(Deserialize)]
+struct AuditKeys {
+    #[serde(default)]
+    waive: BTreeMap<String, At<String>>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +56,7 @@ pub(crate) struct Settings {
     options: OptionKeys,
     reading: ReadingKeys,
     listings: Vec<Listing>,
+    audit: AuditKeys,
 }
 
 /// One program of the list.
@@ -72,8 +80,18 @@ impl Settings {
         let options = top.take()?;
         let reading = top.take()?;
         let listings = top.list("program")?.into_iter().map(Listing::read).collect::<Result<_, _>>()?;
+        let audit = top.take()?;
         top.finish()?;
-        Ok(Self { file: Arc::clone(&file), options, reading, listings })
+        Ok(Self { file: Arc::clone(&file), options, reading, listings, audit })
+    }
+
+    /// The findings of the audit that the project waives.
+    pub fn waivers(&self) -> Result<Vec<Waiver>, Diagnostic> {
+        let waiver = |(name, reason): (&String, &At<String>)| match reason.trim() {
+            "" => Err(Diagnostic::in_file(self.file.path(), format!("the waiver of `{name}` needs a reason"))),
+            reason => Ok(Waiver { name: name.clone(), reason: reason.into() }),
+        };
+        self.audit.waive.iter().map(waiver).collect()
     }
 
     /// Puts the options for the whole project over `options`.

@@ -77,6 +77,12 @@ impl Needs<'_> {
     fn require_capabilities(&mut self, span: &Span, &Module { stage, ref needs, .. }: &Module) -> Result<()> {
         for &capability in &needs.capabilities {
             if UNSUPPORTED_CAPABILITIES.contains(&capability) {
+                // No release of shaderproof could run them on a device that lacks them too.
+                match capability {
+                    Capability::RayTracingNV => self.require_extension(span, "VK_NV_ray_tracing")?,
+                    Capability::MeshShadingNV => self.require_extension(span, "VK_NV_mesh_shader")?,
+                    _ => {}
+                }
                 let message = format!("shaderproof cannot run shaders with the {capability:?} capability");
                 return Err(Refusal::Unsupported(span.error(message)));
             }

@@ -309,6 +309,10 @@ impl Pool {
                 self.device.get_or_insert(device);
                 Ok(())
             }
+            WorkerEvent::Replied(Reply::Progress) => {
+                worker.restart_clock();
+                Ok(())
+            }
             WorkerEvent::Replied(Reply::CannotStart(reason)) => Err(reason),
             WorkerEvent::Replied(Reply::Done(index, attempt)) => {
                 self.finish_job(number, index, *attempt, schedule);

@@ -72,6 +72,8 @@ pub(super) enum Reply {
     Ready(DeviceInfo, usize),
     CannotStart(String),
     Done(usize, Box<Attempt>),
+    /// An audit has finished one more render, so its time starts again.
+    Progress,
     /// It holds more memory than it may.
     TooLarge,
 }

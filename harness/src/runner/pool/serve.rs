@@ -136,8 +136,9 @@ impl<W: Write> Server<W> {
         let Settings { flags, out, audit, .. } = &self.settings;
         let case = &task.case;
         let loaded = || early.unwrap_or_else(|| load(case, flags));
+        let on_progress = || self.reply(&Reply::Progress).unwrap_or_else(|_| die());
         if let Some(audit) = audit.as_ref().filter(|audit| !audit.follows_run) {
-            return audit.run(&mut Auditor::trusting(harness), case, flags, loaded);
+            return audit.run(&mut Auditor::trusting(harness).telling(&on_progress), case, flags, loaded);
         }
         let mut loaded = loaded();
         if let Some(work) = self.settings.lines {
@@ -152,7 +153,7 @@ impl<W: Write> Server<W> {
         }
         let attempt = loaded.run(harness, case, out);
         match audit {
-            Some(audit) => audit.add_to(attempt, &mut Auditor::trusting(harness), case, loaded),
+            Some(audit) => audit.add_to(attempt, &mut Auditor::trusting(harness).telling(&on_progress), case, loaded),
             None => attempt,
         }
     }

@@ -55,8 +55,7 @@ fn a_second_thing_in_one_place_is_named() {
     }
     assert_has(&audit(1, |claim| add_copy(&mut claim["resources"])["binding"] = json!(2)), "SPIR-V has `unread`");
     assert_has(&audit(0, |claim| _ = add_copy(&mut claim["specialization_constants"])), "`extra` at constant 0");
-    let text = audit(1, |claim| add_copy(&mut claim["resources"])["stages"] = json!(["vertex"]));
-    assert_has(&text, "also has `extra`");
+    audit(0, |claim| add_copy(&mut claim["resources"])["stages"] = json!(["vertex"]));
     assert_has(&audit(0, |claim| add_copy(&mut claim["resources"])["used"] = json!(false)), "also has `extra`");
 }
 
@@ -90,4 +89,66 @@ fn a_constant_or_a_sampler_that_is_misdescribed_is_named() {
     assert_has(&audit(0, |claim| claim["specialization_constants"] = json!([])), "the reflection lacks `GAIN`");
     let text = audit(0, |claim| claim["resources"][0]["kind"]["combined_image_sampler"]["shadow"] = json!(true));
     assert_has(&text, "calls `albedo` a shadow sampler");
+}
+
+/// Audits both stages against a list of bindings, as `edit` leaves it.
+fn listed(code: i32, edit: impl FnOnce(&mut Value)) -> String {
+    let sandbox = claimed(|claim| {
+        *claim = json!({
+            "resources": [
+                { "set": 0, "binding": 0, "type": "combined_image_sampler", "stages": ["all"] },
+                { "set": 0, "binding": 1, "type": "VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC", "stages": ["vert", "fragment"] },
+                { "set": 1, "binding": 0, "type": "uniform_buffer_dynamic", "stages": ["VK_SHADER_STAGE_VERTEX_BIT"] },
+            ],
+            "push_constants": [{ "stages": ["fragment"], "size": 8 }],
+        });
+        edit(claim);
+    });
+    sandbox.expect(code, "audit a.vert a.frag --reflection a.json")
+}
+
+#[test]
+fn a_claim_may_have_only_sets_bindings_types_and_stages() {
+    assert_has(&listed(0, |_| {}), "9 proved, 0 wrong and 0 not run");
+    assert_has(
+        &listed(1, |claim| claim["resources"][0]["type"] = json!("sampled_image")),
+        "`albedo` has type sampled image",
+    );
+    assert_has(
+        &listed(1, |claim| claim["resources"][0]["binding"] = json!(5)),
+        "`albedo` (set 0 binding 0), which the",
+    );
+    assert_has(&listed(1, |claim| claim["resources"][1]["stages"] = json!(["vertex"])), "does not list that stage");
+    assert_has(&listed(1, |claim| claim["push_constants"][0]["size"] = json!(4)), "`Push` has size 4");
+    assert_has(
+        &listed(1, |claim| claim["resources"][0]["type"] = json!("texture")),
+        "`texture` is not a descriptor type",
+    );
+}
+
+#[test]
+fn another_build_is_compared_by_bytes_and_descriptors() {
+    let sandbox = Sandbox::new();
+    let glsl = "#version 450
+        layout(set = 0, binding = 0) uniform Camera { mat4 view; vec4 fog; vec4 tint; } camera;
+        layout(set = 0, binding = 1) uniform sampler2D albedo;
+        layout(location = 0) out vec4 color;
+        void main() { color = camera.view * texture(albedo, vec2(0.5)) * camera.tint; }";
+    let hlsl = |members: &str| {
+        format!("struct Camera {{ {members} }};
+        cbuffer camera : register(b0) {{ Camera camera; }}
+        Texture2D picture : register(t1); SamplerState smooth : register(s1);
+        float4 main() : SV_Target {{ return mul(camera.worldToView, picture.Sample(smooth, float2(0.5, 0.5))) * camera.tint; }}")
+    };
+    for name in ["sound", "stale"] {
+        sandbox.write(&format!("glsl/{name}.frag"), glsl);
+    }
+    sandbox.write("hlsl/sound.frag.hlsl", hlsl("float4x4 worldToView; float4 fog; float4 tint;"));
+    sandbox.write("hlsl/stale.frag.hlsl", hlsl("float4x4 worldToView; float4 tint;"));
+    let text = sandbox.expect(1, "audit hlsl --reflection glsl --quiet");
+    assert_has(&text, "`camera.tint` has offset 80 in the reflection, and 64 in the fragment SPIR-V");
+    assert_has(&text, "1 passed, 1 failed");
+    sandbox.expect(0, "audit glsl/sound.frag --reflection hlsl/sound.frag.hlsl");
+    sandbox.write("sound.json", sandbox.expect(0, "compile glsl/sound.frag --emit json"));
+    sandbox.expect(0, "audit hlsl/sound.frag.hlsl --reflection sound.json");
 }

@@ -1,5 +1,7 @@
 //! Binding coverage names each input that a scene does not prove.
 
+use shaderproof::audit::{Auditor, MAX_ELEMENTS, MAX_FULL_GROUP};
+
 use crate::support::{Sandbox, assert_has};
 
 /// A blessed scene, whose fragment shader has these declarations and gives this colour.
@@ -29,13 +31,13 @@ fn an_input_without_effect_is_unproved_until_it_is_waived() {
         "bind.uBase = [0.2, 0.5, 0.7]\nbind.'fogs[1]' = { tint = [1.0, 0.0, 0.0, 1.0], amount = 0.0 }",
     );
     let text = sandbox.expect(1, "audit scenes/a.toml");
-    assert_has(&text, "`fogs[].tint` is unproved: the scene passes with other values in it");
-    assert_has(&text, "waive.\"fogs[].tint\" = \"REASON\"");
+    assert_has(&text, "`fogs[1].tint` is unproved: the scene passes with other values in it");
+    assert_has(&text, "waive.\"fogs[1].tint\" = \"REASON\"");
     assert_has(&text, "never read: uSpare");
     assert_has(&text, "binding coverage: 75% of 4 inputs, 3 proved and 0 waived");
     assert_has(&sandbox.expect(0, "audit scenes/a.toml --coverage off"), "1 passed");
 
-    waive(&sandbox, "fogs[0].tint");
+    waive(&sandbox, "fogs.tint");
     let text = sandbox.expect(0, "audit scenes/a.toml");
     assert_has(&text, "coverage waived (it is switched off)");
     assert_has(&text, "100% of 4 inputs, 3 proved and 1 waived");
@@ -101,4 +103,123 @@ fn a_change_to_one_member_keeps_what_earlier_passes_wrote_to_the_others() {
     let text = sandbox.expect(1, "audit chain.toml");
     assert_has(&text, "`spare` is unproved: the scene passes");
     assert_has(&text, "75% of 4 inputs");
+}
+
+#[test]
+fn each_element_that_is_set_and_read_is_proved() {
+    let sandbox = blessed(
+        "uniform sampler2D uMaps[2]; uniform float uWeights[3];",
+        "vec4(texture(uMaps[0], vec2(0)).r + min(texture(uMaps[1], vec2(0)).r, 0.0), uWeights[0], 0.0 * uWeights[1], 1)",
+        "bind.uMaps = [{ fill = '#ff0000' }, { fill = '#00ff00' }]\nbind.uWeights = [0.5, 0.25, 0.75]",
+    );
+    let text = sandbox.expect(1, "audit");
+    assert_has(&text, "`uMaps[1]` is unproved");
+    assert_has(&text, "`uWeights[1]` is unproved");
+    assert_has(&text, "60% of 5 inputs");
+    waive(&sandbox, "uMaps[1]");
+    waive(&sandbox, "uWeights[1..]");
+    assert_has(&sandbox.expect(0, "audit"), "3 proved and 2 waived");
+}
+
+#[test]
+fn a_long_array_is_sampled_to_its_last_element() {
+    let values: Vec<_> = (0..64).map(|index| 0.2 + f64::from(index) / 100.0).collect();
+    let sandbox = blessed(
+        "uniform float uCells[64];",
+        "vec4(uCells[min(int(gl_FragCoord.x) + 8 * int(gl_FragCoord.y), 62)], 0, 0, 1)",
+        &format!("bind.uCells = {values:?}"),
+    );
+    let text = sandbox.expect(1, "audit");
+    assert_has(&text, "`uCells[63]` is unproved");
+    assert_has(&text, &format!("of {} inputs, {MAX_ELEMENTS} proved", MAX_ELEMENTS + 1));
+}
+
+#[test]
+fn a_position_that_is_only_a_direction_is_proved() {
+    let sandbox = Sandbox::project();
+    let vertex = "in vec3 aPos; out vec3 vRay; uniform mat4 uView;
+        void main() { vRay = aPos; gl_Position = (uView * vec4(aPos, 0.0)).xyww; }";
+    sandbox.write("scenes/sky.vert", format!("#version 330\n{vertex}"));
+    let fragment = "in vec3 vRay; out vec4 color; void main() { color = vec4(normalize(vRay) * 0.5 + 0.5, 1); }";
+    sandbox.write("scenes/sky.frag", format!("#version 330\n{fragment}"));
+    let view = "{ perspective = { fov = 70, near = 0.1, far = 10 }, rotate = [20, 30, 0] }";
+    let pass = format!("[[pass]]\nshader = ['sky.vert', 'sky.frag']\nmesh = 'cube'\nbind.uView = {view}");
+    sandbox.write("scenes/sky.toml", format!("size = [16, 16]\n{pass}"));
+    sandbox.expect(0, "bless");
+    assert_has(&sandbox.expect(0, "audit"), "100% of 2 inputs");
+}
+
+/// Forty floats that each have a pixel of their own, but for `u3` and `u31`, which are added.
+fn many_uniforms(value: impl Fn(u32) -> f64) -> Sandbox {
+    const COUNT: u32 = 40;
+    assert!(COUNT as usize > MAX_FULL_GROUP);
+    let declarations: String = (0..COUNT).map(|index| format!("uniform float u{index};")).collect();
+    let term = |index| format!("(at == {} ? u{index} : 0.0)", if index == 31 { 3 } else { index });
+    let sum = (0..COUNT).map(term).collect::<Vec<_>>().join(" + ");
+    let binds: String = (0..COUNT).map(|index| format!("bind.u{index} = {:?}\n", value(index))).collect();
+    let declarations = format!("{declarations}\n#define at (int(gl_FragCoord.x) + 8 * int(gl_FragCoord.y))");
+    blessed(&declarations, &format!("vec4({sum}, 0, 0, 1)"), &binds)
+}
+
+#[test]
+fn among_many_inputs_like_values_and_like_roles_are_found_in_few_swaps() {
+    let sandbox = many_uniforms(|index| 0.02 * f64::from(if index == 25 { 7 } else { index }) + 0.1);
+    let scene = shaderproof::formats::load(&sandbox.path("scenes/a.toml"), &Default::default()).unwrap();
+    let gaps = Auditor::new(&mut super::harness()).unwrap().gaps(&scene).unwrap();
+    assert_eq!(gaps.alike, [["u3", "u31"], ["u7", "u25"]]);
+    assert_eq!(gaps.inert, [""; 0]);
+    assert!(gaps.totals.swaps < 2 * gaps.totals.inputs, "{:?}", gaps.totals);
+}
+
+#[test]
+fn among_many_inputs_two_that_are_crossed_are_found() {
+    let sandbox = many_uniforms(|index| 0.02 * f64::from(index) + 0.1);
+    let scene = sandbox.read("scenes/a.toml").replace("u9 =", "uX =").replace("u36 =", "u9 =").replace("uX =", "u36 =");
+    sandbox.write("scenes/a.toml", scene);
+    assert_has(&sandbox.expect(1, "audit"), "`u9` and `u36` are crossed");
+}
+
+#[test]
+fn constants_advancing_values_and_buffers_behind_pointers_are_inputs() {
+    let sandbox = Sandbox::project();
+    let shader = "#version 460
+        #extension GL_EXT_buffer_reference : require
+        layout(local_size_x = 1) in;
+        layout(constant_id = 0) const float GAIN = 1.0;
+        layout(constant_id = 1) const bool IDLE = false;
+        layout(buffer_reference) readonly buffer Number { float value; };
+        layout(buffer_reference) readonly buffer Table { Number shown; Number hidden; Number unread; };
+        layout(push_constant) uniform Push { Table table; };
+        layout(set = 0, binding = 0) uniform Clock { float now; int idle; };
+        layout(set = 0, binding = 1) buffer Out { float sum; };
+        void main() {
+            sum = GAIN * table.shown.value + now + min(abs(table.hidden.value), 0.0) + min(abs(idle) + int(IDLE), 0);
+        }";
+    sandbox.write("a.comp", shader);
+    let scene = "frames = 3
+        buffer.shown = { type = 'float', data = [2.0] }
+        buffer.hidden = { type = 'float', data = [7.0] }
+        buffer.table = { bytes = 24, addresses = { 0 = 'shown', 8 = 'hidden', 16 = 'hidden' } }
+        buffer.out.bytes = 4
+        [[pass]]
+        shader = 'a.comp'
+        dispatch = [1]
+        bind = { GAIN = 3.0, IDLE = true, table = { address = 'table' }, now = { per_frame = 0.5 }, idle = 1, Out = { buffer = 'out' } }
+        [[expect]]
+        buffer = 'out'
+        member = 'sum'
+        value = [7.0]";
+    sandbox.write("a.toml", scene);
+    let scene = shaderproof::formats::load(&sandbox.path("a.toml"), &Default::default()).unwrap();
+    let gaps = Auditor::new(&mut super::harness()).unwrap().gaps(&scene).unwrap();
+    assert_eq!(gaps.inert, ["idle", "table->hidden", "IDLE"]);
+    assert_eq!([gaps.totals.inputs, gaps.totals.proved], [7, 4]);
+}
+
+#[test]
+fn a_script_with_no_program_is_skipped_with_a_reason() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.amber", "#!amber\nBUFFER data DATA_TYPE uint32 DATA 1 END\nEXPECT data IDX 0 EQ 1\n");
+    assert_has(&sandbox.expect(4, "audit a.amber"), "there is no program to audit");
+    sandbox.expect(0, "run a.amber --audit");
 }

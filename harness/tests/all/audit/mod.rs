@@ -4,6 +4,7 @@ mod claims;
 mod command;
 mod coverage;
 mod sentinel;
+mod sharing;
 
 use shaderproof::Config;
 use shaderproof::audit::{Audit, Part, Proof};

@@ -1,7 +1,7 @@
 //! The sentinel run carries every kind of input, and says whose value went astray.
 
 use shaderproof::audit::{Audit, Auditor, MAX_BOOLS, Part, Proof};
-use shaderproof::emitter::reflection::{ResourceKind, Stage, Type};
+use shaderproof::emitter::reflection::{Member, ResourceKind, Stage, Type};
 use shaderproof::emitter::source::SourceFile;
 use shaderproof::emitter::{Code, Options, Program, ProgramSource, StageSource};
 
@@ -94,7 +94,7 @@ fn scalar_layout_is_carried_where_the_source_asks_for_it() {
 
 const QUAD: (Stage, &str) = (Stage::Vertex, "void main() { gl_Position = vec4(0.0); }");
 
-fn members(program: &mut Program) -> &mut Vec<shaderproof::emitter::reflection::Member> {
+fn members(program: &mut Program) -> &mut Vec<Member> {
     match &mut program.reflection.resources[0].kind {
         ResourceKind::UniformBuffer(block) => &mut block.members,
         other => panic!("{other:?}"),
@@ -106,7 +106,8 @@ fn crossed_bools_are_told_apart() {
     let text = "uniform bool uLit, uFog, uSky; out vec4 color; void main() { color = vec4(uLit, uFog, uSky, 1); }";
     assert_all_proved(&audit(&[QUAD, (Stage::Fragment, text)], |_| {}), 5);
     let crossed = audit(&[QUAD, (Stage::Fragment, text)], |program| {
-        (members(program)[0].offset, members(program)[2].offset) = (8, 0);
+        members(program)[0].offset = 8;
+        members(program)[2].offset = 0;
     });
     assert_has(&faults(&crossed), "the value of `uSky` arrived in the place of `uLit`");
     assert_eq!(proof(&crossed, "uFog", Part::Sentinel), Some(&Proof::Proved(None)));
@@ -137,9 +138,82 @@ fn what_cannot_be_carried_is_not_run_and_never_proved() {
     assert_eq!(proof(&alone, "b0", Part::Sentinel), Some(&Proof::Proved(None)));
     assert_eq!(proof(&alone, "vUv", Part::Sentinel), Some(&Proof::NotRun("the stage before it is not given".into())));
     assert!(matches!(proof(&alone, &format!("b{MAX_BOOLS}"), Part::Sentinel), Some(Proof::NotRun(_))));
+}
 
-    let text = "layout(input_attachment_index = 0, set = 0, binding = 0) uniform subpassInput last;
-        layout(location = 0) out vec4 color; void main() { color = subpassLoad(last); }";
-    let subpass = audit(&[QUAD, (Stage::Fragment, text)], |_| {});
-    assert!(matches!(proof(&subpass, "last", Part::Sentinel), Some(Proof::NotRun(_))), "{}", faults(&subpass));
+#[test]
+fn a_program_of_which_nothing_is_carried_fails() {
+    let text = "layout(local_size_x = 1) in;
+        layout(set = 0, binding = 0) buffer Far { layout(offset = 33554432) float last; };
+        void main() { last = 1.0; }";
+    assert_has(&faults(&audit(&[(Stage::Compute, text)], |_| {})), "the sentinel run proves nothing");
+}
+
+#[test]
+fn input_attachments_are_carried() {
+    let text = "layout(input_attachment_index = 0, set = 0, binding = 0) uniform subpassInput albedo;
+        layout(input_attachment_index = 1, set = 0, binding = 1) uniform subpassInput normal;
+        layout(location = 0) out vec4 color; void main() { color = subpassLoad(albedo) * subpassLoad(normal); }";
+    assert_all_proved(&audit(&[QUAD, (Stage::Fragment, text)], |_| {}), 3);
+}
+
+#[test]
+fn narrow_values_and_constants_are_carried() {
+    let text = "#extension GL_EXT_shader_16bit_storage : require
+        #extension GL_EXT_shader_8bit_storage : require
+        layout(local_size_x = 1) in;
+        layout(set = 0, binding = 0, std430) buffer Packed { float16_t near; float16_t far; int16_t row; uint8_t flags[4]; };
+        layout(constant_id = 0) const int COUNT = 1; layout(constant_id = 1) const int STEPS = 2;
+        layout(constant_id = 2) const bool FOG = false;
+        void main() { near = far; row = int16_t(COUNT * STEPS + int(FOG) + int(uint(flags[1]))); }";
+    assert_all_proved(&audit(&[(Stage::Compute, text)], |_| {}), 8);
+    let crossed = audit(&[(Stage::Compute, text)], |program| {
+        let constants = &mut program.reflection.specialization_constants;
+        constants[0].id = 1;
+        constants[1].id = 0;
+        let ResourceKind::StorageBuffer { block, .. } = &mut program.reflection.resources[0].kind else { panic!() };
+        block.members[0].offset = 2;
+        block.members[1].offset = 0;
+    });
+    assert_has(&faults(&crossed), "the value of `STEPS` arrived in the place of `COUNT`");
+    assert_has(&faults(&crossed), "the value of `far` arrived in the place of `near`");
+}
+
+#[test]
+fn pointers_are_followed() {
+    let text = "#extension GL_EXT_buffer_reference : require
+        layout(local_size_x = 1) in;
+        layout(buffer_reference) buffer Paint { float gloss; float metal; };
+        layout(buffer_reference) buffer Model { vec4 place; Paint paint; };
+        layout(push_constant) uniform Push { Model model; };
+        void main() { model.place.x = model.paint.gloss - model.paint.metal; }";
+    assert_all_proved(&audit(&[(Stage::Compute, text)], |_| {}), 2);
+    let crossed = audit(&[(Stage::Compute, text)], |program| {
+        fn behind(member: &mut Member) -> &mut [Member] {
+            &mut member.pointee.as_mut().unwrap().block.as_mut().unwrap().members
+        }
+        let paint = behind(&mut behind(&mut program.reflection.push_constants[0].block.members[0])[1]);
+        paint[0].offset = 4;
+        paint[1].offset = 0;
+    });
+    assert_has(&faults(&crossed), "`model->paint->gloss` has offset 4 in the reflection, and 0");
+    assert_has(&faults(&crossed), "the value of `model->paint->metal` arrived in the place of `model->paint->gloss`");
+}
+
+#[test]
+fn a_mesh_stage_is_held_to_its_task_stage() {
+    let stage = |payload: &str, rest: &str| {
+        format!(
+            "#extension GL_EXT_mesh_shader : require
+            layout(local_size_x = 1) in; struct Job {{ {payload} }}; taskPayloadSharedEXT Job job; {rest}"
+        )
+    };
+    let task =
+        stage("uint first; float scale;", "void main() { job.first = 1; job.scale = 2.0; EmitMeshTasksEXT(1, 1, 1); }");
+    let rest = "layout(points, max_vertices = 1, max_primitives = 1) out; layout(set = 0, binding = 0) uniform View { vec4 at; };
+        void main() { SetMeshOutputsEXT(1, 1); gl_MeshVerticesEXT[0].gl_Position = at * job.scale + job.first; }";
+    let sound = audit(&[(Stage::Task, &task), (Stage::Mesh, &stage("uint first; float scale;", rest))], |_| {});
+    assert_eq!(faults(&sound), "");
+    assert_eq!(proof(&sound, "at", Part::Sentinel), Some(&Proof::Proved(None)));
+    let stale = audit(&[(Stage::Task, &task), (Stage::Mesh, &stage("float scale; uint first;", rest))], |_| {});
+    assert_has(&faults(&stale), "the mesh stage takes `job` as Job, whose numbers are not those");
 }

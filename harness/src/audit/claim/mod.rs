@@ -1,0 +1,95 @@
+//! What a program is held to instead of its own reflection. Each kind of claim becomes a reflection.
+
+mod layout;
+
+use std::sync::Arc;
+
+use super::subject::Spelling;
+use crate::emitter::reflection::{Access, ResourceKind, Stage};
+use crate::emitter::source::SourceFile;
+use crate::emitter::{Diagnostic, Program, Reflection};
+use layout::Layout;
+
+/// What an engine gives a program: a whole reflection, its descriptor set layouts alone, or whatever
+/// another build of the program takes.
+#[derive(Clone, Debug)]
+pub struct Claim(Kind);
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Reflection(Reflection),
+    Layout(Layout),
+    Build(Program),
+}
+
+impl Claim {
+    /// Reads a reflection, or a list of bindings with their types and stages.
+    pub fn from_json(file: &Arc<SourceFile>) -> Result<Self, Diagnostic> {
+        let kind = if Layout::is_in(file) {
+            Kind::Layout(Layout::read(file)?)
+        } else {
+            Kind::Reflection(Reflection::from_json(file)?)
+        };
+        Ok(Self(kind))
+    }
+
+    /// That the engine gives what this build takes.
+    pub fn of_build(build: Program) -> Self {
+        Self(Kind::Build(build))
+    }
+
+    /// Whether it may be about this one of a file's programs and variants.
+    pub fn is_about(&self, program: &Program) -> bool {
+        match &self.0 {
+            Kind::Reflection(claim) | Kind::Build(Program { reflection: claim, .. }) => {
+                (&claim.program, &claim.variant) == (&program.reflection.program, &program.reflection.variant)
+            }
+            Kind::Layout(_) => true,
+        }
+    }
+
+    /// The program with the claim as its reflection.
+    pub(super) fn apply(&self, program: Program) -> (Program, Spelling) {
+        let mut spelling = Spelling::beside(&program);
+        let reflection = match &self.0 {
+            Kind::Reflection(reflection) => reflection.clone(),
+            Kind::Layout(layout) => layout.complete(&program.reflection),
+            Kind::Build(build) => {
+                if Spelling::beside(build) == Spelling::Foreign {
+                    spelling = Spelling::Foreign;
+                }
+                as_given(&build.reflection, &program.reflection)
+            }
+        };
+        (Program { reflection, ..program }, spelling)
+    }
+}
+
+/// What an engine that runs `build` gives it, with all that is a program's own affair taken from `own`.
+fn as_given(build: &Reflection, own: &Reflection) -> Reflection {
+    let mut claim = Reflection { program: own.program.clone(), variant: own.variant.clone(), ..build.clone() };
+    for resource in &mut claim.resources {
+        resource.used = true;
+        if let ResourceKind::StorageBuffer { access, .. }
+        | ResourceKind::StorageImage { access, .. }
+        | ResourceKind::StorageTexelBuffer { access, .. } = &mut resource.kind
+        {
+            *access = Access::ReadWrite;
+        }
+    }
+    let mut others: Vec<_> = own.stages.iter().collect();
+    for interface in &mut claim.stages {
+        interface.inputs.iter_mut().chain(&mut interface.outputs).for_each(|variable| variable.used = true);
+        let Some(at) = others.iter().position(|other| other.stage == interface.stage) else { continue };
+        let other = others.remove(at);
+        interface.entry_point.clone_from(&other.entry_point);
+        // Varyings pass between stages of one build, and the engine never sees them.
+        if other.stage != Stage::Vertex {
+            interface.inputs.clone_from(&other.inputs);
+        }
+        if other.stage != Stage::Fragment {
+            interface.outputs.clone_from(&other.outputs);
+        }
+    }
+    claim
+}
