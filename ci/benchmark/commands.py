@@ -22,6 +22,8 @@ def scenes(bench):
     for work, arguments, warm in [
         ("`run`, cold", ["run"], False),
         ("`run`, rerun", ["run"], True),
+        ("`run --against gl`, cold", ["run", "--against", "gl"], False),
+        ("`run --against gl`, rerun", ["run", "--against", "gl"], True),
         ("`compile`, cold", ["compile", "scenes", "--spirv-check"], False),
         ("`compile`, nothing changed", ["compile", "scenes", "--spirv-check"], True),
     ]:
@@ -75,6 +77,11 @@ bind.uPicture = {{ image = "golden-images/art/color.png"{keys} }}
 """
         job = bench.run_cases(inputs.write(root / "texture.toml", scene), passed=1)
         row(f"That picture {work}", duration(bench.time([job], warm=True).seconds))
+    inputs.write(root / "twice.glsl", "vec2 twice(vec2 x) { return 2.0 * x; }\n")
+    call = inputs.write(root / "call.toml", '[[call]]\nsource = "twice.glsl"\nfunction = "twice"\ncases = "rows.csv"\n')
+    for count in (1, 100_000):
+        inputs.write(root / "rows.csv", "x,value\n" + "".join(f"{x} 1,{2 * x} 2\n" for x in range(count)))
+        row(f"A `[[call]]` of {count:,} rows", duration(bench.time([bench.run_cases(call, passed=1)], warm=True).seconds))
 
 
 def library(bench):

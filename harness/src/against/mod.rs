@@ -11,11 +11,12 @@ use std::sync::Arc;
 pub(crate) use self::agreement::{Agreement, Pair};
 use self::outputs::Outputs;
 use self::record::Recorder;
-use crate::emitter::reflection::{Dialect, ResourceKind};
-use crate::emitter::{Diagnostic, Program};
+use crate::emitter::reflection::{Dialect, ResourceKind, Stage};
+use crate::emitter::{Diagnostic, Module, Program};
 use crate::executor::{self, Execution, Executor, Fault, Halt};
 use crate::gl::OpenGl;
 use crate::harness::Harness;
+use crate::plan::Feature;
 use crate::resolve::{Contents, Read, resolve};
 use crate::scene::{Refusal, Scene};
 
@@ -25,8 +26,11 @@ pub(crate) fn execute(
     opengl: &mut OpenGl,
     scene: &Scene,
 ) -> Result<(Execution, Agreement), Halt> {
-    let programs = harness.compile(scene)?;
+    let mut programs = harness.compile(scene)?;
     require_gl_dialect(scene, &programs)?;
+    if harness.caps().has_feature(Feature::ProvokingVertexLast) {
+        programs.iter_mut().flatten().for_each(order_vertices_as_opengl);
+    }
     let mut resolved = resolve(scene, &programs)?;
     let outputs = Outputs::find(&mut resolved).map_err(Refusal::Invalid)?;
 
@@ -59,6 +63,18 @@ pub(crate) fn execute(
         Err(Fault::Halt(halt)) => return Err(halt),
     }
     Ok((execution, agreement))
+}
+
+/// A rasteriser rounds varyings by which vertex provokes, and a `step` or a hash makes that visible. So Vulkan takes
+/// OpenGL's choice, unless the program might tell them apart: whether it needs that choice is then under test.
+fn order_vertices_as_opengl(program: &mut Arc<Program>) {
+    let might_tell = |module: &Module| {
+        let mentions = |word| module.glsl.as_ref().is_none_or(|text| text.contains(word));
+        module.stage == Stage::Geometry || ["flat ", "gl_Layer", "gl_ViewportIndex"].into_iter().any(mentions)
+    };
+    if program.reflection.stage(Stage::Vertex).is_some() && !program.modules.iter().any(might_tell) {
+        Arc::make_mut(program).reflection.conventions.last_provoking_vertex = true;
+    }
 }
 
 /// Skips a scene that OpenGL has nothing to say about.

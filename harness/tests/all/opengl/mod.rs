@@ -1,6 +1,7 @@
 //! `run --against gl`, on llvmpipe.
 
 mod generated;
+mod steps;
 
 use serde_json::Value;
 use shaderproof::{Against, Config, Tester};

@@ -91,8 +91,8 @@ impl Names {
         awkward.map_or_else(|| format!("n{}", self.count), str::to_owned)
     }
 
-    /// The emitter keeps one name of a block for itself.
-    pub fn next_block(&mut self, dice: &mut Dice) -> String {
+    /// The reflection keeps one name for the block of the loose uniforms.
+    pub fn next_uniform(&mut self, dice: &mut Dice) -> String {
         let name = self.next(dice);
         if name == "_Globals" { self.next(dice) } else { name }
     }

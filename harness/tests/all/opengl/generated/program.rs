@@ -49,8 +49,8 @@ impl Generator {
         self.names.next(&mut self.dice)
     }
 
-    pub fn block_name(&mut self) -> String {
-        self.names.next_block(&mut self.dice)
+    pub fn uniform_name(&mut self) -> String {
+        self.names.next_uniform(&mut self.dice)
     }
 
     fn stages(&mut self) -> [String; 2] {

@@ -97,7 +97,7 @@ impl Generator {
     }
 
     fn loose(&mut self, index: usize) -> Uniform {
-        let name = self.name();
+        let name = self.uniform_name();
         if self.version.has(120, NEVER) && self.dice.one_in(4) {
             let ty = self.loose_type(0);
             let declaration = format!("uniform {} = {};\n", ty.declare(&name), ty.constant(&mut self.dice));
@@ -113,7 +113,7 @@ impl Generator {
         if self.version.has(430, 310) && self.dice.one_in(4) {
             declaration = format!("layout(location = {}) {declaration}", 32 * index);
         } else if matches!(ty, Type::Numeric(_)) && self.dice.one_in(3) {
-            let second = self.name();
+            let second = self.uniform_name();
             declaration += &format!(", {second}[2]");
             values.extend(self.bind(&Type::Array(Box::new(ty), 2), &second, &second));
         }
@@ -126,7 +126,7 @@ impl Generator {
             openings.extend(["layout(std430) readonly buffer", "layout(std430, row_major) buffer", "buffer"]);
         }
         let opening = self.dice.pick(&openings);
-        let block = self.block_name();
+        let block = self.uniform_name();
         let instance = (self.version.has(150, 300) && self.dice.one_in(2)).then(|| self.name());
         let elements = if instance.is_some() && self.dice.one_in(3) { vec!["[0]", "[1]"] } else { vec![""] };
 
