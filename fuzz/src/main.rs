@@ -64,6 +64,7 @@ fn feed(text: &str) {
         "toml" => plan("toml"),
         "amber" => plan("amber"),
         "vkscript" => plan(if text.len() % 2 == 0 { "vkscript" } else { "shader_test" }),
+        "capture" => plan("capture"),
         "piglit" => plan("shader_test"),
         "lists" => {
             std::fs::write("target/list", text).expect("a scratch file");

@@ -203,8 +203,9 @@ impl Execution {
         for ResolvedCheck { span, subject, test } in &read.checks {
             let seen = Seen::new(read.origin, subject, contents);
             let outcome = match (test, seen.raster) {
-                (Test::Golden { name, tolerance, blank }, Some(raster)) => {
+                (Test::Golden { name, tolerance, blank, is_opaque }, Some(raster)) => {
                     let picture = probe::picture(raster, seen.bytes);
+                    let picture = if *is_opaque { picture.opaque() } else { picture };
                     self.shows_something = self.shows_something || !is_blank(&picture, *blank, *tolerance);
                     self.captures.push(Capture {
                         name: name.clone(),

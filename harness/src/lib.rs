@@ -14,6 +14,8 @@
 
 mod against;
 pub mod audit;
+#[cfg(feature = "cli")]
+mod capture;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

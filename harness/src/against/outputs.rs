@@ -144,6 +144,7 @@ impl Outputs {
             Action::Fill(..)
             | Action::CopyImage { .. }
             | Action::Blit { .. }
+            | Action::Transfer(_)
             | Action::GenerateMips(_)
             | Action::Write { .. }
             | Action::Copy { .. }

@@ -2,6 +2,7 @@
 
 mod amber;
 mod budget;
+pub(crate) mod capture;
 mod script;
 mod shader_test;
 pub mod toml;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use amber::MAX_STRUCT_NUMBERS;
+pub use capture::{MAX_CAPTURE_BYTES, MAX_DESCRIPTION_BYTES};
 pub use script::{MAX_CARRIED_VALUES, MAX_PUSH_BYTES, MAX_SCRIPT_BINDINGS, MAX_WORD_BYTES};
 pub use shader_test::MAX_SECTIONS;
 pub use toml::Parameters;
@@ -45,12 +47,15 @@ enum Syntax {
     /// Amber tells its two syntaxes apart by their text.
     Amber,
     ShaderTest,
+    /// A folder, whose text is its description.
+    Capture,
 }
 
 impl Syntax {
     fn check_length(self, path: &Path, bytes: u64) -> Result<(), Diagnostic> {
         let (noun, limit, help) = match self {
             Self::Toml => ("scene", toml::MAX_SCENE_BYTES, "move its data to image, OBJ or buffer files"),
+            Self::Capture => return Ok(()),
             Self::Amber | Self::ShaderTest => ("script", MAX_SCRIPT_BYTES, "split it, or move its data to files"),
         };
         if bytes > limit as u64 {
@@ -61,7 +66,8 @@ impl Syntax {
     }
 }
 
-const EXTENSIONS: [(&str, Syntax); 4] = [
+const EXTENSIONS: [(&str, Syntax); 5] = [
+    (CAPTURE_EXTENSION, Syntax::Capture),
     ("toml", Syntax::Toml),
     ("amber", Syntax::Amber),
     ("vkscript", Syntax::Amber),
@@ -127,12 +133,21 @@ pub fn load_case(path: &Path, project: &ProjectDefaults, parameters: &Parameters
     let syntax = syntax_of(path).ok_or_else(|| not_a_case(path))?;
     project.confinement(path).admit(path)?;
     syntax.check_length(path, path.metadata().map_or(0, |metadata| metadata.len()))?;
-    parse(&SourceFile::read(path)?, project, parameters)
+    match syntax {
+        Syntax::Capture => load_capture(&capture::read_description(path, &project.confinement(path))?, project),
+        _ => parse(&SourceFile::read(path)?, project, parameters),
+    }
+}
+
+/// `file` stands in the capture's folder.
+fn load_capture(file: &Arc<SourceFile>, project: &ProjectDefaults) -> Result<Scene, Refusal> {
+    let recording = capture::Recording::parse(file, &project.confinement(file.folder()))?;
+    capture::scene(&recording, &project.options)
 }
 
 fn not_a_case(path: &Path) -> Diagnostic {
     Diagnostic::in_file(path, "this is not a scene or script")
-        .help("a case is a .toml, .amber, .vkscript or .shader_test file")
+        .help("a case is a .toml, .amber, .vkscript or .shader_test file, or a .capture folder")
 }
 
 /// As [`load_case`], for text that has been read.
@@ -151,6 +166,7 @@ pub(crate) fn parse(
         Syntax::Amber if shader_test::starts_with_section(file) => shader_test::parse_vkscript(file)?,
         Syntax::Amber => amber::parse(file, &confinement)?,
         Syntax::ShaderTest => shader_test::parse(file)?,
+        Syntax::Capture => return load_capture(file, project),
     };
     scene.programs.iter_mut().for_each(|program| program.value.options.confinement = Some(confinement.clone()));
     if scene.programs.is_empty() && scene.steps.is_empty() {

@@ -48,6 +48,7 @@ impl<'a> Run<'a> {
             &Action::Fill(surface, fill) => objects.fill(surface, fill)?,
             &Action::CopyImage { from, to } => objects.copy_image(from, to)?,
             &Action::Blit { from, to, filter } => objects.blit(from, to, filter.unwrap_or(vk::Filter::NEAREST))?,
+            Action::Transfer(_) => return Err(Fault::Cannot("copy a region of Vulkan's".into())),
             &Action::GenerateMips(image) => objects.texture(image)?.generate_mips(gl),
             &Action::Write { buffer, offset, bytes } => objects.buffer(buffer)?.write(gl, offset as usize, bytes),
             &Action::Copy { from, to } => objects.copy(from, to)?,

@@ -217,7 +217,7 @@ impl Arena {
     }
 }
 
-pub(super) fn image_info(ImagePlan { image, usage, .. }: &ImagePlan) -> vk::ImageCreateInfo<'static> {
+pub(super) fn image_info(ImagePlan { image, usage, mutable, .. }: &ImagePlan) -> vk::ImageCreateInfo<'static> {
     let [width, height, depth] = image.extent;
     let (ty, flags) = match image.shape {
         Shape::D1 => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
@@ -230,7 +230,7 @@ pub(super) fn image_info(ImagePlan { image, usage, .. }: &ImagePlan) -> vk::Imag
         Shape::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
     };
     vk::ImageCreateInfo::default()
-        .flags(flags)
+        .flags(if *mutable { flags | vk::ImageCreateFlags::MUTABLE_FORMAT } else { flags })
         .image_type(ty)
         .format(image.format.vk())
         .extent(vk::Extent3D { width, height, depth })

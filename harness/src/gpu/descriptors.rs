@@ -122,7 +122,7 @@ impl Recorder<'_> {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.images[view.image.0])
             .view_type(view.ty)
-            .format(image.format.vk())
+            .format(view.format.unwrap_or(image.format).vk())
             .components(vk::ComponentMapping { r, g, b, a })
             .subresource_range(range);
         let raw = self.arena.image_view(&info)?;

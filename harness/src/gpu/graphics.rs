@@ -40,8 +40,28 @@ pub(super) fn create(
     if conventions.last_provoking_vertex {
         raster = raster.push_next(&mut provoking);
     }
+    let mut depth_clip = vk::PipelineRasterizationDepthClipStateCreateInfoEXT::default()
+        .depth_clip_enable(state.depth_clip == Some(true));
+    if state.depth_clip.is_some() {
+        raster = raster.push_next(&mut depth_clip);
+    }
+    let (factor, pattern) = state.line_stipple.unwrap_or_default();
+    let mut lines = vk::PipelineRasterizationLineStateCreateInfoKHR::default()
+        .line_rasterization_mode(state.line_mode)
+        .stippled_line_enable(state.line_stipple.is_some())
+        .line_stipple_factor(factor)
+        .line_stipple_pattern(pattern);
+    if state.line_mode != vk::LineRasterizationModeKHR::DEFAULT || state.line_stipple.is_some() {
+        raster = raster.push_next(&mut lines);
+    }
+    // The second word is of samples 32 to 63.
+    let sample_mask = [state.sample_mask, !0];
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::from_raw(pass.samples))
+        .sample_shading_enable(state.min_sample_shading.is_some())
+        .min_sample_shading(state.min_sample_shading.unwrap_or(0.0))
+        .sample_mask(&sample_mask)
+        .alpha_to_one_enable(state.alpha_to_one)
         .alpha_to_coverage_enable(state.alpha_to_coverage);
     let depth_stencil = depth_stencil(state);
     let blends: Vec<_> = blends.iter().map(blend_attachment).collect();

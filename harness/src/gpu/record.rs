@@ -151,6 +151,7 @@ impl<'a> Recorder<'a> {
             &Command::Download { from, to } => self.transfers().download(from, self.buffers[to.0]),
             &Command::CopyImage { from, to, flip } => self.transfers().copy_image(from, to, flip),
             &Command::Blit { from, to, filter } => self.transfers().blit(from, to, filter),
+            &Command::Transfer(transfer) => self.transfers().region_of(transfer),
             Command::Draw(draw) => self.draw(draw, frame)?,
             Command::Build(index) => self.structures[index.0].build(&self.arena.device, self.commands),
             Command::Dispatch { bindings, groups, indirect } => {
@@ -244,8 +245,10 @@ impl<'a> Recorder<'a> {
         // SAFETY: the command buffer is recording, inside a pass that suits the bound pipeline.
         unsafe {
             for index in 0..self.graphics(draw).map_or(1, |graphics| graphics.viewports) {
-                device.cmd_set_viewport(commands, index, &[draw.viewport]);
-                device.cmd_set_scissor(commands, index, &[draw.scissor]);
+                let own = index.checked_sub(1).and_then(|further| draw.further_viewports.get(further as usize));
+                let (viewport, scissor) = own.copied().unwrap_or((draw.viewport, draw.scissor));
+                device.cmd_set_viewport(commands, index, &[viewport]);
+                device.cmd_set_scissor(commands, index, &[scissor]);
             }
             if !buffers.is_empty() {
                 device.cmd_bind_vertex_buffers(commands, 0, &buffers, &offsets);

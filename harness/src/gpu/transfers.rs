@@ -5,7 +5,7 @@ use vk_sync::AccessType;
 
 use super::barriers;
 use crate::plan::{Advance, BufferIndex, ImageIndex, Level, Plan, Subresource, aspect_flags};
-use crate::scene::{Aspect, Shape};
+use crate::scene::{Aspect, Shape, Transfer};
 
 /// A command buffer that is recording outside a render pass, and the objects of its plan.
 pub(super) struct Transfers<'a> {
@@ -125,6 +125,41 @@ impl Transfers<'_> {
         // SAFETY: the command buffer is recording outside a pass, the regions lie in their images and
         // apart, and the planner asked whether the device can blit their formats.
         unsafe { self.device.cmd_blit_image(self.commands, from, from_layout, to, to_layout, &[region], filter) };
+    }
+
+    pub fn region_of(&self, transfer: Transfer<BufferIndex, ImageIndex>) {
+        let Self { device, commands, buffers, .. } = *self;
+        let source = |image| self.image(image, AccessType::TransferRead);
+        let target = |image| self.image(image, AccessType::TransferWrite);
+        // SAFETY: the command buffer is recording outside a pass, and the region was held to both of its ends.
+        unsafe {
+            match transfer {
+                Transfer::Buffers { from, to, region } => {
+                    device.cmd_copy_buffer(commands, buffers[from.0], buffers[to.0], &[region])
+                }
+                Transfer::Upload { from, to, region } => {
+                    let (to, layout) = target(to);
+                    device.cmd_copy_buffer_to_image(commands, buffers[from.0], to, layout, &[region]);
+                }
+                Transfer::Download { from, to, region } => {
+                    let (from, layout) = source(from);
+                    device.cmd_copy_image_to_buffer(commands, from, layout, buffers[to.0], &[region]);
+                }
+                Transfer::Images { from, to, region } => self.copy_regions(from, to, &[region]),
+                Transfer::Resolve { from, to, region } => {
+                    let vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent } = region;
+                    let region = vk::ImageResolve { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+                    let (from, from_layout) = source(from);
+                    let (to, to_layout) = target(to);
+                    device.cmd_resolve_image(commands, from, from_layout, to, to_layout, &[region]);
+                }
+                Transfer::Blit { from, to, region, filter } => {
+                    let (from, from_layout) = source(from);
+                    let (to, to_layout) = target(to);
+                    device.cmd_blit_image(commands, from, from_layout, to, to_layout, &[region], filter);
+                }
+            }
+        }
     }
 
     fn copy_regions(&self, from: ImageIndex, to: ImageIndex, regions: &[vk::ImageCopy]) {

@@ -21,7 +21,7 @@ pub(crate) use tags::{FORMAT_KEY, Origin};
 use self::fault::cannot_encode;
 use self::tags::Tags;
 use crate::emitter::Diagnostic;
-use crate::texel::Format;
+use crate::texel::{Encoding, Format};
 
 /// Whether writing a file favours its size or the time that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,25 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// As an opaque window shows it: with an alpha of 1.
+    pub(crate) fn opaque(mut self) -> Self {
+        let format = self.format;
+        let mut encoded = Vec::new();
+        format.encode([0.0, 0.0, 0.0, 1.0], &mut encoded);
+        let is_all_ones = matches!(format.encoding(), Encoding::Unorm | Encoding::Srgb);
+        for texel in self.texels.chunks_exact_mut(format.size()) {
+            if is_all_ones {
+                texel.iter_mut().zip(&encoded).for_each(|(byte, alpha)| *byte |= alpha);
+            } else {
+                let [red, green, blue, _] = format.decode(texel);
+                encoded.clear();
+                format.encode([red, green, blue, 1.0], &mut encoded);
+                texel.copy_from_slice(&encoded);
+            }
+        }
+        self
+    }
+
     /// Reads a PNG, OpenEXR, JPEG, TGA, BMP, WebP, PPM or Radiance file, as a viewer would show it.
     ///
     /// A file from [`Picture::write`] gives back what was written. Any other gives four channels, in

@@ -96,6 +96,9 @@ impl Packed {
                 }
             }
         }
+        for &(offset, address) in &values.addresses {
+            self.addresses.push(buffers.patch(offset.into(), address)?);
+        }
         Ok(())
     }
 

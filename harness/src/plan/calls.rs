@@ -17,7 +17,7 @@ use crate::emitter::reflection::{Conventions, Dialect, Reflection, Stage};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::BuiltIn;
 use crate::resolve::{Attachments, Dispatch, Draw, Inputs, uses_addresses};
-use crate::scene::{self, Aspect, Blend, PipelineState, Rect, RowOrder, RowOrigin, Surface};
+use crate::scene::{Aspect, Blend, PipelineState, Rect, RowOrder, RowOrigin, Surface};
 
 /// Plans one draw or dispatch.
 pub(super) struct Call<'a, 'c> {
@@ -76,10 +76,17 @@ impl Call<'_, '_> {
             vertices.attributes(&draw.attributes, needed, reflection.conventions.split_double_attributes)?;
 
         let flips = self.draft.needs.rules.rows == RowOrigin::Picture && row_order(reflection) == RowOrder::BottomUp;
-        let (viewport, scissor) = area(given, attachments.size, flips);
-        self.draft.needs.require_for_viewport(span, &viewport)?;
+        let (viewport, scissor) = area(given.viewport, given.scissor, attachments.size, flips);
+        let further = |&(viewport, scissor)| area(Some(viewport), Some(scissor), attachments.size, flips);
+        let further_viewports: Vec<_> = given.further_viewports.iter().map(further).collect();
+        for viewport in further_viewports.iter().map(|(viewport, _)| viewport).chain([&viewport]) {
+            self.draft.needs.require_for_viewport(span, viewport)?;
+        }
         let mut conventions = reflection.conventions;
         conventions.last_provoking_vertex &= !given.state.first_provoking_vertex;
+        conventions.last_provoking_vertex |= given.state.last_provoking_vertex;
+        conventions.negative_one_to_one_depth |= given.state.depth_from_minus_one;
+        conventions.lower_left_tessellation |= given.state.lower_left_domain;
         let mut built_ins = inputs.program.modules.iter().flat_map(|module| &module.needs.built_ins);
         let picks_viewport = built_ins.any(|used| *used == BuiltIn::ViewportIndex);
         let mut graphics = Graphics {
@@ -103,7 +110,7 @@ impl Call<'_, '_> {
         let read = self.input_attachments(inputs, &sets)?;
         let layout_of = |view: View| {
             let image = &self.images.plans[view.image.0].image;
-            (image.format, image.samples)
+            (view.format.unwrap_or(image.format), image.samples)
         };
         graphics.pass.inputs = read.iter().map(|view| view.map(layout_of)).collect();
         views.extend(read.into_iter().flatten());
@@ -115,6 +122,7 @@ impl Call<'_, '_> {
             layers: if given.multiview { 1 } else { attachments.layers },
             viewport,
             scissor,
+            further_viewports,
             vertex_buffers,
             indices,
             first: given.first,
@@ -153,10 +161,16 @@ impl Call<'_, '_> {
             views: draw.given.multiview.then_some(attachments.layers),
         };
         for color in &attachments.colors {
-            pass.colors[color.location.0 as usize] = Some((format_of(color.surface), color.resolve.is_some()));
+            let format = color.format.unwrap_or(format_of(color.surface));
+            pass.colors[color.location.0 as usize] = Some((format, color.resolve.is_some()));
         }
         let views = attachments.surfaces().map(|surface| self.view_to_draw(surface, reflection));
-        Ok((views.collect::<Result<_>>()?, pass))
+        let mut views: Vec<_> = views.collect::<Result<_>>()?;
+        for (view, color) in views.iter_mut().zip(&attachments.colors) {
+            view.format = color.format;
+            self.images.plans[view.image.0].mutable |= color.format.is_some();
+        }
+        Ok((views, pass))
     }
 
     fn view_to_draw(&mut self, surface: Surface, reflection: &Reflection) -> Result<View> {
@@ -182,7 +196,8 @@ impl Call<'_, '_> {
         let mut blends = vec![(Blend::OFF, vk::ColorComponentFlags::empty()); count];
         for color in &attachments.colors {
             if color.blend.enable {
-                self.draft.needs.require_blending(self.span, self.images.image(color.surface.image).format)?;
+                let format = color.format.unwrap_or(self.images.image(color.surface.image).format);
+                self.draft.needs.require_blending(self.span, format)?;
             }
             blends[color.location.0 as usize] = (color.blend, color.write_mask);
         }
@@ -255,8 +270,10 @@ impl Call<'_, '_> {
         let mut packed = Packed::default();
         pushes.iter().for_each(|push| packed.start(&push.block, facts));
         packed.assign(&inputs.push_constants, |holder| Some(&pushes[holder].block), &mut self.draft.buffers)?;
-        let Packed { bytes: mut push_constants, advances, addresses } = packed;
+        let Packed { bytes: mut push_constants, advances, mut addresses } = packed;
         push_constants.resize(self.pipelines.plans[pipeline].push_range.map_or(0, |(_, size)| size as usize), 0);
+
+        addresses.retain(|patch| patch.offset + 8 <= push_constants.len() as u64);
 
         let addressed = &self.draft.buffers.addressed;
         if !addressed.is_empty() {
@@ -276,11 +293,16 @@ fn locations(attachments: &Attachments) -> u32 {
 }
 
 /// The viewport and scissor in the rows of the target, which `flips` counts from the bottom.
-fn area(draw: &scene::Draw, [width, height]: [u32; 2], flips: bool) -> (vk::Viewport, vk::Rect2D) {
+fn area(
+    viewport: Option<vk::Viewport>,
+    scissor: Option<Rect>,
+    [width, height]: [u32; 2],
+    flips: bool,
+) -> (vk::Viewport, vk::Rect2D) {
     let whole =
         vk::Viewport { x: 0.0, y: 0.0, width: width as f32, height: height as f32, min_depth: 0.0, max_depth: 1.0 };
-    let mut viewport = draw.viewport.unwrap_or(whole);
-    let given = draw.scissor.unwrap_or(Rect { x: 0, y: 0, width, height });
+    let mut viewport = viewport.unwrap_or(whole);
+    let given = scissor.unwrap_or(Rect { x: 0, y: 0, width, height });
     let x = given.x.min(width);
     let mut y = given.y.min(height);
     let extent = vk::Extent2D { width: given.width.min(width - x), height: given.height.min(height - y) };

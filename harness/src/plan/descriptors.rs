@@ -113,6 +113,7 @@ impl<'d> Descriptors<'_, 'd> {
         }
         let texture = Texture {
             ty,
+            format: None,
             aspect: image.format.aspects()[0],
             mips: 0..1,
             layers: 0..image.layers,
@@ -247,6 +248,7 @@ impl<'d> Descriptors<'_, 'd> {
             _ => texture.image,
         };
         let image = self.images.get(self.draft, span, id, Some(row_order(reflection)), touch)?;
+        self.images.plans[image.0].mutable |= texture.format.is_some();
         let object = Object::Image(image);
         match (fed.ty, texture.aspect) {
             (Ty::STORAGE_IMAGE, _) => touch_storage(self.accesses, object),
@@ -267,6 +269,7 @@ impl<'d> Descriptors<'_, 'd> {
         let view = View {
             image,
             ty: texture.ty,
+            format: texture.format,
             aspects: aspect_flags(&[texture.aspect]),
             base_mip: texture.mips.start,
             mips: texture.mips.len() as u32,

@@ -173,7 +173,14 @@ impl Images {
             None => {
                 draft.needs.require_extent(span, image)?;
                 let image = Image { levels: Vec::new(), ..image.clone() };
-                self.plans.push(ImagePlan { image, order, usage: Usage::empty(), general: false, unlisted: false });
+                self.plans.push(ImagePlan {
+                    image,
+                    order,
+                    usage: Usage::empty(),
+                    general: false,
+                    mutable: false,
+                    unlisted: false,
+                });
                 ImageIndex(self.plans.len() - 1)
             }
         };

@@ -100,6 +100,7 @@ impl Lowering<'_> {
             &Action::Fill(surface, fill) => Transfers { draft, images, span }.fill(surface, fill),
             &Action::CopyImage { from, to } => images.copy(draft, span, from, to),
             &Action::Blit { from, to, filter } => Transfers { draft, images, span }.blit(from, to, filter),
+            &Action::Transfer(transfer) => Transfers { draft, images, span }.region(transfer),
             &Action::GenerateMips(image) => Transfers { draft, images, span }.generate_mips(image),
             &Action::Write { buffer, offset, bytes } => Transfers { draft, images, span }.write(buffer, offset, bytes),
             &Action::Copy { from, to } => Transfers { draft, images, span }.copy(from, to),

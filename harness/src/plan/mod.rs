@@ -37,8 +37,9 @@ pub(crate) use registry::{FEATURE_GROUPS, FeatureGroup, dependencies};
 use crate::emitter::Program;
 use crate::emitter::reflection::Stage;
 use crate::emitter::source::Span;
+pub(crate) use crate::resolve::aspect_flags;
 use crate::resolve::{Resolved, resolve};
-use crate::scene::{Aspect, Refusal, Scene};
+use crate::scene::{Refusal, Scene};
 
 type Result<T, E = Refusal> = std::result::Result<T, E>;
 
@@ -96,17 +97,6 @@ pub fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
 /// Vulkan's flags for some stages.
 pub fn stage_flags(stages: impl IntoIterator<Item = Stage>) -> vk::ShaderStageFlags {
     stages.into_iter().fold(vk::ShaderStageFlags::empty(), |flags, stage| flags | stage_flag(stage))
-}
-
-pub(crate) fn aspect_flags(aspects: &[Aspect]) -> vk::ImageAspectFlags {
-    aspects.iter().fold(vk::ImageAspectFlags::empty(), |flags, aspect| {
-        flags
-            | match aspect {
-                Aspect::Color => vk::ImageAspectFlags::COLOR,
-                Aspect::Depth => vk::ImageAspectFlags::DEPTH,
-                Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
-            }
-    })
 }
 
 /// A skip, because the device lacks `what`.

@@ -143,6 +143,8 @@ pub struct ImagePlan {
     pub usage: vk::ImageUsageFlags,
     /// Keep it in the general layout, as one op uses it in two ways.
     pub general: bool,
+    /// A view takes it for another format.
+    pub mutable: bool,
     /// The device does not list it: see [`Plan::unlisted`].
     pub unlisted: bool,
 }
@@ -215,7 +217,7 @@ pub struct Graphics {
     pub pass: PassLayout,
     /// Blending and write mask, by location.
     pub blends: Vec<(Blend, vk::ColorComponentFlags)>,
-    /// How many viewports and scissors it has, all alike. A shader that picks one may pick any.
+    /// How many viewports and scissors it has. A shader that picks one may pick any.
     pub viewports: u32,
 }
 
@@ -364,6 +366,7 @@ pub enum Command {
     },
     /// Builds an acceleration structure from what its buffers now hold.
     Build(StructureIndex),
+    Transfer(crate::scene::Transfer<BufferIndex, ImageIndex>),
     Draw(Box<DrawCall>),
     /// Runs a compute pipeline, or traces so many rays.
     Dispatch {
@@ -432,6 +435,8 @@ pub enum DescriptorPlan {
 pub struct View {
     pub image: ImageIndex,
     pub ty: vk::ImageViewType,
+    /// `None` is the image's.
+    pub format: Option<Format>,
     pub aspects: vk::ImageAspectFlags,
     pub base_mip: u32,
     pub mips: u32,
@@ -446,6 +451,7 @@ impl View {
         Self {
             image,
             ty: vk::ImageViewType::TYPE_2D,
+            format: None,
             aspects: aspect_flags(aspects),
             base_mip: 0,
             mips: 1,
@@ -468,6 +474,8 @@ pub struct DrawCall {
     pub layers: u32,
     pub viewport: vk::Viewport,
     pub scissor: vk::Rect2D,
+    /// The viewports and scissors after the first. The rest are like the first.
+    pub further_viewports: Vec<(vk::Viewport, vk::Rect2D)>,
     /// The buffer and offset of each of the pipeline's attributes.
     pub vertex_buffers: Vec<(BufferIndex, u64)>,
     /// The index buffer, its type and the vertex offset.

@@ -7,10 +7,10 @@ use vk_sync::AccessType;
 
 use super::draft::Draft;
 use super::images::{Images, Touch};
-use super::{BufferIndex, Command, Level, Object, Result, Source, Subresource};
+use super::{BufferIndex, Command, ImageIndex, Level, Object, Result, Source, Subresource};
 use crate::emitter::source::Span;
 use crate::resolve::{self, Fill, Read, level_bytes};
-use crate::scene::{Aspect, BufferId, Image, ImageId, RowOrder, Shape, Surface};
+use crate::scene::{Aspect, BufferId, End, Image, ImageId, RowOrder, Shape, Surface, Transfer};
 
 /// Plans the transfers of one op.
 pub(super) struct Transfers<'a, 't> {
@@ -67,6 +67,49 @@ impl Transfers<'_, '_> {
         let command = Command::Blit { from: (source, from.into()), to: (target, to.into()), filter };
         self.draft.transfer(self.span, Object::Image(source), Object::Image(target), command);
         Ok(())
+    }
+
+    pub fn region(&mut self, transfer: Transfer) -> Result<()> {
+        const SOURCE: Touch = Touch::Read(ImageUsage::TRANSFER_SRC);
+        const TARGET: Touch = Touch::Write(ImageUsage::TRANSFER_DST);
+        let planned = match transfer {
+            Transfer::Buffers { from, to, region } => Transfer::Buffers {
+                from: self.draft.buffers.declared(from, BufferUsage::TRANSFER_SRC)?,
+                to: self.draft.buffers.declared(to, BufferUsage::TRANSFER_DST)?,
+                region,
+            },
+            Transfer::Upload { from, to, region } => {
+                let from = self.draft.buffers.declared(from, BufferUsage::TRANSFER_SRC)?;
+                Transfer::Upload { from, to: self.as_stored(to, TARGET)?, region }
+            }
+            Transfer::Download { from, to, region } => {
+                let to = self.draft.buffers.declared(to, BufferUsage::TRANSFER_DST)?;
+                Transfer::Download { from: self.as_stored(from, SOURCE)?, to, region }
+            }
+            Transfer::Images { from, to, region } => {
+                Transfer::Images { from: self.as_stored(from, SOURCE)?, to: self.as_stored(to, TARGET)?, region }
+            }
+            Transfer::Resolve { from, to, region } => {
+                // Only a format that can be drawn to can be resolved to.
+                self.as_stored(to, Touch::Write(ImageUsage::COLOR_ATTACHMENT))?;
+                Transfer::Resolve { from: self.as_stored(from, SOURCE)?, to: self.as_stored(to, TARGET)?, region }
+            }
+            Transfer::Blit { from, to, region, filter } => {
+                let [source, target] = [from, to].map(|id| self.images.image(id).format);
+                self.draft.needs.require_blit(self.span, source, target, filter)?;
+                Transfer::Blit { from: self.as_stored(from, SOURCE)?, to: self.as_stored(to, TARGET)?, region, filter }
+            }
+        };
+        let [from, to] = planned.ends().map(|end| match end {
+            End::Buffer(buffer) => Object::Buffer(buffer),
+            End::Image(image) => Object::Image(image),
+        });
+        self.draft.transfer(self.span, from, to, Command::Transfer(planned));
+        Ok(())
+    }
+
+    fn as_stored(&mut self, id: ImageId, touch: Touch) -> Result<ImageIndex> {
+        self.images.get(self.draft, self.span, id, Some(RowOrder::TopDown), touch)
     }
 
     pub fn generate_mips(&mut self, id: ImageId) -> Result<()> {

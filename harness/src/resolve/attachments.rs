@@ -26,6 +26,7 @@ pub(super) fn clear(images: &mut Images, span: &Span, clear: &Clear) -> Result<(
                 surfaces.extend(color.resolve.map(|image| images.timeline.level(image, 0)));
             }
         }
+        Colors::Views(views) => surfaces.extend(views.iter().flatten().map(|view| view.surface)),
         Colors::PerOutput { .. } if images.drawn.contains(&clear.framebuffer) => {
             let outputs = images.outputs.of(clear.framebuffer).unwrap_or_default();
             surfaces.extend(outputs.iter().flat_map(|output| [Some(output.drawn), output.resolved]).flatten());
@@ -47,7 +48,7 @@ pub(super) fn resolve(
     let framebuffer = &images.timeline.scene[draw.framebuffer];
     let color = |location, output, surface, resolve| {
         let write_mask = written_channels(reflection, location);
-        ColorAttachment { location, output, surface, resolve, blend: Blend::OFF, write_mask }
+        ColorAttachment { location, output, surface, format: None, resolve, blend: Blend::OFF, write_mask }
     };
     let mut colors = Vec::new();
     match &framebuffer.colors {
@@ -59,6 +60,14 @@ pub(super) fn resolve(
                 given.resolve.map(Surface::from),
             )
         })),
+        Colors::Views(views) => {
+            for (location, view) in (0..).map(Location).zip(views) {
+                let Some(view) = view else { continue };
+                let checked = images.timeline.check_view_format(view.surface.image, view.format);
+                checked.map_err(|fault| framebuffer.span.error(format!("this {fault}")))?;
+                colors.push(ColorAttachment { format: view.format, ..color(location, None, view.surface, None) });
+            }
+        }
         Colors::PerOutput { others, .. } => {
             if !images.drawn.contains(&draw.framebuffer) {
                 start(images, draw.framebuffer, others.clear)?;

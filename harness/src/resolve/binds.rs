@@ -89,6 +89,10 @@ impl<'a> Binder<'a, '_> {
                 Ok(())
             }
             (BindTarget::PushConstants, Value::Bytes(bytes)) => self.set_push_constants(bind, bytes),
+            (&BindTarget::PushAddress(offset), Value::Addresses(addresses)) => {
+                self.bound.push_constants.addresses.extend(addresses.first().map(|&address| (offset, address)));
+                Ok(())
+            }
             (&BindTarget::Constant(stage, id), _) => self.set_numbered_constant(bind, stage, id),
             _ => Err(span.error("this kind of value cannot be bound here")),
         }
@@ -122,7 +126,7 @@ impl<'a> Binder<'a, '_> {
             }
             _ => {}
         }
-        self.bound.push_constants = Values { bytes: Some(bytes), assignments: Vec::new() };
+        self.bound.push_constants = Values { bytes: Some(bytes), ..Values::default() };
         Ok(())
     }
 
@@ -184,7 +188,7 @@ impl<'a> Binder<'a, '_> {
                 given.units.extend((first..=u32::MAX).zip(units.iter().map(|unit| unit.to_int() as u32)));
             }
             (Value::Bytes(bytes), Some(_)) => {
-                given.blocks.insert(first, Values { bytes: Some(bytes), assignments: Vec::new() });
+                given.blocks.insert(first, Values { bytes: Some(bytes), ..Values::default() });
             }
             (Value::Numbers(numbers), Some(block)) if count == 1 => {
                 let mut rest = numbers.as_slice();

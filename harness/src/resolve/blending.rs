@@ -78,11 +78,13 @@ pub(super) fn resolve(
     let mut all = Vec::new();
     for color in colors {
         let own = own_blends.iter().rfind(|(surface, _)| *surface == color.surface).map(|(_, own)| own);
-        let own_blend = own.and_then(|own| own.blend);
+        let located = draw.located_blends.get(color.location.0 as usize);
+        let own_blend = own.and_then(|own| own.blend).or(located.map(|(blend, _)| *blend));
+        let own_mask = own.and_then(|own| own.write_mask).or(located.map(|(_, mask)| *mask));
         let channels = Channels {
-            format: timeline.image(color.surface.image).format,
+            format: color.format.unwrap_or(timeline.image(color.surface.image).format),
             written: color.write_mask,
-            kept: color.write_mask & own.and_then(|own| own.write_mask).unwrap_or(draw.state.color_write_mask),
+            kept: color.write_mask & own_mask.unwrap_or(draw.state.color_write_mask),
             blend: own_blend.or(shared).filter(|blend| blend.enable),
             is_own: own_blend.is_some(),
         };

@@ -59,7 +59,8 @@ impl Checker<'_, '_> {
                 let other = self.subject(b)?;
                 self.add(subject, |read| Test::Alike(other.place_in(read), metric.clone()));
             }
-            Check::Golden(name, plane, tolerance) => self.golden(name, plane, *tolerance)?,
+            Check::Golden(name, plane, tolerance) => self.golden(name, plane, *tolerance, false)?,
+            Check::OpaqueGolden(name, plane, tolerance) => self.golden(name, plane, *tolerance, true)?,
             Check::BufferGolden(name, buffer, tolerance) => self.buffer_golden(name, *buffer, *tolerance)?,
             Check::Outputs(framebuffer) => self.outputs(*framebuffer)?,
             Check::InFrame(frame, check) => {
@@ -80,13 +81,13 @@ impl Checker<'_, '_> {
         let drawn = self.images.outputs.of(framebuffer).filter(|_| self.images.drawn.contains(&framebuffer));
         for output in drawn.unwrap_or_default().to_vec() {
             if let Some(tolerance) = output.target.golden {
-                self.golden(&output.name, &ImageRef::Surface(output.result()).into(), tolerance)?;
+                self.golden(&output.name, &ImageRef::Surface(output.result()).into(), tolerance, false)?;
             }
         }
         Ok(())
     }
 
-    fn golden(&mut self, name: &str, plane: &Plane, tolerance: Tolerance) -> Result<()> {
+    fn golden(&mut self, name: &str, plane: &Plane, tolerance: Tolerance, is_opaque: bool) -> Result<()> {
         let subject = self.image(plane)?;
         if let Some(Raster { format, width, height, .. }) = subject.readback.raster {
             tolerance.check(format, u64::from(width) * u64::from(height), |message| self.span.error(message))?;
@@ -96,7 +97,7 @@ impl Checker<'_, '_> {
             Source::Buffer(_) => None,
         };
         let name = format!("{name}{}", self.suffix);
-        self.add(subject, |_| Test::Golden { name, tolerance, blank });
+        self.add(subject, |_| Test::Golden { name, tolerance, blank, is_opaque });
         Ok(())
     }
 

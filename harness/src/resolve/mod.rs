@@ -19,6 +19,8 @@ mod outputs;
 mod pointers;
 mod programs;
 mod rays;
+mod recorded;
+mod regions;
 mod serving;
 mod textures;
 mod timeline;
@@ -33,6 +35,7 @@ pub use model::*;
 pub use pointers::uses_addresses;
 pub use programs::specialized;
 pub use rays::BOX_BYTES;
+pub use regions::aspect_flags;
 pub use serving::Serving;
 pub use textures::{adapt, default_image, describe as describe_image, describe_shape, filters, holds, wide_format};
 pub use timeline::{image_bytes, level_bytes};
@@ -56,6 +59,16 @@ pub fn resolve<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Resul
 
 fn resolve_steps<'a>(scene: &'a Scene, programs: &[Option<Arc<Program>>]) -> Result<Resolved<'a>> {
     rays::check_structures(scene)?;
+    for (shaders, program) in scene.programs.iter().zip(programs) {
+        let layouts = shaders.recorded.as_deref().zip(program.as_deref());
+        if let Some(change) =
+            layouts.and_then(|(recorded, program)| recorded::first_change(recorded, &program.reflection))
+        {
+            let error =
+                shaders.span.error(format!("the shader's layout is no longer the one that was captured: {change}"));
+            return Err(error.help("rebuild the program, and capture the frame again").into());
+        }
+    }
     let mut named = Programs::new(scene, programs);
     // A case of a matrix was held to this as it was compiled, since its siblings need a compiler.
     if scene.rules.strictness == Strictness::Strict && scene.siblings.is_none() {
@@ -93,6 +106,16 @@ impl<'a> Resolver<'a, '_> {
             Step::Blit { from, to, filter } => {
                 let from = self.images.surface(span, from)?;
                 self.images.timeline.blit(span, from, *to, *filter)?
+            }
+            Step::Transfer(transfer) => {
+                regions::check(&self.images.timeline, &self.buffers, span, transfer)?;
+                if let [_, scene::End::Buffer(buffer)] = transfer.ends() {
+                    self.buffers.pointers.note_write(buffer);
+                }
+                Action::Transfer(*transfer)
+            }
+            &Step::Fill { surface, color, depth, stencil } => {
+                return self.images.timeline.fill(span, surface, Fill { color, depth, stencil });
             }
             Step::GenerateMips(image) => Action::GenerateMips(self.images.timeline.checked(*image)?),
         };

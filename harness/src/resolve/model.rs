@@ -65,6 +65,8 @@ pub enum Action<'a> {
         to: Surface,
         filter: Option<vk::Filter>,
     },
+    /// Its region lies within both ends.
+    Transfer(scene::Transfer),
     /// Makes each level after the first from the one before, with a linear filter.
     GenerateMips(ImageId),
     Write {
@@ -154,6 +156,8 @@ pub struct ColorAttachment {
     /// The output that it was found for, such as `color[1]`. `None` if the scene gave the location.
     pub output: Option<String>,
     pub surface: Surface,
+    /// What its texels are taken for, if not the image's format.
+    pub format: Option<Format>,
     /// Where it is resolved after the draw.
     pub resolve: Option<Surface>,
     /// With the program's `render_mode` applied, and off for integers.
@@ -249,6 +253,8 @@ pub enum Feed<'a> {
 pub struct Texture {
     pub image: ImageId,
     pub ty: vk::ImageViewType,
+    /// What its texels are taken for, if not the image's format.
+    pub format: Option<Format>,
     pub aspect: Aspect,
     pub mips: Range<u32>,
     pub layers: Range<u32>,
@@ -271,6 +277,8 @@ impl Texture {
 pub struct Values<'a> {
     pub bytes: Option<&'a [u8]>,
     pub assignments: Vec<Assignment>,
+    /// Device addresses at offsets, over all else.
+    pub addresses: Vec<(u32, Option<Address>)>,
 }
 
 /// A value for a member of a block, or for a part of one.
@@ -420,6 +428,7 @@ pub enum Test {
         name: String,
         tolerance: Tolerance,
         blank: Option<[f64; 4]>,
+        is_opaque: bool,
     },
     /// `initial` is what the buffer started with, before its zeros.
     BufferGolden {

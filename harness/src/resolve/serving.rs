@@ -98,7 +98,7 @@ impl Supply<'_> {
                     BindTarget::Slot { set, binding, ty: None } => format!("{set}:{binding}"),
                     BindTarget::PushConstants => "push_constants".into(),
                     BindTarget::Constant(_, id) => format!("constant:{id}"),
-                    BindTarget::Slot { .. } | BindTarget::Unit(..) => return None,
+                    BindTarget::Slot { .. } | BindTarget::Unit(..) | BindTarget::PushAddress(_) => return None,
                 },
             )),
             Self::Attribute(input) => match &input.value {
@@ -136,7 +136,7 @@ pub(super) fn serves(bind: &Bind, names: &Names) -> bool {
         BindTarget::Slot { set, binding, ty: None } => {
             reflection.resources.iter().any(|resource| (resource.set, resource.binding) == (set, binding))
         }
-        BindTarget::PushConstants => !reflection.push_constants.is_empty(),
+        BindTarget::PushConstants | BindTarget::PushAddress(_) => !reflection.push_constants.is_empty(),
         BindTarget::Constant(_, id) => reflection.specialization_constants.iter().any(|known| known.id == id),
         BindTarget::Slot { .. } | BindTarget::Unit(..) => true,
     }
@@ -148,7 +148,7 @@ fn unserved(Bind { target, span, .. }: &Bind, names: &Names) -> Diagnostic {
         BindTarget::Slot { set, binding, .. } => {
             span.error(format!("the program has nothing at set {set}, binding {binding}"))
         }
-        BindTarget::PushConstants => span.error("the program has no push constants"),
+        BindTarget::PushConstants | BindTarget::PushAddress(_) => span.error("the program has no push constants"),
         BindTarget::Constant(_, id) => {
             span.error(format!("the program has no specialization constant with the id {id}"))
         }

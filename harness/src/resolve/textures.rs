@@ -154,6 +154,7 @@ pub(super) fn view(
     let strictness = timeline.scene.rules.strictness;
     let wants_samples = declared.is_some_and(|declared| declared.multisampled);
     let found = found.multisampled.filter(|_| wants_samples).map_or(found, Found::from);
+    timeline.check_view_format(found.image, given.format)?;
     let image = timeline.image(found.image);
     let (mips, layers) = match found.part {
         Some(part) if image.shape == Shape::D3 && part != timeline.level(part.image, part.mip) => {
@@ -202,7 +203,16 @@ pub(super) fn view(
     if ty == Ty::COMBINED_IMAGE_SAMPLER && has_integers && filters(&sampler) && strictness != Strictness::Trusting {
         return Err("holds integers, which cannot be filtered".into());
     }
-    Ok(Texture { image: found.image, ty: view_type, aspect, mips, layers, swizzle: given.swizzle, sampler })
+    Ok(Texture {
+        image: found.image,
+        ty: view_type,
+        format: given.format,
+        aspect,
+        mips,
+        layers,
+        swizzle: given.swizzle,
+        sampler,
+    })
 }
 
 /// Makes the parts of a sampler that must agree with the shader's type do so.

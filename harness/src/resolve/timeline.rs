@@ -4,7 +4,8 @@ use ash::vk;
 
 use super::{Action, Feed, Fill, Inputs, Op, Resolved, Result, Source};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Aspect, Image, ImageId, MAX_RESOURCE_BYTES, Scene, Shape, Strictness, Surface};
+use crate::scene::{Aspect, End, Image, ImageId, MAX_RESOURCE_BYTES, Scene, Shape, Strictness, Surface};
+use crate::texel::Format;
 
 pub(super) struct Timeline<'a> {
     pub scene: &'a Scene,
@@ -92,6 +93,18 @@ impl<'a> Timeline<'a> {
             return Ok(());
         };
         Err(span.error(format!("`{}` {fault}", image.name)).into())
+    }
+
+    /// Refuses to take the texels of an image for a format of another size or kind.
+    pub fn check_view_format(&self, id: ImageId, format: Option<Format>) -> Result<(), String> {
+        let image = self.image(id);
+        let layout = |format: Format| (format.size(), format.block(), format.aspects());
+        match format {
+            Some(format) if layout(format) != layout(image.format) || format.aspects() != [Aspect::Color] => {
+                Err(format!("takes `{}` for {format}, and it is {}", image.name, image.format))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn size_of(&self, source: Source) -> u64 {
@@ -204,6 +217,10 @@ fn written_by(action: &Action) -> Vec<ImageId> {
         Action::Draw(draw) => {
             draw.attachments.surfaces().map(|surface| surface.image).chain(stored(&draw.inputs)).collect()
         }
+        Action::Transfer(transfer) => match transfer.ends() {
+            [_, End::Image(image)] => vec![image],
+            [_, End::Buffer(_)] => Vec::new(),
+        },
         Action::Dispatch(dispatch) => stored(&dispatch.inputs),
         Action::Write { .. } | Action::Copy { to: Source::Buffer(_), .. } | Action::Read(_) => Vec::new(),
     }

@@ -47,6 +47,8 @@ pub enum BindTarget {
     Unit(UnitKind, u32),
     /// The push constants, from offset 0; takes [`Value::Bytes`].
     PushConstants,
+    /// Eight bytes of the push constants, at this offset; takes one of [`Value::Addresses`].
+    PushAddress(u32),
     /// A specialization constant of one stage, which need not declare it; takes [`Value::Bytes`].
     Constant(Stage, u32),
 }
@@ -145,6 +147,8 @@ pub struct TextureView {
     pub base_layer: u32,
     /// The layers seen; `None` is all the rest.
     pub layers: Option<u32>,
+    /// What its texels are taken for. `None` is the image's own format.
+    pub format: Option<Format>,
     /// Where each of the four channels comes from.
     pub swizzle: [vk::ComponentSwizzle; 4],
     /// Used where the shader has a combined sampler.
@@ -155,6 +159,6 @@ impl TextureView {
     /// The whole image.
     pub fn new(image: ImageRef, sampler: SamplerState) -> Self {
         let swizzle = [vk::ComponentSwizzle::IDENTITY; 4];
-        Self { image, base_mip: 0, mips: None, base_layer: 0, layers: None, swizzle, sampler }
+        Self { image, base_mip: 0, mips: None, base_layer: 0, layers: None, format: None, swizzle, sampler }
     }
 }

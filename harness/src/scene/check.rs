@@ -20,6 +20,8 @@ pub enum Check {
     Alike(Data, Data, BufferMetric),
     /// An image matches the golden of this name.
     Golden(String, Plane, Tolerance),
+    /// The same, of the image as an opaque window shows it: with an alpha of 1.
+    OpaqueGolden(String, Plane, Tolerance),
     /// A buffer matches the golden of this name, member by member. The tolerance is that of its floats.
     BufferGolden(String, BufferId, Tolerance),
     /// Each output whose [`Target`](super::Target) asks for it matches the golden of its name.

@@ -37,6 +37,8 @@ pub struct Framebuffer {
 pub enum Colors {
     /// These, whatever the program's outputs are.
     Located(Vec<Attachment>),
+    /// These, by location, whatever the program's outputs are.
+    Views(Vec<Option<ColorView>>),
     /// One image for each fragment output of the first program that draws to it, found
     /// by name for later programs. Element N of an array output is called `name[N]`, and an
     /// output with no name `locationN`.
@@ -61,6 +63,15 @@ pub struct Attachment {
     pub mip: u32,
     /// Where a multisampled image is resolved.
     pub resolve: Option<ImageId>,
+}
+
+/// A colour attachment that is any part of an image.
+#[derive(Clone, Copy, Debug)]
+pub struct ColorView {
+    /// What is drawn to.
+    pub surface: Surface,
+    /// What its texels are taken for. `None` is the image's own format.
+    pub format: Option<Format>,
 }
 
 /// What to make for a fragment output.
@@ -102,12 +113,16 @@ pub struct Draw {
     pub state: PipelineState,
     /// Where the blending of single outputs differs from `state`.
     pub blends: Vec<Spanned<OutputBlend>>,
+    /// The same by location, with the write mask of each.
+    pub located_blends: Vec<(Blend, vk::ColorComponentFlags)>,
     /// Draw once for each layer of the attachments, which shaders tell by `gl_ViewIndex`.
     pub multiview: bool,
     /// `None` is the whole framebuffer, with depth 0 to 1.
     pub viewport: Option<vk::Viewport>,
     /// `None` is the whole framebuffer.
     pub scissor: Option<Rect>,
+    /// The viewports and scissors after the first, for a shader that picks one. The rest are like the first.
+    pub further_viewports: Vec<(vk::Viewport, Rect)>,
     /// Its uniforms and descriptors.
     pub binds: Vec<Bind>,
     /// Its vertex data.
@@ -136,9 +151,11 @@ impl Draw {
             framebuffer,
             state: PipelineState::default(),
             blends: Vec::new(),
+            located_blends: Vec::new(),
             multiview: false,
             viewport: None,
             scissor: None,
+            further_viewports: Vec::new(),
             binds: Vec::new(),
             vertices: Vertices::default(),
             indices: None,

@@ -14,14 +14,16 @@ mod resource;
 mod rules;
 mod siblings;
 mod state;
+mod transfer;
 mod validate;
 
 use std::ops::{Index, IndexMut, Range};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ash::vk;
 
-use crate::emitter::reflection::Stage;
+use crate::emitter::reflection::{Reflection, Stage};
 use crate::emitter::source::{Span, Spanned};
 use crate::emitter::{Diagnostic, Options, ProgramSource};
 
@@ -29,8 +31,8 @@ pub use bind::{Bind, BindTarget, BufferView, Descriptor, TextureView, UnitKind, 
 pub use calls::{CallProbe, CallRow};
 pub use check::{BufferMetric, Check, Comparison, Margin, PixelProbe, Tolerance, ValueProbe, ValuesAt};
 pub use draw::{
-    Attachment, Clear, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect, Stream,
-    Target, Vertices,
+    Attachment, Clear, ColorView, Colors, Dispatch, Draw, Framebuffer, Indices, Indirect, Input, OutputBlend, Rect,
+    Stream, Target, Vertices,
 };
 pub use motion::Motion;
 pub use opengl::{FixedFunction, UniformCheck, UniformFact};
@@ -39,6 +41,9 @@ pub use resource::{Address, Buffer, Data, Image, ImageRef, Plane, SamplerState, 
 pub use rules::{Naming, OnUnsupported, RowOrder, RowOrigin, Rules, Strictness, Style, Unproved, UnsetInputs};
 pub(crate) use siblings::Siblings;
 pub use state::{Blend, DepthBias, PipelineState, StencilFace};
+
+pub(crate) use transfer::End;
+pub use transfer::Transfer;
 
 pub use crate::texel::Aspect;
 
@@ -229,6 +234,8 @@ pub struct Shaders {
     pub fixed_function: Option<FixedFunction>,
     /// What its reflection must say of its uniforms.
     pub uniform_checks: Vec<Spanned<UniformCheck>>,
+    /// The layout that what it is fed was recorded for. Its own may not differ.
+    pub recorded: Option<Arc<Reflection>>,
 }
 
 impl Shaders {
@@ -242,6 +249,7 @@ impl Shaders {
             rays: None,
             fixed_function: None,
             uniform_checks: Vec::new(),
+            recorded: None,
         }
     }
 }
@@ -319,6 +327,19 @@ pub enum Step {
         to: Surface,
         /// Scales and converts with this filter. With none, the two have one size and format.
         filter: Option<vk::Filter>,
+    },
+    /// Copies a region.
+    Transfer(Transfer),
+    /// Clears those of a surface's aspects that have a value here.
+    Fill {
+        /// What is cleared.
+        surface: Surface,
+        /// The value for its colour.
+        color: Option<[f64; 4]>,
+        /// The value for its depth.
+        depth: Option<f32>,
+        /// The value for its stencil.
+        stencil: Option<u32>,
     },
     /// Makes each level of an image after the first from the one before.
     GenerateMips(ImageId),

@@ -33,6 +33,20 @@ pub struct PipelineState {
     pub logic_op: Option<vk::LogicOp>,
     pub color_write_mask: vk::ColorComponentFlags,
     pub alpha_to_coverage: bool,
+    pub alpha_to_one: bool,
+    pub min_sample_shading: Option<f32>,
+    pub sample_mask: u32,
+    /// `None` clips unless depth is clamped.
+    pub depth_clip: Option<bool>,
+    pub line_mode: vk::LineRasterizationModeKHR,
+    /// The factor and the pattern.
+    pub line_stipple: Option<(u32, u16)>,
+    /// Take flat varyings from the last vertex, even in a Vulkan program.
+    pub last_provoking_vertex: bool,
+    /// Clip z to -w..w, even in a Vulkan program.
+    pub depth_from_minus_one: bool,
+    /// Put the origin of the tessellation domain at the lower left, even in a Vulkan program.
+    pub lower_left_domain: bool,
 }
 
 impl Default for PipelineState {
@@ -61,6 +75,15 @@ impl Default for PipelineState {
             logic_op: None,
             color_write_mask: vk::ColorComponentFlags::RGBA,
             alpha_to_coverage: false,
+            alpha_to_one: false,
+            min_sample_shading: None,
+            sample_mask: !0,
+            depth_clip: None,
+            line_mode: vk::LineRasterizationModeKHR::DEFAULT,
+            line_stipple: None,
+            last_provoking_vertex: false,
+            depth_from_minus_one: false,
+            lower_left_domain: false,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Checks a scene's handles once, so that later code may index with them.
 
 use super::{
-    Bind, BufferId, Check, Colors, Data, Descriptor, Draw, Framebuffer, FramebufferId, ImageId, ImageRef, MAX_FRAMES,
-    Primitives, ProgramId, Scene, Step, Value,
+    Bind, BufferId, Check, Colors, Data, Descriptor, Draw, End, Framebuffer, FramebufferId, ImageId, ImageRef,
+    MAX_FRAMES, Primitives, ProgramId, Scene, Step, Value,
 };
 use crate::emitter::Diagnostic;
 use crate::emitter::source::Span;
@@ -96,6 +96,7 @@ impl Handles<'_> {
                 let images = colors.iter().flat_map(|color| [Some(color.image), color.resolve]);
                 images.flatten().try_for_each(|id| self.image(id))?;
             }
+            Colors::Views(views) => views.iter().flatten().try_for_each(|view| self.image(view.surface.image))?,
             Colors::PerOutput { named, others, .. } => {
                 for target in named.iter().map(|(_, target)| target).chain([others]) {
                     target.over.iter().try_for_each(|image| self.image_ref(image))?;
@@ -118,6 +119,11 @@ impl Handles<'_> {
             Step::Write { buffer, .. } => self.buffer(*buffer),
             Step::Copy { from, to } => self.data(from).and(self.data(to)),
             Step::Blit { from, to, .. } => self.image_ref(&from.image).and(self.image(to.image)),
+            Step::Transfer(transfer) => transfer.ends().into_iter().try_for_each(|end| match end {
+                End::Buffer(buffer) => self.buffer(buffer),
+                End::Image(image) => self.image(image),
+            }),
+            Step::Fill { surface, .. } => self.image(surface.image),
             Step::GenerateMips(image) => self.image(*image),
             Step::Check(check) => self.check(check),
         }
@@ -158,7 +164,7 @@ impl Handles<'_> {
             Check::Calls(probe) => self.image_ref(&probe.plane.image),
             Check::Values(probe) => self.data(&probe.data),
             Check::Alike(a, b, _) => self.data(a).and(self.data(b)),
-            Check::Golden(_, plane, _) => self.image_ref(&plane.image),
+            Check::Golden(_, plane, _) | Check::OpaqueGolden(_, plane, _) => self.image_ref(&plane.image),
             Check::BufferGolden(_, buffer, _) => self.buffer(*buffer),
             Check::Outputs(framebuffer) => self.framebuffer(*framebuffer),
             Check::InFrame(_, check) => self.check(check),

@@ -29,6 +29,7 @@ macro_rules! records {
     )*};
 }
 
+mod access;
 mod blob;
 mod named;
 mod pipeline;
@@ -36,6 +37,7 @@ mod resource;
 mod step;
 mod texels;
 
+pub use access::{Access, List, Subresource, Subresources};
 pub use blob::Blob;
 pub use named::Vk;
 pub use pipeline::*;

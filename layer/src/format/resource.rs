@@ -120,8 +120,24 @@ pub fn span<T: Copy>([start, end]: [T; 2]) -> Range<T> {
 }
 
 impl Image {
+    pub fn is_volume(&self) -> bool {
+        self.ty.0 == vk::ImageType::TYPE_3D
+    }
+
     /// Width, height and depth of a level.
     pub fn level_extent(&self, level: u32) -> [u32; 3] {
         self.extent.map(|size| size.checked_shr(level).unwrap_or(0).max(1))
+    }
+}
+
+impl View {
+    /// Whether it is more than some slices of a 3D image.
+    pub fn has_all_slices(&self, image: &Image) -> bool {
+        !image.is_volume() || self.ty.0 == vk::ImageViewType::TYPE_3D
+    }
+
+    /// Its first level.
+    pub fn part(&self) -> Part {
+        Part { image: self.image, aspects: self.aspects, layers: self.layers, level: self.levels[0], offset: [0; 3] }
     }
 }

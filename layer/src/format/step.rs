@@ -207,3 +207,25 @@ impl Step {
         }
     }
 }
+
+impl Binding {
+    /// Whether it is of a type that a shader can write.
+    pub fn is_storage(&self) -> bool {
+        use vk::DescriptorType as Type;
+        matches!(
+            self.ty.0,
+            Type::STORAGE_BUFFER | Type::STORAGE_BUFFER_DYNAMIC | Type::STORAGE_TEXEL_BUFFER | Type::STORAGE_IMAGE
+        )
+    }
+}
+
+impl Indices {
+    /// The bytes of one index.
+    pub fn size(&self) -> u64 {
+        match self.ty.0 {
+            vk::IndexType::UINT32 => 4,
+            vk::IndexType::UINT16 => 2,
+            _ => 1,
+        }
+    }
+}

@@ -188,7 +188,7 @@ impl Builder<'_> {
                     let own = named.iter().find(|(key, _)| name.as_ref().is_none_or(|name| name.value == key.value));
                     own.map_or(others, |(_, target)| target).format
                 }
-                Colors::Located(_) => None,
+                Colors::Located(_) | Colors::Views(_) => None,
             },
             ImageRef::Surface(surface) => self.format_of(&Plane { image: ImageRef::Declared(surface.image), ..*plane }),
             ImageRef::Previous(source) | ImageRef::Mipmapped(source) => {

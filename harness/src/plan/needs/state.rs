@@ -34,6 +34,9 @@ impl Needs<'_> {
             (conventions.last_provoking_vertex, Feature::ProvokingVertexLast),
             (*viewports > 1, Feature::MultiViewport),
             (state.depth_clamp, Feature::DepthClamp),
+            (state.depth_clip.is_some(), Feature::DepthClipEnable),
+            (state.alpha_to_one, Feature::AlphaToOne),
+            (state.min_sample_shading.is_some(), Feature::SampleRateShading),
             (state.depth_bounds.is_some(), Feature::DepthBounds),
             (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), Feature::DepthBiasClamp),
             (state.polygon_mode != vk::PolygonMode::FILL, Feature::FillModeNonSolid),
@@ -44,6 +47,13 @@ impl Needs<'_> {
             (state.primitive_restart && is_patches, Feature::PrimitiveTopologyPatchListRestart),
         ];
         self.require_features(span, &features)?;
+        let [plain, stippled] = match state.line_mode {
+            vk::LineRasterizationModeKHR::BRESENHAM => [Feature::BresenhamLines, Feature::StippledBresenhamLines],
+            vk::LineRasterizationModeKHR::RECTANGULAR_SMOOTH => [Feature::SmoothLines, Feature::StippledSmoothLines],
+            _ => [Feature::RectangularLines, Feature::StippledRectangularLines],
+        };
+        let has_mode = state.line_mode != vk::LineRasterizationModeKHR::DEFAULT;
+        self.require_features(span, &[(has_mode, plain), (state.line_stipple.is_some(), stippled)])?;
         let tests_both_faces = state.stencil_test && state.cull_mode == vk::CullModeFlags::NONE;
         let of_subset = [
             (state.topology == Topology::TRIANGLE_FAN, Feature::TriangleFans),
