@@ -222,6 +222,10 @@ impl<'r> Opened<'r> {
                 epilogue: Some(shadertoy::epilogue(&self.name.stem, self.outline())),
             };
         }
+        // A host that supplies `main` has nothing to add to a file that has its own.
+        if epilogue.as_ref().is_some_and(|text| Outline::of(text).defines(MAIN)) && self.outline().defines(MAIN) {
+            return Surroundings { define, ..Surroundings::default() };
+        }
         Surroundings { define, prelude: prelude.clone(), epilogue: epilogue.clone() }
     }
 

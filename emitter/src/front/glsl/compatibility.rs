@@ -110,9 +110,24 @@ const EVERY_STAGE: Table = &[
     ),
 ];
 
-const LIGHTING: &str = "LightSource LightModel FrontMaterial BackMaterial FrontLightProduct BackLightProduct
-    FrontLightModelProduct BackLightModelProduct LightSourceParameters LightModelParameters MaterialParameters
-    LightProducts LightModelProducts";
+/// Fixed-function lighting. OpenGL derives much of it, so none has an initialiser that could go stale.
+const LIGHTING: Table = &[
+    (
+        "struct $ { vec4 ambient; vec4 diffuse; vec4 specular; vec4 position; vec4 halfVector; vec3 spotDirection;
+         float spotExponent; float spotCutoff; float spotCosCutoff;
+         float constantAttenuation; float linearAttenuation; float quadraticAttenuation; };",
+        "LightSourceParameters",
+    ),
+    ("uniform gl_LightSourceParameters $[8];", "LightSource"),
+    ("struct $ { vec4 emission; vec4 ambient; vec4 diffuse; vec4 specular; float shininess; };", "MaterialParameters"),
+    ("uniform gl_MaterialParameters $;", "FrontMaterial BackMaterial"),
+    ("struct $ { vec4 ambient; };", "LightModelParameters"),
+    ("uniform gl_LightModelParameters $;", "LightModel"),
+    ("struct $ { vec4 sceneColor; };", "LightModelProducts"),
+    ("uniform gl_LightModelProducts $;", "FrontLightModelProduct BackLightModelProduct"),
+    ("struct $ { vec4 ambient; vec4 diffuse; vec4 specular; };", "LightProducts"),
+    ("uniform gl_LightProducts $[8];", "FrontLightProduct BackLightProduct"),
+];
 
 /// What reads the target's pixel, besides an `inout` output.
 const FETCHES: [&str; 4] = ["LastFragData", "LastFragColorARM", "LastFragDepthARM", "LastFragStencilARM"];
@@ -151,11 +166,12 @@ pub(super) fn prelude<'a>(
             }
         }
     }
-    if let Some((name, at)) = LIGHTING.split_whitespace().find_map(|name| mentions.get_key_value(name)) {
-        return Err(at
-            .error(format!("`gl_{name}` belongs to fixed-function lighting, which Vulkan does not have"))
-            .of_kind(ErrorKind::Unsupported)
-            .help("declare your own uniforms for lights and materials"));
+    // A uniform needs the struct that is its type.
+    for (declaration, name) in entries(EVERY_STAGE).chain(entries(LIGHTING)) {
+        let ty = declaration.strip_prefix("uniform gl_").and_then(|rest| rest.split(' ').next());
+        if let Some((ty, &at)) = ty.zip(mentions.get(name)) {
+            mentions.entry(ty).or_insert(at);
+        }
     }
     if let Some((name, at)) = FETCHES.into_iter().find_map(|name| mentions.get_key_value(name)) {
         return Err(framebuffer_fetch(*at, &format!("`gl_{name}`")));
@@ -174,8 +190,8 @@ pub(super) fn prelude<'a>(
         Stage::Fragment => FRAGMENT,
         _ => &[],
     };
-    for (declaration, name) in entries(own).chain(entries(EVERY_STAGE)) {
-        declare("", declaration, name, "", name.trim_end_matches("Parameters"))?;
+    for (declaration, name) in [own, EVERY_STAGE, LIGHTING].into_iter().flat_map(entries) {
+        declare("", declaration, name, "", "")?;
     }
     for (declaration, name) in entries(VARYINGS) {
         if stage == Stage::Fragment {

@@ -234,7 +234,6 @@ fn opengl_state_is_compiled_in() {
 fn what_vulkan_cannot_express_is_named() {
     for (text, message) in [
         ("#version 400\nsubroutine float pick();", "test.frag:2: error: Vulkan has no subroutines"),
-        ("\nvoid main() { gl_FragColor = gl_LightSource[0].diffuse; }", "test.frag:2: error: `gl_LightSource` belongs"),
         ("#version 420\nvoid f(atomic_uint c) {} void main() {}", "test.frag:2: error: an atomic counter cannot be"),
     ] {
         assert_contains(&refusal(&[(Fragment, text)]), message);
@@ -297,4 +296,13 @@ fn the_index_of_a_converted_out_argument_is_worked_out_before_the_call() {
         void main() { int i = 1; ivec4 same; f(i, same[i]); f(i, gl_FragColor[i]); }",
     );
     assert_contains(&text, "f(i, same[i]); (_index = int(i), f(i, _FragColor[_index]));");
+}
+
+#[test]
+fn lights_and_materials_are_uniforms() {
+    let text = "void main() { gl_FragColor = gl_LightSource[1].diffuse * gl_FrontMaterial.diffuse + gl_FrontLightProduct[0].ambient; }";
+    let program = compile(&[(Fragment, text)]);
+    let members = &program.reflection.resources[0].kind.block().unwrap().members;
+    let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+    assert_eq!(names, ["gl_LightSource", "gl_FrontMaterial", "gl_FrontLightProduct"]);
 }

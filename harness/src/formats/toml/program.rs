@@ -27,7 +27,7 @@ use crate::scene::{ProgramId, Shaders};
 pub(super) struct ProgramKeys {
     /// The source or SPIR-V files of one program, one `.shader` file, or `.sem` files.
     shader: Option<At<OneOrMore<String>>>,
-    /// In place of `shader`: the name of a program that shaderproof.toml lists.
+    /// The name of a program that shaderproof.toml lists. `shader` then adds any stages that it lacks.
     program: Option<At<String>>,
     /// A variant of the `.shader` file.
     variant: Option<At<String>>,
@@ -146,7 +146,11 @@ impl Builder<'_> {
         let (at, files) = match (&namer.shader, &namer.program) {
             (Some(shader), None) => (self.span(shader), self.named_files(shader)?),
             (None, Some(name)) => (self.span(name), self.listed_files(name, options)?),
-            (Some(_), Some(name)) => return Err(self.span(name).error("write `shader` or `program`, and not both")),
+            (Some(shader), Some(name)) => {
+                let mut files = self.listed_files(name, options)?;
+                files.files.extend(self.named_files(shader)?.files);
+                (self.span(name), files)
+            }
             (None, None) => {
                 return Err(span
                     .error("there is no `shader` here")
