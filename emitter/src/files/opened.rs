@@ -200,13 +200,13 @@ impl<'r> Opened<'r> {
             Contents::Words(words) => return Code::Binary { words: Arc::clone(words), path: self.path.clone() },
             Contents::Text(file) => file,
         };
-        let around = self.surroundings(stage);
+        let around = self.surroundings(&file.whole(), stage);
         let has_sections = self.name.stage.is_none() && !self.outline().sections.is_empty();
         let is_bare = around.define.is_none() && around.prelude.is_none() && around.epilogue.is_none();
         self.wrapped(if is_bare && !has_sections { file.whole() } else { stage_text(file, stage, &around) })
     }
 
-    fn surroundings(&self, stage: Stage) -> Surroundings {
+    fn surroundings(&self, text: &Span, stage: Stage) -> Surroundings {
         let Reading { stage_defines, prelude, epilogue, .. } = self.reading;
         let found = || self.outline().stage_macros(stage_defines).remove(&stage);
         let define = match self.form {
@@ -218,7 +218,7 @@ impl<'r> Opened<'r> {
         if stage == Stage::Fragment && self.is_shadertoy() {
             return Surroundings {
                 define,
-                prelude: prelude.clone().or_else(|| Some(shadertoy::prelude(&self.path, self.outline()))),
+                prelude: prelude.clone().or_else(|| Some(shadertoy::prelude(text, self.outline()))),
                 epilogue: Some(shadertoy::epilogue(&self.name.stem, self.outline())),
             };
         }

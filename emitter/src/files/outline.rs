@@ -70,6 +70,7 @@ impl Outline {
         let mut code = Vec::new();
         let mut defined = Vec::new();
         let mut conditionals = 0usize;
+        let mut has_guarded_section = false;
         let mut at = 0;
         while at < tokens.len() {
             let line = &tokens[at..line_end(&tokens, at)];
@@ -92,6 +93,7 @@ impl Outline {
                 ("pragma", [Token { text: "stage", .. }, name])
                 | ("pragma", [Token { text: "shader_stage", .. }, _, name, _])
                 | ("shader" | "type", [name]) => {
+                    has_guarded_section |= conditionals > 0;
                     outline.sections.extend(name.text.parse().map(|stage| Section { stage, line: bytes }));
                 }
                 _ => {}
@@ -100,10 +102,17 @@ impl Outline {
         for name in defined {
             outline.tested.remove(name);
         }
+        // The conditionals then part the stages, and a cut would break them.
+        if has_guarded_section {
+            outline.sections.clear();
+        }
         outline.read_declarations(&code);
         let words: HashSet<&str> = tokens.iter().map(|token| token.text).collect();
         let shown = TELLTALES.iter().filter(|(_, telltales)| telltales.iter().any(|word| words.contains(word)));
         outline.telltales = shown.map(|(stage, _)| *stage).collect();
+        if outline.telltales.is_empty() && outline.includes.is_empty() && has_one_color_output(&code) {
+            outline.telltales.push(Stage::Fragment);
+        }
         outline
     }
 
@@ -194,6 +203,11 @@ fn function_header<'a>(header: &[Token<'a>]) -> Option<(&'a str, usize)> {
         }
     }
     None
+}
+
+fn has_one_color_output(code: &[Token]) -> bool {
+    let outputs = code.windows(4).filter(|tokens| tokens[0].text == "out" && matches!(tokens[3].text, ";" | "["));
+    outputs.map(|tokens| tokens[1].text).eq(["vec4"])
 }
 
 fn is_hlsl(line: &[Token]) -> bool {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::outline::Outline;
 use crate::source::{SourceFile, Span};
+use crate::syntax::{Store, lex};
 
 /// The file beside a tab's that holds the Common tab.
 pub(super) const COMMON: &str = "Common.glsl";
@@ -37,13 +38,17 @@ pub(super) fn is_tab(outline: &Outline) -> bool {
     !outline.defines("main") && (outline.defines("mainImage") || outline.defines("mainSound"))
 }
 
-/// The declarations that the tab at `path` does not make itself.
-pub(super) fn prelude(path: &Path, outline: &Outline) -> Span {
+/// The declarations that a tab does not make itself.
+pub(super) fn prelude(tab: &Span, outline: &Outline) -> Span {
+    let path = tab.file().path();
+    let store = Store::default();
+    let words: Vec<&str> = lex(&store, tab).unwrap_or_default().iter().map(|token| token.text).collect();
     let mut text = String::from("#version 300 es\nprecision highp float;\nprecision highp int;\n");
     text += "#ifndef HW_PERFORMANCE\n#define HW_PERFORMANCE 1\n#endif\n";
     for (ty, name, size) in UNIFORMS.into_iter().filter(|(_, name, _)| !outline.declares_uniform(name)) {
         if ty.starts_with("SHADERTOY_") {
-            text += &format!("#ifndef {ty}\n#define {ty} sampler2D\n#endif\n");
+            let sampler = if is_read_by_direction(name, &words) { "samplerCube" } else { "sampler2D" };
+            text += &format!("#ifndef {ty}\n#define {ty} {sampler}\n#endif\n");
         }
         text += &format!("uniform highp {ty} {name}{size};\n");
     }
@@ -52,6 +57,38 @@ pub(super) fn prelude(path: &Path, outline: &Outline) -> Span {
         text += &format!("#include \"{COMMON}\"\n");
     }
     made_up(&text)
+}
+
+/// Whether a channel is sampled at a plain `vec3`. The site keeps a channel's type apart from the code.
+fn is_read_by_direction(channel: &str, words: &[&str]) -> bool {
+    (0..words.len()).any(|at| match words[at..] {
+        ["texture" | "textureLod" | "textureGrad", "(", sampler, ",", ref rest @ ..] if sampler == channel => match rest {
+            [variable, "," | ")", ..] | ["-", variable, "," | ")", ..] => type_of(variable, &words[..at]) == Some("vec3"),
+            ["vec3" | "reflect" | "refract", call @ ..] => is_whole_argument(call),
+            _ => false,
+        },
+        _ => false,
+    })
+}
+
+/// The type in the last declaration of a vector, which may be one of a list.
+fn type_of<'a>(variable: &str, before: &[&'a str]) -> Option<&'a str> {
+    let declares = |at: &usize| match before[*at - 1..] {
+        ["vec2" | "vec3", name, ..] | [",", name, "=", ..] => name == variable,
+        _ => false,
+    };
+    let at = (1..before.len()).rfind(declares)?;
+    before[..=at].windows(2).rfind(|pair| matches!(pair, ["vec2" | "vec3", next] if *next != "(")).map(|pair| pair[0])
+}
+
+/// Whether an argument ends with the parentheses that `call` starts with.
+fn is_whole_argument(call: &[&str]) -> bool {
+    let mut depth = 0;
+    let close = call.iter().position(|word| {
+        depth += i32::from(*word == "(") - i32::from(*word == ")");
+        depth == 0
+    });
+    close.is_some_and(|close| matches!(call.get(close + 1), Some(&("," | ")"))))
 }
 
 /// The `main` that calls the tab with this stem.

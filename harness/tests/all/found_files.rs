@@ -43,7 +43,8 @@ fn stages_are_known_by_their_usual_names() {
     let files = [("a.vsh", VERTEX), ("a.fsh", FRAGMENT), ("b_vs.glsl", VERTEX), ("b_fs.glsl", FRAGMENT)];
     let sandbox = with_files(&files);
     sandbox.write("c.comp.glsl", "#version 430\nlayout(local_size_x = 1) in; void main() {}");
-    assert_eq!(programs(&sandbox, "."), ["a: vertex fragment", "b: vertex fragment", "c: compute"]);
+    sandbox.write("d.glsl", FRAGMENT);
+    assert_eq!(programs(&sandbox, "."), ["a: vertex fragment", "b: vertex fragment", "c: compute", "d: fragment"]);
 }
 
 #[test]
@@ -65,6 +66,9 @@ fn one_file_may_hold_several_stages() {
     let sandbox = with_files(&[("a.glsl", by_macro), ("b.glsl", by_pragma)]);
     assert_eq!(programs(&sandbox, "."), ["a: vertex fragment", "b: vertex fragment"]);
     assert_eq!(programs(&sandbox, "b.glsl --stage fragment"), ["b: fragment"]);
+
+    sandbox.write("both.glsl", format!("#pragma stage vertex\n{}", by_macro.replace("#elif", "#pragma stage fragment\n#elif")));
+    assert_eq!(programs(&sandbox, "both.glsl"), ["both: vertex fragment"]);
 
     sandbox.write("c.glsl", by_macro.replace("VERTEX", "FIRST").replace("FRAGMENT", "SECOND"));
     let flags = "--stage-define vertex=FIRST --stage-define fragment=SECOND";
@@ -96,6 +100,10 @@ fn a_shadertoy_tab_draws_as_it_is() {
     let sandbox =
         with_files(&[("Image.glsl", tab), ("Common.glsl", "float blue() { return 0.5; }"), ("a.toml", scene)]);
     sandbox.expect(0, "run a.toml");
+
+    let sky = "void mainImage(out vec4 c, vec2 at) { vec3 n = iResolution, d = -n; c = texture(iChannel1, d) + texture(iChannel0, at); }";
+    sandbox.write("sky.glsl", sky);
+    assert_has(&sandbox.expect(0, "compile sky.glsl --emit glsl"), "samplerCube iChannel1");
 }
 
 #[test]
