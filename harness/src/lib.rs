@@ -20,6 +20,8 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod draft;
 mod executor;
 mod files;
 pub mod formats;

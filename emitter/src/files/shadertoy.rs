@@ -62,11 +62,15 @@ pub(super) fn prelude(tab: &Span, outline: &Outline) -> Span {
 /// Whether a channel is sampled at a plain `vec3`. The site keeps a channel's type apart from the code.
 fn is_read_by_direction(channel: &str, words: &[&str]) -> bool {
     (0..words.len()).any(|at| match words[at..] {
-        ["texture" | "textureLod" | "textureGrad", "(", sampler, ",", ref rest @ ..] if sampler == channel => match rest {
-            [variable, "," | ")", ..] | ["-", variable, "," | ")", ..] => type_of(variable, &words[..at]) == Some("vec3"),
-            ["vec3" | "reflect" | "refract", call @ ..] => is_whole_argument(call),
-            _ => false,
-        },
+        ["texture" | "textureLod" | "textureGrad", "(", sampler, ",", ref rest @ ..] if sampler == channel => {
+            match rest {
+                [variable, "," | ")", ..] | ["-", variable, "," | ")", ..] => {
+                    type_of(variable, &words[..at]) == Some("vec3")
+                }
+                ["vec3" | "reflect" | "refract", call @ ..] => is_whole_argument(call),
+                _ => false,
+            }
+        }
         _ => false,
     })
 }

@@ -199,6 +199,7 @@ impl ExecutionFlags {
                 flags: self.shaders.flags(),
                 out: out.into(),
                 audit: None,
+                drafts: false,
                 lines: None,
                 keeps_pictures: self.keeps_pictures,
                 memory: self.memory.get(),

@@ -10,6 +10,8 @@ pub(crate) mod audit;
 pub(crate) mod bless;
 pub(crate) mod cases;
 mod discover;
+#[cfg(feature = "cli")]
+pub(crate) mod drafts;
 pub(crate) mod expectations;
 pub(crate) mod fingerprint;
 #[cfg(feature = "cli")]

@@ -67,7 +67,10 @@ fn one_file_may_hold_several_stages() {
     assert_eq!(programs(&sandbox, "."), ["a: vertex fragment", "b: vertex fragment"]);
     assert_eq!(programs(&sandbox, "b.glsl --stage fragment"), ["b: fragment"]);
 
-    sandbox.write("both.glsl", format!("#pragma stage vertex\n{}", by_macro.replace("#elif", "#pragma stage fragment\n#elif")));
+    sandbox.write(
+        "both.glsl",
+        format!("#pragma stage vertex\n{}", by_macro.replace("#elif", "#pragma stage fragment\n#elif")),
+    );
     assert_eq!(programs(&sandbox, "both.glsl"), ["both: vertex fragment"]);
 
     sandbox.write("c.glsl", by_macro.replace("VERTEX", "FIRST").replace("FRAGMENT", "SECOND"));

@@ -37,6 +37,7 @@ mod saved_variants;
 mod scene_keys;
 mod scratch;
 mod scripts;
+mod searching;
 mod starting;
 #[cfg(target_os = "linux")]
 mod storage;

@@ -1,136 +1,81 @@
 //! `shaderproof init`: starts a project, or writes scenes for shaders. Never replaces a user's file.
 
+mod cover;
+mod keys;
 mod partner;
-mod starter;
-mod values;
+mod scenes;
+mod starters;
 
 use std::path::{Path, PathBuf};
 
 use glam::{DVec2, DVec3};
 
-use super::shader_flags::ShaderFlags;
+use self::scenes::Tally;
+use self::starters::{Maker, Starters};
+use super::session::ExecutionFlags;
 use super::{Exit, Stop, complain, print};
-use crate::emitter::reflection::Stage;
-use crate::emitter::source::SourceFile;
-use crate::emitter::{Code, Compiler, Diagnostic, ProgramSource, StageSource};
 use crate::files;
 use crate::formats::toml::schema;
 use crate::picture::Picture;
-use crate::project::programs::{FoundProgram, Search};
-use crate::project::{Flags, GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER, SETTINGS_FILE};
+use crate::project::{GOLDENS_FOLDER, OUT_FOLDER, Project, SCENES_FOLDER, SETTINGS_FILE};
 use crate::texel::Format;
 
 const SCHEMA_FILE: &str = "scene.schema.json";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Shaders to write scenes for. Without any, make an example scene and a CI workflow
+    /// Shaders, or folders of them, to write scenes for. Without any, make an example scene and a CI workflow
     #[arg(value_name = "SHADER")]
     shaders: Vec<PathBuf>,
     /// Only print the JSON Schema of scenes
     #[arg(long, conflicts_with = "shaders")]
     schema: bool,
     #[command(flatten)]
-    flags: ShaderFlags,
+    execution: ExecutionFlags,
 }
 
 pub fn run(args: Args) -> Result<Exit, Stop> {
     if args.schema {
         return print(schema()).map(|()| Exit::Passed);
     }
-    let here = Path::new("");
-    let project = Project::find(here).filter(|_| !args.shaders.is_empty());
-    let root = project.as_ref().map_or_else(|| files::absolute(here), |project| project.root.clone());
-    let folder = root.join(SCENES_FOLDER);
-
-    let flags = args.flags.flags();
-    let compiler = Compiler::new();
-    let mut scenes = Vec::new();
-    for mut found in with_partners(&args.shaders, &flags)? {
-        // The scene will be compiled under the settings of the project that it is in.
-        found.listing = found.listing.filter(|_| found.project == project);
-        found.project.clone_from(&project);
-        found.readable.extend(crate::readable::opened_by(here));
-        let options = found.options(&flags)?;
-        for mut source in found.files.read(&options)?.every_variant(&options)? {
-            let mut program = compiler.compile(&source, &options)?;
-            let mut found = found.clone();
-            if let (Some(text), ProgramSource::Stages { name, stages }) =
-                (partner::vertex_stage(&source, &program.reflection), &mut source)
-            {
-                let path = folder.join(files::safe_name(&format!("{name}.vert")));
-                stages.insert(
-                    0,
-                    StageSource::new(Stage::Vertex, Code::Glsl(vec![SourceFile::new(&path, &text).whole()])),
-                );
-                program = compiler.compile(&source, &options)?;
-                found.files.files.insert(0, path.clone());
-                add_new(&mut scenes, path, text)?;
-            }
-            let (name, text) = starter::scene(&folder, &found, &source, &program, &flags, &options)?;
-            let path = folder.join(files::safe_name(&format!("{name}.toml")));
-            add_new(&mut scenes, path, text)?;
-        }
+    let here = files::absolute(Path::new(""));
+    if args.shaders.is_empty() {
+        start_project(&here)?;
+        create(&here.join(".github/workflows/shaderproof.yml"), include_str!("template/workflow.yml"))?;
+        example(&here)?;
+        print("Next: `shaderproof run`, or `shaderproof init SHADER...` for a scene with your own shaders.\n")?;
+        return Ok(Exit::Passed);
     }
 
+    let project = Project::find(&here).unwrap_or(Project { root: here });
+    let flags = args.execution.shaders.flags();
+    let programs = starters::programs(&args.shaders, &flags)?;
+    let maker = Maker { project: &project, flags: &flags, compiler: args.execution.config().compiler() };
+    let Starters { new, kept, errors } = maker.starters(&args.shaders, programs)?;
+    errors.iter().for_each(complain);
+    kept.iter().try_for_each(|path| print(format!("   kept {}\n", files::shortened(path).display())))?;
+    let mut tally = Tally::default();
+    if !new.is_empty() {
+        start_project(&project.root)?;
+        tally = scenes::write(new, &project, &args.execution)?;
+    }
+    let failed = tally.failed + errors.len();
+    let written = tally.complete + tally.with_notes;
+    print(format!(
+        "{written} written, {} of them with notes; {} kept, {failed} failed\n",
+        tally.with_notes,
+        kept.len()
+    ))?;
+    if written > 0 {
+        print("Next: see the pictures with `shaderproof run`, and accept them with `shaderproof bless`.\n")?;
+    }
+    Ok(if failed > 0 { Exit::Failed } else { Exit::Passed })
+}
+
+fn start_project(root: &Path) -> Result<(), Stop> {
     create(&root.join(SETTINGS_FILE), include_str!("template/settings.toml"))?;
     create(&root.join(SCHEMA_FILE), &schema())?;
-    create(&root.join(".gitignore"), &format!("/{OUT_FOLDER}/\n"))?;
-    if scenes.is_empty() {
-        create(&root.join(".github/workflows/shaderproof.yml"), include_str!("template/workflow.yml"))?;
-        example(&root)?;
-        print("Next: `shaderproof run`, or `shaderproof init SHADER...` for a scene with your own shaders.\n")?;
-    } else {
-        scenes.iter().try_for_each(|(path, text)| create(path, text))?;
-        print(
-            "Next: edit the values, see the picture with `shaderproof run`, and accept it with `shaderproof bless`.\n",
-        )?;
-    }
-    Ok(Exit::Passed)
-}
-
-/// Notes a file to write, unless its name is taken.
-fn add_new(planned: &mut Vec<(PathBuf, String)>, path: PathBuf, text: String) -> Result<(), Diagnostic> {
-    if path.symlink_metadata().is_ok() || planned.iter().any(|(earlier, _)| *earlier == path) {
-        let kind = if files::has_extension(&path, &["toml"]) { "scene" } else { "shader" };
-        return Err(Diagnostic::in_file(&files::shortened(&path), format!("there is already a {kind} of this name"))
-            .help("rename or delete it to write a new one"));
-    }
-    planned.push((path, text));
-    Ok(())
-}
-
-/// The programs of these files and folders. A lone stage finds its partners by its stem.
-fn with_partners(paths: &[PathBuf], flags: &Flags) -> Result<Vec<FoundProgram>, Diagnostic> {
-    let search = Search { sources_only: true, ..Search::default() };
-    let findings = search.find(paths, flags)?;
-    findings.warning().iter().for_each(complain);
-    if findings.programs.is_empty() && !paths.is_empty() {
-        return Err(Diagnostic::new("there is no shader in the folders given"));
-    }
-    let mut programs: Vec<FoundProgram> = Vec::new();
-    for mut found in findings.programs {
-        if let ([lone], None, []) = (&found.files.files[..], found.listing, &found.files.entry_points[..])
-            && let Some(whole) =
-                search.find(&namesakes(lone), flags)?.programs.into_iter().find(|it| it.files.files.contains(lone))
-        {
-            found = whole;
-        }
-        if found.listing.is_some() || programs.iter().all(|earlier| earlier.files != found.files) {
-            programs.push(found);
-        }
-    }
-    Ok(programs)
-}
-
-/// The shaders beside a file that have its stem, and are not compiled unless it is.
-fn namesakes(file: &Path) -> Vec<PathBuf> {
-    let is_binary = |path: &Path| files::has_extension(path, &["spv"]);
-    let entries = files::absolute(&file.with_file_name("")).read_dir().into_iter().flatten().flatten();
-    (entries.map(|entry| file.with_file_name(entry.file_name())))
-        .filter(|path| ProgramSource::is_shader_file(path) && is_binary(path) == is_binary(file))
-        .filter(|path| ProgramSource::stem(path) == ProgramSource::stem(file))
-        .collect()
+    create(&root.join(".gitignore"), &format!("/{OUT_FOLDER}/\n"))
 }
 
 /// Writes a file, unless there is one.

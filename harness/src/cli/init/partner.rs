@@ -1,40 +1,66 @@
-//! Writes a vertex shader for a fragment shader that has none, so that it covers the picture.
+//! Finds the stages that a program lacks among the files beside it.
 
-use crate::emitter::reflection::{Dialect, Scalar, Stage, Type};
-use crate::emitter::{Code, ProgramSource, Reflection};
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
 
-/// The GLSL of a vertex stage for `quad`, if `source` is a lone GLSL fragment stage whose inputs are
-/// all float scalars or vectors. Each gets the texture coordinate.
-pub(super) fn vertex_stage(source: &ProgramSource, reflection: &Reflection) -> Option<String> {
-    let ProgramSource::Stages { stages, .. } = source else { return None };
-    let ([stage], Some(fragment)) = (&stages[..], reflection.stage(Stage::Fragment)) else { return None };
-    let Code::Glsl(units) = &stage.code else { return None };
-    // Stages of one program must agree on whether they are ESSL.
-    let mut lines = units.first()?.text().lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
-    let version = lines.find(|words| words.first() == Some(&"#version")).unwrap_or_default();
-    let number: u32 = version.get(1).and_then(|word| word.parse().ok()).unwrap_or(110);
-    let (input, output) = if number < 130 { ("attribute", "varying") } else { ("in", "out") };
-    let at = |location: u32| match reflection.dialect {
-        Dialect::Gl => String::new(),
-        Dialect::Vulkan => format!("layout(location = {location}) "),
-    };
+use crate::emitter::reflection::{Dialect, Stage, Variable};
+use crate::emitter::{Compiler, Options, ProgramFiles, ProgramSource, Reflection};
+use crate::files;
 
-    let mut text = format!("#version {number}{}\n", if version.get(2) == Some(&"es") { " es" } else { "" });
-    text += &format!("{}{input} vec2 aPosition;\n{}{input} vec2 aUv;\n", at(0), at(1));
-    let mut body = String::new();
-    for varying in &fragment.inputs {
-        let (name, Type::Numeric(ty)) = (&varying.name, &varying.ty) else { return None };
-        if ty.scalar != Scalar::F32
-            || ty.is_matrix()
-            || name.is_empty()
-            || name.contains('.')
-            || name.starts_with("gl_")
-        {
-            return None;
+/// The shaders beside a file that are compiled if it is, and are sources if it is one.
+pub(super) fn neighbours(file: &Path) -> Vec<PathBuf> {
+    let is_binary = |path: &Path| files::has_extension(path, &["spv"]);
+    let entries = files::absolute(&file.with_file_name("")).read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = (entries.map(|entry| file.with_file_name(entry.file_name())))
+        .filter(|path| ProgramSource::is_shader_file(path) && is_binary(path) == is_binary(file))
+        .collect();
+    paths.sort();
+    paths
+}
+
+/// The file beside `files` that is just the vertex or fragment stage which fits their `program` best.
+pub(super) fn find(
+    wanted: Stage,
+    files: &ProgramFiles,
+    program: &Reflection,
+    compiler: &Compiler,
+    options: &Options,
+) -> Option<PathBuf> {
+    let own_stem = files.name();
+    let mut ranked = Vec::new();
+    for path in neighbours(files.files.first()?) {
+        let Ok(source) = ProgramFiles::new(vec![path.clone()]).read(options) else { continue };
+        if !matches!(&source, ProgramSource::Stages { stages, .. } if stages.iter().all(|it| it.stage == wanted)) {
+            continue;
         }
-        text += &format!("{}{output} {ty} {name};\n", at(varying.location.0));
-        let value = ["aUv.x", "aUv", "vec3(aUv, 1.0)", "vec4(aUv, 1.0, 1.0)"][ty.rows as usize - 1];
-        body += &format!("    {name} = {value};\n");
+        let Ok(other) = compiler.compile(&source, options) else { continue };
+        let pair = if wanted == Stage::Vertex { [&other.reflection, program] } else { [program, &other.reflection] };
+        let stem = ProgramSource::stem(&path);
+        let shared_letters = stem.chars().zip(own_stem.chars()).take_while(|(a, b)| a == b).count();
+        ranked.extend(fit(pair).map(|fit| (Reverse((stem == own_stem, fit, shared_letters)), path)));
     }
-    Some(format!("{text}\nvoid main() {{\n{body}    gl_Position = vec4(aPosition, 0.0, 1.0);\n}}\n"))
+    ranked.sort();
+    ranked.into_iter().map(|(_, path)| path).find(|path| {
+        let whole = ProgramFiles::new([&files.files[..], std::slice::from_ref(path)].concat());
+        whole.read(options).and_then(|source| compiler.compile(&source, options)).is_ok()
+    })
+}
+
+/// If the first feeds all that the second reads: how many varyings have one name, and how few go unread.
+fn fit([producer, consumer]: [&Reflection; 2]) -> Option<(usize, Reverse<usize>)> {
+    let outputs = &producer.stages.last()?.outputs;
+    let inputs = Vec::from_iter(consumer.stages.first()?.inputs.iter().filter(|input| input.used));
+    let by_location = producer.dialect == Dialect::Vulkan && consumer.dialect == Dialect::Vulkan;
+    let feeds = |output: &Variable, input: &Variable| {
+        output.ty.to_string() == input.ty.to_string()
+            && if by_location { output.location == input.location } else { output.name == input.name }
+    };
+    // `outNormal` and `inNormal` have one name.
+    let bare = |name: &str| name.to_lowercase().trim_start_matches("out").trim_start_matches("in").to_owned();
+    let mut namesakes = 0;
+    for input in &inputs {
+        let output = outputs.iter().find(|output| feeds(output, input))?;
+        namesakes += usize::from(bare(&output.name) == bare(&input.name));
+    }
+    Some((namesakes, Reverse(outputs.len().saturating_sub(inputs.len()))))
 }

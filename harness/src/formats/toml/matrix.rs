@@ -7,6 +7,8 @@ use serde::Deserialize;
 use super::values::{Either, List, OrList, OrTable};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Dialect;
+#[cfg(feature = "cli")]
+use crate::emitter::source::SourceFile;
 use crate::emitter::source::Span;
 use crate::scene::{Motion, Value};
 
@@ -222,4 +224,15 @@ fn quaternion(rotation: Option<&Rotation>) -> DQuat {
 
 fn vector_or(vector: Option<Vector>, default: DVec3) -> DVec3 {
     vector.map_or(default, |List(vector)| vector.into())
+}
+
+/// The 16 numbers that the text of a matrix's table stands for in a square pass, if it is one.
+#[cfg(feature = "cli")]
+pub(crate) fn matrix_columns(table: &str, dialect: Dialect) -> Option<[f64; 16]> {
+    let matrix = Matrix::deserialize(toml::de::ValueDeserializer::parse(table).ok()?).ok()?;
+    match matrix.value(&SourceFile::new("", table).whole(), [1, 1]).ok()? {
+        Value::Matrix { gl, .. } if dialect == Dialect::Gl => Some(*gl),
+        Value::Matrix { vulkan, .. } => Some(*vulkan),
+        _ => None,
+    }
 }

@@ -43,6 +43,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use document::MAX_BASES;
+#[cfg(feature = "cli")]
+pub(crate) use matrix::matrix_columns;
 pub use permutations::{MAX_COMBINATIONS, Parameters};
 pub use schema::schema;
 pub(crate) use settings::Settings;

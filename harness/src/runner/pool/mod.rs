@@ -143,6 +143,12 @@ impl Pool {
         self
     }
 
+    /// Has each case's draft searched, instead of the case run.
+    pub fn drafting(mut self) -> Self {
+        self.settings.drafts = true;
+        self
+    }
+
     pub fn device(&self) -> Option<&DeviceInfo> {
         self.device.as_ref()
     }

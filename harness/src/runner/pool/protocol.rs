@@ -31,6 +31,8 @@ pub(crate) struct Settings {
     pub audit: Option<AuditSettings>,
     /// Find each case's lines, instead of running it.
     pub lines: Option<LineWork>,
+    /// Search for each case's values, from its draft in `out`, instead of running it.
+    pub drafts: bool,
     /// Save the pictures that pass as well, for the window.
     pub keeps_pictures: bool,
     /// The MiB of memory past which a worker is ended.

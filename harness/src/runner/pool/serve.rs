@@ -13,6 +13,7 @@ use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::{Harness, compile_ahead};
 use crate::runner::attempt::{Attempt, Loaded, load};
+use crate::runner::drafts::{self, Exchange};
 use crate::runner::fingerprint::Surroundings;
 use crate::runner::result::CaseResult;
 use crate::runner::{Case, lines};
@@ -141,6 +142,9 @@ impl<W: Write> Server<W> {
             return audit.run(&mut Auditor::trusting(harness).telling(&on_progress), case, flags, loaded);
         }
         let mut loaded = loaded();
+        if self.settings.drafts {
+            return drafts::attempt(Exchange(out), harness, case, flags);
+        }
         if let Some(work) = self.settings.lines {
             return lines::attempt(work, harness, case, loaded);
         }

@@ -1,0 +1,115 @@
+//! Writes a scene for a program.
+//!
+//! `code` reads hints from the SPIR-V, and `guess` turns those, the types and the names into a
+//! [`Draft`]: the lines of a scene, each with a few values that a person might write. `search`
+//! renders the draft and chooses among them. Nothing here writes a file, or reads a clock.
+
+mod code;
+mod guess;
+mod search;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::guess::{GENERATED_MARK, Guess, guess};
+pub(crate) use self::search::{Outcome, search};
+pub(crate) use self::text::{key, quoted};
+
+/// A scene whose values are still open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Draft {
+    /// The width and height of one draw.
+    side: u32,
+    /// How many renders a search may take.
+    renders: u32,
+    layout: Layout,
+    /// Whole `[[pass]]` tables that draw what the program reads.
+    earlier_passes: String,
+    /// The keys that choose the format of each output of floats.
+    format_keys: Vec<String>,
+    knobs: Vec<Knob>,
+}
+
+/// How several draws share the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Layout {
+    /// There can be only one.
+    Single,
+    /// Each has a viewport of its own.
+    Tiles,
+    /// Each shows a part of one frame, since the program knows where its pixels are.
+    Scissors,
+}
+
+/// One line or table of a scene.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Knob {
+    /// Its key, or the name of its table.
+    key: String,
+    scope: Scope,
+    /// The shader's name for the input that it sets, if it sets one.
+    input: Option<String>,
+    /// The comment after it.
+    note: String,
+    /// TOML text, the likeliest first. An empty one leaves the line out.
+    choices: Vec<String>,
+    /// Whether the code branches on it.
+    is_switch: bool,
+}
+
+/// Where a [`Knob`] stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Scope {
+    /// In a table of its own.
+    Table,
+    /// In the pass.
+    Pass,
+    /// In the pass, or in any of its draws.
+    Draw,
+    /// Likewise, but a draw that changes one such line must repeat them all.
+    Vertices,
+}
+
+impl Scope {
+    fn differs_by_draw(self) -> bool {
+        matches!(self, Self::Draw | Self::Vertices)
+    }
+}
+
+impl Knob {
+    fn new(scope: Scope, key: impl Into<String>, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let mut distinct: Vec<String> = Vec::new();
+        for choice in choices.into_iter().map(Into::into) {
+            if !distinct.contains(&choice) {
+                distinct.push(choice);
+            }
+        }
+        Self { key: key.into(), scope, input: None, note: String::new(), choices: distinct, is_switch: false }
+    }
+
+    fn setting(self, input: &str) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+}
+
+/// The value of each knob in one draw.
+type Values = Vec<String>;
+
+/// A draft with every value chosen.
+#[derive(Clone)]
+struct Choice {
+    draws: Vec<Values>,
+    /// Whether its targets hold floats, and not 8 bits from 0 to 1.
+    is_wide: bool,
+}
+
+impl Draft {
+    fn first_values(&self) -> Values {
+        self.knobs.iter().map(|knob| knob.choices.first().cloned().unwrap_or_default()).collect()
+    }
+
+    /// The scene with the likeliest value of everything.
+    pub fn first_guess(&self) -> String {
+        self.text(&Choice { draws: vec![self.first_values()], is_wide: false })
+    }
+}
