@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use ash::vk;
 
 use crate::ffi::{array, string};
+use crate::format::module_words;
 use crate::loader::{self, Registry, erased, function, take_link};
 use crate::process::{guarded, lock, tell};
 use crate::protocol::Event;
@@ -60,6 +61,7 @@ unsafe extern "system" fn device_function(device: vk::Device, name: *const c_cha
         match CStr::from_ptr(name).to_bytes() {
             b"vkGetDeviceProcAddr" => erased(device_function as _),
             b"vkDestroyDevice" => erased(destroy_device as _),
+            b"vkCreateShaderModule" => erased(create_module as _),
             _ => DEVICES.get(device)?(device, name),
         }
     }
@@ -185,6 +187,27 @@ unsafe extern "system" fn create_device(
         Some(result)
     };
     create().unwrap_or(vk::Result::ERROR_INITIALIZATION_FAILED)
+}
+
+/// Keeps a validation layer that is older than the program's compiler from refusing its modules.
+unsafe extern "system" fn create_module(
+    device: vk::Device,
+    info: &vk::ShaderModuleCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    module: *mut vk::ShaderModule,
+) -> vk::Result {
+    // SAFETY: the arguments are those of `vkCreateShaderModule`, and the function is called by its own type.
+    unsafe {
+        let Some(create) =
+            DEVICES.get(device).and_then(|functions| functions(device, c"vkCreateShaderModule".as_ptr()))
+        else {
+            return vk::Result::ERROR_UNKNOWN;
+        };
+        let create = std::mem::transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateShaderModule>(create);
+        let words = module_words(array(info.p_code.cast(), info.code_size as u32));
+        let is_whole = info.code_size == size_of_val(&words[..]);
+        create(device, &if is_whole { info.code(&words) } else { *info }, allocator, module)
+    }
 }
 
 unsafe extern "system" fn destroy_device(device: vk::Device, allocator: *const vk::AllocationCallbacks<'_>) {

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use shaderproof_layer::format::{Blob, DESCRIPTION_FILE};
+use shaderproof_layer::format::{Blob, DESCRIPTION_FILE, module_words};
 
 use super::Recording;
 use crate::emitter::Diagnostic;
 use crate::emitter::source::{Confinement, read_bytes};
+use crate::emitter::spirv::bytes_from_words;
 use crate::files;
 
 /// Rewrites the description of the capture at `folder`, and warns of each module that no file below `searched` holds.
@@ -18,7 +19,7 @@ pub(crate) fn tie_shaders(folder: &Path, searched: &[PathBuf]) -> Result<Vec<Dia
         let path = entry.map_err(|error| Diagnostic::new(format!("cannot search for shaders: {error}")))?.into_path();
         if is_spirv(&path) {
             let bytes = read_bytes(&path).map_err(|error| files::cannot_read(&path, &error))?;
-            modules.entry(Blob::of(&bytes)).or_insert(path);
+            modules.entry(Blob::of(&bytes_from_words(&module_words(&bytes)))).or_insert(path);
         }
     }
     let mut description = Recording::open(folder, &Confinement::new([folder]))?.description;

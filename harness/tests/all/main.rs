@@ -5,6 +5,7 @@ mod blessing;
 #[cfg(unix)]
 mod browser;
 mod calls;
+mod captures;
 mod compare;
 mod compile;
 #[cfg(unix)]

@@ -31,6 +31,7 @@ macro_rules! records {
 
 mod access;
 mod blob;
+mod code;
 mod named;
 mod pipeline;
 mod resource;
@@ -39,6 +40,7 @@ mod texels;
 
 pub use access::{Access, List, Subresource, Subresources};
 pub use blob::Blob;
+pub use code::module_words;
 pub use named::Vk;
 pub use pipeline::*;
 pub use resource::*;

@@ -7,7 +7,7 @@ use ash::vk::{self, Handle};
 use super::Allocator;
 use super::dynamic::{equations, viewport};
 use crate::ffi::{array, find, is_true, string};
-use crate::format::{Blend, Stage, State, StencilFace, Vk};
+use crate::format::{Blend, Stage, State, StencilFace, Vk, module_words};
 use crate::track::commands::grown;
 use crate::track::dynamic::{FixedFunctions, VertexBinding};
 use crate::track::pipelines::{Module, Pipeline};
@@ -42,10 +42,7 @@ hooks! { |device, tracked|
 unsafe fn module_of(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Module> {
     // SAFETY: the caller's promise. The code is read as bytes, since programs do pass it unaligned.
     let bytes = unsafe { array(info.p_code.cast::<u8>(), info.code_size as u32) };
-    Arc::new(Module {
-        words: bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect(),
-        name: Default::default(),
-    })
+    Arc::new(Module { words: module_words(bytes), name: Default::default() })
 }
 
 /// A pipeline with no fixed-function state.

@@ -1,21 +1,25 @@
 //! The draws and dispatches of a capture.
 
-use ash::vk::DescriptorType as Ty;
+use ash::vk::{self, DescriptorType as Ty};
 use shaderproof_layer::format::{self, Call, Counts, Pass, Place};
 
 use super::resources::{Builder, address, known};
 use super::state;
-use crate::emitter::reflection::{Binding, Location, Set, Stage};
+use crate::emitter::reflection::{Binding, Dimension, Location, Resource, Set, Stage};
 use crate::emitter::source::Span;
 use crate::scene::{
-    Address, Bind, BindTarget, BufferId, BufferView, Descriptor, Dispatch, Draw, FramebufferId, ImageId, ImageRef,
-    Indices, Indirect, Input, ProgramId, Refusal, Step, Stream, TextureView, Value,
+    Address, Bind, BindTarget, Buffer, BufferId, BufferView, Descriptor, Dispatch, Draw, FramebufferId, Image, ImageId,
+    ImageRef, Indices, Indirect, Input, ProgramId, Refusal, SamplerState, Shape, Step, Stream, TextureView, Value,
 };
+use crate::texel::{Format, Named};
 
 type Result<T> = std::result::Result<T, Refusal>;
 
 /// The greatest alignment that a device may ask of a descriptor's offset.
 const ALIGNMENT: u64 = 256;
+
+/// The most elements of an array that are filled. The resolver refuses a longer one.
+const MAX_FILLED: u32 = 1 << 16;
 
 /// A buffer that stands for a range which a call may write, and where that range is.
 type Borrowed = (BufferId, Place);
@@ -58,7 +62,7 @@ impl Builder<'_> {
             }
             Counts::Indirect { commands, draws, stride, count } => {
                 // The stride of a single command is ignored.
-                let stride = if draws > 1 { stride } else { size_of::<ash::vk::DrawIndexedIndirectCommand>() as u32 };
+                let stride = if draws > 1 { stride } else { size_of::<vk::DrawIndexedIndirectCommand>() as u32 };
                 draw.indirect =
                     Some(Indirect { commands: address(commands), draws, stride, count: count.map(address) });
             }
@@ -121,22 +125,24 @@ impl Builder<'_> {
             ));
         }
         for binding in &call.bindings {
+            let mut declared = recording.reflection(call.program).resources.iter();
+            let Some(declared) =
+                declared.rfind(|own| own.used && (own.set.0, own.binding.0) == (binding.set, binding.binding))
+            else {
+                continue;
+            };
             let mut descriptors = Vec::new();
             for given in &binding.descriptors {
                 descriptors.push(self.descriptor(
                     span,
                     given,
+                    declared,
                     recording.stores(call, binding).then_some(&mut *borrowed),
                 )?);
             }
             // No valid program reads an element that it has not written, so any other will do there.
             let Some(filler) = descriptors.iter().flatten().next().cloned() else { continue };
-            let mut declared = recording
-                .reflection(call.program)
-                .resources
-                .iter()
-                .filter(|own| (own.set.0, own.binding.0) == (binding.set, binding.binding));
-            let count = declared.next().map_or(0, |resource| resource.count().min(1 << 16));
+            let count = declared.count().min(MAX_FILLED);
             descriptors.resize(descriptors.len().max(count as usize), None);
             let descriptors =
                 descriptors.into_iter().map(|descriptor| descriptor.unwrap_or_else(|| filler.clone())).collect();
@@ -151,11 +157,37 @@ impl Builder<'_> {
         Ok(binds)
     }
 
+    /// What reads as a null descriptor does. Only its size differs.
+    fn zeros(&mut self, span: &Span, declared: &Resource) -> Result<Descriptor> {
+        const NAME: &str = "null descriptor";
+        let size = declared.kind.block().map_or(0, |block| u64::from(block.size)).max(16);
+        self.spend(span, size.max(ALIGNMENT))?;
+        let buffer = Buffer { size, ..Buffer::new(NAME, Vec::new()) };
+        let Some(ty) = declared.kind.image() else {
+            return Ok(Descriptor::Buffer(self.scene.add_buffer(span.with(buffer)).into()));
+        };
+        let plain = if ty.shadow { Some(Format::new(vk::Format::D16_UNORM)) } else { Format::of(ty.sampled, 4) };
+        let format = ty.format.as_deref().and_then(Format::from_name).or(plain).unwrap_or(Format::RGBA8);
+        let (shape, layers) = match ty.dimension {
+            Dimension::Buffer => return Ok(Descriptor::TexelBuffer(self.scene.add_buffer(span.with(buffer)), format)),
+            Dimension::D1 => (Shape::D1, 1),
+            Dimension::D2 | Dimension::Subpass => (Shape::D2, 1),
+            Dimension::D3 => (Shape::D3, 1),
+            Dimension::Cube => (Shape::Cube, 6),
+        };
+        let samples = if ty.multisampled { 4 } else { 1 };
+        let image =
+            self.scene.add_image(span.with(Image { shape, layers, samples, ..Image::new(NAME, format, [1, 1]) }));
+        let sampler = SamplerState { compare: ty.shadow.then_some(vk::CompareOp::NEVER), ..SamplerState::default() };
+        Ok(Descriptor::Texture(TextureView::new(ImageRef::Declared(image), sampler)))
+    }
+
     /// `borrowed` is given if the shaders may write through it.
     fn descriptor(
         &mut self,
         span: &Span,
         given: &format::Descriptor,
+        declared: &Resource,
         borrowed: Option<&mut Vec<Borrowed>>,
     ) -> Result<Option<Descriptor>> {
         let samplers = &self.recording.description.samplers;
@@ -169,7 +201,7 @@ impl Builder<'_> {
         };
         Ok(Some(match *given {
             format::Descriptor::Unset => return Ok(None),
-            format::Descriptor::Null => return Err(unsupported(span, "a null descriptor")),
+            format::Descriptor::Null => self.zeros(span, declared)?,
             format::Descriptor::Buffer { from, range } if from.offset.is_multiple_of(ALIGNMENT) => {
                 Descriptor::Buffer(BufferView {
                     offset: from.offset,

@@ -68,9 +68,8 @@ fn source(
         scene.files.push(path.clone());
     }
     let bytes = read_bytes(&path).map_err(|error| span.error(format!("cannot read the shader `{file}`: {error}")))?;
-    if let Ok(words) = spirv::words_from_bytes(&bytes).map(Arc::<[u32]>::from)
-        && words.first() == Some(&rspirv::spirv::MAGIC_NUMBER)
-    {
+    if bytes.starts_with(&rspirv::spirv::MAGIC_NUMBER.to_le_bytes()) {
+        let words = format::module_words(&bytes).into();
         return Ok(StageSource {
             entry_point: given.entry.clone(),
             ..StageSource::new(stage, Code::Binary { words, path })

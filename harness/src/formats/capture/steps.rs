@@ -9,11 +9,14 @@ use crate::emitter::Options;
 use crate::emitter::source::Span;
 use crate::scene::{
     Aspect, BufferId, Check, ColorView, Colors, Framebuffer, FramebufferId, Image, ImageId, ImageRef, OnUnsupported,
-    Plane, Refusal, Requirement, Scene, Step, Style, Surface, Tolerance, Transfer, Unproved,
+    Plane, Refusal, Requirement, Scene, Step, Style, Surface, Tolerance, Transfer, Unproved, Waiver,
 };
 use crate::texel::Format;
 
 type Result<T> = std::result::Result<T, Refusal>;
+
+/// The validation layer's warning of an output with no attachment. It gives none with dynamic rendering.
+const UNUSED_OUTPUT: &str = "UNASSIGNED-CoreValidation-Shader-OutputNotConsumed";
 
 pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Result<Scene> {
     let description = &recording.description;
@@ -23,6 +26,8 @@ pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Res
     scene.files.push(recording.file.path().into());
     let top = recording.file.line(1);
     scene.requirements.extend(description.features.iter().map(|name| top.with(Requirement::Feature(name.clone()))));
+    let reason = "Vulkan allows it, and Zink gives every shader eight outputs".into();
+    scene.allowed_messages.push(top.with(Waiver { name: UNUSED_OUTPUT.into(), reason }));
     programs::add_all(&mut scene, recording, project)?;
 
     let mut builder = Builder::new(recording, scene)?;
