@@ -167,7 +167,7 @@ impl<'a> Binder<'a, '_> {
         let shares_with_texture = resource.kind == ResourceKind::Sampler && resources.iter().any(is_texture_here);
         let given = self.bound.bindings.entry((resource.set, resource.binding)).or_default();
         match (&bind.value, resource.kind.block()) {
-            (Value::Descriptors(descriptors), _) if count == 0 || descriptors.len() == count as usize => {
+            (Value::Descriptors(descriptors), _) if takes_list(count, descriptors.len()) => {
                 for (element, descriptor) in (first..=u32::MAX).zip(descriptors) {
                     match descriptor {
                         Descriptor::Sampler(state) if shares_with_texture => _ = given.samplers.insert(element, *state),
@@ -295,6 +295,13 @@ impl<'a> Binder<'a, '_> {
         }
         part.uniforms(addresses.len()).iter().try_for_each(|each| check_offset(span, path, each.offset))
     }
+}
+
+/// Whether an array of so many descriptors, or of any number if that is 0, takes a list of this length.
+fn takes_list(count: u32, length: usize) -> bool {
+    // A list that falls short of a small array is more likely a slip than a bindless table.
+    const LONGEST_WHOLE: u32 = 16;
+    count == 0 || length == count as usize || (count > LONGEST_WHOLE && length < count as usize)
 }
 
 /// The cells of a 4x4 matrix that a smaller one takes, by column.

@@ -282,6 +282,9 @@ impl<'a, 'f> Feeder<'a, 'f> {
                 }
                 let mut texture = textures::view(&self.images.timeline, found, view, ty, declared).map_err(fault)?;
                 texture.sampler = sampler.copied().unwrap_or(texture.sampler);
+                if texture.mips.end > 1 {
+                    self.images.timeline.freshen_mips(texture.image);
+                }
                 Feed::Texture(texture)
             }
             (Descriptor::Sampler(state), Ty::SAMPLER) => Feed::Sampler(*state),

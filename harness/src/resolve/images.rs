@@ -72,6 +72,10 @@ impl<'a> Images<'a> {
 
     /// Ends the frame.
     pub fn finish(mut self) -> Resolved<'a> {
+        let scene = self.timeline.scene;
+        if scene.frames > 1 {
+            scene.mipmapped.iter().for_each(|image| self.timeline.freshen_mips(*image));
+        }
         for (from, to) in self.previous {
             let span = self.timeline.image(to).span.clone();
             self.timeline.push(&span, Action::CopyImage { from, to });
@@ -173,7 +177,11 @@ impl<'a> Images<'a> {
 
     pub fn surface(&mut self, span: &Span, plane: &Plane) -> Result<Surface> {
         let found = self.find(span, &plane.image)?;
-        self.level_of(span, found, plane.mip)
+        let surface = self.level_of(span, found, plane.mip)?;
+        if surface.mip > 0 {
+            self.timeline.freshen_mips(surface.image);
+        }
+        Ok(surface)
     }
 
     /// The surface and the aspect that a plane stands for, which can be copied to a buffer.

@@ -2,7 +2,8 @@
 
 use ash::vk;
 
-use super::{Action, Feed, Fill, Inputs, Op, Resolved, Result, Source};
+use super::{Action, BindingFeed, Feed, Fill, Inputs, Op, Resolved, Result, Source};
+use crate::emitter::reflection::Access;
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Aspect, End, Image, ImageId, MAX_RESOURCE_BYTES, Scene, Shape, Strictness, Surface};
 use crate::texel::Format;
@@ -22,18 +23,30 @@ struct History {
     writes: usize,
     /// What it would hold if no shader wrote to it; nothing if it starts with data.
     blank: Fill,
+    mips: Mips,
+}
+
+/// How an image's further levels stand to its first.
+#[derive(Clone, Copy, PartialEq)]
+enum Mips {
+    /// They hold whatever the scene puts there.
+    Own,
+    Fresh,
+    /// They are to be made again before anything reads them.
+    Stale,
 }
 
 impl History {
     fn of(image: &Image) -> Self {
         let zero = Fill { color: Some([0.0; 4]), depth: Some(0.0), stencil: Some(0) };
-        Self { writes: 0, blank: if image.levels.is_empty() { zero } else { Fill::default() } }
+        Self { writes: 0, mips: Mips::Own, blank: if image.levels.is_empty() { zero } else { Fill::default() } }
     }
 }
 
 impl<'a> Timeline<'a> {
     pub fn new(scene: &'a Scene) -> Self {
-        let histories = scene.images.iter().map(|image| History::of(image)).collect();
+        let mut histories: Vec<_> = scene.images.iter().map(|image| History::of(image)).collect();
+        scene.mipmapped.iter().for_each(|image| histories[image.0].mips = Mips::Fresh);
         Self { scene, step: 0, images: scene.images.clone(), histories, ops: Vec::new() }
     }
 
@@ -179,6 +192,14 @@ impl<'a> Timeline<'a> {
         Err(span.error(format!("`{}` cannot be copied to `{}`: {fault}", source.name, target.name)).into())
     }
 
+    /// Makes an image's further levels again, if they follow its first and that has changed.
+    pub fn freshen_mips(&mut self, image: ImageId) {
+        if self.histories[image.0].mips == Mips::Stale {
+            let span = self.image(image).span.clone();
+            self.push(&span, Action::GenerateMips(image));
+        }
+    }
+
     pub fn last_action(&mut self) -> Option<&mut Action<'a>> {
         self.ops.last_mut().map(|op| &mut op.action)
     }
@@ -195,35 +216,54 @@ impl<'a> Timeline<'a> {
             }
             _ => {}
         }
-        written_by(&action).into_iter().for_each(|image| self.histories[image.0].writes += 1);
+        for (image, mip) in written_by(&action) {
+            let history = &mut self.histories[image.0];
+            history.writes += 1;
+            history.mips = match (&action, history.mips) {
+                (_, Mips::Own) => Mips::Own,
+                (Action::GenerateMips(_), _) => Mips::Fresh,
+                _ if mip > 0 => Mips::Own,
+                // The draws that follow it may still read the other levels.
+                (Action::Fill(..), mips) => mips,
+                _ => Mips::Stale,
+            };
+        }
         self.ops.push(Op { span: span.clone(), step: self.step, action });
     }
 }
 
-fn written_by(action: &Action) -> Vec<ImageId> {
-    let stored = |inputs: &Inputs| -> Vec<ImageId> {
-        let bindings = inputs.bindings.iter().filter(|binding| binding.ty == vk::DescriptorType::STORAGE_IMAGE);
-        let feeds = bindings.flat_map(|binding| binding.elements.values());
-        feeds
-            .filter_map(|feed| if let Feed::Texture(texture) = &feed.value { Some(texture.image) } else { None })
-            .collect()
-    };
+/// The images that an action may change, each with the first level that it may.
+fn written_by(action: &Action) -> Vec<(ImageId, u32)> {
     match action {
-        Action::Fill(Surface { image, .. }, _)
-        | Action::CopyImage { to: image, .. }
-        | Action::Blit { to: Surface { image, .. }, .. }
-        | Action::GenerateMips(image)
-        | Action::Copy { to: Source::Level { image, .. }, .. } => vec![*image],
+        &(Action::Fill(Surface { image, mip, .. }, _)
+        | Action::Blit { to: Surface { image, mip, .. }, .. }
+        | Action::Copy { to: Source::Level { image, mip, .. }, .. }) => vec![(image, mip)],
+        &Action::CopyImage { to, .. } => vec![(to, 0)],
+        &Action::GenerateMips(image) => vec![(image, 1)],
         Action::Draw(draw) => {
-            draw.attachments.surfaces().map(|surface| surface.image).chain(stored(&draw.inputs)).collect()
+            let attached = draw.attachments.surfaces().map(|surface| (surface.image, surface.mip));
+            attached.chain(stored_by(&draw.inputs)).collect()
         }
         Action::Transfer(transfer) => match transfer.ends() {
-            [_, End::Image(image)] => vec![image],
+            [_, End::Image(image)] => vec![(image, 0)],
             [_, End::Buffer(_)] => Vec::new(),
         },
-        Action::Dispatch(dispatch) => stored(&dispatch.inputs),
+        Action::Dispatch(dispatch) => stored_by(&dispatch.inputs).collect(),
         Action::Write { .. } | Action::Copy { to: Source::Buffer(_), .. } | Action::Read(_) => Vec::new(),
     }
+}
+
+/// The same, of a program's storage images.
+fn stored_by(inputs: &Inputs) -> impl Iterator<Item = (ImageId, u32)> {
+    let is_written = |binding: &&BindingFeed| {
+        let mut declared = binding.declared(&inputs.program.reflection);
+        declared.any(|resource| resource.used && resource.kind.access() != Access::Read)
+    };
+    let feeds = inputs.bindings.iter().filter(is_written).flat_map(|binding| binding.elements.values());
+    feeds.filter_map(|feed| match &feed.value {
+        Feed::Texture(texture) => Some((texture.image, texture.mips.start)),
+        _ => None,
+    })
 }
 
 /// The bytes of all levels and samples.

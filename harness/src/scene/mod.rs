@@ -108,6 +108,8 @@ pub struct Scene {
     pub addresses: Vec<Spanned<StoredAddress>>,
     /// Its images.
     pub images: Vec<Spanned<Image>>,
+    /// The images whose further levels are made again once a step has written the first, until one writes another.
+    pub mipmapped: Vec<ImageId>,
     /// What its draws render into.
     pub framebuffers: Vec<Spanned<Framebuffer>>,
     /// The shapes that its rays can hit.
@@ -142,6 +144,7 @@ impl Scene {
             buffers: Vec::new(),
             addresses: Vec::new(),
             images: Vec::new(),
+            mipmapped: Vec::new(),
             framebuffers: Vec::new(),
             bottom_levels: Vec::new(),
             top_levels: Vec::new(),

@@ -15,6 +15,9 @@ impl Scene {
         if !(1..=MAX_FRAMES).contains(&self.frames) {
             return Err(Diagnostic::new(format!("a scene has from 1 frame to the limit of {MAX_FRAMES}")));
         }
+        if self.mipmapped.iter().any(|image| image.0 >= self.images.len()) {
+            return Err(Diagnostic::new("`mipmapped` has an image that is not in the scene"));
+        }
         let at = |span| Handles { scene: self, span };
         for stored in &self.addresses {
             let mut addresses = [Some(stored.at), stored.to].into_iter().flatten();

@@ -110,6 +110,39 @@ fn outputs_are_read_with_mips_or_as_the_faces_of_a_cube() {
 }
 
 #[test]
+fn mips_follow_what_a_dispatch_stores_until_a_pass_fills_one_itself() {
+    let mut bench = Bench::new();
+    let store = "layout(set = 0, binding = 0, rgba8) writeonly uniform image2D level;
+        void main() { imageStore(level, ivec2(0), vec4(0.8)); }";
+    bench.sandbox.write("scenes/store.comp", format!("{VULKAN}{store}"));
+    let scene = |before: &str, last: f64| {
+        format!(
+            "texture.t = {{ size = [2, 2], mips = true }}\n{before}
+            [[pass]]\nshader = 'store.comp'\ndispatch = [1]\nbind.level = {{ texture = 't' }}
+            DRAW last\nbind.uImage = {{ texture = 't' }}\n[[expect]]\nat = [0, 0]\nvalue = {last}"
+        )
+    };
+    bench.holds(&scene("", 0.2));
+    bench.holds(&scene("DRAW white\ninto = { texture = 't', level = 1 }", 1.0));
+}
+
+#[test]
+fn only_a_long_array_takes_a_short_list() {
+    let mut bench = Bench::new();
+    let shader = "#version 330\nuniform sampler2D uAll[N];\nout vec4 color;\nvoid main() { color = texture(uAll[AT], vec2(0)); }";
+    bench.sandbox.write("scenes/array.frag", shader);
+    let scene = |length: u32, at: u32| {
+        format!(
+            "DRAW array\ndefines = {{ N = {length}, AT = {at} }}\nbind.uAll = [{{ fill = 0.2 }}, {{ fill = 0.4 }}]
+            [[expect]]\nat = [0, 0]\nvalue = 0.4"
+        )
+    };
+    bench.holds(&scene(20, 1));
+    bench.refuses(&scene(20, 2), "`uAll[2]`, which nothing sets");
+    bench.refuses(&scene(3, 1), "has 3 elements, and 2 are given");
+}
+
+#[test]
 fn a_thousand_frames_follow_one_another() {
     let mut bench = Bench::new();
     // The first pass reads what the second left, so each frame adds 2.

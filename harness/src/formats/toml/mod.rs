@@ -124,8 +124,6 @@ struct Builder<'f> {
     passes_read: usize,
     parameters: &'f Parameters,
     golden_frames: BTreeSet<u32>,
-    /// The named textures whose further levels are made from the first.
-    mipmapped: BTreeSet<ImageId>,
     texture_goldens: BTreeMap<ImageId, Spanned<Tolerance>>,
     buffer_goldens: Vec<Spanned<Check>>,
     /// Where each frame leaves a copy of a buffer for the next.
@@ -271,7 +269,6 @@ impl<'f> Builder<'f> {
             passes_read: 0,
             parameters,
             golden_frames: keys.golden_frames,
-            mipmapped: BTreeSet::new(),
             texture_goldens: BTreeMap::new(),
             buffer_goldens: Vec::new(),
             previous_buffers: BTreeMap::new(),

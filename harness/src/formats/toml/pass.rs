@@ -27,7 +27,6 @@ enum Kind {
 
 /// A pass. All are declared before the first is read, since one may name a later one's frame before.
 pub(super) struct Pass {
-    pub span: Span,
     pub label: String,
     kind: Kind,
     /// That of its last round, if it draws.
@@ -58,7 +57,6 @@ impl Builder<'_> {
             self.read_pass(table, last_drawn == Some(self.passes_read))?;
             self.passes_read += 1;
         }
-        self.generate_mips();
         Ok(())
     }
 
@@ -82,15 +80,7 @@ impl Builder<'_> {
         let kind = self.kind_of(table)?;
         let span = table.span.clone();
         let framebuffer = (kind == Kind::Graphics).then(|| self.reserve_framebuffer(&span, &label));
-        self.passes.push(Pass {
-            span,
-            label,
-            kind,
-            framebuffer,
-            steps: Vec::new(),
-            checks: Vec::new(),
-            written: Vec::new(),
-        });
+        self.passes.push(Pass { label, kind, framebuffer, steps: Vec::new(), checks: Vec::new(), written: Vec::new() });
         Ok(())
     }
 
@@ -158,17 +148,5 @@ impl Builder<'_> {
             self.current_pass().steps.push(span.with(Step::Draw(draw.into())));
         }
         Ok(())
-    }
-
-    /// The levels of a texture with `mips = true` follow its first, unless a pass fills one of them itself.
-    fn generate_mips(&mut self) {
-        for surface in self.passes.iter().flat_map(|pass| &pass.written).filter(|surface| surface.mip > 0) {
-            self.mipmapped.remove(&surface.image);
-        }
-        for pass in &mut self.passes {
-            let written =
-                self.mipmapped.iter().filter(|image| pass.written.iter().any(|surface| surface.image == **image));
-            pass.steps.extend(written.map(|image| pass.span.with(Step::GenerateMips(*image))));
-        }
     }
 }

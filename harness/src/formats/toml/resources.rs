@@ -73,7 +73,7 @@ impl Builder<'_> {
         let image =
             self.image(&name, span, &picture, &keys)?.ok_or_else(|| span.error("give a picture or a `size`"))?;
         self.textures.insert(name, image);
-        self.mipmapped.extend(keys.mips.then_some(image));
+        self.scene.mipmapped.extend(keys.mips.then_some(image));
         if golden {
             let tolerance = self.tolerance(tolerance.as_ref(), Some(self.scene[image].format))?;
             self.texture_goldens.insert(image, span.with(tolerance));
@@ -101,7 +101,9 @@ impl Builder<'_> {
         for (&id, Spanned { value: tolerance, span }) in &self.texture_goldens {
             let image = &self.scene[id];
             file_safe(&image.span, &image.name)?;
-            for mip in 0..if self.mipmapped.contains(&id) { 1 } else { image.mips } {
+            let mut written = self.passes.iter().flat_map(|pass| &pass.written);
+            let follows = self.scene.mipmapped.contains(&id) && !written.any(|part| part.image == id && part.mip > 0);
+            for mip in 0..if follows { 1 } else { image.mips } {
                 let name = if mip == 0 { image.name.clone() } else { format!("{}.level-{mip}", image.name) };
                 // A count of pixels is meant for the first level, and could let a small one pass whole.
                 let tolerance = Tolerance { pixels: tolerance.pixels.checked_shr(2 * mip).unwrap_or(0), ..*tolerance };
