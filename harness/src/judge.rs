@@ -60,6 +60,15 @@ pub(crate) enum Golden {
     Foreign(Picture, Origin),
 }
 
+/// Whether two captures do the same. Gives their first difference, or why one cannot be read.
+#[cfg(feature = "cli")]
+pub(crate) fn judge_recording(
+    golden: &crate::capture::Recording,
+    actual: &crate::capture::Recording,
+) -> Result<Evidence, crate::emitter::Diagnostic> {
+    crate::capture::first_difference(golden, actual)?.map_or(Ok(Evidence(())), Err)
+}
+
 impl Golden {
     /// Reads the golden of `actual`, which lends its format to a file that has lost its own.
     pub fn read(path: &Path, actual: &Picture) -> Self {

@@ -1,11 +1,14 @@
 //! What is done with a recorded frame besides replaying it. Makes no Vulkan call.
 
 mod audit;
+mod compare;
+pub(crate) mod folder;
 mod tie;
 
 use shaderproof_layer::protocol::Pixels;
 
 pub(crate) use self::audit::audit;
+pub(crate) use self::compare::first_difference;
 pub(crate) use self::tie::tie_shaders;
 use crate::emitter::Diagnostic;
 use crate::files;

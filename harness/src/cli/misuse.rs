@@ -32,7 +32,7 @@ pub(super) fn withdraw_verdict(cli: &clap::Command, mut words: impl Iterator<Ite
     let out = match command.get_name() {
         "run" if !files.only_lists => files.out.clone().unwrap_or_else(first_cases),
         "audit" => files.out.clone().unwrap_or_else(|| first_cases().join(super::audit::FOLDER)),
-        "compare" | "report" => files.out.clone().unwrap_or_else(|| default_out(Path::new(""))),
+        "compare" | "report" | "exec" | "capture" => files.out.clone().unwrap_or_else(|| default_out(Path::new(""))),
         _ => return,
     };
     let mut inputs = [&files.operands[..], &files.values].concat();

@@ -4,13 +4,19 @@
 
 mod audit;
 mod bless;
+#[cfg(target_os = "linux")]
+mod capture;
 mod compare;
 mod compile;
 mod doctor;
+#[cfg(target_os = "linux")]
+mod exec;
 mod expectation_flags;
 mod init;
 mod line_coverage;
 mod misuse;
+#[cfg(target_os = "linux")]
+mod program_flags;
 mod report;
 mod run;
 mod scratch;
@@ -43,12 +49,18 @@ struct Cli {
 enum Command {
     /// Run scenes and scripts, and compare their pictures with the goldens
     Run(run::Args),
+    /// Run your own Vulkan program, audit its bindings, and compare its frames with the goldens
+    #[cfg(target_os = "linux")]
+    Exec(exec::Args),
+    /// Save one frame of your own Vulkan program as a case that runs without it
+    #[cfg(target_os = "linux")]
+    Capture(capture::Args),
     /// Accept the pictures of the last run as goldens, and draw the goldens that are missing
     Bless(bless::Args),
     /// Show a scene in a window and draw it again at each save, or step through the last run's failures
     #[cfg(feature = "window")]
     View(view::Args),
-    /// Compare two pictures, or two folders of them
+    /// Compare two pictures, two folders of them, or two captures
     Compare(compare::Args),
     /// Merge the results of shards, and fail if one is missing or repeated
     Report(report::Args),
@@ -148,6 +160,10 @@ pub fn main() -> ExitCode {
         Command::Compile(args) => compile::run(args),
         Command::Sign(args) => sign::run(args),
         Command::Run(args) => run::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Exec(args) => exec::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Capture(args) => capture::run(args),
         Command::Bless(args) => bless::run(args),
         #[cfg(feature = "window")]
         Command::View(args) => view::run(args),

@@ -51,14 +51,7 @@ impl BufferLayout {
 impl Leaf<'_> {
     /// Such as `particles[3].velocity.y`, for one component of the element at `start`.
     pub fn name(&self, start: u64, component: usize) -> String {
-        let mut rest = start - self.first;
-        let mut parts = self.part.path.split("[0]");
-        let mut name = parts.next().unwrap_or_default().to_owned();
-        for (array, after) in self.part.arrays.iter().zip(parts) {
-            let stride = u64::from(array.stride.max(1));
-            name += &format!("[{}]{after}", rest / stride);
-            rest %= stride;
-        }
+        let name = self.part.element_path(start - self.first);
         match self.part.ty {
             Type::Numeric(ty) if ty.is_matrix() => {
                 format!("{name}[{}][{}]", component / ty.rows as usize, component % ty.rows as usize)

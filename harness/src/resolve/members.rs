@@ -185,6 +185,18 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// The path of the element that lies `shift` bytes after the first.
+    pub fn element_path(&self, mut shift: u64) -> String {
+        let mut parts = self.path.split("[0]");
+        let mut path = parts.next().unwrap_or_default().to_owned();
+        for (array, after) in self.arrays.iter().zip(parts) {
+            let stride = u64::from(array.stride.max(1));
+            path += &format!("[{}]{after}", shift / stride);
+            shift %= stride;
+        }
+        path
+    }
+
     /// For one of [`leaves`](Self::leaves): the offset of each element that it stands for, in order, up to `end`.
     pub fn element_offsets(&self, end: u64) -> Vec<u64> {
         let mut offsets = vec![self.offset];

@@ -12,6 +12,8 @@ pub(crate) mod cases;
 mod discover;
 #[cfg(feature = "cli")]
 pub(crate) mod drafts;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+pub(crate) mod exec;
 pub(crate) mod expectations;
 pub(crate) mod fingerprint;
 #[cfg(feature = "cli")]
@@ -23,6 +25,8 @@ pub(crate) mod pairs;
 pub(crate) mod passes;
 #[cfg(feature = "cli")]
 pub(crate) mod pool;
+#[cfg(feature = "cli")]
+mod printed;
 pub(crate) mod result;
 pub(crate) mod saved;
 pub(crate) mod schedule;

@@ -28,6 +28,8 @@ mod manual;
 #[cfg(target_os = "linux")]
 mod opengl;
 mod porting;
+#[cfg(target_os = "linux")]
+mod programs;
 #[cfg(unix)]
 mod rays;
 mod renderers;

@@ -1,11 +1,13 @@
 //! Judges pictures that some other renderer made against goldens, file by file.
 
+mod captures;
 mod search;
 
 use std::path::Path;
 use std::thread;
 use std::time::Instant;
 
+pub(crate) use captures::compare_captures;
 pub(crate) use search::find;
 
 use self::search::Pair;

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+pub(super) use driver_cache::keep_driver_cache;
 pub(crate) use process::WORKER_COMMAND;
 use process::{Process, WorkerEvent};
 pub(crate) use protocol::Settings;

@@ -2,26 +2,24 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::driver_cache::keep_driver_cache;
-use super::protocol::{CASE_MARK, Reply, connect};
+use super::protocol::{Reply, connect};
+use crate::runner::printed::Printed;
 
 /// The hidden command that makes the binary a worker.
 pub(crate) const WORKER_COMMAND: &str = "worker";
 
-/// How much of what a driver prints during one case is kept, counted from its end.
-const MAX_DRIVER_OUTPUT: usize = 16 << 10;
-
 /// Drivers, the layer and glslang make millions of small allocations. With these settings glibc
-/// grows its heaps in large steps and on huge pages, and not by a system call and a fault a page.
-const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:";
+/// grows its heaps in large steps and on huge pages, and each thread keeps more of what it frees.
+const MALLOC_TUNABLES: &str =
+    "glibc.malloc.tcache_count=1024:glibc.malloc.mxfast=0:glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432:";
 
 /// How long a killed worker may take to go. One that is stuck in the kernel is left behind.
 const DEATH: Duration = Duration::from_secs(2);
@@ -49,9 +47,7 @@ impl WorkerEvent {
 pub(super) struct Process {
     child: Child,
     requests: Box<dyn Write + Send>,
-    printed: Arc<Mutex<Vec<u8>>>,
-    /// Disconnects once all that it printed has been read.
-    silent: Receiver<()>,
+    printed: Printed,
 }
 
 impl Process {
@@ -75,14 +71,8 @@ impl Process {
             keep_driver_cache(&mut command, cache);
         }
         let (replies, requests) = connect(command.arg(WORKER_COMMAND), noise_end)?;
-        let (listening, silent) = mpsc::channel();
-        let process = Self { child: command.spawn()?, requests, printed: Arc::default(), silent };
-
-        let printed = Arc::clone(&process.printed);
-        thread::Builder::new().spawn(move || {
-            collect_output(noise, &printed, echo);
-            drop(listening);
-        })?;
+        let printed = Printed::collect(noise, echo)?;
+        let process = Self { child: command.spawn()?, requests, printed };
         thread::Builder::new().spawn(move || {
             let lines = BufReader::new(replies).split(b'\n').map_while(Result::ok);
             for event in lines.filter_map(|line| WorkerEvent::of_line(&line)).chain([WorkerEvent::Closed]) {
@@ -99,7 +89,7 @@ impl Process {
 
     /// Waits until `deadline` at most for it to exit.
     pub fn wait_until(&mut self, deadline: Instant) {
-        let _ = self.silent.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        self.printed.wait_until(deadline);
         while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
             thread::sleep(Duration::from_micros(200));
         }
@@ -112,8 +102,7 @@ impl Process {
         }
         self.wait_until(Instant::now() + DEATH);
         let status = self.child.try_wait().ok().flatten().map_or("no exit status".into(), |status| status.to_string());
-        let printed = self.printed.lock().map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned());
-        (status, printed.unwrap_or_default())
+        (status, self.printed.text())
     }
 }
 
@@ -121,29 +110,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         if matches!(self.child.try_wait(), Ok(None)) {
             self.end();
-        }
-    }
-}
-
-fn collect_output(mut noise: impl Read, printed: &Mutex<Vec<u8>>, echo: bool) {
-    let mut buffer = [0; 8192];
-    loop {
-        let count = match noise.read(&mut buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Ok(0) | Err(_) => return,
-            Ok(count) => count,
-        };
-        for (index, part) in buffer[..count].split(|&byte| byte == CASE_MARK).enumerate() {
-            if echo {
-                let _ = io::stderr().write_all(part);
-            }
-            let Ok(mut printed) = printed.lock() else { return };
-            if index > 0 {
-                printed.clear();
-            }
-            printed.extend_from_slice(part);
-            let excess = printed.len().saturating_sub(MAX_DRIVER_OUTPUT);
-            printed.drain(..excess);
         }
     }
 }

@@ -18,9 +18,6 @@ use crate::runner::audit::AuditSettings;
 use crate::runner::fingerprint::Fingerprint;
 use crate::runner::lines::LineWork;
 
-/// A worker prints this byte before each case, so that what follows can be put down to that case.
-pub(super) const CASE_MARK: u8 = 0x1e;
-
 /// What all workers of a pool are told first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settings {

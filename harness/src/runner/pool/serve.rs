@@ -8,13 +8,14 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use super::TICK;
-use super::protocol::{CASE_MARK, Reply, Request, Settings, Task, line, worker_end};
+use super::protocol::{Reply, Request, Settings, Task, line, worker_end};
 use crate::audit::Auditor;
 use crate::emitter::Compiler;
 use crate::harness::{Harness, compile_ahead};
 use crate::runner::attempt::{Attempt, Loaded, load};
 use crate::runner::drafts::{self, Exchange};
 use crate::runner::fingerprint::Surroundings;
+use crate::runner::printed::CASE_MARK;
 use crate::runner::result::CaseResult;
 use crate::runner::{Case, lines};
 

@@ -1,0 +1,290 @@
+//! The engine's Vulkan boilerplate. Nothing is destroyed, since each use is a process or a test of its own.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::path::Path;
+
+use ash::ext::debug_utils;
+use ash::vk;
+
+const COLOR: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    mip_level: 0,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+/// A device, and the one command buffer that is being recorded for it.
+pub struct Gpu {
+    _entry: ash::Entry,
+    pub device: ash::Device,
+    debug: debug_utils::Device,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    pub commands: vk::CommandBuffer,
+}
+
+pub struct Buffer {
+    pub raw: vk::Buffer,
+    memory: vk::DeviceMemory,
+    size: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub raw: vk::Image,
+    pub format: vk::Format,
+    pub side: u32,
+    pub layers: u32,
+}
+
+impl Gpu {
+    pub fn new() -> Self {
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+        let extensions = [debug_utils::NAME.as_ptr()];
+        let info =
+            vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        // SAFETY: each call takes what the one before made, and the loader stays loaded with the device.
+        unsafe {
+            let entry = ash::Entry::load().unwrap();
+            let instance = entry.create_instance(&info, None).unwrap();
+            let physical = instance.enumerate_physical_devices().unwrap()[0];
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+            let device = instance.create_device(physical, &info, None).unwrap();
+            let pool = device.create_command_pool(&Default::default(), None).unwrap();
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let commands = device.allocate_command_buffers(&info).unwrap()[0];
+            device.begin_command_buffer(commands, &Default::default()).unwrap();
+            let memory = instance.get_physical_device_memory_properties(physical);
+            Self { _entry: entry, debug: debug_utils::Device::new(&instance, &device), device, memory, commands }
+        }
+    }
+
+    fn allocate(&self, needs: vk::MemoryRequirements, flags: vk::MemoryPropertyFlags) -> vk::DeviceMemory {
+        let suits = |&index: &u32| {
+            needs.memory_type_bits >> index & 1 == 1
+                && self.memory.memory_types[index as usize].property_flags.contains(flags)
+        };
+        let index = (0..self.memory.memory_type_count).find(suits).unwrap();
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        // SAFETY: the device has that type.
+        unsafe { self.device.allocate_memory(&info, None).unwrap() }
+    }
+
+    /// A buffer for any use, which the host can read.
+    pub fn buffer(&self, bytes: &[u8]) -> Buffer {
+        use vk::BufferUsageFlags as Use;
+        let usage =
+            Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::VERTEX_BUFFER;
+        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
+        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the memory is new, can be mapped, and is at least as long as `bytes`.
+        unsafe {
+            let raw = self.device.create_buffer(&info, None).unwrap();
+            let memory = self.allocate(self.device.get_buffer_memory_requirements(raw), flags);
+            self.device.bind_buffer_memory(raw, memory, 0).unwrap();
+            let mapped = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
+            mapped.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            self.device.unmap_memory(memory);
+            Buffer { raw, memory, size: bytes.len() }
+        }
+    }
+
+    /// A square image for any use, in the general layout and with nothing written to it.
+    pub fn image(&self, name: &str, format: vk::Format, side: u32, layers: u32) -> Image {
+        use vk::ImageUsageFlags as Use;
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(format)
+            .extent(extent(side).into())
+            .mip_levels(1)
+            .array_layers(layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::SAMPLED | Use::COLOR_ATTACHMENT);
+        let name = CString::new(name).unwrap();
+        // SAFETY: the image and its memory are new, and the command buffer is recording outside a pass.
+        unsafe {
+            let raw = self.device.create_image(&info, None).unwrap();
+            let memory = self.allocate(self.device.get_image_memory_requirements(raw), Default::default());
+            self.device.bind_image_memory(raw, memory, 0).unwrap();
+            let naming = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(raw).object_name(&name);
+            self.debug.set_debug_utils_object_name(&naming).unwrap();
+            let to_general = vk::ImageMemoryBarrier::default()
+                .image(raw)
+                .new_layout(vk::ImageLayout::GENERAL)
+                .subresource_range(range(layers));
+            self.barrier(&[to_general]);
+            Image { raw, format, side, layers }
+        }
+    }
+
+    /// Makes all that follows wait for all before.
+    pub fn barrier(&self, images: &[vk::ImageMemoryBarrier]) {
+        let any = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+        let memory =
+            [vk::MemoryBarrier::default().src_access_mask(any).dst_access_mask(any | vk::AccessFlags::HOST_READ)];
+        let images: Vec<_> = images.iter().map(|image| image.dst_access_mask(any)).collect();
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let after = all | vk::PipelineStageFlags::HOST;
+        // SAFETY: the command buffer is recording outside a pass.
+        unsafe {
+            self.device.cmd_pipeline_barrier(self.commands, all, after, Default::default(), &memory, &[], &images)
+        }
+    }
+
+    pub fn upload(&self, image: Image, texels: &[u8]) {
+        let staging = self.buffer(texels).raw;
+        // SAFETY: `texels` fills the image.
+        unsafe {
+            self.device.cmd_copy_buffer_to_image(
+                self.commands,
+                staging,
+                image.raw,
+                vk::ImageLayout::GENERAL,
+                &[whole(image)],
+            );
+        }
+        self.barrier(&[]);
+    }
+
+    pub fn view(&self, image: Image, ty: vk::ImageViewType) -> vk::ImageView {
+        let layers = if ty == vk::ImageViewType::TYPE_2D { 1 } else { image.layers };
+        let info = vk::ImageViewCreateInfo::default()
+            .image(image.raw)
+            .view_type(ty)
+            .format(image.format)
+            .subresource_range(range(layers));
+        // SAFETY: the image has these layers.
+        unsafe { self.device.create_image_view(&info, None).unwrap() }
+    }
+
+    pub fn sampler(&self, wrap: vk::SamplerAddressMode) -> vk::Sampler {
+        let info = vk::SamplerCreateInfo::default().address_mode_u(wrap).address_mode_v(wrap);
+        // SAFETY: it needs no feature.
+        unsafe { self.device.create_sampler(&info, None).unwrap() }
+    }
+
+    /// Starts a labelled pass that clears `target`, and binds a pipeline of `NAME.vert.spv` and `NAME.frag.spv`.
+    pub fn begin_pass(
+        &self,
+        shaders: &Path,
+        target: Image,
+        layout: vk::PipelineLayout,
+        input: &vk::PipelineVertexInputStateCreateInfo,
+    ) {
+        let general = vk::ImageLayout::GENERAL;
+        let attachments = [vk::AttachmentDescription::default()
+            .format(target.format)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .load_op(vk::AttachmentLoadOp::CLEAR)
+            .initial_layout(general)
+            .final_layout(general)];
+        let colors = [vk::AttachmentReference { attachment: 0, layout: general }];
+        let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
+        let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        let views = [self.view(target, vk::ImageViewType::TYPE_2D)];
+        let label = CString::new(shaders.file_name().unwrap().as_encoded_bytes()).unwrap();
+        let clears = [vk::ClearValue::default()];
+        // SAFETY: the framebuffer and the pipeline are made for this pass, and the command buffer is outside any other.
+        unsafe {
+            let pass = self.device.create_render_pass(&info, None).unwrap();
+            let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(&views).layers(1);
+            let framebuffer =
+                self.device.create_framebuffer(&info.width(target.side).height(target.side), None).unwrap();
+            let begin =
+                vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).clear_values(&clears);
+            self.debug
+                .cmd_begin_debug_utils_label(self.commands, &vk::DebugUtilsLabelEXT::default().label_name(&label));
+            self.device.cmd_begin_render_pass(
+                self.commands,
+                &begin.render_area(extent(target.side).into()),
+                Default::default(),
+            );
+            let base =
+                vk::GraphicsPipelineCreateInfo::default().render_pass(pass).layout(layout).vertex_input_state(input);
+            self.device.cmd_bind_pipeline(
+                self.commands,
+                vk::PipelineBindPoint::GRAPHICS,
+                self.pipeline(base, shaders, target.side),
+            );
+        }
+    }
+
+    fn pipeline(&self, base: vk::GraphicsPipelineCreateInfo, shaders: &Path, side: u32) -> vk::Pipeline {
+        let stages = [(vk::ShaderStageFlags::VERTEX, "vert.spv"), (vk::ShaderStageFlags::FRAGMENT, "frag.spv")].map(
+            |(stage, extension)| {
+                let code = ash::util::read_spv(&mut File::open(shaders.with_extension(extension)).unwrap()).unwrap();
+                // SAFETY: glslang wrote it.
+                let module = unsafe {
+                    self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)
+                };
+                vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.unwrap()).name(c"main")
+            },
+        );
+        let assembly =
+            vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_STRIP);
+        let viewports = [vk::Viewport::default().width(side as f32).height(side as f32).max_depth(1.0)];
+        let scissors = [extent(side).into()];
+        let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let samples =
+            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let writes = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
+        let info = base.stages(&stages).input_assembly_state(&assembly).viewport_state(&viewport);
+        let info = info.rasterization_state(&raster).multisample_state(&samples).color_blend_state(&blend);
+        // SAFETY: all that `info` points to is alive. A bug that is switched on may break Vulkan's rules, in its own process.
+        unsafe { self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None).unwrap()[0] }
+    }
+
+    pub fn end_pass(&self) {
+        // SAFETY: `begin_pass` started both.
+        unsafe {
+            self.device.cmd_end_render_pass(self.commands);
+            self.debug.cmd_end_debug_utils_label(self.commands);
+        }
+        self.barrier(&[]);
+    }
+
+    /// Runs all that was recorded, and gives the pixels of an image with four bytes to each.
+    pub fn finish(self, image: Image) -> Vec<u8> {
+        let pixels = self.buffer(&vec![0; (4 * image.side * image.side) as usize]);
+        let commands = [self.commands];
+        // SAFETY: the buffer holds the whole image, and is read only once the device is idle.
+        unsafe {
+            self.device.cmd_copy_image_to_buffer(
+                self.commands,
+                image.raw,
+                vk::ImageLayout::GENERAL,
+                pixels.raw,
+                &[whole(image)],
+            );
+            self.barrier(&[]);
+            self.device.end_command_buffer(self.commands).unwrap();
+            let queue = self.device.get_device_queue(0, 0);
+            self.device
+                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
+                .unwrap();
+            self.device.device_wait_idle().unwrap();
+            let mapped = self.device.map_memory(pixels.memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
+            let bytes = std::slice::from_raw_parts(mapped.cast(), pixels.size).to_vec();
+            // The driver's threads outlive this, so its library must.
+            std::mem::forget(self);
+            bytes
+        }
+    }
+}
+
+fn extent(side: u32) -> vk::Extent2D {
+    vk::Extent2D { width: side, height: side }
+}
+
+fn range(layers: u32) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(layers)
+}
+
+fn whole(image: Image) -> vk::BufferImageCopy {
+    vk::BufferImageCopy::default()
+        .image_subresource(COLOR.layer_count(image.layers))
+        .image_extent(extent(image.side).into())
+}
