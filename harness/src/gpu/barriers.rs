@@ -117,7 +117,8 @@ fn image_barrier<'a>(
         range: vk::ImageSubresourceRange::default()
             .aspect_mask(aspect_flags(plan.image.format.aspects()))
             .level_count(plan.image.mips)
-            .layer_count(plan.image.layers),
+            // Newer Vulkan may count the slices of a 3D image as layers here.
+            .layer_count(vk::REMAINING_ARRAY_LAYERS),
     }
 }
 
