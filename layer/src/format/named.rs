@@ -42,7 +42,8 @@ macro_rules! enums {
                 static NAMES: LazyLock<HashMap<String, vk::$ty>> =
                     LazyLock::new(|| by_name(($core)$(.chain($extension))*.map(vk::$ty::from_raw)));
                 let name = String::deserialize(deserializer)?;
-                let unknown = || D::Error::custom(format!("`{name}` is no Vk{} that a capture can hold", stringify!($ty)));
+                let ty = stringify!($ty);
+                let unknown = || D::Error::custom(format!("`{name}` is no Vk{ty} that a capture can hold"));
                 NAMES.get(&name).copied().map(Vk).ok_or_else(unknown)
             }
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap as Map;
+use rustc_hash::{FxHashMap as Map, FxHashSet as Set};
 
 use super::flatten::{INLINE_BLOCKS, Item};
 use super::needs::Need;
@@ -81,6 +81,7 @@ impl Buffers {
     pub fn prepare(&mut self, needs: &[Need], objects: &Objects, reader: &Reader<'_>) -> Result<Vec<Item>, Fault> {
         let mut reads: Map<usize, Ranges> = Map::default();
         let mut spoiled: Map<usize, Ranges> = Map::default();
+        let mut written = Set::default();
         for &need in needs {
             match need {
                 Need::Access(Access::ReadBytes(serial, range)) => {
@@ -92,12 +93,13 @@ impl Buffers {
                         ));
                     }
                     used.unseen.gaps(range).into_iter().for_each(|gap| reads.entry(serial).or_default().add(gap));
-                    self.refuse_aliases(serial, range)?;
+                    self.refuse_aliases(serial, range, &written)?;
                 }
                 Need::Access(Access::WriteBytes(serial, range)) => {
                     let (used, range) = self.touch(serial, range, objects)?;
                     used.unseen.add(range);
                     used.written.add(range);
+                    written.insert(serial);
                     spoiled.entry(serial).or_default().remove(range);
                 }
                 Need::Spoil(serial, range) => spoiled.entry(serial).or_default().add(range),
@@ -116,16 +118,17 @@ impl Buffers {
         Ok(changes)
     }
 
-    /// Two buffers on the same memory would be apart in a replay.
-    fn refuse_aliases(&self, serial: usize, range: [u64; 2]) -> Result<(), Fault> {
+    /// Two buffers on the same memory would be apart in a replay. The submit has `written` these so far.
+    fn refuse_aliases(&self, serial: usize, range: [u64; 2], written: &Set<usize>) -> Result<(), Fault> {
         let own = &self.used[&serial];
-        let is_aliased = |(&other_serial, other): (&usize, &UsedBuffer)| {
+        let is_aliased = |&other_serial: &usize| {
+            let other = &self.used[&other_serial];
             let in_other = |offset: u64| (own.binding.offset + offset).saturating_sub(other.binding.offset);
             other_serial != serial
                 && other.binding.memory == own.binding.memory
                 && own.unseen.gaps(range).iter().any(|gap| !other.unseen.within(gap.map(in_other)).is_empty())
         };
-        if serial != INLINE_BLOCKS && self.used.iter().any(is_aliased) {
+        if serial != INLINE_BLOCKS && written.iter().any(is_aliased) {
             return Err(Fault::Resource(
                 "a read of memory that the same submit writes through another buffer",
                 own.name.clone(),
@@ -136,12 +139,13 @@ impl Buffers {
 
     fn fetch(&mut self, reads: Map<usize, Ranges>, objects: &Objects, reader: &Reader<'_>) -> Result<Vec<Item>, Fault> {
         let mut runs = Vec::new();
+        let written: Vec<_> = self.used.values().filter(|used| used.written.iter().next().is_some()).collect();
         for (&serial, ranges) in &reads {
             let used = &self.used[&serial];
-            let is_shared = |other: &UsedBuffer| {
+            let is_shared = |&other: &&UsedBuffer| {
                 !std::ptr::eq(used, other) && other.binding.memory == used.binding.memory && other.overlaps(used)
             };
-            let is_aliased = used.seen.is_empty() && self.used.values().any(is_shared);
+            let is_aliased = used.seen.is_empty() && written.iter().any(is_shared);
             for range in ranges.iter() {
                 let wanted = if used.seen.is_empty() && !is_aliased { used.known.gaps(range) } else { vec![range] };
                 runs.extend(wanted.into_iter().map(|range| (serial, range)));

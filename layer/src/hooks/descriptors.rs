@@ -12,28 +12,41 @@ use crate::track::Objects;
 use crate::track::descriptors::{DescriptorSet, LayoutBinding, PipelineLayout, SetLayout, Template, Update, Written};
 
 hooks! { |device, tracked|
-    fn vkCreateDescriptorSetLayout(handle: vk::Device, info: *const vk::DescriptorSetLayoutCreateInfo<'_>, allocator: Allocator, layout: *mut vk::DescriptorSetLayout) -> vk::Result => {
+    fn vkCreateDescriptorSetLayout(
+        handle: vk::Device,
+        info: *const vk::DescriptorSetLayoutCreateInfo<'_>,
+        allocator: Allocator,
+        layout: *mut vk::DescriptorSetLayout
+    ) -> vk::Result => {
         let described = set_layout(&tracked.objects, &*info);
         tracked.objects.set_layouts.insert(*layout, Arc::new(described));
     }
     fn vkDestroyDescriptorSetLayout(handle: vk::Device, layout: vk::DescriptorSetLayout, allocator: Allocator) => {
         tracked.objects.set_layouts.remove(&layout);
     }
-    fn vkCreatePipelineLayout(handle: vk::Device, info: *const vk::PipelineLayoutCreateInfo<'_>, allocator: Allocator, layout: *mut vk::PipelineLayout) -> vk::Result => {
+    fn vkCreatePipelineLayout(
+        handle: vk::Device,
+        info: *const vk::PipelineLayoutCreateInfo<'_>,
+        allocator: Allocator,
+        layout: *mut vk::PipelineLayout
+    ) -> vk::Result => {
         let set = |handle| tracked.objects.set_layouts.get(handle).cloned().unwrap_or_default();
         let range = |range: &vk::PushConstantRange| PushRange {
             stages: Vk(range.stage_flags & known_stages()),
             bytes: [range.offset, range.offset.saturating_add(range.size)],
         };
         let sets = array((*info).p_set_layouts, (*info).set_layout_count).iter().map(set).collect();
-        let push_ranges = array((*info).p_push_constant_ranges, (*info).push_constant_range_count).iter().map(range).collect();
+        let push_ranges =
+            array((*info).p_push_constant_ranges, (*info).push_constant_range_count).iter().map(range).collect();
         tracked.objects.pipeline_layouts.insert(*layout, Arc::new(PipelineLayout { sets, push_ranges }));
     }
     fn vkDestroyPipelineLayout(handle: vk::Device, layout: vk::PipelineLayout, allocator: Allocator) => {
         tracked.objects.pipeline_layouts.remove(&layout);
     }
 
-    fn vkAllocateDescriptorSets(handle: vk::Device, info: *const vk::DescriptorSetAllocateInfo<'_>, sets: *mut vk::DescriptorSet) -> vk::Result => {
+    fn vkAllocateDescriptorSets(
+        handle: vk::Device, info: *const vk::DescriptorSetAllocateInfo<'_>, sets: *mut vk::DescriptorSet
+    ) -> vk::Result => {
         let objects = &mut tracked.objects;
         let count = (*info).descriptor_set_count;
         for (&set, layout) in array(sets, count).iter().zip(array((*info).p_set_layouts, count)) {
@@ -41,17 +54,27 @@ hooks! { |device, tracked|
             objects.pools.entry((*info).descriptor_pool).or_default().insert(set);
         }
     }
-    fn vkFreeDescriptorSets(handle: vk::Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet) -> vk::Result, first {
+    fn vkFreeDescriptorSets(
+        handle: vk::Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet
+    ) -> vk::Result, first {
         forget_sets(&mut crate::process::lock(&device.tracked).objects, pool, array(sets, count));
     } => {}
-    fn vkResetDescriptorPool(handle: vk::Device, pool: vk::DescriptorPool, flags: vk::DescriptorPoolResetFlags) -> vk::Result, first {
+    fn vkResetDescriptorPool(
+        handle: vk::Device, pool: vk::DescriptorPool, flags: vk::DescriptorPoolResetFlags
+    ) -> vk::Result, first {
         empty_pool(&mut crate::process::lock(&device.tracked).objects, pool);
     } => {}
     fn vkDestroyDescriptorPool(handle: vk::Device, pool: vk::DescriptorPool, allocator: Allocator) => {
         empty_pool(&mut tracked.objects, pool);
     }
 
-    fn vkUpdateDescriptorSets(handle: vk::Device, write_count: u32, writes: *const vk::WriteDescriptorSet<'_>, copy_count: u32, copies: *const vk::CopyDescriptorSet<'_>) => {
+    fn vkUpdateDescriptorSets(
+        handle: vk::Device,
+        write_count: u32,
+        writes: *const vk::WriteDescriptorSet<'_>,
+        copy_count: u32,
+        copies: *const vk::CopyDescriptorSet<'_>
+    ) => {
         let objects = &mut tracked.objects;
         for write in array(writes, write_count) {
             let update = written(objects, write);
@@ -63,14 +86,26 @@ hooks! { |device, tracked|
             apply(objects, copy.dst_set, Update { binding: copy.dst_binding, element: copy.dst_array_element, values });
         }
     }
-    fn vkCreateDescriptorUpdateTemplate | vkCreateDescriptorUpdateTemplateKHR(handle: vk::Device, info: *const vk::DescriptorUpdateTemplateCreateInfo<'_>, allocator: Allocator, template: *mut vk::DescriptorUpdateTemplate) -> vk::Result => {
+    fn vkCreateDescriptorUpdateTemplate | vkCreateDescriptorUpdateTemplateKHR(
+        handle: vk::Device,
+        info: *const vk::DescriptorUpdateTemplateCreateInfo<'_>,
+        allocator: Allocator,
+        template: *mut vk::DescriptorUpdateTemplate
+    ) -> vk::Result => {
         let entries = array((*info).p_descriptor_update_entries, (*info).descriptor_update_entry_count).to_vec();
-        tracked.objects.templates.insert(*template, Arc::new(Template { entries, bind_point: (*info).pipeline_bind_point }));
+        tracked
+            .objects
+            .templates
+            .insert(*template, Arc::new(Template { entries, bind_point: (*info).pipeline_bind_point }));
     }
-    fn vkDestroyDescriptorUpdateTemplate | vkDestroyDescriptorUpdateTemplateKHR(handle: vk::Device, template: vk::DescriptorUpdateTemplate, allocator: Allocator) => {
+    fn vkDestroyDescriptorUpdateTemplate | vkDestroyDescriptorUpdateTemplateKHR(
+        handle: vk::Device, template: vk::DescriptorUpdateTemplate, allocator: Allocator
+    ) => {
         tracked.objects.templates.remove(&template);
     }
-    fn vkUpdateDescriptorSetWithTemplate | vkUpdateDescriptorSetWithTemplateKHR(handle: vk::Device, set: vk::DescriptorSet, template: vk::DescriptorUpdateTemplate, data: *const c_void) => {
+    fn vkUpdateDescriptorSetWithTemplate | vkUpdateDescriptorSetWithTemplateKHR(
+        handle: vk::Device, set: vk::DescriptorSet, template: vk::DescriptorUpdateTemplate, data: *const c_void
+    ) => {
         let objects = &mut tracked.objects;
         let Some(template) = objects.templates.get(&template).cloned() else { return };
         for entry in &template.entries {

@@ -71,9 +71,21 @@ commands! { |buffer, objects|
     fn vkCmdSetStencilTestEnable | vkCmdSetStencilTestEnableEXT(enable: Bool32) {
         buffer.dynamic().state.stencil_test = is_true(enable);
     }
-    fn vkCmdSetStencilOp | vkCmdSetStencilOpEXT(faces: vk::StencilFaceFlags, fail: vk::StencilOp, pass: vk::StencilOp, depth_fail: vk::StencilOp, compare: vk::CompareOp) {
+    fn vkCmdSetStencilOp | vkCmdSetStencilOpEXT(
+        faces: vk::StencilFaceFlags,
+        fail: vk::StencilOp,
+        pass: vk::StencilOp,
+        depth_fail: vk::StencilOp,
+        compare: vk::CompareOp
+    ) {
         for face in stencil(buffer, faces) {
-            *face = StencilFace { fail: Vk(fail), pass: Vk(pass), depth_fail: Vk(depth_fail), compare: Vk(compare), ..*face };
+            *face = StencilFace {
+                fail: Vk(fail),
+                pass: Vk(pass),
+                depth_fail: Vk(depth_fail),
+                compare: Vk(compare),
+                ..*face
+            };
         }
     }
 
@@ -155,14 +167,21 @@ commands! { |buffer, objects|
     fn vkCmdSetColorWriteEnableEXT(count: u32, enables: *const Bool32) {
         buffer.dynamic().unwritten_colors = array(enables, count).iter().map(|&enable| !is_true(enable)).collect();
     }
-    fn vkCmdSetVertexInputEXT(binding_count: u32, bindings: *const vk::VertexInputBindingDescription2EXT<'_>, attribute_count: u32, attributes: *const vk::VertexInputAttributeDescription2EXT<'_>) {
+    fn vkCmdSetVertexInputEXT(
+        binding_count: u32,
+        bindings: *const vk::VertexInputBindingDescription2EXT<'_>,
+        attribute_count: u32,
+        attributes: *const vk::VertexInputAttributeDescription2EXT<'_>
+    ) {
         let dynamic = buffer.dynamic();
         for binding in array(bindings, binding_count) {
             let divisor = (binding.input_rate == vk::VertexInputRate::INSTANCE).then_some(binding.divisor);
             *grown(&mut dynamic.bindings, binding.binding) = VertexBinding { stride: binding.stride, divisor };
         }
         dynamic.attributes.clear();
-        for &vk::VertexInputAttributeDescription2EXT { location, binding, format, offset, .. } in array(attributes, attribute_count) {
+        for &vk::VertexInputAttributeDescription2EXT { location, binding, format, offset, .. } in
+            array(attributes, attribute_count)
+        {
             dynamic.attributes.push(vk::VertexInputAttributeDescription { location, binding, format, offset });
         }
     }

@@ -9,9 +9,14 @@ use crate::track::Objects;
 use crate::track::commands::CommandBuffer;
 
 hooks! { |device, tracked|
-    fn vkAllocateCommandBuffers(handle: vk::Device, info: *const vk::CommandBufferAllocateInfo<'_>, buffers: *mut vk::CommandBuffer) -> vk::Result => {
+    fn vkAllocateCommandBuffers(
+        handle: vk::Device, info: *const vk::CommandBufferAllocateInfo<'_>, buffers: *mut vk::CommandBuffer
+    ) -> vk::Result => {
         for &buffer in array(buffers, (*info).command_buffer_count) {
-            tracked.command_buffers.0.insert(buffer, CommandBuffer { pool: (*info).command_pool, ..Default::default() });
+            tracked
+                .command_buffers
+                .0
+                .insert(buffer, CommandBuffer { pool: (*info).command_pool, ..Default::default() });
         }
     }
     fn vkBeginCommandBuffer(buffer: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>) -> vk::Result => {
@@ -19,7 +24,9 @@ hooks! { |device, tracked|
             buffer.reset();
         }
     }
-    fn vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, buffers: *const vk::CommandBuffer) => {
+    fn vkFreeCommandBuffers(
+        handle: vk::Device, pool: vk::CommandPool, count: u32, buffers: *const vk::CommandBuffer
+    ) => {
         for buffer in array(buffers, count) {
             tracked.command_buffers.0.remove(buffer);
         }
@@ -28,7 +35,12 @@ hooks! { |device, tracked|
         tracked.command_buffers.0.retain(|_, buffer| buffer.pool != pool);
     }
 
-    fn vkCreateSemaphore(handle: vk::Device, info: *const vk::SemaphoreCreateInfo<'_>, allocator: Allocator, semaphore: *mut vk::Semaphore) -> vk::Result => {
+    fn vkCreateSemaphore(
+        handle: vk::Device,
+        info: *const vk::SemaphoreCreateInfo<'_>,
+        allocator: Allocator,
+        semaphore: *mut vk::Semaphore
+    ) -> vk::Result => {
         let ty = find::<vk::SemaphoreTypeCreateInfo<'_>>((*info).p_next).map(|info| info.semaphore_type);
         if ty == Some(vk::SemaphoreType::TIMELINE) {
             tracked.objects.timelines.insert(*semaphore);
@@ -38,8 +50,15 @@ hooks! { |device, tracked|
         tracked.objects.timelines.remove(&semaphore);
     }
 
-    fn vkSetDebugUtilsObjectNameEXT(handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT<'_>) -> vk::Result => {
-        set_name(&mut tracked.objects, (*info).object_type, (*info).object_handle, portable(string((*info).p_object_name)));
+    fn vkSetDebugUtilsObjectNameEXT(
+        handle: vk::Device, info: *const vk::DebugUtilsObjectNameInfoEXT<'_>
+    ) -> vk::Result => {
+        set_name(
+            &mut tracked.objects,
+            (*info).object_type,
+            (*info).object_handle,
+            portable(string((*info).p_object_name)),
+        );
     }
 }
 

@@ -28,8 +28,8 @@ macro_rules! hooks {
                 // SAFETY: the program passes what Vulkan requires of this function, whose type `Next` is. A body
                 // reads only the pointers that Vulkan says are read, and no further than their counts.
                 unsafe {
-                    let found = super::DEVICES.get($handle).and_then(|device| Some((device.next::<Next>(stringify!($name))?, device)));
-                    let Some((next, $device)) = found else { return super::Outcome::MISSING };
+                    let Some($device) = super::DEVICES.get($handle) else { return super::Outcome::MISSING };
+                    let Some(next) = $device.next::<Next>(stringify!($name)) else { return super::Outcome::MISSING };
                     $($($first)*)?
                     super::Outcome::around(|| next($handle $(, $arg)*), || {
                         crate::process::guarded(stringify!($name), || {

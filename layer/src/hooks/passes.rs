@@ -9,16 +9,25 @@ use crate::ffi::{array, find};
 use crate::track::passes::{Attachment, Framebuffer, RenderPass, Subpass};
 
 hooks! { |device, tracked|
-    fn vkCreateRenderPass(handle: vk::Device, info: *const vk::RenderPassCreateInfo<'_>, allocator: Allocator, pass: *mut vk::RenderPass) -> vk::Result => {
+    fn vkCreateRenderPass(
+        handle: vk::Device, info: *const vk::RenderPassCreateInfo<'_>, allocator: Allocator, pass: *mut vk::RenderPass
+    ) -> vk::Result => {
         tracked.objects.render_passes.insert(*pass, Arc::new(first_version(&*info)));
     }
-    fn vkCreateRenderPass2 | vkCreateRenderPass2KHR(handle: vk::Device, info: *const vk::RenderPassCreateInfo2<'_>, allocator: Allocator, pass: *mut vk::RenderPass) -> vk::Result => {
+    fn vkCreateRenderPass2 | vkCreateRenderPass2KHR(
+        handle: vk::Device, info: *const vk::RenderPassCreateInfo2<'_>, allocator: Allocator, pass: *mut vk::RenderPass
+    ) -> vk::Result => {
         tracked.objects.render_passes.insert(*pass, Arc::new(second_version(&*info)));
     }
     fn vkDestroyRenderPass(handle: vk::Device, pass: vk::RenderPass, allocator: Allocator) => {
         tracked.objects.render_passes.remove(&pass);
     }
-    fn vkCreateFramebuffer(handle: vk::Device, info: *const vk::FramebufferCreateInfo<'_>, allocator: Allocator, framebuffer: *mut vk::Framebuffer) -> vk::Result => {
+    fn vkCreateFramebuffer(
+        handle: vk::Device,
+        info: *const vk::FramebufferCreateInfo<'_>,
+        allocator: Allocator,
+        framebuffer: *mut vk::Framebuffer
+    ) -> vk::Result => {
         let is_imageless = (*info).flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
         let views = array((*info).p_attachments, if is_imageless { 0 } else { (*info).attachment_count }).to_vec();
         tracked.objects.framebuffers.insert(*framebuffer, Framebuffer { views, layers: (*info).layers });

@@ -14,20 +14,43 @@ use crate::track::pipelines::{Module, Pipeline};
 use crate::track::{Objects, finite, rect};
 
 hooks! { |device, tracked|
-    fn vkCreateShaderModule(handle: vk::Device, info: *const vk::ShaderModuleCreateInfo<'_>, allocator: Allocator, module: *mut vk::ShaderModule) -> vk::Result => {
+    fn vkCreateShaderModule(
+        handle: vk::Device,
+        info: *const vk::ShaderModuleCreateInfo<'_>,
+        allocator: Allocator,
+        module: *mut vk::ShaderModule
+    ) -> vk::Result => {
         tracked.objects.modules.insert(*module, module_of(&*info));
     }
     fn vkDestroyShaderModule(handle: vk::Device, module: vk::ShaderModule, allocator: Allocator) => {
         tracked.objects.modules.remove(&module);
     }
-    fn vkCreateGraphicsPipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, infos: *const vk::GraphicsPipelineCreateInfo<'_>, allocator: Allocator, pipelines: *mut vk::Pipeline) -> vk::Result => {
-        for (info, &pipeline) in array(infos, count).iter().zip(array(pipelines, count)).filter(|(_, pipeline)| !pipeline.is_null()) {
+    fn vkCreateGraphicsPipelines(
+        handle: vk::Device,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const vk::GraphicsPipelineCreateInfo<'_>,
+        allocator: Allocator,
+        pipelines: *mut vk::Pipeline
+    ) -> vk::Result => {
+        for (info, &pipeline) in
+            array(infos, count).iter().zip(array(pipelines, count)).filter(|(_, pipeline)| !pipeline.is_null())
+        {
             let described = graphics(&mut tracked.objects, info);
             tracked.objects.pipelines.insert(pipeline, Arc::new(described));
         }
     }
-    fn vkCreateComputePipelines(handle: vk::Device, cache: vk::PipelineCache, count: u32, infos: *const vk::ComputePipelineCreateInfo<'_>, allocator: Allocator, pipelines: *mut vk::Pipeline) -> vk::Result => {
-        for (info, &pipeline) in array(infos, count).iter().zip(array(pipelines, count)).filter(|(_, pipeline)| !pipeline.is_null()) {
+    fn vkCreateComputePipelines(
+        handle: vk::Device,
+        cache: vk::PipelineCache,
+        count: u32,
+        infos: *const vk::ComputePipelineCreateInfo<'_>,
+        allocator: Allocator,
+        pipelines: *mut vk::Pipeline
+    ) -> vk::Result => {
+        for (info, &pipeline) in
+            array(infos, count).iter().zip(array(pipelines, count)).filter(|(_, pipeline)| !pipeline.is_null())
+        {
             let described = programmed(&mut tracked.objects, &[info.stage], info.layout);
             tracked.objects.pipelines.insert(pipeline, Arc::new(described));
         }

@@ -15,7 +15,9 @@ commands! { |buffer, objects|
     fn vkCmdBeginRenderPass(info: *const vk::RenderPassBeginInfo<'_>, contents: vk::SubpassContents) {
         begin(buffer, objects, render_pass(objects, &*info));
     }
-    fn vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR(info: *const vk::RenderPassBeginInfo<'_>, subpass: *const vk::SubpassBeginInfo<'_>) {
+    fn vkCmdBeginRenderPass2 | vkCmdBeginRenderPass2KHR(
+        info: *const vk::RenderPassBeginInfo<'_>, subpass: *const vk::SubpassBeginInfo<'_>
+    ) {
         begin(buffer, objects, render_pass(objects, &*info));
     }
     fn vkCmdBeginRendering | vkCmdBeginRenderingKHR(info: *const vk::RenderingInfo<'_>) {
@@ -24,7 +26,9 @@ commands! { |buffer, objects|
     fn vkCmdNextSubpass(contents: vk::SubpassContents) {
         buffer.next_subpass(objects);
     }
-    fn vkCmdNextSubpass2 | vkCmdNextSubpass2KHR(begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>) {
+    fn vkCmdNextSubpass2 | vkCmdNextSubpass2KHR(
+        begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>
+    ) {
         buffer.next_subpass(objects);
     }
     fn vkCmdEndRenderPass() {
@@ -36,9 +40,13 @@ commands! { |buffer, objects|
     fn vkCmdEndRendering | vkCmdEndRenderingKHR() {
         buffer.end_pass(objects);
     }
-    fn vkCmdClearAttachments(count: u32, attachments: *const vk::ClearAttachment, rect_count: u32, rects: *const vk::ClearRect) {
+    fn vkCmdClearAttachments(
+        count: u32, attachments: *const vk::ClearAttachment, rect_count: u32, rects: *const vk::ClearRect
+    ) {
         for &attachment in array(attachments, count) {
-            buffer.commands.extend(array(rects, rect_count).iter().map(|&rect| Command::ClearAttachment(attachment, rect)));
+            buffer
+                .commands
+                .extend(array(rects, rect_count).iter().map(|&rect| Command::ClearAttachment(attachment, rect)));
         }
     }
 }

@@ -8,7 +8,9 @@ use crate::format::{self, Block, Descriptor, Sampler, View, Vk};
 use crate::track::{Binding, Buffer, Image, Objects, Swapchain, Unrecordable, extent, finite};
 
 hooks! { |device, tracked|
-    fn vkAllocateMemory(handle: vk::Device, info: *const vk::MemoryAllocateInfo<'_>, allocator: Allocator, memory: *mut vk::DeviceMemory) -> vk::Result => {
+    fn vkAllocateMemory(
+        handle: vk::Device, info: *const vk::MemoryAllocateInfo<'_>, allocator: Allocator, memory: *mut vk::DeviceMemory
+    ) -> vk::Result => {
         let ty = device.memory.memory_types.get((*info).memory_type_index as usize);
         let is_host_visible = ty.is_some_and(|ty| ty.property_flags.contains(vk::MemoryPropertyFlags::HOST_VISIBLE));
         tracked.objects.memories.insert(*memory, is_host_visible);
@@ -17,7 +19,9 @@ hooks! { |device, tracked|
         tracked.objects.memories.remove(&memory);
     }
 
-    fn vkCreateBuffer(handle: vk::Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator, buffer: *mut vk::Buffer) -> vk::Result, first {
+    fn vkCreateBuffer(
+        handle: vk::Device, info: *const vk::BufferCreateInfo<'_>, allocator: Allocator, buffer: *mut vk::Buffer
+    ) -> vk::Result, first {
         let mut usage2 = vk::BufferUsageFlags2CreateInfoKHR::default();
         let info = &readable_buffer(&*info, &mut usage2);
     } => {
@@ -30,27 +34,39 @@ hooks! { |device, tracked|
         let serial = objects.new_serial();
         objects.buffer_serials.insert(*buffer, serial);
         let binding = Binding::default();
-        objects.buffers.insert(serial, Buffer { handle: *buffer, name: String::new(), size: info.size, binding, address: None, unrecordable });
+        let name = String::new();
+        let described = Buffer { handle: *buffer, name, size: info.size, binding, address: None, unrecordable };
+        objects.buffers.insert(serial, described);
     }
     fn vkDestroyBuffer(handle: vk::Device, buffer: vk::Buffer, allocator: Allocator) => {
         if let Some(serial) = tracked.objects.buffer_serials.remove(&buffer) {
             tracked.objects.buffers.remove(&serial);
         }
     }
-    fn vkGetDeviceBufferMemoryRequirements | vkGetDeviceBufferMemoryRequirementsKHR(handle: vk::Device, info: *const vk::DeviceBufferMemoryRequirements<'_>, requirements: *mut vk::MemoryRequirements2<'_>), first {
+    fn vkGetDeviceBufferMemoryRequirements | vkGetDeviceBufferMemoryRequirementsKHR(
+        handle: vk::Device,
+        info: *const vk::DeviceBufferMemoryRequirements<'_>,
+        requirements: *mut vk::MemoryRequirements2<'_>
+    ), first {
         let mut usage2 = vk::BufferUsageFlags2CreateInfoKHR::default();
         let readable = readable_buffer(&*(*info).p_create_info, &mut usage2);
         let info = &(*info).create_info(&readable);
     } => {}
-    fn vkBindBufferMemory(handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) -> vk::Result => {
+    fn vkBindBufferMemory(
+        handle: vk::Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64
+    ) -> vk::Result => {
         bind_buffer(&mut tracked.objects, buffer, memory, offset);
     }
-    fn vkBindBufferMemory2 | vkBindBufferMemory2KHR(handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>) -> vk::Result => {
+    fn vkBindBufferMemory2 | vkBindBufferMemory2KHR(
+        handle: vk::Device, count: u32, infos: *const vk::BindBufferMemoryInfo<'_>
+    ) -> vk::Result => {
         for info in array(infos, count) {
             bind_buffer(&mut tracked.objects, info.buffer, info.memory, info.memory_offset);
         }
     }
-    fn vkCreateBufferView(handle: vk::Device, info: *const vk::BufferViewCreateInfo<'_>, allocator: Allocator, view: *mut vk::BufferView) -> vk::Result => {
+    fn vkCreateBufferView(
+        handle: vk::Device, info: *const vk::BufferViewCreateInfo<'_>, allocator: Allocator, view: *mut vk::BufferView
+    ) -> vk::Result => {
         let from = tracked.objects.place((*info).buffer, (*info).offset);
         let range = tracked.objects.size_from(from, (*info).range);
         tracked.objects.buffer_views.insert(*view, Descriptor::TexelBuffer { from, range, format: Vk((*info).format) });
@@ -59,7 +75,9 @@ hooks! { |device, tracked|
         tracked.objects.buffer_views.remove(&view);
     }
 
-    fn vkCreateImage(handle: vk::Device, info: *const vk::ImageCreateInfo<'_>, allocator: Allocator, image: *mut vk::Image) -> vk::Result, first {
+    fn vkCreateImage(
+        handle: vk::Device, info: *const vk::ImageCreateInfo<'_>, allocator: Allocator, image: *mut vk::Image
+    ) -> vk::Result, first {
         let info = &readable_image(&*info);
     } => {
         tracked.objects.add_image(image_of(*image, info));
@@ -67,19 +85,27 @@ hooks! { |device, tracked|
     fn vkDestroyImage(handle: vk::Device, image: vk::Image, allocator: Allocator) => {
         tracked.objects.remove_image(image);
     }
-    fn vkGetDeviceImageMemoryRequirements | vkGetDeviceImageMemoryRequirementsKHR(handle: vk::Device, info: *const vk::DeviceImageMemoryRequirements<'_>, requirements: *mut vk::MemoryRequirements2<'_>), first {
+    fn vkGetDeviceImageMemoryRequirements | vkGetDeviceImageMemoryRequirementsKHR(
+        handle: vk::Device,
+        info: *const vk::DeviceImageMemoryRequirements<'_>,
+        requirements: *mut vk::MemoryRequirements2<'_>
+    ), first {
         let readable = readable_image(&*(*info).p_create_info);
         let info = &(*info).create_info(&readable);
     } => {}
     fn vkBindImageMemory(handle: vk::Device, image: vk::Image, memory: vk::DeviceMemory, offset: u64) -> vk::Result => {
         bind_image(&mut tracked.objects, image, memory, offset);
     }
-    fn vkBindImageMemory2 | vkBindImageMemory2KHR(handle: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo<'_>) -> vk::Result => {
+    fn vkBindImageMemory2 | vkBindImageMemory2KHR(
+        handle: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo<'_>
+    ) -> vk::Result => {
         for info in array(infos, count) {
             bind_image(&mut tracked.objects, info.image, info.memory, info.memory_offset);
         }
     }
-    fn vkCreateImageView(handle: vk::Device, info: *const vk::ImageViewCreateInfo<'_>, allocator: Allocator, view: *mut vk::ImageView) -> vk::Result => {
+    fn vkCreateImageView(
+        handle: vk::Device, info: *const vk::ImageViewCreateInfo<'_>, allocator: Allocator, view: *mut vk::ImageView
+    ) -> vk::Result => {
         if let Some(described) = view_of(&tracked.objects, &*info) {
             tracked.objects.views.insert(*view, described);
         }
@@ -88,7 +114,9 @@ hooks! { |device, tracked|
         tracked.objects.views.remove(&view);
     }
 
-    fn vkCreateSampler(handle: vk::Device, info: *const vk::SamplerCreateInfo<'_>, allocator: Allocator, sampler: *mut vk::Sampler) -> vk::Result => {
+    fn vkCreateSampler(
+        handle: vk::Device, info: *const vk::SamplerCreateInfo<'_>, allocator: Allocator, sampler: *mut vk::Sampler
+    ) -> vk::Result => {
         let described = sampler_of(&*info);
         let samplers = &mut tracked.objects.samplers;
         let number = samplers.iter().position(|known| *known == described).unwrap_or_else(|| {
@@ -101,7 +129,12 @@ hooks! { |device, tracked|
         tracked.objects.sampler_numbers.remove(&sampler);
     }
 
-    fn vkCreateSwapchainKHR(handle: vk::Device, info: *const vk::SwapchainCreateInfoKHR<'_>, allocator: Allocator, swapchain: *mut vk::SwapchainKHR) -> vk::Result, first {
+    fn vkCreateSwapchainKHR(
+        handle: vk::Device,
+        info: *const vk::SwapchainCreateInfoKHR<'_>,
+        allocator: Allocator,
+        swapchain: *mut vk::SwapchainKHR
+    ) -> vk::Result, first {
         let info = &(*info).image_usage((*info).image_usage | vk::ImageUsageFlags::TRANSFER_SRC);
     } => {
         let image = vk::ImageCreateInfo::default()
@@ -112,10 +145,14 @@ hooks! { |device, tracked|
             .array_layers(info.image_array_layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(info.image_usage);
-        let is_opaque = info.composite_alpha.intersects(vk::CompositeAlphaFlagsKHR::OPAQUE | vk::CompositeAlphaFlagsKHR::INHERIT);
-        tracked.objects.swapchains.insert(*swapchain, Swapchain { image: image_of(vk::Image::null(), &image), is_opaque, images: Vec::new() });
+        let image = image_of(vk::Image::null(), &image);
+        let opaque = vk::CompositeAlphaFlagsKHR::OPAQUE | vk::CompositeAlphaFlagsKHR::INHERIT;
+        let is_opaque = info.composite_alpha.intersects(opaque);
+        tracked.objects.swapchains.insert(*swapchain, Swapchain { image, is_opaque, images: Vec::new() });
     }
-    fn vkGetSwapchainImagesKHR(handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, images: *mut vk::Image) -> vk::Result => {
+    fn vkGetSwapchainImagesKHR(
+        handle: vk::Device, swapchain: vk::SwapchainKHR, count: *mut u32, images: *mut vk::Image
+    ) -> vk::Result => {
         let Some(swapchain) = tracked.objects.swapchains.get_mut(&swapchain) else { return };
         let new = array(images, *count).get(swapchain.images.len()..).unwrap_or_default();
         swapchain.images.extend(new);

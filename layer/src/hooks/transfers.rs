@@ -78,35 +78,81 @@ commands! { |buffer, objects|
     fn vkCmdCopyBuffer2 | vkCmdCopyBuffer2KHR(info: &vk::CopyBufferInfo2<'_>) {
         each(buffer, array(info.p_regions, info.region_count), buffer_copy!(objects, info.src_buffer, info.dst_buffer));
     }
-    fn vkCmdCopyBufferToImage(from: vk::Buffer, to: vk::Image, layout: Layout, count: u32, regions: *const vk::BufferImageCopy) {
+    fn vkCmdCopyBufferToImage(
+        from: vk::Buffer, to: vk::Image, layout: Layout, count: u32, regions: *const vk::BufferImageCopy
+    ) {
         each(buffer, array(regions, count), buffer_image_copy!(Upload, objects, from, to));
     }
     fn vkCmdCopyBufferToImage2 | vkCmdCopyBufferToImage2KHR(info: &vk::CopyBufferToImageInfo2<'_>) {
-        each(buffer, array(info.p_regions, info.region_count), buffer_image_copy!(Upload, objects, info.src_buffer, info.dst_image));
+        each(
+            buffer,
+            array(info.p_regions, info.region_count),
+            buffer_image_copy!(Upload, objects, info.src_buffer, info.dst_image),
+        );
     }
-    fn vkCmdCopyImageToBuffer(from: vk::Image, layout: Layout, to: vk::Buffer, count: u32, regions: *const vk::BufferImageCopy) {
+    fn vkCmdCopyImageToBuffer(
+        from: vk::Image, layout: Layout, to: vk::Buffer, count: u32, regions: *const vk::BufferImageCopy
+    ) {
         each(buffer, array(regions, count), buffer_image_copy!(Download, objects, to, from));
     }
     fn vkCmdCopyImageToBuffer2 | vkCmdCopyImageToBuffer2KHR(info: &vk::CopyImageToBufferInfo2<'_>) {
-        each(buffer, array(info.p_regions, info.region_count), buffer_image_copy!(Download, objects, info.dst_buffer, info.src_image));
+        each(
+            buffer,
+            array(info.p_regions, info.region_count),
+            buffer_image_copy!(Download, objects, info.dst_buffer, info.src_image),
+        );
     }
-    fn vkCmdCopyImage(from: vk::Image, from_layout: Layout, to: vk::Image, to_layout: Layout, count: u32, regions: *const vk::ImageCopy) {
+    fn vkCmdCopyImage(
+        from: vk::Image,
+        from_layout: Layout,
+        to: vk::Image,
+        to_layout: Layout,
+        count: u32,
+        regions: *const vk::ImageCopy
+    ) {
         each(buffer, array(regions, count), image_copy!(CopyImage, objects, from, to));
     }
     fn vkCmdCopyImage2 | vkCmdCopyImage2KHR(info: &vk::CopyImageInfo2<'_>) {
-        each(buffer, array(info.p_regions, info.region_count), image_copy!(CopyImage, objects, info.src_image, info.dst_image));
+        each(
+            buffer,
+            array(info.p_regions, info.region_count),
+            image_copy!(CopyImage, objects, info.src_image, info.dst_image),
+        );
     }
-    fn vkCmdResolveImage(from: vk::Image, from_layout: Layout, to: vk::Image, to_layout: Layout, count: u32, regions: *const vk::ImageResolve) {
+    fn vkCmdResolveImage(
+        from: vk::Image,
+        from_layout: Layout,
+        to: vk::Image,
+        to_layout: Layout,
+        count: u32,
+        regions: *const vk::ImageResolve
+    ) {
         each(buffer, array(regions, count), image_copy!(Resolve, objects, from, to));
     }
     fn vkCmdResolveImage2 | vkCmdResolveImage2KHR(info: &vk::ResolveImageInfo2<'_>) {
-        each(buffer, array(info.p_regions, info.region_count), image_copy!(Resolve, objects, info.src_image, info.dst_image));
+        each(
+            buffer,
+            array(info.p_regions, info.region_count),
+            image_copy!(Resolve, objects, info.src_image, info.dst_image),
+        );
     }
-    fn vkCmdBlitImage(from: vk::Image, from_layout: Layout, to: vk::Image, to_layout: Layout, count: u32, regions: *const vk::ImageBlit, filter: vk::Filter) {
+    fn vkCmdBlitImage(
+        from: vk::Image,
+        from_layout: Layout,
+        to: vk::Image,
+        to_layout: Layout,
+        count: u32,
+        regions: *const vk::ImageBlit,
+        filter: vk::Filter
+    ) {
         each(buffer, array(regions, count), blit!(objects, from, to, filter));
     }
     fn vkCmdBlitImage2 | vkCmdBlitImage2KHR(info: &vk::BlitImageInfo2<'_>) {
-        each(buffer, array(info.p_regions, info.region_count), blit!(objects, info.src_image, info.dst_image, info.filter));
+        each(
+            buffer,
+            array(info.p_regions, info.region_count),
+            blit!(objects, info.src_image, info.dst_image, info.filter),
+        );
     }
 
     fn vkCmdUpdateBuffer(to: vk::Buffer, offset: u64, size: u64, data: *const c_void) {
@@ -116,29 +162,74 @@ commands! { |buffer, objects|
         let to = objects.place(to, offset);
         buffer.push(Step::Fill { to, size: objects.size_from(to, size) / 4 * 4, word });
     }
-    fn vkCmdCopyQueryPoolResults(pool: vk::QueryPool, first: u32, count: u32, to: vk::Buffer, offset: u64, stride: u64, flags: vk::QueryResultFlags) {
+    fn vkCmdCopyQueryPoolResults(
+        pool: vk::QueryPool,
+        first: u32,
+        count: u32,
+        to: vk::Buffer,
+        offset: u64,
+        stride: u64,
+        flags: vk::QueryResultFlags
+    ) {
         let least = if flags.contains(vk::QueryResultFlags::TYPE_64) { 8 } else { 4 };
-        buffer.commands.push(Command::QueryResults(objects.place(to, offset), stride.max(least).saturating_mul(count.into())));
+        buffer
+            .commands
+            .push(Command::QueryResults(objects.place(to, offset), stride.max(least).saturating_mul(count.into())));
     }
-    fn vkCmdClearColorImage(image: vk::Image, layout: Layout, color: *const vk::ClearColorValue, count: u32, ranges: *const vk::ImageSubresourceRange) {
+    fn vkCmdClearColorImage(
+        image: vk::Image,
+        layout: Layout,
+        color: *const vk::ClearColorValue,
+        count: u32,
+        ranges: *const vk::ImageSubresourceRange
+    ) {
         clear(buffer, objects, image, vk::ClearValue { color: *color }, array(ranges, count));
     }
-    fn vkCmdClearDepthStencilImage(image: vk::Image, layout: Layout, given: *const vk::ClearDepthStencilValue, count: u32, ranges: *const vk::ImageSubresourceRange) {
+    fn vkCmdClearDepthStencilImage(
+        image: vk::Image,
+        layout: Layout,
+        given: *const vk::ClearDepthStencilValue,
+        count: u32,
+        ranges: *const vk::ImageSubresourceRange
+    ) {
         let mut value = vk::ClearValue::default();
         value.depth_stencil = *given;
         clear(buffer, objects, image, value, array(ranges, count));
     }
 
-    fn vkCmdPipelineBarrier(before: u32, after: u32, flags: u32, memory_count: u32, memory: *const c_void, buffer_count: u32, buffers: *const c_void, count: u32, barriers: *const vk::ImageMemoryBarrier<'_>) {
+    fn vkCmdPipelineBarrier(
+        before: u32,
+        after: u32,
+        flags: u32,
+        memory_count: u32,
+        memory: *const c_void,
+        buffer_count: u32,
+        buffers: *const c_void,
+        count: u32,
+        barriers: *const vk::ImageMemoryBarrier<'_>
+    ) {
         transitions!(buffer, objects, array(barriers, count));
     }
-    fn vkCmdWaitEvents(event_count: u32, events: *const vk::Event, before: u32, after: u32, memory_count: u32, memory: *const c_void, buffer_count: u32, buffers: *const c_void, count: u32, barriers: *const vk::ImageMemoryBarrier<'_>) {
+    fn vkCmdWaitEvents(
+        event_count: u32,
+        events: *const vk::Event,
+        before: u32,
+        after: u32,
+        memory_count: u32,
+        memory: *const c_void,
+        buffer_count: u32,
+        buffers: *const c_void,
+        count: u32,
+        barriers: *const vk::ImageMemoryBarrier<'_>
+    ) {
         transitions!(buffer, objects, array(barriers, count));
     }
     fn vkCmdPipelineBarrier2 | vkCmdPipelineBarrier2KHR(info: &vk::DependencyInfo<'_>) {
         transitions!(buffer, objects, array(info.p_image_memory_barriers, info.image_memory_barrier_count));
     }
-    fn vkCmdWaitEvents2 | vkCmdWaitEvents2KHR(count: u32, events: *const vk::Event, infos: *const vk::DependencyInfo<'_>) {
+    fn vkCmdWaitEvents2 | vkCmdWaitEvents2KHR(
+        count: u32, events: *const vk::Event, infos: *const vk::DependencyInfo<'_>
+    ) {
         for info in array(infos, count) {
             transitions!(buffer, objects, array(info.p_image_memory_barriers, info.image_memory_barrier_count));
         }

@@ -29,7 +29,9 @@ impl<'a> Texels<'a> {
         range.each(&self.recording.description.images[range.image]).map(move |subresource| (range.image, subresource))
     }
 
-    /// Such as "`shadow`, which nothing has written". A shader need not read all that it is shown, so one written part will do.
+    /// Such as "`shadow`, which nothing has written".
+    ///
+    /// A shader need not read all that it is shown, so one written part will do.
     pub fn undefined(&self, range: Subresources) -> Option<String> {
         if self.each(range).any(|part| self.written.contains(&part)) {
             return None;

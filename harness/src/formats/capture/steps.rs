@@ -15,8 +15,9 @@ use crate::texel::Format;
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-/// The validation layer's warning of an output with no attachment. It gives none with dynamic rendering.
-const UNUSED_OUTPUT: &str = "UNASSIGNED-CoreValidation-Shader-OutputNotConsumed";
+/// The warning of an output with no attachment, from old and new validation layers.
+const UNUSED_OUTPUT: [&str; 2] =
+    ["UNASSIGNED-CoreValidation-Shader-OutputNotConsumed", "Undefined-Value-ShaderOutputNotConsumed"];
 
 pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Result<Scene> {
     let description = &recording.description;
@@ -26,8 +27,8 @@ pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Res
     scene.files.push(recording.file.path().into());
     let top = recording.file.line(1);
     scene.requirements.extend(description.features.iter().map(|name| top.with(Requirement::Feature(name.clone()))));
-    let reason = "Vulkan allows it, and Zink gives every shader eight outputs".into();
-    scene.allowed_messages.push(top.with(Waiver { name: UNUSED_OUTPUT.into(), reason }));
+    let reason = "Vulkan allows it, and the program's own run is where it is judged";
+    scene.allowed_messages.extend(UNUSED_OUTPUT.map(|id| top.with(Waiver { name: id.into(), reason: reason.into() })));
     programs::add_all(&mut scene, recording, project)?;
 
     let mut builder = Builder::new(recording, scene)?;
