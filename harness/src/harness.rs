@@ -179,7 +179,10 @@ impl Harness {
 /// The Vulkan executor.
 impl Executor for Harness {
     fn run(&mut self, resolved: &Resolved, sink: Sink, messages: &mut Vec<Message>) -> Result<Vec<PassTime>, Fault> {
-        let plan = Plan::lower(resolved, self.caps())?;
+        let mut plan = Plan::lower(resolved, self.caps())?;
+        if self.opengl.is_some() {
+            plan.draw_lines_as_opengl(self.caps());
+        }
         plan.unlisted.iter().try_for_each(|unlisted| self.try_unlisted(unlisted)).map_err(Fault::Halt)?;
         self.gpu.run(&plan, &mut PipelineCache::default(), sink, messages).map_err(fault_of)
     }

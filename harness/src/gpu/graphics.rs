@@ -9,7 +9,7 @@ use crate::scene::{Blend, PipelineState, StencilFace};
 
 pub(super) fn create(
     arena: &mut Arena,
-    Graphics { state, conventions, attributes, pass, blends, viewports }: &Graphics,
+    Graphics { state, conventions, attributes, pass, blends, viewports, bresenham_lines }: &Graphics,
     stages: &[vk::PipelineShaderStageCreateInfo],
     layout: vk::PipelineLayout,
 ) -> Result<vk::Pipeline, GpuError> {
@@ -36,7 +36,12 @@ pub(super) fn create(
     }
     let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
         .provoking_vertex_mode(vk::ProvokingVertexModeEXT::LAST_VERTEX);
+    let mut lines = vk::PipelineRasterizationLineStateCreateInfoEXT::default()
+        .line_rasterization_mode(vk::LineRasterizationModeEXT::BRESENHAM);
     let mut raster = rasterization(state);
+    if *bresenham_lines {
+        raster = raster.push_next(&mut lines);
+    }
     if conventions.last_provoking_vertex {
         raster = raster.push_next(&mut provoking);
     }

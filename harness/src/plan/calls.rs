@@ -96,6 +96,7 @@ impl Call<'_, '_> {
             blends: self.blends(attachments, pass.colors.len())?,
             pass,
             viewports: if picks_viewport { self.draft.needs.caps.limits.max_viewports } else { 1 },
+            bresenham_lines: false,
         };
         self.draft.needs.require_for_state(span, &graphics)?;
 

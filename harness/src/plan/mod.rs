@@ -53,6 +53,19 @@ impl Plan {
         lowering::lower(resolved, caps).map_err(|refusal| resolved.scene.rules.unsupported.apply(refusal))
     }
 
+    /// Has each pipeline draw the lines that OpenGL would, if the device can. Multisampled ones are alike already.
+    pub fn draw_lines_as_opengl(&mut self, caps: &DeviceCaps) {
+        if !caps.has_feature(Feature::BresenhamLines) {
+            return;
+        }
+        self.device.features.insert(Feature::BresenhamLines);
+        for pipeline in &mut self.pipelines {
+            if let PipelineSetup::Graphics(graphics) = &mut pipeline.setup {
+                graphics.bresenham_lines = graphics.pass.samples == 1 && !graphics.state.alpha_to_coverage;
+            }
+        }
+    }
+
     /// Each op in the order in which they run, after its frame.
     pub fn timeline(&self) -> impl Iterator<Item = (u32, &Op)> {
         let runs = self.ops.chunk_by(|_, next| !matches!(next.command, Command::Frames(_)));

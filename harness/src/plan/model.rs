@@ -219,6 +219,8 @@ pub struct Graphics {
     pub blends: Vec<(Blend, vk::ColorComponentFlags)>,
     /// How many viewports and scissors it has. A shader that picks one may pick any.
     pub viewports: u32,
+    /// Lines follow OpenGL's rule, and not the device's own.
+    pub bresenham_lines: bool,
 }
 
 /// One vertex attribute and its binding.

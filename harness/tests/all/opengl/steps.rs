@@ -67,3 +67,12 @@ fn varyings_are_rounded_alike() {
     sandbox.write("a.shader_test", script);
     sandbox.expect(0, "run a.shader_test --against gl");
 }
+
+#[test]
+fn slanted_lines_cover_the_same_pixels() {
+    let sandbox = Sandbox::project();
+    let scene = "size = [32, 32]\n[[pass]]\nshader = ['quad.vert', 'gradient.frag']\ntopology = 'line_strip'
+        mesh.position = [[-0.9, -0.8], [0.7, 0.6], [-0.5, 0.9], [0.83, -0.77]]\nbind.uColor = [1, 1, 1, 1]";
+    sandbox.write("scenes/lines.toml", scene);
+    sandbox.expect(0, "run --against gl");
+}
