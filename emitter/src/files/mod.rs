@@ -20,7 +20,8 @@ use self::name::{FileName, Form};
 use self::opened::{Opened, read_text};
 pub use self::sift::Sifted;
 use crate::reflection::{PipelineKind, Stage};
-use crate::{Code, Diagnostic, Options, ProgramSource, SourceLanguage, StageSource};
+use crate::source::Span;
+use crate::{Code, Diagnostic, ErrorKind, Options, ProgramSource, SourceLanguage, StageSource};
 
 impl ProgramSource {
     /// Whether a path has the extension of a stage, such as `.vert`, or of a language, such as `.glsl`.
@@ -45,6 +46,17 @@ impl ProgramSource {
     pub fn from_files_with(paths: &[impl AsRef<Path>], options: &Options) -> Result<Self, Diagnostic> {
         ProgramFiles::new(paths.iter().map(|path| path.as_ref().to_owned()).collect()).read(options)
     }
+}
+
+/// The text of each stage of one GLSL file, from the last stage back. A library counts as a fragment stage.
+pub(crate) fn glsl_texts(path: &Path, options: &Options) -> Result<Vec<Span>, Diagnostic> {
+    let file = Opened::read(path, options)?;
+    let entries = file.entries(&options.reading.stages).unwrap_or_else(|_| vec![(Stage::Fragment, String::new())]);
+    let text = |(stage, _): &opened::Entry| match file.code(*stage) {
+        Code::Glsl(mut units) if file.is_glsl() => Ok(units.remove(0)),
+        _ => Err(Diagnostic::in_file(path, "this is not plain GLSL").of_kind(ErrorKind::Unsupported)),
+    };
+    entries.iter().rev().map(text).collect()
 }
 
 fn read(program: &ProgramFiles, options: &Options) -> Result<ProgramSource, Diagnostic> {

@@ -133,21 +133,28 @@ impl<'i, 'a> Excerpt<'i, 'a> {
 
     /// Its code. Each piece is a file with the path of the one that it came from.
     pub fn pieces(&self) -> Vec<Span> {
-        let code: Vec<_> = self.kept.iter().flat_map(|&index| self.items[index].code()).collect();
-        code.chunk_by(|a, b| Arc::ptr_eq(a.origin.file, b.origin.file)).map(piece).collect()
+        let code = self.kept.iter().flat_map(|&index| self.items[index].code());
+        let placed: Vec<_> = code.map(|token| (token, as_written(token.span()))).collect();
+        placed.chunk_by(|(_, a), (_, b)| Arc::ptr_eq(a.file(), b.file())).map(piece).collect()
     }
 }
 
-fn piece(tokens: &[Token]) -> Span {
+fn as_written(span: Span) -> Span {
+    span.as_written().map_or(span, as_written)
+}
+
+/// The tokens of one file, each with its place there.
+fn piece(tokens: &[(Token, Span)]) -> Span {
     let mut text = String::new();
     let mut line = 1;
-    for token in tokens {
-        let lines_down = token.origin.line().saturating_sub(line);
+    for (token, place) in tokens {
+        let lines_down = place.line().saturating_sub(line);
         line += lines_down;
         text.extend(std::iter::repeat_n('\n', lines_down));
-        let least = usize::from(would_join(&text, token.text) || (lines_down == 0 && token.starts_line()));
-        text.extend(std::iter::repeat_n(if token.gap.tabs { '\t' } else { ' ' }, least.max(token.gap.blanks.into())));
+        let is_apart = would_join(&text, token.text) || (lines_down == 0 && token.starts_line() && !text.is_empty());
+        let blanks = usize::from(token.gap.blanks).max(is_apart.into());
+        text.extend(std::iter::repeat_n(if token.gap.tabs { '\t' } else { ' ' }, blanks));
         text += if token.text == "main" { OWN_MAIN } else { token.text };
     }
-    SourceFile::new(tokens[0].origin.file.path(), &(text + "\n")).whole()
+    SourceFile::new(tokens[0].1.file().path(), &(text + "\n")).whole()
 }

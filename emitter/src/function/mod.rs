@@ -9,8 +9,7 @@ mod items;
 mod signature;
 mod table;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 pub use self::caller::Caller;
 use self::caller::Plan;
@@ -21,9 +20,9 @@ use self::signature::Signature;
 pub use self::table::{Grid, MAX_TABLE_SCALARS, decode, encode};
 use crate::front::glsl::{self, DialectInUse, SourceStage};
 use crate::reflection::{Dialect, Scalar, Stage};
-use crate::source::{Diagnostic, SourceFile, Span};
+use crate::source::{Diagnostic, Span};
 use crate::syntax::{Includes, Language, Profile, Store, Ty, Unit, Version, has_gl_extension};
-use crate::{Code, Options, StageSource, stack};
+use crate::{Code, Options, StageSource, files, stack};
 
 /// The most numbers in one parameter or result.
 pub const MAX_CALL_SCALARS: usize = 4096;
@@ -101,22 +100,26 @@ pub struct Function {
 }
 
 impl Function {
-    /// Finds `name` in a file. The error for a name that is not there has no place yet.
-    pub fn read(file: &Arc<SourceFile>, name: &str, options: &Options) -> Result<Self, Diagnostic> {
+    /// Finds `name` in a file, which is read as [`Options::reading`] says. Of several stages, the last that has it
+    /// counts. The error for a name that is not there has no place yet.
+    pub fn read(path: &Path, name: &str, options: &Options) -> Result<Self, Diagnostic> {
         stack::with_room(|| {
             let store = Store::default();
             let mut includes = Includes::new(options);
-            let source = Source::read(&store, file, options, &mut includes)?;
-            let items = items::split(&source.unit.tokens);
-            let definitions = || items.iter().enumerate().filter(|(_, item)| item.kind == Kind::Definition);
-            let named = definitions().filter(|(_, item)| item.names().eq([name]));
-            let overloads: Vec<_> = named.map(|(index, _)| source.overload(&store, &items, index)).collect();
-            if overloads.is_empty() {
-                let error = Diagnostic::new(format!("{} defines no function `{name}`", file.path().display()));
-                return Err(error.suggest(name, definitions().flat_map(|(_, item)| item.names())));
+            let mut others = Vec::new();
+            for text in files::glsl_texts(path, options)? {
+                let source = Source::read(&store, &text, options, &mut includes)?;
+                let items = items::split(&source.unit.tokens);
+                let definitions = || items.iter().enumerate().filter(|(_, item)| item.kind == Kind::Definition);
+                let named = definitions().filter(|(_, item)| item.names().eq([name]));
+                let overloads: Vec<_> = named.map(|(index, _)| source.overload(&store, &items, index)).collect();
+                if !overloads.is_empty() {
+                    let includes = includes.dependencies.found.iter().map(|file| file.path().to_owned()).collect();
+                    return Ok(Self { overloads, includes });
+                }
+                others.extend(definitions().flat_map(|(_, item)| item.names()));
             }
-            let includes = includes.dependencies.found.iter().map(|file| file.path().to_owned()).collect();
-            Ok(Self { overloads, includes })
+            Err(Diagnostic::new(format!("{} defines no function `{name}`", path.display())).suggest(name, others))
         })
     }
 }
@@ -130,20 +133,15 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn read(
-        store: &'a Store,
-        file: &Arc<SourceFile>,
-        options: &Options,
-        includes: &mut Includes,
-    ) -> Result<Self, Diagnostic> {
-        let stages = [StageSource::new(Stage::Fragment, Code::Glsl(vec![file.whole()]))];
+    fn read(store: &'a Store, text: &Span, options: &Options, includes: &mut Includes) -> Result<Self, Diagnostic> {
+        let stages = [StageSource::new(Stage::Fragment, Code::Glsl(vec![text.clone()]))];
         let unstated = options.unstated_version.unwrap_or(LIBRARY_VERSION);
         let mut preprocessed = |dialect: Option<Dialect>| -> Result<SourceStage<'a>, Diagnostic> {
             let mut defines = options.defines.clone();
             defines.extend((dialect == Some(Dialect::Vulkan)).then(|| ("VULKAN".into(), "100".into())));
             Ok(glsl::read(store, &stages, &defines, Some(unstated), includes)?.remove(0))
         };
-        let states_version = file.text().lines().any(|line| line.replace([' ', '\t'], "").starts_with("#version"));
+        let states_version = text.text().lines().any(|line| line.replace([' ', '\t'], "").starts_with("#version"));
         let dialect = match options.dialect {
             Some(dialect) => Some(dialect),
             None => {

@@ -191,7 +191,7 @@ impl Span {
     }
 
     /// The same text in the file that it came from, if this file was put together from others.
-    fn as_written(&self) -> Option<Self> {
+    pub(crate) fn as_written(&self) -> Option<Self> {
         let pieces = &self.file.pieces;
         let is_about_whole = self.start == 0 && [0, self.file.text.len()].contains(&self.end);
         let (start, origin) =

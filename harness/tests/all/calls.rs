@@ -97,6 +97,23 @@ fn a_fault_in_an_include_is_at_its_own_line_and_an_edit_there_counts() {
 }
 
 #[test]
+fn the_file_is_read_as_its_host_reads_it() {
+    let sandbox = Sandbox::new();
+    let staged = "#version 330\n#pragma stage vertex\nfloat f(float x) { return x + HOST; }\nvoid main() {}
+        #pragma stage fragment\nfloat g(float x) { return x * missing; }\nvoid main() {}";
+    sandbox.write("staged.glsl", staged);
+    sandbox.write("tab.glsl", "void mainImage(out vec4 color, in vec2 at) { color = vec4(at, iTime, 1.0); }");
+    let scene = "[[call]]\nsource = 'tab.glsl'\nfunction = 'mainImage'\nbind.iTime = 3
+        cases = [{ args = [[1, 2]], out.color = [1, 2, 3, 1] }]
+        [[call]]\nsource = 'staged.glsl'\nfunction = 'f'\nprelude.text = '#define HOST 4.0'
+        cases = [{ args = [1], value = 5 }]";
+    sandbox.write("a.toml", scene);
+    sandbox.expect(0, "run a.toml --against gl");
+    sandbox.write("a.toml", scene.replace("'f'", "'g'"));
+    assert_has(&sandbox.expect(1, "run a.toml"), "staged.glsl:6: error");
+}
+
+#[test]
 fn the_manuals_example_passes() {
     let page = Page::read("docs/calls.md");
     let sandbox = Sandbox::new();

@@ -115,7 +115,7 @@ pub fn schema() -> String {
         },
         "draws": named("Lists of draws that passes share.", json!({ "type": "array", "items": to("Draw") })),
         "pass": list("The passes, in order.", to("Pass")),
-        "call": list("Tests of single functions.", table!(CallKeys, CompileKeys; call)),
+        "call": list("Tests of single functions.", table!(CallKeys, ReadingKeys, CompileKeys; call)),
         "expect": list("Values worked out from the shader.", table!(ExpectKeys, ValueKeys, PixelKeys, ImageName)),
     });
     let mut root = table!(SceneKeys, CompileKeys; parts);

@@ -5,6 +5,7 @@ mod given;
 mod rows;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ash::vk;
@@ -15,6 +16,7 @@ use self::fit::Fitted;
 pub(super) use self::rows::RowKeys;
 use self::rows::{Leeway, Row, ToleranceKey};
 use super::Builder;
+use super::reading::ReadingKeys;
 use super::table::{Raw, Table, typed};
 use super::values::At;
 use crate::emitter::function::{Callable, Caller, Function, Grid, MAX_TABLE_SCALARS, Overload, encode};
@@ -54,10 +56,12 @@ impl Builder<'_> {
     pub(super) fn call(&mut self, mut table: Table) -> Result<Vec<Spanned<Step>>, Diagnostic> {
         let cases = table.raw("cases");
         let compile = table.take()?;
+        let reading: ReadingKeys = table.take()?;
         let binds = self.binds(&mut table, self.size)?;
         let keys: CallKeys = table.take()?;
         let span = table.finish()?;
         let mut options = self.options(&self.options, &compile);
+        reading.apply(self.file, &mut options)?;
         options.unstated_version = keys.version.as_deref().copied().or(options.unstated_version);
 
         let name = keys.function.split('(').next().unwrap_or_default().trim();
@@ -85,11 +89,12 @@ impl Builder<'_> {
 
     /// Those that `function` may mean.
     fn overloads(&mut self, keys: &CallKeys, name: &str, options: &Options) -> Result<Vec<Overload>, Diagnostic> {
-        let file = self.text_file(&self.span(&keys.source), &keys.source)?;
+        let path = self.counted_file(&keys.source)?;
         let at = self.span(&keys.function);
         let Function { mut overloads, includes } =
-            Function::read(&file, name, options).map_err(|error| error.at(&at))?;
+            Function::read(&path, name, options).map_err(|error| error.at(&at))?;
         self.scene.files.extend(includes);
+        self.scene.files.extend(options.reading.files().map(PathBuf::from));
         if keys.function.contains('(') {
             let signatures: Vec<_> = overloads.iter().map(|overload| format!("`{}`", overload.signature)).collect();
             overloads.retain(|overload| overload.signature.replace(' ', "") == keys.function.replace(' ', ""));
@@ -101,9 +106,12 @@ impl Builder<'_> {
         Ok(overloads)
     }
 
-    fn text_file(&mut self, span: &Span, name: &str) -> Result<Arc<SourceFile>, Diagnostic> {
-        self.budget.spend_on_file(span, &self.path(span, name)?)?;
-        self.read(span, name, SourceFile::read)
+    /// The path of a file that is about to be read.
+    fn counted_file(&mut self, name: &At<String>) -> Result<PathBuf, Diagnostic> {
+        let span = self.span(name);
+        let path = self.read(&span, name, |path| Ok(path.to_owned()))?;
+        self.budget.spend_on_file(&span, &path)?;
+        Ok(path)
     }
 
     fn leeway(&self, key: Option<&At<ToleranceKey>>, otherwise: Leeway) -> Result<Leeway, Diagnostic> {
@@ -113,7 +121,7 @@ impl Builder<'_> {
     fn rows(&mut self, cases: Raw, leeway: Leeway) -> Result<Vec<Row>, Diagnostic> {
         if cases.get_ref().is_str() {
             let name: At<String> = typed(self.file, cases)?;
-            return rows::from_csv(&self.text_file(&self.span(&name), &name)?, leeway);
+            return rows::from_csv(&SourceFile::read(&self.counted_file(&name)?)?, leeway);
         }
         let row = |(number, keys): (usize, toml::Spanned<RowKeys>)| {
             let leeway = self.leeway(keys.get_ref().tolerance.as_ref(), leeway)?;
