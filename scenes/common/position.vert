@@ -1,4 +1,5 @@
 #version 330
+// Passes on the position alone.
 in vec4 aPosition;
 
 void main() {
