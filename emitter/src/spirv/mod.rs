@@ -16,6 +16,7 @@ mod pointees;
 mod producer;
 mod resources;
 mod sizes;
+mod slice;
 mod specialize;
 #[cfg(feature = "cross")]
 mod structure;
@@ -51,7 +52,7 @@ pub(crate) mod limits {
     pub use super::words::MAX_INSTRUCTIONS;
 }
 
-use crate::reflection::{PushConstants, Resource, SpecializationConstant, Stage, StageInterface};
+use crate::reflection::{Location, PushConstants, Resource, SpecializationConstant, Stage, StageInterface};
 use crate::{Diagnostic, ModuleNeeds};
 use index::Index;
 use types::Types;
@@ -84,13 +85,37 @@ pub(crate) fn entry_points(words: &[u32]) -> Result<Vec<(Stage, String)>, Diagno
 
 /// Reflects one entry point. An error has no place yet.
 pub fn read(words: &[u32], stage: Stage, entry_point: &str) -> Result<StageReflection, Diagnostic> {
+    read_with(words, stage, entry_point, None)
+}
+
+/// The same, where only what the stage's effects depend on counts as used, and its outputs at the `lost`
+/// locations are no effect.
+pub fn read_needed(
+    words: &[u32],
+    stage: Stage,
+    entry_point: &str,
+    lost: &[Location],
+) -> Result<StageReflection, Diagnostic> {
+    read_with(words, stage, entry_point, Some(lost))
+}
+
+fn read_with(
+    words: &[u32],
+    stage: Stage,
+    entry_point: &str,
+    lost: Option<&[Location]>,
+) -> Result<StageReflection, Diagnostic> {
     let index = Index::new(words)?;
     let of_stage = || index.entry_points.iter().filter(|entry| entry.stage == Some(stage));
     let entry = of_stage().find(|entry| entry.name == entry_point).ok_or_else(|| {
         Diagnostic::new(format!("the SPIR-V has no {stage} entry point named `{entry_point}`"))
             .suggest(entry_point, of_stage().map(|entry| &entry.name))
     })?;
-    let usage = Usage::new(&index, entry.function)?;
+    let mut code = usage::reachable(&index, entry.function)?;
+    if let Some(lost) = lost {
+        code = slice::needed(&index, &code, lost);
+    }
+    let usage = Usage::of_code(&index, code)?;
     let mut reader = Reader { index: &index, types: Types::new(&index), usage, stage };
     let (resources, resource_members) = reader.resources()?.into_iter().unzip();
     let (push_constants, push_constant_members) = reader.push_constants()?.into_iter().unzip();

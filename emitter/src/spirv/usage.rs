@@ -56,7 +56,10 @@ pub(super) struct Usage(HashMap<u32, VariableUse>);
 
 impl Usage {
     pub fn new(index: &Index<'_>, entry: u32) -> Result<Self, Diagnostic> {
-        let code = reachable(index, entry)?;
+        Self::of_code(index, reachable(index, entry)?)
+    }
+
+    pub fn of_code(index: &Index<'_>, code: Vec<&Instruction<'_>>) -> Result<Self, Diagnostic> {
         let mut references: HashMap<u32, Reference> = (index.globals.iter())
             .map(|global| {
                 let opaque = global.class == StorageClass::UniformConstant;
@@ -113,7 +116,7 @@ impl Usage {
     }
 }
 
-fn reachable<'a>(index: &'a Index<'a>, entry: u32) -> Result<Vec<&'a Instruction<'a>>, Diagnostic> {
+pub(super) fn reachable<'a>(index: &'a Index<'a>, entry: u32) -> Result<Vec<&'a Instruction<'a>>, Diagnostic> {
     let (mut pending, mut seen, mut code) = (vec![entry], HashSet::from([entry]), Vec::new());
     while let Some(function) = pending.pop() {
         let body = index.functions.get(&function).ok_or_else(|| malformed("a function is called but not defined"))?;

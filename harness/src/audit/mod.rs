@@ -30,6 +30,7 @@ use crate::harness::{Halt, Harness, Message};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, resolve};
 use crate::scene::{OnUnsupported, Refusal, Scene, Waiver};
+use claim::Held;
 use coverage::{Goldens, Programs, Trials};
 use sheet::Sheet;
 use subject::{Spelling, Subject};
@@ -102,10 +103,7 @@ impl<'a> Auditor<'a> {
     ///
     /// Each is held to its [`Program::reflection`].
     pub fn programs(&mut self, programs: impl IntoIterator<Item = Program>) -> Result<Audit, Halt> {
-        self.alone(programs.into_iter().map(|program| {
-            let spelling = Spelling::beside(&program);
-            (program, spelling)
-        }))
+        self.alone(programs.into_iter().map(Held::from))
     }
 
     /// The same, with each program held to what an engine gives it instead of its own reflection.
@@ -155,10 +153,11 @@ impl<'a> Auditor<'a> {
         Ok(trials.measure(&resolved, &mut programs?)?.0)
     }
 
-    fn alone(&mut self, programs: impl Iterator<Item = (Program, Spelling)>) -> Result<Audit, Halt> {
+    fn alone(&mut self, programs: impl Iterator<Item = Held>) -> Result<Audit, Halt> {
         let mut audit = Audit::empty();
-        for (program, spelling) in programs {
+        for Held { program, spelling, doubts } in programs {
             let (subject, mut sheet) = self.open(Arc::new(program), spelling)?;
+            doubts.into_iter().for_each(|doubt| sheet.warn(&[], doubt));
             if !sheet.is_past_limits {
                 match self.inspect(&subject, &mut sheet) {
                     Ok(()) => {}

@@ -2,6 +2,7 @@
 
 mod layout;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::subject::Spelling;
@@ -20,6 +21,20 @@ enum Kind {
     Reflection(Reflection),
     Layout(Layout),
     Build(Program),
+}
+
+/// A program, with what it is held to as its reflection.
+pub(super) struct Held {
+    pub program: Program,
+    pub spelling: Spelling,
+    /// Warnings about what the claim cannot tell.
+    pub doubts: Vec<String>,
+}
+
+impl From<Program> for Held {
+    fn from(program: Program) -> Self {
+        Self { spelling: Spelling::beside(&program), program, doubts: Vec::new() }
+    }
 }
 
 impl Claim {
@@ -49,8 +64,9 @@ impl Claim {
     }
 
     /// The program with the claim as its reflection.
-    pub(super) fn apply(&self, program: Program) -> (Program, Spelling) {
+    pub(super) fn apply(&self, program: Program) -> Held {
         let mut spelling = Spelling::beside(&program);
+        let mut doubts = Vec::new();
         let reflection = match &self.0 {
             Kind::Reflection(reflection) => reflection.clone(),
             Kind::Layout(layout) => layout.complete(&program.reflection),
@@ -58,10 +74,12 @@ impl Claim {
                 if Spelling::beside(build) == Spelling::Foreign {
                     spelling = Spelling::Foreign;
                 }
-                as_given(&build.reflection, &program.reflection)
+                let mut claim = as_given(&build.reflection, &program.reflection);
+                doubts = add_stages(&mut claim, &program.reflection);
+                claim
             }
         };
-        (Program { reflection, ..program }, spelling)
+        Held { program: Program { reflection, ..program }, spelling, doubts }
     }
 }
 
@@ -92,4 +110,29 @@ fn as_given(build: &Reflection, own: &Reflection) -> Reflection {
         }
     }
     claim
+}
+
+/// An engine's layout may list more stages than one build needs. Lists those that `own` needs, and says which.
+fn add_stages(claim: &mut Reflection, own: &Reflection) -> Vec<String> {
+    let mut needs: BTreeMap<_, BTreeSet<Stage>> = BTreeMap::new();
+    for resource in own.resources.iter().filter(|resource| resource.used) {
+        needs.entry(Some((resource.set, resource.binding))).or_default().extend(&resource.stages);
+    }
+    needs.insert(None, own.push_constants.iter().flat_map(|push| push.stages.iter().copied()).collect());
+    let resources = claim.resources.iter_mut().map(|it| (Some((it.set, it.binding)), it.label(), &mut it.stages));
+    let pushed = claim.push_constants.iter_mut().map(|it| (None, it.name.clone(), &mut it.stages));
+    let mut lists: Vec<_> = resources.chain(pushed).collect();
+    for (place, _, stages) in &lists {
+        needs.entry(*place).or_default().retain(|stage| !stages.contains(stage));
+    }
+    let mut doubts = Vec::new();
+    for (place, name, stages) in &mut lists {
+        for stage in needs.remove(place).unwrap_or_default() {
+            stages.push(stage);
+            doubts.push(format!(
+                "the other build has no `{name}` in its {stage} stage, so the engine may not list that stage"
+            ));
+        }
+    }
+    doubts
 }

@@ -87,6 +87,12 @@ impl Ledger<'_, '_> {
         }
     }
 
+    /// Notes a wire that feeds only varyings which nothing reads.
+    pub fn stranded(&mut self, key: Key, wire: Wire) {
+        self.tally.waivers.reason(self.pass, &self.sheet.item(key).name, wire, Need::Needless);
+        self.sheet.mark(key, Part::Coverage, Proof::NotRun("it feeds only varyings that are never read".into()));
+    }
+
     /// Whether no change of a wire was noticed.
     pub fn is_inert(&self, key: Key) -> bool {
         self.proofs.get(&key).is_some_and(|proofs| !proofs.iter().any(|proof| matches!(proof, Proof::Proved(_))))

@@ -7,6 +7,7 @@ mod elements;
 mod inputs;
 mod ledger;
 mod pairs;
+mod stranded;
 mod trials;
 mod waivers;
 
@@ -132,7 +133,10 @@ impl Trials<'_> {
     fn pass(&mut self, resolved: &Resolved, subject: &Subject, ledger: &mut Ledger) -> Result<bool, Halt> {
         let pass = ledger.pass;
         let ceiling = ceiling(subject, self.plan, pass);
-        let wires = inputs::wires(subject, ledger.sheet, pass);
+        let stranded = stranded::rows(subject);
+        let (idle, wires): (Vec<_>, Vec<_>) =
+            inputs::wires(subject, ledger.sheet, pass).into_iter().partition(|(key, _)| stranded.contains(key));
+        idle.into_iter().for_each(|(key, wire)| ledger.stranded(key, wire));
         let groups = pairs::groups(&wires);
         let in_large_groups = groups.iter().filter(|group| group.len() > MAX_FULL_GROUP).flatten();
         let mut effects: HashMap<Key, Option<Effect>> = in_large_groups.map(|(key, _)| (*key, None)).collect();

@@ -89,7 +89,7 @@ impl<'a> Waivers<'a> {
                 span.error(format!("no pass reads an input `{name}`, so it cannot be waived"))
                     .suggest(name, &self.names),
             ),
-            Need::Needless => Some(span.error(format!("the scene proves `{name}`, and needs no waiver")).warning()),
+            Need::Needless => Some(span.error(format!("`{name}` is not unproved, and needs no waiver")).warning()),
             Need::Needed => None,
         })
     }

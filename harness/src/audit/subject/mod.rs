@@ -109,7 +109,12 @@ impl Subject {
     /// Reads the program's SPIR-V anew, and pairs that with its reflection.
     pub fn new(program: Arc<Program>, spelling: Spelling) -> Result<Self, Diagnostic> {
         let read = program.modules.iter().map(|module| spirv::read(&module.spirv, module.stage, &module.entry_point));
-        let stages: Vec<_> = read.collect::<Result<_, _>>()?;
+        let stages = read.collect::<Result<_, _>>()?;
+        Ok(Self::of_stages(program, spelling, stages))
+    }
+
+    /// `stages` is what has been read from each of its modules.
+    pub fn of_stages(program: Arc<Program>, spelling: Spelling, stages: Vec<StageReflection>) -> Self {
         let mut claim = program.reflection.clone();
         let split = restate::split_doubles(&mut claim);
         restate::combine_halves(&mut claim);
@@ -134,7 +139,7 @@ impl Subject {
             subject.add_ports(Side::Out(own.interface.stage), &own.interface.outputs);
             subject.add_constants(module, own);
         }
-        Ok(Self { stages, ..subject })
+        Self { stages, ..subject }
     }
 
     fn add_declarations(&mut self, module: usize, own: &StageReflection) {

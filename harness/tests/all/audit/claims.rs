@@ -149,6 +149,9 @@ fn another_build_is_compared_by_bytes_and_descriptors() {
     assert_has(&text, "`camera.tint` has offset 80 in the reflection, and 64 in the fragment SPIR-V");
     assert_has(&text, "1 passed, 1 failed");
     sandbox.expect(0, "audit glsl/sound.frag --reflection hlsl/sound.frag.hlsl");
+    // A namesake of another kind of pipeline is no build of it.
+    sandbox.write("glsl/sound.comp", "#version 450\nlayout(local_size_x = 1) in; void main() {}");
+    assert_has(&sandbox.expect(1, "audit hlsl --reflection glsl --quiet"), "1 passed, 1 failed");
     sandbox.write("sound.json", sandbox.expect(0, "compile glsl/sound.frag --emit json"));
     sandbox.expect(0, "audit hlsl/sound.frag.hlsl --reflection sound.json");
 }

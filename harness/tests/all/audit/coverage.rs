@@ -42,7 +42,7 @@ fn an_input_without_effect_is_unproved_until_it_is_waived() {
     assert_has(&text, "coverage waived (it is switched off)");
     assert_has(&text, "100% of 4 inputs, 3 proved and 1 waived");
     waive(&sandbox, "uBase");
-    assert_has(&sandbox.expect(0, "audit scenes/a.toml"), "the scene proves `uBase`, and needs no waiver");
+    assert_has(&sandbox.expect(0, "audit scenes/a.toml"), "`uBase` is not unproved, and needs no waiver");
     waive(&sandbox, "uBaze");
     assert_has(&sandbox.expect(1, "audit scenes/a.toml"), "no pass reads an input `uBaze`");
 }
@@ -222,4 +222,17 @@ fn a_script_with_no_program_is_skipped_with_a_reason() {
     sandbox.write("a.amber", "#!amber\nBUFFER data DATA_TYPE uint32 DATA 1 END\nEXPECT data IDX 0 EQ 1\n");
     assert_has(&sandbox.expect(4, "audit a.amber"), "there is no program to audit");
     sandbox.expect(0, "run a.amber --audit");
+}
+
+#[test]
+fn what_feeds_only_an_unread_varying_is_not_accused() {
+    let sandbox = blessed("uniform vec4 uInk;", "uInk", "bind.uInk = '#336699ff'");
+    let vertex = "#version 330\nin vec2 aPos, aUv; uniform float uTile, uIdle; out vec2 vUv;
+        void main() { vec2 tiled = aUv * uTile; vUv = tiled * uIdle; gl_Position = vec4(aPos, min(abs(uIdle), 0.0), 1); }";
+    sandbox.write("scenes/quad.vert", vertex);
+    sandbox.write("scenes/a.toml", sandbox.read("scenes/a.toml") + "\nbind.uTile = 2.0\nbind.uIdle = 0.5");
+    let text = sandbox.expect(1, "audit");
+    assert_has(&text, "`uIdle` is unproved");
+    assert_has(&text, "of 3 inputs, 2 proved");
+    assert_eq!(text.matches("coverage not run (it feeds only varyings that are never read)").count(), 2, "{text}");
 }

@@ -9,7 +9,9 @@ use super::values::{Attempt, Change};
 use crate::audit::coverage::elements::Element;
 use crate::audit::subject::Entry;
 use crate::emitter::reflection::Scalar;
-use crate::plan::{Command, DescriptorPlan, ImageIndex, Object, StructureContents, StructureIndex, clear_bits};
+use crate::plan::{
+    Command, DescriptorPlan, ImageIndex, Object, StructureContents, StructureIndex, aspect_flags, clear_bits,
+};
 use crate::scene::Aspect;
 use crate::texel::{Format, Number};
 
@@ -59,9 +61,7 @@ fn attach(call: &mut Call, entry: &Entry, element: usize, held: DescriptorPlan) 
         attachment.image = view.image;
         attachment.base_mip = view.base_mip;
         attachment.base_layer = view.base_layer;
-        if call.plan.images[view.image.0].image.format.aspects().contains(&Aspect::Color) {
-            attachment.aspects = view.aspects;
-        }
+        attachment.aspects = aspect_flags(call.plan.images[view.image.0].image.format.aspects());
     }
 }
 
