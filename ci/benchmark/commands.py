@@ -77,6 +77,28 @@ bind.uPicture = {{ image = "golden-images/art/color.png"{keys} }}
 """
         job = bench.run_cases(inputs.write(root / "texture.toml", scene), passed=1)
         row(f"That picture {work}", duration(bench.time([job], warm=True).seconds))
+    for count in [100, 300, 900]:
+        scene = many_inputs(root, count, bench.random)
+        bench.time_once([bench.ours("bless", scene)])
+        ran = bench.time([bench.run_cases(scene, passed=1)]).seconds
+        audited = bench.time([bench.ours("audit", scene, "--quiet")]).seconds
+        row(f"`audit` of {count} uniforms and 16 textures, cold", f"{duration(audited)}, {audited / ran:.1f} times a run")
+
+
+def many_inputs(root, count, random):
+    """A scene in which each of `count` floats and 16 textures colours cells of its own."""
+    values = [0.1 + 0.8 * index / count for index in range(count)]
+    random.shuffle(values)
+    cells = [f"vec4(u{index}, fract(u{index} * 16.0), 0, 1)" for index in range(count)] + [f"texture(t{index}, vec2(0.5))" for index in range(16)]
+    declarations = "".join(f"uniform float u{index};\n" for index in range(count)) + "".join(f"uniform sampler2D t{index};\n" for index in range(16))
+    body = "".join(f"if (cell == {index}) color = {colour};\n" for index, colour in enumerate(cells))
+    main = f"int cell = int(gl_FragCoord.x) / 4 + int(gl_FragCoord.y) / 4 * 32;\ncolor = vec4(0);\n{body}"
+    inputs.write(root / "scenes/cells.vert", "#version 330\nin vec2 aPos;\nvoid main() { gl_Position = vec4(aPos, 0, 1); }\n")
+    inputs.write(root / f"scenes/cells{count}.frag", f"#version 330\n{declarations}out vec4 color;\nvoid main() {{\n{main}}}\n")
+    binds = "".join(f"bind.u{index} = {value}\n" for index, value in enumerate(values))
+    binds += "".join(f"bind.t{index} = {{ fill = [{index / 16}, 0.2, 0.7, 1] }}\n" for index in range(16))
+    scene = f'size = [128, 128]\n[[pass]]\nshader = ["cells.vert", "cells{count}.frag"]\nmesh = "quad"\n{binds}'
+    return inputs.write(root / f"scenes/cells{count}.toml", scene)
     inputs.write(root / "twice.glsl", "vec2 twice(vec2 x) { return 2.0 * x; }\n")
     call = inputs.write(root / "call.toml", '[[call]]\nsource = "twice.glsl"\nfunction = "twice"\ncases = "rows.csv"\n')
     for count in (1, 100_000):

@@ -35,7 +35,7 @@ pub use index::execution_model;
 pub use merge::merge;
 pub use payloads::{Payload, PayloadKind, payloads};
 pub use pointees::PointeesUsed;
-pub use producer::transposes_matrices;
+pub use producer::{transposes_matrices, without_new_languages};
 pub use resources::image_format_number;
 pub use specialize::specialize;
 #[cfg(feature = "cross")]

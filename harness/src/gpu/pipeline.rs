@@ -63,7 +63,8 @@ impl PipelineCache {
 
 fn create_modules(arena: &mut Arena, ProgramCode(program): &ProgramCode) -> Result<Vec<vk::ShaderModule>, GpuError> {
     let create = |module: &crate::emitter::Module| {
-        let raw = arena.module(&vk::ShaderModuleCreateInfo::default().code(&module.spirv))?;
+        let code = crate::emitter::spirv::without_new_languages(&module.spirv);
+        let raw = arena.module(&vk::ShaderModuleCreateInfo::default().code(&code))?;
         arena.device.name(raw, &format!("{}.{}", program.reflection.program, module.stage.extension()));
         Ok(raw)
     };

@@ -1,6 +1,6 @@
 //! `shaderproof audit` on sources, SPIR-V and claimed layouts.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, SourceLanguage};
 use shaderproof::emitter::spirv;
 
 use crate::support::{Sandbox, assert_has};
@@ -179,4 +179,15 @@ fn run_with_audit_gives_one_verdict_and_one_report() {
     sandbox.expect(0, "bless");
     sandbox.expect(0, "run");
     assert_has(&sandbox.expect(1, "run --audit"), "the scene passes if they trade places");
+}
+
+#[test]
+fn spirv_that_names_slang_as_its_language_is_accepted() {
+    let sandbox = built();
+    let mut words = spirv::words_from_bytes(&std::fs::read(sandbox.path("built/lit.frag.spv")).unwrap()).unwrap();
+    let instructions = spirv::instructions(&words).unwrap();
+    let first_name = instructions.iter().find(|own| own.opcode == Op::Name as u16).unwrap().offset;
+    words.splice(first_name..first_name, [3 << 16 | Op::Source as u32, SourceLanguage::Slang as u32, 1]);
+    sandbox.write("slang.frag.spv", spirv::bytes_from_words(&words));
+    assert_has(&sandbox.expect(0, "audit slang.frag.spv"), "agreement, validation, sentinel");
 }

@@ -89,15 +89,11 @@ impl Contents {
             bindings.advances = advances;
             return Ok(());
         };
-        let mut data = call.data(old);
-        data[range.start as usize..][..bytes.len()].copy_from_slice(&bytes);
-        let new = call.add_buffer(old, data);
-        let patches = &mut call.plan.buffers[new.0].addresses;
-        patches.retain(|patch| !range.contains(&patch.offset));
-        patches.extend(addresses.iter().map(|patch| AddressPatch { offset: patch.offset + range.start, ..*patch }));
         let is_copy = |op: &Op| matches!(op.command, Command::CopyBuffer { to, .. } if to == old);
-        if call.original.written.contains(&old) || call.before.iter().any(is_copy) {
+        let is_live = call.original.written.contains(&old) || call.before.iter().any(is_copy);
+        let new = if is_live {
             // The other members must hold what earlier steps have left in them.
+            let new = call.add_buffer(old, Arc::clone(&call.plan.buffers[old.0].data));
             call.copy(old, new, 0);
             for &offset in offsets {
                 let data = Arc::new(bytes[offset as usize..][..size as usize].to_vec());
@@ -108,7 +104,14 @@ impl Contents {
                     .push(BufferPlan { addresses, ..BufferPlan::new(&entry.name(), size, data, Usage::empty()) });
                 call.copy(BufferIndex(call.plan.buffers.len() - 1), new, range.start + offset);
             }
-        }
+            new
+        } else {
+            // An engine keeps the blocks of many draws in one buffer, so only this one is copied.
+            let new = call.add_buffer(old, bytes.into());
+            call.plan.buffers[new.0].size = range.end - range.start;
+            call.plan.buffers[new.0].addresses = addresses;
+            new
+        };
         if !advances.is_empty() {
             call.plan.buffers[new.0].usage |= Usage::TRANSFER_DST;
             call.op.accesses.push((Object::Buffer(new), AccessType::AnyShaderReadUniformBuffer));
@@ -116,10 +119,13 @@ impl Contents {
             call.run_before(accesses, Command::Advance { buffer: new, advances });
         }
         let binding = call.binding(entry)?;
-        if let Some(DescriptorPlan::Buffer { buffer, .. }) =
-            &mut call.bindings()?.descriptors[binding][descriptor as usize]
-        {
+        let held = &mut call.bindings()?.descriptors[binding][descriptor as usize];
+        if let Some(DescriptorPlan::Buffer { buffer, offset, dynamic_offset, .. }) = held {
             *buffer = new;
+            if !is_live {
+                *offset = 0;
+                *dynamic_offset = dynamic_offset.map(|_| 0);
+            }
         }
         Ok(())
     }
@@ -187,8 +193,8 @@ fn redirect(call: &mut Call, patch: &mut AddressPatch, pointer: &Leaf, behind: &
     }
     // A pointer that can be indexed leads to a row of its blocks.
     let stride = pointer.first.pointee.as_ref().and_then(|pointee| pointee.stride).filter(|stride| *stride > 0);
-    let is_known = call.substitutes.contains_key(&Object::Buffer(old));
-    let new = call.other_buffer(old, |bytes| {
+    let is_known = call.substitutes.contains_key(&(Object::Buffer(old), 0));
+    let new = call.other_buffer(old, 0, |bytes| {
         let bytes = &mut bytes[start as usize..];
         match stride {
             _ if !behind.is_empty() => {}

@@ -59,8 +59,8 @@ pub(super) struct Call<'a> {
     /// What must run before it.
     pub before: Vec<Op>,
     pub original: &'a Original<'a>,
-    /// The index of what has been put in the place of an object. The calls of a pass share it.
-    pub substitutes: &'a mut HashMap<Object, usize>,
+    /// The index of what has been put in the place of each part of an object. The calls of a pass share it.
+    pub substitutes: &'a mut HashMap<(Object, u64), usize>,
 }
 
 impl Call<'_> {
@@ -78,32 +78,26 @@ impl Call<'_> {
         there(self.plan.pipelines[pipeline].bindings.iter().position(|own| Some((own.set, own.binding)) == entry.at))
     }
 
-    /// What a buffer starts with.
-    pub fn data(&self, buffer: BufferIndex) -> Vec<u8> {
-        let BufferPlan { data, size, .. } = &self.plan.buffers[buffer.0];
-        let mut data = data.to_vec();
-        data.resize(*size as usize, 0);
-        data
-    }
-
     /// Adds a buffer like `old`, which this call uses in the same ways.
-    pub fn add_buffer(&mut self, old: BufferIndex, data: Vec<u8>) -> BufferIndex {
-        self.plan.buffers.push(BufferPlan { data: Arc::new(data), ..self.plan.buffers[old.0].clone() });
+    pub fn add_buffer(&mut self, old: BufferIndex, data: Arc<Vec<u8>>) -> BufferIndex {
+        self.plan.buffers.push(BufferPlan { data, ..self.plan.buffers[old.0].clone() });
         let new = BufferIndex(self.plan.buffers.len() - 1);
         self.use_alike(Object::Buffer(old), Object::Buffer(new));
         new
     }
 
-    /// A buffer in the place of `old`, made once for the pass. What the pass writes to it is lost.
-    pub fn other_buffer(&mut self, old: BufferIndex, change: impl FnOnce(&mut [u8])) -> BufferIndex {
-        if let Some(&known) = self.substitutes.get(&Object::Buffer(old)) {
+    /// A buffer in the place of `old`, made once for the pass and each `part`. What the pass writes to it is lost.
+    pub fn other_buffer(&mut self, old: BufferIndex, part: u64, change: impl FnOnce(&mut [u8])) -> BufferIndex {
+        if let Some(&known) = self.substitutes.get(&(Object::Buffer(old), part)) {
             self.use_alike(Object::Buffer(old), Object::Buffer(BufferIndex(known)));
             return BufferIndex(known);
         }
-        let mut data = self.data(old);
+        let BufferPlan { data, size, .. } = &self.plan.buffers[old.0];
+        let mut data = data.to_vec();
+        data.resize(*size as usize, 0);
         change(&mut data);
-        let new = self.add_buffer(old, data);
-        self.substitutes.insert(Object::Buffer(old), new.0);
+        let new = self.add_buffer(old, data.into());
+        self.substitutes.insert((Object::Buffer(old), part), new.0);
         new
     }
 

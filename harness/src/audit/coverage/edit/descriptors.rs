@@ -77,10 +77,10 @@ fn other_descriptor(
             if !has_all_addresses(call, *buffer, start, &entry.leaves) {
                 return Err(Obstacle::WrittenAddresses);
             }
-            *buffer = call.other_buffer(*buffer, |bytes| change.leaves(&entry.leaves, &mut bytes[start as usize..]));
+            *buffer = call.other_buffer(*buffer, 0, |bytes| change.leaves(&entry.leaves, &mut bytes[start as usize..]));
         }
         DescriptorPlan::TexelBuffer(buffer, format) => {
-            *buffer = call.other_buffer(*buffer, |bytes| {
+            *buffer = call.other_buffer(*buffer, 0, |bytes| {
                 bytes.chunks_mut(format.size()).for_each(|texel| change.texel(*format, 0..4, texel));
             });
         }
@@ -112,7 +112,7 @@ fn other_structure(call: &mut Call, old: StructureIndex, change: Change) -> Stru
 
 /// An image like `old` in one flat colour, made once for the pass.
 fn other_image(call: &mut Call, old: ImageIndex, change: Change) -> ImageIndex {
-    let new = ImageIndex(*call.substitutes.entry(Object::Image(old)).or_insert(call.plan.images.len()));
+    let new = ImageIndex(*call.substitutes.entry((Object::Image(old), 0)).or_insert(call.plan.images.len()));
     call.use_alike(Object::Image(old), Object::Image(new));
     if new.0 < call.plan.images.len() {
         return new;

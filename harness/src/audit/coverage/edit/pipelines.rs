@@ -52,12 +52,14 @@ pub(super) fn change_attribute(call: &mut Call, variable: &Variable, is_split: b
         let doubles = Format::of(ty.scalar, attribute.format.size() as u32 / 8);
         let format = if is_split { there(doubles)? } else { attribute.format };
         let first = (variable.component * 4 / ty.scalar.size().max(4)) as usize;
-        let mut data = call.data(old);
-        let stride = if attribute.stride == 0 { usize::MAX } else { attribute.stride as usize };
-        for start in (offset as usize..data.len()).step_by(stride) {
-            change.texel(format, first..first + ty.rows as usize, &mut data[start..]);
-        }
-        call.draw()?.vertex_buffers[index].0 = call.add_buffer(old, data);
+        // The draws of many meshes in one buffer share one copy of it.
+        let stride = if attribute.stride == 0 { u64::MAX } else { attribute.stride.into() };
+        let phase = offset % stride;
+        call.draw()?.vertex_buffers[index].0 = call.other_buffer(old, phase, |data| {
+            for start in (phase as usize..data.len()).step_by(stride as usize) {
+                change.texel(format, first..first + ty.rows as usize, &mut data[start..]);
+            }
+        });
     }
     Ok(())
 }
