@@ -130,8 +130,8 @@ fn ready_made(
 pub(super) fn refuse_shared_bindings(program: &Program, stages: &[StageSource]) -> Result<(), Diagnostic> {
     for pair in program.reflection.resources.windows(2) {
         let (a, b) = (&pair[0], &pair[1]);
-        let same_thing = a.name == b.name && a.kind.noun() == b.kind.noun();
-        if (a.set, a.binding) == (b.set, b.binding) && !same_thing {
+        // Two of one kind share their binding point in OpenGL too.
+        if (a.set, a.binding) == (b.set, b.binding) && a.kind.noun() != b.kind.noun() {
             let message = format!(
                 "the {} `{}` and the {} `{}` are both at binding {}",
                 a.kind.noun(),

@@ -143,7 +143,10 @@ impl<'a> Resolver<'a, '_> {
         let program = self.programs.compiled(span, given.program)?;
         let rays = match program.modules.first().map(|module| module.stage.pipeline()) {
             Some(PipelineKind::Compute) => None,
-            Some(PipelineKind::RayTracing) => Some(rays::tables(span, &self.scene[given.program], program)?),
+            Some(PipelineKind::RayTracing) => {
+                let traces = given.indirect.is_some() || given.groups != [0; 3];
+                Some(rays::tables(span, &self.scene[given.program], program, traces)?)
+            }
             Some(PipelineKind::Graphics) | None => {
                 let name = &program.reflection.program;
                 return Err(span

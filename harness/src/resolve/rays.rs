@@ -68,8 +68,9 @@ fn fault_of(scene: &Scene, geometry: &Geometry) -> Option<&'static str> {
 }
 
 /// The tables of a ray-tracing program, in which each number is that of a shader that it has.
-pub(super) fn tables(span: &Span, shaders: &Shaders, program: &Program) -> Result<RayTables> {
-    if has_shader_record(program) {
+/// `traces` says whether any ray is traced with them.
+pub(super) fn tables(span: &Span, shaders: &Shaders, program: &Program, traces: bool) -> Result<RayTables> {
+    if traces && has_shader_record(program) {
         return Err(Refusal::Unsupported(span.error("shaderproof cannot give data to a `shaderRecordEXT` block")));
     }
     let stages: Vec<_> = program.modules.iter().map(|module| module.stage).collect();

@@ -98,7 +98,10 @@ fn run_probe(harness: &mut Harness, draft: &mut Draft, roles: &[Role]) -> Result
     if draft.readings.is_empty() && draft.channels.iter().all(|channel| channel.item.key.is_none()) {
         return Ok(());
     }
-    let modules = probe.stages.into_iter().map(module).collect::<Result<_, _>>()?;
+    let modules: Vec<_> = probe.stages.into_iter().map(module).collect::<Result<_, _>>()?;
+    if !modules.iter().any(|module| module.needs.capabilities.contains(&spirv::Capability::RayQueryKHR)) {
+        draft.feed.remove_structures();
+    }
     let staging = Staging { modules, topology: Topology::POINT_LIST, width: draft.width(), results: probe.results };
     let plan = staging.plan(&mut draft.feed, harness.caps())?;
     let execution = harness.run_plan(&plan, &mut PipelineCache::default())?;

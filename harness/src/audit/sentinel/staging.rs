@@ -78,10 +78,12 @@ impl Staging {
     }
 
     fn dispatch(&self, feed: &mut Feed, program: ProgramId, rounds: Vec<Vec<Bind>>) {
+        // Only a probe is run.
+        let groups = [self.results.is_some().into(); 3];
         let words = Image::new("sentinels", Format::new(vk::Format::R32_UINT), [self.width, 1]);
         let words = ImageRef::Declared(feed.scene.add_image(feed.span.with(words)));
         for binds in rounds {
-            feed.step(Step::Dispatch(Dispatch { program, binds, groups: [1; 3], indirect: None }));
+            feed.step(Step::Dispatch(Dispatch { program, binds, groups, indirect: None }));
             if let Some(results) = self.results {
                 feed.step(Step::Copy { from: Data::Buffer(results), to: Data::Image(words.clone().into()) });
                 let capture = Check::Golden(String::new(), words.clone().into(), Tolerance::default());

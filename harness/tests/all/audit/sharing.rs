@@ -63,6 +63,15 @@ fn what_no_descriptor_serves_or_is_read_as_two_things_is_a_fault() {
 }
 
 #[test]
+fn one_descriptor_under_two_names_needs_no_dialect() {
+    let sandbox = program(
+        ["layout(binding = 1) uniform sampler2D height;", "textureLod(height, vec2(0), 0)"],
+        ["layout(binding = 1) uniform sampler2D albedo;", "texture(albedo, vec2(0))"],
+    );
+    assert_has(&sandbox.expect(0, "audit a.vert a.frag"), "so they are one descriptor");
+}
+
+#[test]
 fn a_fault_is_waived_with_a_reason() {
     let twice = "SHARED uniform sampler2D albedo; SHARED uniform sampler2D again;";
     let sandbox = program(NOTHING, [twice, "texture(albedo, vec2(0)) + texture(again, vec2(1))"]);

@@ -3,13 +3,21 @@
 use ash::vk;
 
 use super::Feed;
-use crate::scene::{BottomLevel, Buffer, Descriptor, Geometry, Instance, Primitives, Stream, TopLevel};
+use crate::emitter::reflection::ResourceKind;
+use crate::scene::{BottomLevel, Buffer, Descriptor, Geometry, Instance, Primitives, Stream, TopLevel, Value};
 use crate::texel::{Format, Number};
 
 /// A triangle that a ray from the origin along z meets well inside its edges.
 const CORNERS: [[f32; 3]; 3] = [[-2.0, -1.0, 1.0], [2.0, -1.0, 1.0], [0.0, 2.0, 1.0]];
 
 impl Feed {
+    /// For a probe that traces no ray, whose device has no feature with which to build them.
+    pub fn remove_structures(&mut self) {
+        self.reflection.resources.retain(|resource| resource.kind != ResourceKind::AccelerationStructure);
+        let is_structure = |held: &Descriptor| matches!(held, Descriptor::Structure(_));
+        self.binds.retain(|bind| !matches!(&bind.value, Value::Descriptors(all) if all.iter().any(is_structure)));
+    }
+
     /// One triangle, whose instance has `value` as its custom index.
     pub(super) fn structure(&mut self, name: String, value: Option<Number>) -> Descriptor {
         let bytes = CORNERS.as_flattened().iter().flat_map(|number| number.to_le_bytes()).collect();
