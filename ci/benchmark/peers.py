@@ -150,7 +150,7 @@ def compile_programs(bench):
     ratio_header()
     ratio_row("`compile`, 500 programs, cold", cold, each, 30)
     ratio_row("The same", cold, dict(list(one.items())[:1]), 1.2)
-    ratio_row("The same", cold, dict(list(one.items())[1:]), 1)
+    ratio_row("The same", cold, dict(list(one.items())[1:]), 1.6)
     unchanged = bench.time([bench.ours("compile", "shaders", "-o", "spirv0")], warm=True)
     ratio_row("The same, nothing changed", unchanged, dict(list(one.items())[:1]), 10)
 

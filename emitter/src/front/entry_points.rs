@@ -1,7 +1,7 @@
 //! Finds the entry points that a file of HLSL, Slang or WGSL marks as such. Reads no other file.
 
 use crate::reflection::Stage;
-use crate::source::Span;
+use crate::source::{SourceFile, Span};
 use crate::stack::with_room;
 use crate::syntax::{Store, lex};
 use crate::{Code, Diagnostic};
@@ -11,7 +11,7 @@ pub(crate) fn of(code: &Code) -> Result<Vec<(Stage, String)>, Diagnostic> {
     match code {
         Code::Hlsl(text) | Code::Slang(text) => attributed(text),
         Code::Wgsl(text) => {
-            let entry_points = parse_wgsl(text)?.entry_points.into_iter();
+            let entry_points = parse_wgsl(&with_enables(text))?.entry_points.into_iter();
             Ok(entry_points.map(|entry| (wgsl_stage(entry.stage), entry.name)).collect())
         }
         Code::Glsl(_) | Code::Assembly(_) | Code::Binary { .. } => Ok(Vec::new()),
@@ -80,6 +80,18 @@ pub(crate) fn wgsl_stage(stage: naga::ShaderStage) -> Stage {
         naga::ShaderStage::AnyHit => Stage::AnyHit,
         naga::ShaderStage::ClosestHit => Stage::ClosestHit,
     }
+}
+
+/// Adds the `enable` lines for what older releases of wgpu take without one.
+pub(crate) fn with_enables(text: &Span) -> Span {
+    let lacks = |name: &&str| text.text().contains(name) && !text.text().contains(&format!("wgpu_{name}"));
+    let lacked = ["binding_array", "ray_query"].into_iter().filter(lacks);
+    let mut pieces: Vec<_> = lacked.map(|name| text.file().span(0..0).with(format!("enable wgpu_{name};"))).collect();
+    if pieces.is_empty() {
+        return text.clone();
+    }
+    pieces.push(text.with(text.text().to_owned()));
+    SourceFile::joined(text.file(), pieces).whole()
 }
 
 pub(crate) fn parse_wgsl(text: &Span) -> Result<naga::Module, Diagnostic> {

@@ -103,6 +103,16 @@ fn varyings_follow_their_semantics() {
 }
 
 #[test]
+fn slang_stages_may_share_a_struct_with_a_point_size() {
+    let shared = "struct V { float4 at : SV_Position; float size : SV_PointSize; float4 tint; };";
+    let vertex = format!("{shared} V main(float4 at) {{ V v = {{ at, 2, at }}; return v; }}");
+    let fragment = format!("{shared} float4 main(V v) : SV_Target {{ return v.tint; }}");
+    let reflection = build(Code::Slang, &[(Stage::Vertex, &vertex), (Stage::Fragment, &fragment)]).unwrap().reflection;
+    let [read] = &reflection.stages[1].inputs[..] else { panic!("{reflection:?}") };
+    assert_eq!(read.location, reflection.stages[0].outputs[0].location);
+}
+
+#[test]
 fn messages_keep_the_users_line_and_the_cache_knows_every_file() {
     let folder = tempfile::tempdir().unwrap();
     let compiler = Compiler::with_cache(folder.path().join("cache"));
@@ -152,6 +162,8 @@ fn wgsl_keeps_its_groups_and_lines() {
     let program = build(Code::Wgsl, &[(Stage::Fragment, text)]).unwrap();
     assert_eq!(numbers(&program, "gain"), (1, 3));
     assert!(matches!(resource(&program, "gain").kind, ResourceKind::UniformBuffer(_)));
+    let text = format!("@group(0) @binding(0) var maps: binding_array<texture_2d<f32>, 2>; {text}");
+    build(Code::Wgsl, &[(Stage::Fragment, &text)]).unwrap();
     let error = build(Code::Wgsl, &[(Stage::Fragment, &text.replace("return gain", "return loss"))]).unwrap_err();
     assert_contains(&error.to_string(), "test.frag:2: error");
 }

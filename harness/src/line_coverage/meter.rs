@@ -10,7 +10,7 @@ use super::LineCoverage;
 use crate::emitter::coverage::{self, Site};
 use crate::emitter::reflection::{Binding, Scalar, Set, Stage};
 use crate::emitter::source::Spanned;
-use crate::emitter::{Compiler, Diagnostic, Program};
+use crate::emitter::{Compiler, Diagnostic, Program, ProgramSource};
 use crate::files;
 use crate::gpu::PipelineCache;
 use crate::harness::{Halt, Harness, compile_programs};
@@ -96,15 +96,19 @@ impl LineMeter {
         let instrumented = coverage::instrument(&program, binding, |stage| lack(stage).is_none());
         let instrumented = instrumented.map_err(|error| error.at(&shaders.span))?;
 
-        let name = &program.reflection.program;
+        let mut names = FileNames::default();
         let mut rest = LineCoverage::default();
         for stage in program.modules.iter().map(|module| module.stage) {
             rest.gaps.extend(lack(stage).map(|feature| format!("{stage} stages: the device lacks {feature}")));
-            if instrumented.without_lines.contains(&stage) {
-                rest.gaps.insert(format!("the {stage} stage of `{name}`: it has no lines that lead to a source file"));
+        }
+        if let ProgramSource::Stages { stages, .. } = &shaders.source {
+            for source in stages.iter().filter(|source| instrumented.without_lines.contains(&source.stage)) {
+                let gap = |file: PathBuf| {
+                    format!("{}: its {} stage has no lines of a source file", file.display(), source.stage)
+                };
+                rest.gaps.extend(names.of(source.code.path()).map(gap));
             }
         }
-        let mut names = FileNames::default();
         for function in coverage::functions(&shaders.source, &shaders.options, program.reflection.dialect) {
             if let Some(file) = names.of(&function.file) {
                 rest.files.entry(file).or_default().uncalled.insert(function.lines);

@@ -219,11 +219,15 @@ impl<'a> Binder<'a, '_> {
             (Value::Addresses(addresses), _) => Assigned::Addresses(addresses.clone()),
             (Value::Matrix { gl, vulkan }, Type::Numeric(ty)) if ty.is_matrix() => {
                 let matrix = if reflection.dialect == Dialect::Gl { gl } else { vulkan };
-                Assigned::Numbers(upper_left(*ty).map(|index| Number::Float(matrix[index])).collect())
+                Assigned::Numbers(
+                    upper_left(*ty, self.names.is_transposed(holder))
+                        .map(|index| Number::Float(matrix[index]))
+                        .collect(),
+                )
             }
             (Value::Moving(motion), Type::Numeric(ty)) if ty.is_matrix() => {
                 let cell = |index| MovingCell { motion: motion.clone(), dialect: reflection.dialect, index };
-                Assigned::Moving(upper_left(*ty).map(cell).collect())
+                Assigned::Moving(upper_left(*ty, self.names.is_transposed(holder)).map(cell).collect())
             }
             _ => return Err(span.error(format!("`{path}` is a {}, which takes numbers", part.ty))),
         };
@@ -305,8 +309,9 @@ fn takes_list(count: u32, length: usize) -> bool {
 }
 
 /// The cells of a 4x4 matrix that a smaller one takes, by column.
-fn upper_left(Numeric { rows, columns, .. }: Numeric) -> impl Iterator<Item = usize> {
-    (0..columns.min(4)).flat_map(move |column| (0..rows.min(4)).map(move |row| (4 * column + row) as usize))
+fn upper_left(Numeric { rows, columns, .. }: Numeric, is_transposed: bool) -> impl Iterator<Item = usize> {
+    let cell = move |column: u32, row: u32| if is_transposed { 4 * row + column } else { 4 * column + row };
+    (0..columns.min(4)).flat_map(move |column| (0..rows.min(4)).map(move |row| cell(column, row) as usize))
 }
 
 fn check_offset(span: &Span, path: &str, offset: u64) -> Result<()> {

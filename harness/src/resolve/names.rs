@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::members::{Part, Position};
-use crate::emitter::reflection::{Block, Reflection, Resource};
+use crate::emitter::reflection::{Block, Reflection, Resource, Stage};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::{self, StageReflection};
 use crate::emitter::{Diagnostic, Program};
@@ -53,13 +53,20 @@ pub(super) struct Names {
     /// Members of blocks that have an instance name, without it.
     short: Table,
     stages: OnceCell<Vec<StageReflection>>,
+    /// The stages whose matrices SPIR-V has transposed.
+    transposing: OnceCell<Vec<Stage>>,
 }
 
 impl Names {
     pub fn new(program: &Arc<Program>, naming: Naming) -> Self {
         let reflection = &program.reflection;
-        let mut names =
-            Self { program: Arc::clone(program), exact: Table::new(), short: Table::new(), stages: OnceCell::new() };
+        let mut names = Self {
+            program: Arc::clone(program),
+            exact: Table::new(),
+            short: Table::new(),
+            stages: OnceCell::new(),
+            transposing: OnceCell::new(),
+        };
         for (index, resource) in reflection.resources.iter().enumerate() {
             let own = name_and_instance(&resource.name, &resource.instance);
             names.add(&own, &Referent::Resource(index, None));
@@ -94,6 +101,23 @@ impl Names {
     /// The same, for a program whose modules have been read already.
     pub fn with_stages(self, stages: Vec<StageReflection>) -> Self {
         Self { stages: stages.into(), ..self }
+    }
+
+    /// Whether a block is declared in HLSL or Slang, whose rows are SPIR-V's columns.
+    pub fn is_transposed(&self, holder: Holder) -> bool {
+        let Program { reflection, modules, .. } = &*self.program;
+        let transposing = self.transposing.get_or_init(|| {
+            modules
+                .iter()
+                .filter(|module| spirv::transposes_matrices(&module.spirv))
+                .map(|module| module.stage)
+                .collect()
+        });
+        let stages = match holder {
+            Holder::Resource(index, _) => &reflection.resources[index].stages,
+            Holder::Push(index) => &reflection.push_constants[index].stages,
+        };
+        stages.first().is_some_and(|stage| transposing.contains(stage))
     }
 
     pub fn reflection(&self) -> &Reflection {

@@ -220,7 +220,7 @@ fn what_is_not_measured_is_not_covered() {
     let output = sandbox.expect(1, "run --min-line-coverage 100");
     assert_has(&output, "5 of 6 lines (83.3%), 2 of 2 branches, 1 not measured");
     assert_has(&output, "not measured: scenes/skipped.amber");
-    assert_has(&output, "not measured: the vertex stage of `white`");
+    assert_has(&output, "not measured: scenes/a.vert.spv: its vertex stage has no lines");
     assert_eq!(entries(&sandbox, "scenes/white.frag", "DA:"), ["3,1"]);
     assert_eq!(entries(&sandbox, "scenes/skipped.amber", "DA:"), ["6,0"]);
 }

@@ -1,4 +1,4 @@
-cbuffer Placement : register(b0) { float4 shift; };
+cbuffer Placement : register(b0) { float4x4 place; };
 
 struct Varyings {
     float4 at : SV_Position;
@@ -7,6 +7,6 @@ struct Varyings {
 };
 
 Varyings main(float3 position : POSITION) {
-    Varyings sent = { float4(position, 1) + shift, float4(1, 0, 0, 1), float4(0, 1, 1, 1) };
+    Varyings sent = { mul(place, float4(position + float3(3, 0, 0), 1)), float4(1, 0, 0, 1), float4(0, 1, 1, 1) };
     return sent;
 }

@@ -32,6 +32,10 @@ impl Semantic {
         let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
         Self { name: name.to_ascii_uppercase(), index: word[name.len()..].parse().unwrap_or(0) }
     }
+
+    pub fn is_point_size(&self) -> bool {
+        self.name == "SV_POINTSIZE"
+    }
 }
 
 impl fmt::Display for Semantic {

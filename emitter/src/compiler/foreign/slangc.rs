@@ -6,6 +6,7 @@ use super::workspace::Workspace;
 use super::{OUTPUT, Request};
 use crate::compiler::tool::Finished;
 use crate::front::entry_points::hlsl_stage_name;
+use crate::reflection::Stage;
 use crate::source::{Severity, SourceFile};
 use crate::syntax::{Store, lex};
 use crate::{Diagnostic, ErrorKind};
@@ -59,6 +60,10 @@ pub(super) fn prepare(request: &Request, outline: &Outline, workspace: &mut Work
     }
     if request.options.direct3d_layout {
         flags.push("-fvk-use-dx-layout".into());
+    }
+    // Stages often share the struct that has it, and newer releases refuse it as a fragment's input, even unread.
+    if request.source.stage == Stage::Fragment {
+        flags.push("-DSV_PointSize=POINT_SIZE".into());
     }
     flags.extend(request.define_flags());
     if request.is_slang() {

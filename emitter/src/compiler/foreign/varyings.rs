@@ -7,7 +7,7 @@ use rspirv::spirv::{Decoration, StorageClass};
 
 use super::Unlinked;
 use super::draft::Draft;
-use super::outline::{Outline, Semantic};
+use super::outline::{Field, Outline, Semantic};
 use crate::compiler::vulkan::mention;
 use crate::reflection::{Stage, Variable};
 use crate::{Diagnostic, ErrorKind, StageSource, spirv};
@@ -33,7 +33,7 @@ pub(super) fn name_ports(draft: &mut Draft, source: &StageSource, outline: &Outl
             StorageClass::Output => (false, &outline.outputs, "out.var."),
             _ => continue,
         };
-        let Some(location) = draft.number(variable.id, Decoration::Location) else { continue };
+        let Some(mut location) = draft.number(variable.id, Decoration::Location) else { continue };
         let named_semantic = variable.name.strip_prefix(prefix);
         let path = variable.name.strip_prefix(&returned).unwrap_or(&variable.name).trim_start_matches('.');
         let semantic = named_semantic.map(Semantic::new);
@@ -48,6 +48,14 @@ pub(super) fn name_ports(draft: &mut Draft, source: &StageSource, outline: &Outl
         };
         draft.rename(&[variable.id], &name);
         let is_placed = field.map_or(outline.words.contains("location"), |field| field.has_location);
+        // A fragment stage is given it as an ordinary input, which takes a location that no output has.
+        let is_point_size = |field: &Field| field.semantic.as_ref().is_some_and(Semantic::is_point_size);
+        let mut after_point_size = fields.iter().skip_while(|field| !is_point_size(field)).skip(1);
+        if source.stage == Stage::Fragment && is_input && !is_placed && after_point_size.any(|later| later.path == path)
+        {
+            location = location.saturating_sub(1);
+            draft.renumber(variable.id, Decoration::Location, location);
+        }
         ports.push(Port { id: variable.id, is_input, name, location, semantic, is_placed });
     }
     ports
@@ -83,9 +91,11 @@ fn link_pair(earlier: &Unlinked, later: &mut Unlinked) -> Result<(), Diagnostic>
             let offset = semantic.index.checked_sub(first.index)?;
             (offset < written[at(&written, output)?].ty.locations()).then_some(output.location + offset)
         });
+        let is_fed_in_order = !semantic.is_point_size()
+            && outputs().any(|output| output.location == input.location && output.semantic.is_none());
         match location {
             Some(location) => later.draft.renumber(input.id, Decoration::Location, location),
-            None if outputs().any(|output| output.location == input.location && output.semantic.is_none()) => {}
+            None if is_fed_in_order => {}
             None if at(&read, input).is_some_and(|at| !read[at].used) => later.draft.remove(input.id),
             None => return Err(unwritten(input, semantic, earlier, later.source)),
         }

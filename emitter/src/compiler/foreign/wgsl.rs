@@ -11,10 +11,11 @@ use super::{Compiled, Request, names};
 use crate::Diagnostic;
 use crate::compiler::messages::line_in;
 use crate::compiler::user_lines;
-use crate::front::entry_points::{parse_wgsl, wgsl_span, wgsl_stage};
+use crate::front::entry_points::{parse_wgsl, wgsl_span, wgsl_stage, with_enables};
 
 pub(super) fn compile(request: &Request) -> Result<Compiled, Diagnostic> {
     let Request { source, text, options } = *request;
+    let text = &with_enables(text);
     let module = parse_wgsl(text)?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
         let innermost = error.spans().filter_map(|(span, _)| wgsl_span(text, *span)).last();
