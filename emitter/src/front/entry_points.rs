@@ -38,12 +38,15 @@ pub(crate) fn hlsl_stage_name(stage: Stage) -> &'static str {
     }
 }
 
-/// The functions that have `[shader("STAGE")]`, or only `[numthreads]`.
+/// The functions that have `[shader("STAGE")]`, or else `[numthreads]`, which mesh and task stages have too.
 fn attributed(text: &Span) -> Result<Vec<(Stage, String)>, Diagnostic> {
     let store = Store::default();
     let words: Vec<&str> = lex(&store, text)?.iter().map(|token| token.text).collect();
     let mut found = Vec::new();
     let mut stage = None;
+    let mut has_threads = false;
+    let mut has_topology = false;
+    let without_topology = if words.contains(&"DispatchMesh") { Stage::Task } else { Stage::Compute };
     let mut brackets = 0usize;
     for at in 0..words.len() {
         match words[at..] {
@@ -56,8 +59,11 @@ fn attributed(text: &Span) -> Result<Vec<(Stage, String)>, Diagnostic> {
                     name => Stage::ALL.into_iter().find(|&stage| hlsl_stage_name(stage) == name),
                 }
             }
-            ["numthreads", "(", ..] if brackets > 0 => stage = stage.or(Some(Stage::Compute)),
+            ["numthreads", "(", ..] if brackets > 0 => has_threads = true,
+            ["outputtopology", "(", ..] if brackets > 0 => has_topology = true,
             [name, "(", ..] if brackets == 0 => {
+                let implied = if std::mem::take(&mut has_topology) { Stage::Mesh } else { without_topology };
+                stage = stage.or(std::mem::take(&mut has_threads).then_some(implied));
                 // The branches of an `#if` may each have the function.
                 let entry = stage.take().map(|stage| (stage, name.to_owned()));
                 found.extend(entry.filter(|entry| !found.contains(entry)));
@@ -107,4 +113,18 @@ pub(crate) fn wgsl_span(text: &Span, span: naga::Span) -> Option<Span> {
     let range = span.to_range()?;
     let start = text.range().start;
     Some(text.file().span(start + range.start..start + range.end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_alone_do_not_make_a_compute_stage() {
+        let stages = |text| attributed(&SourceFile::new("a.hlsl", text).whole()).unwrap().into_iter().map(|it| it.0);
+        assert!(stages("[numthreads(1, 1, 1)] void a() {}").eq([Stage::Compute]));
+        let both = r#"[numthreads(1, 1, 1)] void a() { DispatchMesh(1, 1, 1, p); }
+            [numthreads(1, 1, 1)] [outputtopology("triangle")] void b() {}"#;
+        assert!(stages(both).eq([Stage::Task, Stage::Mesh]));
+    }
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use shaderproof_emitter::reflection::{ResourceKind, Stage};
 use shaderproof_emitter::source::{SourceFile, Span};
+use shaderproof_emitter::spirv::BuiltIn;
 use shaderproof_emitter::{
     Code, Compiler, Diagnostic, ErrorKind, Options, Program, ProgramSource, Rebuild, StageSource,
 };
@@ -100,6 +101,19 @@ fn varyings_follow_their_semantics() {
     let error = reading("COLOR2").unwrap_err();
     assert_eq!(error.kind, ErrorKind::Unlinkable);
     assert_contains(&error.to_string(), "test.frag:1: error: the vertex stage has no output with the semantic COLOR2");
+}
+
+#[test]
+fn what_only_dxc_spells_so_compiles_under_either() {
+    let points = r#"struct O { float4 at : SV_Position; [[vk::builtin("PointSize")]] float size : PSIZE; };
+        O main() { O o = { (float4)1, 2 }; return o; }"#;
+    assert!(hlsl(&[(Stage::Vertex, points)]).modules[0].needs.built_ins.contains(&BuiltIn::PointSize));
+    let hull = r#"struct P { float4 at : AT; };
+        struct Levels { float outer[3] : SV_TessFactor; float inner : SV_InsideTessFactor; };
+        Levels levels(InputPatch<P, 3> patch, uint id : SV_PrimitiveID) { Levels l = { { 1, 1, 1 }, 1 }; return l; }
+        [domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)]
+        [patchconstantfunc("levels")] P main(InputPatch<P, 3> patch, uint i : SV_OutputControlPointID) { return patch[i]; }"#;
+    assert!(hlsl(&[(Stage::TessellationControl, hull)]).modules[0].needs.built_ins.contains(&BuiltIn::TessLevelOuter));
 }
 
 #[test]

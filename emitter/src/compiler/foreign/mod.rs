@@ -10,6 +10,7 @@ mod dxc;
 mod log;
 mod names;
 mod outline;
+mod respell;
 mod slangc;
 mod varyings;
 mod wgsl;
@@ -157,7 +158,13 @@ impl Compilers {
         let warnings = log::conclude(&messages, &workspace, text).map_err(|error| {
             let lacks_entry_point = error.kind == ErrorKind::Invalid && !outline.words.contains(&source.entry_point);
             let missing = text.error(format!("the source has no function named `{}`", source.entry_point));
-            if lacks_entry_point { Diagnostic { related: vec![error], ..missing } } else { error }
+            if lacks_entry_point {
+                Diagnostic { related: vec![error], ..missing }
+            } else if maker == Maker::Slangc && !request.is_slang() && error.help.is_none() {
+                error.help("this is from slangc, which is stricter than DXC; HLSL goes to DXC if that is installed")
+            } else {
+                error
+            }
         })?;
         if !finished.status.success() {
             return Err(failed(finished.status.to_string()).of_kind(ErrorKind::Unsupported));

@@ -3,7 +3,7 @@
 use rspirv::spirv::StorageClass;
 
 use super::draft::{Draft, Variable};
-use super::slangc::COUNTER;
+use super::respell::COUNTER;
 
 /// Ends the name of a buffer's counter.
 pub(super) const COUNT: &str = "@count";

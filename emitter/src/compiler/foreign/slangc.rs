@@ -2,20 +2,17 @@
 
 use super::log::{self, Message, Position};
 use super::outline::Outline;
+use super::respell::{self, COUNTER};
 use super::workspace::Workspace;
 use super::{OUTPUT, Request};
 use crate::compiler::tool::Finished;
 use crate::front::entry_points::hlsl_stage_name;
 use crate::reflection::Stage;
-use crate::source::{Severity, SourceFile};
-use crate::syntax::{Store, lex};
+use crate::source::Severity;
 use crate::{Diagnostic, ErrorKind};
 
 const DEPFILE: &str = "shader.d";
 const WRAPPER: &str = "shaderproof-main.hlsl";
-
-/// Ends the name of the buffer that holds another's counter.
-pub(super) const COUNTER: &str = "_shaderproofCounter";
 
 /// Warnings about what is valid HLSL, or is settled afterwards: bindings that overlap, loose
 /// uniforms, registers with no shift, and a version of SPIR-V that had to rise.
@@ -94,29 +91,9 @@ fn wrap_hlsl(outline: &Outline, workspace: &mut Workspace) {
     if !outline.counted.is_empty() {
         text += COUNTING;
         text.extend(outline.counted.iter().map(|buffer| format!("RWStructuredBuffer<int> {buffer}{COUNTER};\n")));
-        workspace.copies.iter_mut().for_each(|copy| copy.text = with_own_counters(&copy.text, outline));
     }
+    workspace.copies.iter_mut().for_each(|copy| copy.text = respell::for_slangc(&copy.text, &outline.counted));
     workspace.added.push((WRAPPER.into(), text));
-}
-
-fn with_own_counters(text: &str, outline: &Outline) -> String {
-    let store = Store::default();
-    let tokens = lex(&store, &SourceFile::new("", text).whole()).unwrap_or_default();
-    let mut rewritten = String::new();
-    let mut copied = 0;
-    for call in tokens.windows(4) {
-        if let [buffer, ".", method @ ("IncrementCounter" | "DecrementCounter"), "("] =
-            [0, 1, 2, 3].map(|at| call[at].text)
-            && outline.counted.contains(buffer)
-        {
-            let replaced = call[0].origin.start as usize..call[3].origin.end as usize;
-            rewritten += &text[copied..replaced.start];
-            rewritten += &format!("shaderproof{method}({buffer}{COUNTER}");
-            copied = replaced.end;
-            rewritten.extend(text[replaced].matches('\n'));
-        }
-    }
-    rewritten + &text[copied..]
 }
 
 /// Refuses a result that drew on a file which was not copied, as a macro can make an `import`.
