@@ -19,6 +19,9 @@ use crate::{Diagnostic, ErrorKind};
 /// How long DXC, FXC or slangc may take over one stage.
 pub const EXTERNAL_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// A compiler that refuses a shader says why. Wine on a busy machine sometimes fails without a word.
+const SILENT_RETRIES: usize = 2;
+
 /// In a command, stands for the folder that holds the input and gets the output.
 const FOLDER_MARK: &str = "{dir}";
 
@@ -83,6 +86,16 @@ impl Tool {
 
     /// Runs it in a new folder that holds only `files`, each a name and its text.
     pub fn run(&self, files: &[(String, String)], flags: &[String]) -> io::Result<Finished> {
+        for _ in 0..SILENT_RETRIES {
+            let finished = self.run_once(files, flags)?;
+            if finished.status.success() || !finished.log.is_empty() {
+                return Ok(finished);
+            }
+        }
+        self.run_once(files, flags)
+    }
+
+    fn run_once(&self, files: &[(String, String)], flags: &[String]) -> io::Result<Finished> {
         let folder = tempfile::Builder::new().prefix("shaderproof").tempdir()?;
         for (name, text) in files {
             fs::write(folder.path().join(name), text)?;

@@ -75,13 +75,16 @@ impl Exported {
             reflection.conventions.depth_remapped = reflection.dialect == Dialect::Gl;
         }
         reflection.stages.iter_mut().for_each(|stage| stage.entry_point = "main".into());
-        let modules = editors.iter().map(module).collect::<Result<_, _>>()?;
+        let modules = editors.iter().zip(&original.modules).map(module).collect::<Result<_, _>>()?;
         Ok(Program { reflection, modules, warnings: original.warnings.clone(), includes: original.includes.clone() })
     }
 }
 
-fn module(editor: &Editor) -> Result<Module, Diagnostic> {
-    let spirv = editor.finish();
+/// It names the original's generator, which tells which way round the reflection has its matrices.
+fn module((editor, original): (&Editor, &Module)) -> Result<Module, Diagnostic> {
+    const GENERATOR: usize = 2;
+    let mut spirv = editor.finish();
+    spirv[GENERATOR] = original.spirv[GENERATOR];
     let needs = spirv::read(&spirv, editor.stage, "main")?.needs;
     Ok(Module { stage: editor.stage, entry_point: "main".into(), spirv, glsl: None, needs })
 }
