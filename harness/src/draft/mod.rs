@@ -12,7 +12,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::guess::{GENERATED_MARK, Guess, guess};
-pub(crate) use self::search::{Outcome, search};
+pub(crate) use self::search::{Host, Outcome, search};
 pub(crate) use self::text::{key, quoted};
 
 /// A scene whose values are still open.

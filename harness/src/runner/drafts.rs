@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::attempt::{Attempt, Ending, halted};
 use super::{Case, CaseResult};
-use crate::draft::{self, Draft, Outcome};
+use crate::draft::{self, Draft, Host, Outcome};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::SourceFile;
 use crate::harness::{Halt, Harness};
@@ -43,20 +43,20 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
 }
 
 /// A search judges nothing, so one that ends well is a skip.
-pub(super) fn attempt(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags) -> Attempt {
-    let (result, ending) = match search(exchange, harness, case, flags) {
+pub(super) fn attempt(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags, on_progress: &dyn Fn()) -> Attempt {
+    let (result, ending) = match search(exchange, harness, case, flags, on_progress) {
         Ok(()) => (CaseResult::skipped(&case.name, Diagnostic::new("it has no goldens yet")), Ending::Finished),
         Err(halt) => halted(&case.name, halt),
     };
     Attempt { result, ending }
 }
 
-fn search(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags) -> Result<(), Halt> {
+fn search(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags, on_progress: &dyn Fn()) -> Result<(), Halt> {
     let draft: Draft = read(&exchange.path(&case.name, "draft")).map_err(Refusal::Invalid)?;
     // The scene repeats the flags, so that it runs without them.
     let defaults =
         Flags::default().over(Some(&case.project), flags.confinement(&case.readable)).map_err(Refusal::Invalid)?;
     let load = |text: &str| formats::parse(&SourceFile::new(&case.path, text), &defaults, &case.parameters);
     let keep = |outcome| Ok(write(&exchange.path(&case.name, "outcome"), &outcome).map_err(Refusal::Invalid)?);
-    draft::search(&draft, harness, &load, &keep)
+    draft::search(&draft, harness, Host { load: &load, keep: &keep, on_progress })
 }

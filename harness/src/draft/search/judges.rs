@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::Host;
 use super::sight::Sight;
 use crate::audit::{Auditor, Gaps};
 use crate::draft::{Choice, Draft, Layout, Values};
@@ -22,9 +23,6 @@ const CHANCE_PIXELS: usize = 6;
 /// What the default tolerance allows in a channel.
 const TOLERANCE: f32 = 2.0 / 255.0;
 
-/// Reads the text of a scene as `run` would.
-pub(crate) type Load<'a> = &'a dyn Fn(&str) -> Result<Scene, Refusal>;
-
 /// A line of a shader, or one way out of a decision on it.
 pub(super) type Site = (PathBuf, u32, Option<Branch>);
 
@@ -33,7 +31,7 @@ pub(super) struct Judges<'a> {
     /// The same, but smaller if that shows the same picture. Single draws are tried on it.
     trial: Draft,
     harness: &'a mut Harness,
-    load: Load<'a>,
+    host: Host<'a>,
     pipelines: PipelineCache,
     meter: LineMeter,
     /// Those that have been made so far, the audit's aside.
@@ -62,23 +60,28 @@ fn alone(values: &Values) -> Choice {
 }
 
 impl<'a> Judges<'a> {
-    pub fn new(draft: &'a Draft, harness: &'a mut Harness, load: Load<'a>) -> Self {
+    pub fn new(draft: &'a Draft, harness: &'a mut Harness, host: Host<'a>) -> Self {
         let side = if draft.layout == Layout::Tiles { draft.side.min(TRIAL_SIDE) } else { draft.side };
         let trial = Draft { side, ..draft.clone() };
         Self {
             draft,
             trial,
             harness,
-            load,
+            host,
             pipelines: PipelineCache::default(),
             meter: LineMeter::default(),
             renders: 0,
         }
     }
 
+    fn load(&self, text: &str) -> Result<Scene, Refusal> {
+        (self.host.on_progress)();
+        (self.host.load)(text)
+    }
+
     fn render(&mut self, text: &str) -> Result<Sight, Halt> {
         self.renders += 1;
-        let scene = (self.load)(text)?;
+        let scene = self.load(text)?;
         let programs = self.harness.compile(&scene)?;
         let plan = Plan::new(&scene, &programs, self.harness.caps())?;
         let execution = self.harness.run_plan(&plan, &mut self.pipelines)?;
@@ -101,7 +104,7 @@ impl<'a> Judges<'a> {
 
     /// Refuses what `run` would, a missing golden aside.
     pub fn accept(&mut self, choice: &Choice) -> Result<(), Halt> {
-        let scene = (self.load)(&self.draft.text(choice))?;
+        let scene = self.load(&self.draft.text(choice))?;
         Ok(require_clean(&self.harness.execute(&scene)?)?)
     }
 
@@ -125,15 +128,15 @@ impl<'a> Judges<'a> {
 
     /// What binding coverage leaves unproved; `None` if it cannot judge the scene.
     pub fn gaps(&mut self, choice: &Choice) -> Result<Option<Gaps>, Halt> {
-        let scene = (self.load)(&self.draft.text(choice)).map_err(Halt::from);
-        unless_refused(scene.and_then(|scene| Auditor::trusting(self.harness).gaps(&scene)))
+        let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
+        unless_refused(scene.and_then(|scene| Auditor::trusting(self.harness).telling(self.host.on_progress).gaps(&scene)))
     }
 
     /// What is compiled and can be measured, and does not run; `None` if the scene is refused.
     pub fn missed(&mut self, draws: &[Values]) -> Result<Option<BTreeSet<Site>>, Halt> {
         self.renders += 1;
         let draft = if draws.len() == 1 { &self.trial } else { self.draft };
-        let scene = (self.load)(&draft.text(&Choice { draws: draws.to_vec(), is_wide: true })).map_err(Halt::from);
+        let scene = self.load(&draft.text(&Choice { draws: draws.to_vec(), is_wide: true })).map_err(Halt::from);
         let Some(coverage) = unless_refused(scene.and_then(|scene| self.meter.measure(self.harness, &scene)))? else {
             return Ok(None);
         };

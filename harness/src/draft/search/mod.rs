@@ -11,10 +11,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use self::judges::{Judges, Load, Site};
+use self::judges::{Judges, Site};
 use super::{Choice, Draft, Values};
 use crate::audit::Gaps;
 use crate::harness::{Halt, Harness};
+use crate::scene::{Refusal, Scene};
 
 /// A scene that `run` accepts.
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,6 +23,17 @@ pub(crate) struct Outcome {
     pub text: String,
     /// What it falls short in, a line for each.
     pub notes: Vec<String>,
+}
+
+/// What a search needs of its caller.
+#[derive(Clone, Copy)]
+pub(crate) struct Host<'a> {
+    /// Reads the text of a scene as `run` would.
+    pub load: &'a dyn Fn(&str) -> Result<Scene, Refusal>,
+    /// Takes each scene that is better than the last, so that a crash later on does not lose it.
+    pub keep: &'a dyn Fn(Outcome) -> Result<(), Halt>,
+    /// Is called for each render, so that a long search can be told from a hang.
+    pub on_progress: &'a dyn Fn(),
 }
 
 /// What a scene leaves unproved.
@@ -62,16 +74,11 @@ struct Search<'a> {
     shortfall: Shortfall,
 }
 
-/// Gives `keep` each scene that is better than the last, so that a crash later on does not lose it.
-pub(crate) fn search(
-    draft: &Draft,
-    harness: &mut Harness,
-    load: Load,
-    keep: &dyn Fn(Outcome) -> Result<(), Halt>,
-) -> Result<(), Halt> {
+pub(crate) fn search(draft: &Draft, harness: &mut Harness, host: Host) -> Result<(), Halt> {
+    let keep = host.keep;
     let choice = Choice { draws: Vec::new(), is_wide: false };
     let mut search =
-        Search { draft, judges: Judges::new(draft, harness, load), choice, shortfall: Shortfall::default() };
+        Search { draft, judges: Judges::new(draft, harness, host), choice, shortfall: Shortfall::default() };
     let best = search.find_picture()?;
     search.choice.draws = vec![best.values.clone()];
     search.judges.accept(&search.choice)?;

@@ -142,10 +142,10 @@ impl<W: Write> Server<W> {
         if let Some(audit) = audit.as_ref().filter(|audit| !audit.follows_run) {
             return audit.run(&mut Auditor::trusting(harness).telling(&on_progress), case, flags, loaded);
         }
-        let mut loaded = loaded();
         if self.settings.drafts {
-            return drafts::attempt(Exchange(out), harness, case, flags);
+            return drafts::attempt(Exchange(out), harness, case, flags, &on_progress);
         }
+        let mut loaded = loaded();
         if let Some(work) = self.settings.lines {
             return lines::attempt(work, harness, case, loaded);
         }
