@@ -107,12 +107,12 @@ fn all_offers(files: &[Opened], given: &[Stage]) -> Result<Vec<Offer>, Diagnosti
 
 fn chosen_offers(program: &ProgramFiles, files: &[Opened], options: &Options) -> Result<Vec<Offer>, Diagnostic> {
     let mut offers = all_offers(files, &options.reading.stages)?;
+    let choices = &options.reading.entry_points;
+    entries::check_choices(&offers, choices)?;
     if !program.entry_points.is_empty() {
         offers.retain(|offer| program.entry_points.iter().any(|entry| offer.is(entry)));
         return Ok(offers);
     }
-    let choices = &options.reading.entry_points;
-    entries::check_choices(&offers, choices)?;
     entries::narrow(&mut offers, choices);
     if choices.is_empty() {
         entries::prefer_main(&mut offers);

@@ -32,8 +32,8 @@ fn a_read_only_cache_still_answers_and_stays_as_it_is() {
     let wrapper: &[&str] = if overrides_modes { &["setpriv", "--bounding-set=-dac_override"] } else { &[] };
     let expect = |code, arguments: &str| exited(code, sandbox.wrapped(wrapper, arguments).output().unwrap());
 
-    assert_has(&expect(0, COMPILE), "0 compiled, 1 from the cache, 0 failed");
-    assert_has(&expect(0, "compile scenes/quad.vert --emit glsl"), "1 compiled, 0 from the cache, 0 failed");
+    sandbox.write("other.frag", sandbox.read("scenes/gradient.frag"));
+    assert_has(&expect(0, &format!("{COMPILE} other.frag")), "1 compiled, 1 from the cache, 0 failed");
     assert_has(&expect(1, "run"), "1 passed, 1 failed");
     assert_eq!(sandbox.files(".cache"), before);
     chmod("u+w");
