@@ -55,6 +55,8 @@ struct Knob {
     choices: Vec<String>,
     /// Whether the code branches on it.
     is_switch: bool,
+    /// Whether its first value is what it means, and so is not given up for a better picture.
+    is_settled: bool,
 }
 
 /// Where a [`Knob`] stands.
@@ -84,7 +86,7 @@ impl Knob {
                 distinct.push(choice);
             }
         }
-        Self { key: key.into(), scope, input: None, note: String::new(), choices: distinct, is_switch: false }
+        Self { key: key.into(), scope, input: None, note: String::new(), choices: distinct, is_switch: false, is_settled: false }
     }
 
     fn setting(self, input: &str) -> Self {

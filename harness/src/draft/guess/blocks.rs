@@ -6,7 +6,7 @@ use super::Guesser;
 use super::leaves::Leaf;
 use super::matrices::{self, Factors};
 use super::name::Name;
-use super::numbers::{Choices, LISTED, spelt};
+use super::numbers::{Choices, LISTED, is_resolution, spelt};
 use crate::draft::code::{Hints, Input};
 use crate::draft::text::key;
 use crate::draft::{Knob, Scope};
@@ -105,6 +105,6 @@ impl Guesser<'_> {
     fn add_value(&mut self, path: &str, choices: Vec<String>, ty: Numeric, hints: &Hints) {
         let is_switch = ty.scalar == Scalar::Bool || !hints.thresholds.is_empty() || hints.indexes.is_some();
         let knob = Knob::new(Scope::Draw, format!("bind.{}", key(path)), choices).setting(path);
-        self.add(Knob { note: ty.to_string(), is_switch, ..knob });
+        self.add(Knob { note: ty.to_string(), is_switch, is_settled: is_resolution(&Name::new(path), hints), ..knob });
     }
 }

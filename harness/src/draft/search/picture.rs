@@ -46,7 +46,7 @@ impl Search<'_> {
             self.sweep(&mut best, limit)?;
             for seed in (0..MIXES).map(|mix| sweep as u32 * MIXES + mix) {
                 if best.quality < BLANK && self.judges.renders < limit {
-                    self.offer(draft.mixed(&best.values, seed, |_| true), &mut best)?;
+                    self.offer(draft.mixed(&best.values, seed, |knob| !knob.is_settled), &mut best)?;
                 }
             }
             if best.quality == before {
@@ -75,7 +75,7 @@ impl Search<'_> {
     fn sweep(&mut self, best: &mut Best, limit: u32) -> Result<(), Halt> {
         let mut gains = Vec::new();
         let enough = self.judges.renders + limit.saturating_sub(self.judges.renders) * 2 / 3;
-        for change in self.draft.moves(&best.values, false, |_| true) {
+        for change in self.draft.moves(&best.values, false, |knob| !knob.is_settled) {
             let has_found_one = gains.iter().any(|(quality, _)| *quality >= GOOD) && best.is_stable;
             if best.quality >= GOOD || has_found_one || self.judges.renders >= enough {
                 break;
