@@ -86,7 +86,15 @@ impl Knob {
                 distinct.push(choice);
             }
         }
-        Self { key: key.into(), scope, input: None, note: String::new(), choices: distinct, is_switch: false, is_settled: false }
+        Self {
+            key: key.into(),
+            scope,
+            input: None,
+            note: String::new(),
+            choices: distinct,
+            is_switch: false,
+            is_settled: false,
+        }
     }
 
     fn setting(self, input: &str) -> Self {

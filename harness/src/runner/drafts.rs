@@ -43,7 +43,13 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Diagnostic> {
 }
 
 /// A search judges nothing, so one that ends well is a skip.
-pub(super) fn attempt(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags, on_progress: &dyn Fn()) -> Attempt {
+pub(super) fn attempt(
+    exchange: Exchange,
+    harness: &mut Harness,
+    case: &Case,
+    flags: &Flags,
+    on_progress: &dyn Fn(),
+) -> Attempt {
     let (result, ending) = match search(exchange, harness, case, flags, on_progress) {
         Ok(()) => (CaseResult::skipped(&case.name, Diagnostic::new("it has no goldens yet")), Ending::Finished),
         Err(halt) => halted(&case.name, halt),
@@ -51,7 +57,13 @@ pub(super) fn attempt(exchange: Exchange, harness: &mut Harness, case: &Case, fl
     Attempt { result, ending }
 }
 
-fn search(exchange: Exchange, harness: &mut Harness, case: &Case, flags: &Flags, on_progress: &dyn Fn()) -> Result<(), Halt> {
+fn search(
+    exchange: Exchange,
+    harness: &mut Harness,
+    case: &Case,
+    flags: &Flags,
+    on_progress: &dyn Fn(),
+) -> Result<(), Halt> {
     let draft: Draft = read(&exchange.path(&case.name, "draft")).map_err(Refusal::Invalid)?;
     // The scene repeats the flags, so that it runs without them.
     let defaults =

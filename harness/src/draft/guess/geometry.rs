@@ -174,7 +174,10 @@ impl Guesser<'_> {
                 Some(stream) => [quoted(stream)].into_iter().chain(constants.take(1)).collect(),
                 None => constants.chain(others).collect(),
             };
-            Knob { is_settled: stream.is_some(), ..Knob::new(Scope::Vertices, format!("attributes.{}", key(name)), choices) }
+            Knob {
+                is_settled: stream.is_some(),
+                ..Knob::new(Scope::Vertices, format!("attributes.{}", key(name)), choices)
+            }
         } else {
             let format = Format::of(ty.scalar, ty.rows).unwrap_or(Format::RGBA8).name();
             let choices = constants.map(|value| format!("{{ format = \"{format}\", data = [{value}] }}"));

@@ -129,7 +129,9 @@ impl<'a> Judges<'a> {
     /// What binding coverage leaves unproved; `None` if it cannot judge the scene.
     pub fn gaps(&mut self, choice: &Choice) -> Result<Option<Gaps>, Halt> {
         let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
-        unless_refused(scene.and_then(|scene| Auditor::trusting(self.harness).telling(self.host.on_progress).gaps(&scene)))
+        unless_refused(
+            scene.and_then(|scene| Auditor::trusting(self.harness).telling(self.host.on_progress).gaps(&scene)),
+        )
     }
 
     /// What is compiled and can be measured, and does not run; `None` if the scene is refused.
