@@ -4,7 +4,7 @@ use shaderproof::Config;
 use shaderproof::formats::toml::parse_str;
 use shaderproof::formats::{self, ProjectDefaults};
 use shaderproof::harness::{Halt, Harness};
-use shaderproof::scene::{HitGroup, Refusal, Scene};
+use shaderproof::scene::{HitGroup, Refusal, Scene, Step};
 
 use crate::manual::Page;
 use crate::support::{Sandbox, assert_has};
@@ -101,6 +101,19 @@ fn instances_of_one_mesh_share_a_bottom_level() {
     let instances = &scene.top_levels[0].instances;
     assert_eq!((scene.bottom_levels.len(), instances.len()), (1, 4));
     assert_eq!(instances[1].transform, [2.0, 0.0, 0.0, 1.0, 0.0, 2.0, 0.0, 5.0, 0.0, 0.0, 2.0, 6.0]);
+}
+
+#[test]
+fn a_draw_of_vertices_does_not_take_the_commands_of_a_mesh_program() {
+    let pass = "buffer.commands = { type = 'uint', data = [1, 1, 1, 2, 1, 1] }
+        [[pass]]\nshader = 'meshlets/bars.mesh'\ndispatch = [1]\nindirect = { buffer = 'commands' }
+        [[pass.draw]]\n[[pass.draw]]\nshader = 'common/quad.vert'\nmesh = 'quad'";
+    let scene = parse_str(format!("{SCENES}/example.toml"), pass).unwrap();
+    let commands = scene.steps.iter().filter_map(|step| match &step.value {
+        Step::Draw(draw) => Some(draw.indirect.map(|indirect| (indirect.draws, indirect.stride))),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(commands), [Some((2, 12)), None]);
 }
 
 #[test]

@@ -149,13 +149,15 @@ impl Builder<'_> {
             Some((table, _)) if table.has_vertices() => {
                 return Err(table.span.error("a draw with `dispatch` reads no vertices or instances"));
             }
+            // The commands of one kind of draw mean nothing to the other.
             Some((_, groups)) => {
-                self.count_groups(&mut draw, groups, nearest_first().find_map(|table| table.keys.indirect.as_ref()))?
+                let mut alike = nearest_first().filter(|table| !table.has_vertices());
+                self.count_groups(&mut draw, groups, alike.find_map(|table| table.keys.indirect.as_ref()))?;
             }
             None => {
-                let attributes =
-                    own.keys.attributes.as_ref().or(same_shader.and_then(|pass| pass.keys.attributes.as_ref()));
-                self.feed_vertices(&mut draw, own, pass, &program, attributes)?;
+                let inherited = same_shader.and_then(|pass| pass.keys.attributes.as_ref());
+                let pass = pass.filter(|pass| pass.keys.dispatch.is_none());
+                self.feed_vertices(&mut draw, own, pass, &program, own.keys.attributes.as_ref().or(inherited))?;
             }
         }
 
