@@ -113,7 +113,10 @@ def piglit(bench):
     # Both tools leave out the tests that a baseline lists, so that all the rest must pass.
     baselines = (Path(__file__).parent.parent / "baselines").glob("piglit-*.csv")
     known = {line.split(",")[0] for path in baselines for line in path.read_text().splitlines()}
-    root, names = runner.parent.parent, [name for name in listed.read_text().split() if name not in known]
+    lists = (Path(__file__).parent.parent / "baselines").glob("piglit-*-skips.txt")
+    skips = [line for path in lists for line in path.read_text().splitlines() if line and not line.startswith("#")]
+    root = runner.parent.parent
+    names = [name for name in listed.read_text().split() if name not in known and not any(re.search(skip, name) for skip in skips)]
     for name in names:
         inputs.write(bench.folder / "piglit" / name, (root / name).read_text())
     jobs = [

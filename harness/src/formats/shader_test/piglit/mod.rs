@@ -6,6 +6,7 @@
 mod active;
 mod buffers;
 mod draw;
+mod lighting;
 mod patterns;
 mod probes;
 mod programs;
@@ -68,6 +69,7 @@ pub(super) fn parse(sections: &Sections, budget: &Budget) -> Result<Scene> {
         scene,
     };
     test.set_default_attributes(&sections.preamble);
+    test.uniforms.set_default_lighting(test.programs.names(), &sections.preamble);
     sections.each_line("test", Literals::Loose, |words| test.command(words).map(|()| drop(words.skip_line())))?;
     let mut bytes = 0;
     for buffer in &test.scene.buffers {

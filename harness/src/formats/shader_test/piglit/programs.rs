@@ -1,6 +1,6 @@
 //! The shader sections of a piglit test, and a program for each state that is compiled in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ash::vk;
 
@@ -82,6 +82,11 @@ impl Programs {
     /// Whether a stage spells one of OpenGL's or piglit's names.
     pub fn spells(&self, stage: Stage, name: &str) -> bool {
         self.vocabulary.spells(stage, name)
+    }
+
+    /// The names of OpenGL and of piglit that any stage spells.
+    pub fn names(&self) -> BTreeSet<&str> {
+        self.vocabulary.words().map(String::as_str).collect()
     }
 
     /// Whether any stage calls `shadow2D` or one of its family.

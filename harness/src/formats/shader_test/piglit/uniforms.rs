@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::DMat4;
 
-use super::unknown;
+use super::{lighting, unknown};
 use crate::emitter::reflection::Numeric;
 use crate::emitter::source::Span;
 use crate::formats::script::{Result, Words};
@@ -40,6 +40,13 @@ impl Uniforms {
 
     fn assign_built_in(&mut self, name: String, values: &[f64], span: &Span) {
         self.assign(name, values.iter().copied().map(Number::Float).collect(), true, span);
+    }
+
+    /// Gives OpenGL's first values to the lights and materials among `names`.
+    pub fn set_default_lighting<'n>(&mut self, names: impl IntoIterator<Item = &'n str>, span: &Span) {
+        for (path, values) in names.into_iter().flat_map(lighting::defaults) {
+            self.assign_built_in(path, values, span);
+        }
     }
 
     /// Takes the rest of `uniform`.
