@@ -26,6 +26,8 @@ pub(super) enum Input {
 pub(super) struct Hints {
     /// The constants that it is compared with.
     pub thresholds: Vec<f64>,
+    /// Whether it picks the case of a `switch` that has no `default`. Any other value may leave results undefined.
+    pub lacks_default: bool,
     /// The length of the shortest array that it indexes; `u32::MAX` if that is left to run time.
     pub indexes: Option<u32>,
     /// Whether a variable is tested for being less than it, as a loop's counter is.
@@ -56,6 +58,11 @@ impl Code {
                 code.hints.entry(Input::Constant(*id)).or_default().default = Some(*default);
             }
             module.all_inst_iter().for_each(|instruction| code.note(&flow, instruction));
+            for (merge, switch) in module.all_inst_iter().zip(module.all_inst_iter().skip(1)) {
+                if switch.class.opcode == Op::Switch && id_at(switch, 1) == id_at(merge, 0) {
+                    code.update(&flow, id_at(switch, 0), |hints| hints.lacks_default = true);
+                }
+            }
             code.cost = code.cost.max(cost::of_module(&module, &flow));
         }
         code

@@ -77,8 +77,9 @@ impl Matrices {
         );
         let tilted =
             format!("translate = [0.05, -0.03, 0.1], rotate = [{}, 15, 10], scale = [1.1, 1.3, 1.05]", 55 + 7 * turn);
+        // A quad stays inside the frame, as drivers differ on the edges that they clip.
         let upright =
-            format!("translate = [0.04, -0.03, 0.3], rotate = [{}, -9, 6], scale = [0.95, 0.9, 0.4]", 8 + 5 * turn);
+            format!("translate = [0.04, -0.03, 0.3], rotate = [{}, -9, 6], scale = [0.85, 0.82, 0.4]", 8 + 5 * turn);
         let product = |factors: Factors, model: &str| {
             let parts = [(factors.projection, PERSPECTIVE), (factors.view, &eye), (factors.model, model)];
             Vec::from_iter(parts.into_iter().filter(|(is_in, _)| *is_in).map(|(_, part)| part)).join(", ")

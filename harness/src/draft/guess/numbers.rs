@@ -126,11 +126,13 @@ impl Numbers {
         } else if hints.thresholds.is_empty() {
             let own = f64::from(1 + self.integers % 3);
             vec![own, 1.0, 0.0, 2.0, 5.0, 40.0]
+        } else if hints.lacks_default {
+            Vec::new()
         } else {
             vec![1.0, 0.0]
         };
         let cases = hints.thresholds.iter().take(12);
-        let beyond = cases.clone().copied().reduce(f64::max).map(|most| most + 1.0);
+        let beyond = cases.clone().copied().reduce(f64::max).map(|most| most + 1.0).filter(|_| !hints.lacks_default);
         firsts.into_iter().chain(cases.copied()).chain(beyond).map(counting_from).collect()
     }
 
