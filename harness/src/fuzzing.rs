@@ -67,3 +67,25 @@ pub fn read_lists(path: &Path) {
     }
     let _ = crate::report::json::read(path);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_number_in_a_capture_makes_the_planner_panic() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/wgpu-v1.capture");
+        let text = std::fs::read_to_string(folder.join("capture.json")).unwrap();
+        let mut planner = Planner::open();
+        let mut plans = |text: &str| planner.plan(&SourceFile::new(folder.join("input.capture"), text)).is_ok();
+        assert!(plans(&text));
+        let numbers = regex::Regex::new(r"[:\[,](\d+)").unwrap();
+        let extremes = ["0", "4294967295", "3", "18446744073709551615", "65536"].into_iter().cycle();
+        let mut refused = 0;
+        for (found, extreme) in numbers.captures_iter(&text).zip(extremes) {
+            let number = found.get(1).unwrap();
+            refused += usize::from(!plans(&[&text[..number.start()], extreme, &text[number.end()..]].concat()));
+        }
+        assert!(refused > 50, "{refused}");
+    }
+}

@@ -88,7 +88,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(part: Part, diagnostic: Diagnostic) -> Self {
+    pub(crate) fn new(part: Part, diagnostic: Diagnostic) -> Self {
         Self { part, program: None, variables: Vec::new(), id: None, diagnostic }
     }
 

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{Attempt, Ending, Loaded, halted};
 use super::{Case, CaseResult, Status};
 use crate::audit::{Audit, Auditor, Claim, Finding, Part};
+use crate::capture::{self, Recording};
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Compiler, Diagnostic, Program};
+use crate::formats::is_capture;
 use crate::formats::toml::Settings;
 use crate::harness::Halt;
 use crate::judge::Evidence;
@@ -115,6 +117,11 @@ impl AuditSettings {
         auditor.waivers = settings.and_then(|settings| settings.waivers()).map_err(Refusal::Invalid)?;
         auditor.waivers.extend(self.waivers.iter().cloned());
         let Some(found) = self.programs.get(&case.name) else {
+            let bound = bound_findings(case, flags).map_err(Refusal::Invalid)?;
+            // A replay would mend some of these faults, and stop at others.
+            if bound.iter().any(Finding::is_fault) {
+                return Ok(Audit { programs: Vec::new(), findings: bound, coverage: None, skipped: None });
+            }
             let scene = load().scene?;
             let is_script = scene.rules.strictness != Strictness::Strict && scene.rules.unproved == Unproved::Fail;
             auditor.coverage = match self.coverage {
@@ -122,7 +129,9 @@ impl AuditSettings {
                 CoverageOf::All => true,
                 CoverageOf::Off => false,
             };
-            return auditor.scene(&scene, case.goldens.as_deref());
+            let mut audit = auditor.scene(&scene, case.goldens.as_deref())?;
+            audit.findings.splice(0..0, bound);
+            return Ok(audit);
         };
         let compiler = Arc::clone(auditor.harness().compiler());
         let programs = compile(&compiler, found, flags).map_err(Refusal::Invalid)?;
@@ -131,6 +140,15 @@ impl AuditSettings {
             Some(source) => auditor.claimed(source.pair(&compiler, programs, flags).map_err(Refusal::Invalid)?),
         }
     }
+}
+
+/// For a capture, where what the program bound disagrees with its shaders.
+fn bound_findings(case: &Case, flags: &Flags) -> Result<Vec<Finding>, Diagnostic> {
+    if !is_capture(&case.path) {
+        return Ok(Vec::new());
+    }
+    let recording = Recording::open(&case.path, &flags.confinement(&case.readable))?;
+    Ok(capture::audit(&recording).into_iter().map(|diagnostic| Finding::new(Part::Agreement, diagnostic)).collect())
 }
 
 /// Every variant of a program.

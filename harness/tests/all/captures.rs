@@ -25,7 +25,8 @@ const TEXT: &str = r#"{
 "shaderproof_capture": 1, "frame": 7, "pass_goldens": false, "features": [],
 "shaders": [{"code":"$VERTEX"},
   {"code":"$FRAGMENT"}],
-"programs": [{"stages":[{"stage":"VERTEX","shader":0,"entry":"main"},{"stage":"FRAGMENT","shader":1,"entry":"main"}]}],
+"programs": [{"stages":[{"stage":"VERTEX","shader":0,"entry":"main"},{"stage":"FRAGMENT","shader":1,"entry":"main"}],
+  "bindings":[{"set":0,"binding":0,"ty":"UNIFORM_BUFFER","count":1,"stages":"FRAGMENT"}]}],
 "states": [
   {"topology":"TRIANGLE_LIST","samples":1,"viewports":[[0,0,3,1,0,1]],"scissors":[[0,0,2,1]],"blends":[{"write_mask":"R | G | B | A"}]},
   {"topology":"TRIANGLE_LIST","samples":1,"viewports":[[0,0,3,1,0,1]],"scissors":[[2,0,1,1]],"blends":[{"write_mask":"R | G | B | A"}]}],
@@ -64,10 +65,12 @@ fn project() -> Sandbox {
             text.replace(name, &serde_json::to_string(&Blob::write(&sandbox.path(CAPTURE), &bytes).unwrap()).unwrap());
     }
     sandbox.write(DESCRIPTION, &text);
-    let texels = vec![255, 0, 0, 255, 0, 255, 0, 255, 0, 0, 255, 255];
+    let texels = vec![0, 0, 255, 255, 0, 255, 0, 255, 255, 0, 0, 255];
     let golden = sandbox.path("golden-images/frame.capture/frame-7.png");
     std::fs::create_dir_all(golden.parent().unwrap()).unwrap();
-    Picture { width: 3, height: 1, format: Format::RGBA8, texels }.write(&golden).unwrap();
+    Picture { width: 3, height: 1, format: Format::new(ash::vk::Format::B8G8R8A8_UNORM), texels }
+        .write(&golden)
+        .unwrap();
     sandbox
 }
 
@@ -85,6 +88,22 @@ fn a_capture_replays_to_its_pixels_and_survives_rewriting() {
     assert_eq!(Description::parse(&description.to_json()).unwrap().0, description);
     edit(&sandbox, r#""rect":[1,0,1,1]"#, r#""rect":[0,0,2,1]"#);
     assert_has(&sandbox.expect(1, "run"), "frame-7");
+}
+
+#[test]
+fn the_audit_holds_what_was_bound_to_the_shaders() {
+    let sandbox = project();
+    let sound = sandbox.read(DESCRIPTION);
+    sandbox.expect(0, "audit scenes/frame.capture");
+    for (old, new, finding) in [
+        (r#""range":16"#, r#""range":12"#, "reads `paint.high` at bytes 8 to 16 (and in 1 more)"),
+        (r#""stages":"FRAGMENT""#, r#""stages":"VERTEX""#, "the FRAGMENT stage uses `Paint`"),
+        ("B8G8R8A8_UNORM", "R8G8B8A8_UINT", "draw 1: the output `color` is a vec4"),
+    ] {
+        sandbox.write(DESCRIPTION, &sound);
+        edit(&sandbox, old, new);
+        assert_has(&sandbox.expect(1, "audit scenes/frame.capture"), finding);
+    }
 }
 
 #[test]
@@ -121,7 +140,7 @@ fn a_bad_capture_is_refused_with_the_cause() {
     let copy = r#"{"upload":{"buffer":{"buffer":0,"offset":12},"image":{"image":0,"aspects":"COLOR","layers":[0,1]},"extent":[3,1,1]}},"end_pass""#;
     for (old, new, message) in [
         (r#""shaderproof_capture": 1"#, r#""shaderproof_capture": 2, "novelty": 1"#, "the capture has version 2"),
-        ("B8G8R8A8_UNORM", "B8G8R8A9", "capture.json:11"),
+        ("B8G8R8A8_UNORM", "B8G8R8A9", "capture.json:12"),
         (r#""state":1"#, r#""state":2"#, "there is no state 2"),
         ("[[4,20]]", "[[4,24]]", "do not rise within the buffer"),
         ("[[4,20]]", "[[8,20]]", "more than 12 bytes"),

@@ -1,4 +1,4 @@
-//! Files that the first release wrote still open, and mean what they meant. Never regenerate `tests/stored/`.
+//! Files that an earlier release wrote still open, and mean what they meant. Never regenerate `tests/stored/`.
 
 use serde_json::Value;
 use shaderproof::emitter::Reflection;
@@ -58,4 +58,17 @@ fn a_baseline_opens() {
     ["scenes/broken.toml", "=odd, name.toml"].iter().for_each(|name| sandbox.write(name, "size = ["));
     let text = sandbox.expect(0, &format!("run . --baseline '{STORED}/baseline.csv'"));
     assert_has(&text, "the baseline expects 2 failures");
+}
+
+/// It is a frame of `ci/wgpu-check`.
+#[test]
+fn a_capture_of_version_1_replays() {
+    let sandbox = Sandbox::project();
+    let folder = format!("{STORED}/wgpu-v1.capture");
+    for entry in walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+        let name = entry.path().strip_prefix(&folder).unwrap().display();
+        sandbox.write(&format!("scenes/wgpu.capture/{name}"), std::fs::read(entry.path()).unwrap());
+    }
+    sandbox.write("golden-images/wgpu.capture/frame-1.png", std::fs::read(format!("{STORED}/wgpu-v1.png")).unwrap());
+    assert_has(&sandbox.expect(0, "run"), "1 passed");
 }
