@@ -12,9 +12,12 @@ use std::sync::{Arc, LazyLock};
 use shaderproof::emitter::reflection::Stage;
 use shaderproof::emitter::source::SourceFile;
 use shaderproof::emitter::{Code, Options, ProgramSource, StageSource, fuzzing::translate};
-use shaderproof::fuzzing::{Planner, read_lists};
+use shaderproof::fuzzing::{Planner, read_asset, read_lists};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET"));
+
+/// The targets whose input is a file of that extension, as it is.
+const ASSETS: [&str; 6] = ["obj", "gltf", "glb", "ktx", "ktx2", "dds"];
 
 thread_local!(static PLANNER: LazyCell<RefCell<Planner>> = LazyCell::new(|| Planner::open().into()));
 
@@ -32,11 +35,15 @@ fn save_finding(panic: &std::panic::PanicHookInfo) {
 
 libfuzzer_sys::fuzz_target!(init: std::panic::set_hook(Box::new(save_finding)), |bytes: &[u8]| {
     INPUT.set(bytes.into());
-    let _ = std::panic::catch_unwind(|| feed(&String::from_utf8_lossy(bytes)));
+    let _ = std::panic::catch_unwind(|| match ASSETS.contains(&TARGET.as_str()) {
+        true => read_asset(&format!("input.{}", *TARGET), bytes),
+        false => feed(&String::from_utf8_lossy(bytes)),
+    });
 });
 
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    match mutate::mutate(&String::from_utf8_lossy(&data[..size]), seed).filter(|text| text.len() <= max_size) {
+    let text = str::from_utf8(&data[..size]).ok();
+    match text.and_then(|text| mutate::mutate(text, seed)).filter(|text| text.len() <= max_size) {
         Some(text) => {
             data[..text.len()].copy_from_slice(text.as_bytes());
             text.len()

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::assets::mesh::{self, Model, Selection};
+use crate::assets::texture;
 use crate::emitter::source::SourceFile;
 use crate::emitter::{Program, ProgramSource};
 use crate::harness::{Config, Harness, Validation};
+use crate::picture::Stored;
 use crate::plan::Plan;
 use crate::runner::Status;
 use crate::runner::expectations::Expectations;
@@ -57,6 +60,27 @@ fn key(scene: &Scene) -> String {
         format!("{source}{:?}{}", shaders.options, shaders.must_not_compile)
     });
     keys.collect()
+}
+
+/// Reads bytes as the model, texture or picture that a file of this name would be, and does all that a scene may do to it.
+pub fn read_asset(name: &str, bytes: &[u8]) {
+    let path = Path::new(name);
+    if crate::files::has_extension(path, &texture::EXTENSIONS) {
+        let _ = texture::parse(bytes, path).map(|image| image.upside_down());
+    } else if !crate::files::has_extension(path, &mesh::EXTENSIONS) {
+        let _ = Stored::from_bytes(bytes, path).map(Stored::into_picture);
+    } else if let Ok(model) = Model::parse(bytes, path, &mut |_| Ok(bytes.into())) {
+        if let Model::Gltf(gltf) = &model {
+            let _ = gltf.image(Some("0"));
+        }
+        for mut geometry in
+            [None, Some("a")].into_iter().flat_map(|part| model.geometry(&Selection { part, ..Selection::default() }))
+        {
+            geometry.add_flat_normals();
+            geometry.add_tangents();
+            geometry.add_bitangents();
+        }
+    }
 }
 
 /// Reads a file as a baseline, as a list of patterns and as a result file.

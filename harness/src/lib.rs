@@ -13,6 +13,7 @@
 #![warn(unnameable_types)]
 
 mod against;
+mod assets;
 pub mod audit;
 #[cfg(feature = "cli")]
 mod capture;

@@ -46,7 +46,7 @@ impl Budget {
 
     /// Counts the first level of an image. If its texels are to be `painted`, it must fit a picture file too.
     pub fn spend_on_image(&self, span: &Span, image: &Image, painted: bool) -> Result<(), Diagnostic> {
-        self.spend(span, image.level_texels(0).saturating_mul(image.format.size() as u64))?;
+        self.spend(span, image.format.bytes_in(image.extent).saturating_mul(image.layers.into()))?;
         if painted && image.extent.into_iter().chain([image.layers]).any(|side| side > MAX_PICTURE_SIDE) {
             return Err(span.error(format!("a side of the texture is past the limit of {MAX_PICTURE_SIDE} texels")));
         }
@@ -57,6 +57,11 @@ impl Budget {
     pub fn spend_on_file(&self, span: &Span, path: &Path) -> Result<(), Diagnostic> {
         let bytes = path.metadata().map_or(0, |metadata| metadata.len());
         self.spend(span, if bytes > MAX_FILE_BYTES { 0 } else { bytes })
+    }
+
+    /// The same for a model or texture, which may be larger.
+    pub fn spend_on_asset(&self, span: &Span, path: &Path) -> Result<(), Diagnostic> {
+        self.spend(span, crate::assets::length(path).unwrap_or(0))
     }
 
     /// Counts a picture that is about to be decoded, by its header. Gives its size if it is to be left out.

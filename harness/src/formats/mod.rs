@@ -54,7 +54,7 @@ enum Syntax {
 impl Syntax {
     fn check_length(self, path: &Path, bytes: u64) -> Result<(), Diagnostic> {
         let (noun, limit, help) = match self {
-            Self::Toml => ("scene", toml::MAX_SCENE_BYTES, "move its data to image, OBJ or buffer files"),
+            Self::Toml => ("scene", toml::MAX_SCENE_BYTES, "move its data to image, model or buffer files"),
             Self::Capture => return Ok(()),
             Self::Amber | Self::ShaderTest => ("script", MAX_SCRIPT_BYTES, "split it, or move its data to files"),
         };

@@ -93,6 +93,9 @@ fn has_same_channels(a: Format, b: Format) -> bool {
 }
 
 pub(super) fn storage(format: Format) -> Result<Storage> {
+    if let Some(internal) = format.compression().and_then(|_| crate::assets::texture::gl_internal_format(format)) {
+        return Ok(Storage { internal, carrier: format, in_es: true });
+    }
     let rows = EVERYWHERE.iter().map(|row| (row, true)).chain(DESKTOP_ONLY.iter().map(|row| (row, false)));
     let mut known = rows.map(|(&(vk, internal), in_es)| Storage { internal, carrier: Format::new(vk), in_es });
     known.find(|storage| has_same_channels(storage.carrier, format)).ok_or(Fault::Cannot(format!("store {format}")))

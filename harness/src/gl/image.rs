@@ -41,8 +41,7 @@ impl<'a> Texture<'a> {
         if image.samples > 1 && !sample_counts(gl, storage).contains(&(image.samples as i32)) {
             return Err(Fault::Lacks(format!("{} with {} samples", image.format, image.samples)));
         }
-        let is_flipped = origin == RowOrigin::Picture && matches!(image.shape, Shape::D2 | Shape::D3);
-        let order = if is_flipped { RowOrder::BottomUp } else { RowOrder::TopDown };
+        let order = row_order(image, origin);
         // SAFETY: the context is current, and no call takes a pointer.
         unsafe {
             let texture = Self { image, name: gl.create_texture()?, target, storage, order };
@@ -63,6 +62,29 @@ impl<'a> Texture<'a> {
             }
             Ok(texture)
         }
+    }
+
+    /// The texture of a compressed image, with all of its levels.
+    pub fn of_blocks(gl: &Context, image: &'a Image, origin: RowOrigin) -> Result<Self> {
+        let order = row_order(image, origin);
+        let held = if order == RowOrder::BottomUp { image.upside_down() } else { Some(image.clone()) };
+        let held = held.ok_or_else(|| Fault::Cannot(format!("turn {} over", image.format)))?;
+        // Its rows are in order already.
+        let texture = Texture { order: RowOrder::TopDown, ..Texture::new(gl, &held, origin)? };
+        for (mip, level) in (0..).zip(&held.levels) {
+            if !held.format.is_compressed() {
+                texture.write(gl, mip, Aspect::Color, level)?;
+                continue;
+            }
+            let [width, height, depth] = texture.size(mip);
+            let Texture { target, storage: Storage { internal, .. }, .. } = texture;
+            let blocks = gl::CompressedPixelUnpackData::Slice(level);
+            // SAFETY: the context is current, and is told the length of the slice.
+            unsafe {
+                gl.compressed_tex_sub_image_3d(target, mip as i32, 0, 0, 0, width, height, depth, internal, blocks)
+            };
+        }
+        Ok(Self { image, name: texture.name, target: texture.target, storage: texture.storage, order })
     }
 
     /// Binds it to the unit that no draw uses.
@@ -222,6 +244,11 @@ impl<'a> Texture<'a> {
             Ok(view)
         }
     }
+}
+
+fn row_order(image: &Image, origin: RowOrigin) -> RowOrder {
+    let is_flipped = origin == RowOrigin::Picture && matches!(image.shape, Shape::D2 | Shape::D3);
+    if is_flipped { RowOrder::BottomUp } else { RowOrder::TopDown }
 }
 
 /// The numbers of samples that the driver has for a format. It would round any other up.

@@ -42,6 +42,10 @@ impl<'a> Objects<'a> {
             return Ok(*texture);
         }
         let image = &self.resolved.image(id).value;
+        if image.format.is_compressed() {
+            let texture = Texture::of_blocks(self.gl, image, self.resolved.scene.rules.rows)?;
+            return Ok(*self.textures.entry(id).or_insert(texture));
+        }
         let texture = Texture::new(self.gl, image, self.resolved.scene.rules.rows)?;
         self.textures.insert(id, texture);
         let aspects = image.format.aspects();

@@ -25,7 +25,7 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         limits: properties.limits,
         ..DeviceCaps::default()
     };
-    for format in Format::all().map(Format::vk) {
+    for format in Format::every().map(Format::vk) {
         caps.formats.resize(format.as_raw() as usize, vk::FormatProperties::default());
         // SAFETY: as above, and the format is one of Vulkan 1.0.
         caps.formats.push(unsafe { raw.get_physical_device_format_properties(physical, format) });

@@ -68,7 +68,6 @@ impl Stored {
     }
 
     /// Decodes bytes that came from the file at `path`.
-    #[cfg(test)]
     pub fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self, Diagnostic> {
         decode(std::io::Cursor::new(bytes), path, Vec::new()).map_err(|fault| cannot_read(path, &fault))
     }

@@ -11,7 +11,7 @@ use vk_sync::AccessType;
 
 use super::draft::Draft;
 use super::{BufferPlan, Command, ImageIndex, ImagePlan, Level, Object, Result, Subresource};
-use crate::emitter::source::{Span, Spanned};
+use crate::emitter::source::{ErrorKind, Span, Spanned};
 use crate::resolve::{Fill, Resolved, level_bytes};
 use crate::scene::{Aspect, Image, ImageId, RowOrder, RowOrigin, Shape, Surface};
 use crate::texel::{Encoding, Format, flip_rows};
@@ -50,6 +50,8 @@ pub(super) struct Images {
     pub states: Vec<State>,
     /// Images of the plan's own, by all that sets them apart.
     own: HashMap<(String, Format, Shape, [u32; 3], [u32; 3]), ImageId>,
+    /// The upside-down twin of each compressed image that has needed one.
+    turned: HashMap<ImageId, ImageId>,
 }
 
 impl Images {
@@ -60,6 +62,7 @@ impl Images {
             images: resolved.images.clone(),
             states: vec![State::default(); resolved.images.len()],
             own: HashMap::new(),
+            turned: HashMap::new(),
         }
     }
 
@@ -99,6 +102,9 @@ impl Images {
         touch: Touch,
     ) -> Result<ImageIndex> {
         let order = order.filter(|_| self.can_flip(id)).unwrap_or_else(|| self.shared_order(id, id));
+        if order == RowOrder::BottomUp && self.image(id).format.is_compressed() {
+            return self.turned_blocks(draft, span, id, touch);
+        }
         let state = self.states[id.0];
         let index = match state.fresh(order) {
             Some(index) => index,
@@ -117,6 +123,26 @@ impl Images {
         }
         draft.needs.add_usage(span, &mut self.plans[index.0], usage)?;
         Ok(index)
+    }
+
+    /// A compressed image for a GL program. No copy can flip blocks, and nothing writes them, so it is one of its own.
+    fn turned_blocks(&mut self, draft: &mut Draft, span: &Span, id: ImageId, touch: Touch) -> Result<ImageIndex> {
+        let image = &self.images[id.0];
+        if let Touch::Write(_) = touch {
+            return Err(span.error(format!("`{}` is {}, which can only be sampled", image.name, image.format)).into());
+        }
+        if !self.turned.contains_key(&id) {
+            draft.needs.require_compression(span, image.format)?;
+            let turned = image.upside_down().ok_or_else(|| {
+                let message =
+                    format!("a GL program needs `{}` turned over, which {} cannot be", image.name, image.format);
+                span.error(message).of_kind(ErrorKind::Unsupported)
+            })?;
+            self.images.push(image.span.with(turned));
+            self.states.push(State::default());
+            self.turned.insert(id, ImageId(self.images.len() - 1));
+        }
+        self.get(draft, span, self.turned[&id], Some(RowOrder::TopDown), touch)
     }
 
     /// Gives `to` the contents of `from`, which has its size and format.

@@ -6,7 +6,7 @@ use super::members::{Slot, slots};
 use super::textures::holds;
 use super::{Attribute, Result};
 use crate::emitter::Diagnostic;
-use crate::emitter::reflection::{Location, Reflection};
+use crate::emitter::reflection::{Dialect, Location, Reflection};
 use crate::emitter::source::{Span, Spanned};
 use crate::scene::{Draw, Input, Rules, Stream, Strictness, UnsetInputs};
 
@@ -36,7 +36,7 @@ pub(super) fn resolve<'a>(
             _ => {}
         }
         let Slot { variable, name, column, location, ty } = slot;
-        let stream = feed.map(|(span, stream)| span.with(*stream));
+        let stream = feed.map(|(span, stream)| span.with(for_dialect(stream, draw, reflection.dialect)));
         attributes.push(Attribute { name, column, location, ty, is_used: variable.used, stream });
     }
     Ok(attributes)
@@ -64,6 +64,12 @@ pub(super) fn missing(input: &Spanned<Input>, reflection: &Reflection) -> Diagno
     let column = if column > 0 { format!(" with a column {column}") } else { String::new() };
     let error = input.span.error(format!("the program `{}` has no attribute `{name}`{column}", reflection.program));
     error.suggest(&name, slots(reflection.attributes()).map(|slot| slot.name))
+}
+
+/// A constant stays as it is, whatever it is called.
+fn for_dialect<'a>(stream: &'a Stream, draw: &'a Draw, dialect: Dialect) -> &'a Stream {
+    let twin = draw.vertices.bottom_up.iter().find(|twin| twin.name == stream.name && stream.stride > 0);
+    twin.filter(|_| dialect == Dialect::Gl).unwrap_or(stream)
 }
 
 fn mapped_feeds<'a>(draw: &'a Draw, reflection: &Reflection, slots: &[Slot], rules: Rules) -> Result<Feeds<'a>> {
@@ -103,7 +109,10 @@ fn feed_in_order<'a>(span: &Span, draw: &'a Draw, slots: &[Slot], feeds: &mut Fe
             );
             return Err(span.error(message).help(help()).into());
         }
-        if components == slot.ty.rows || (stream.name == "position" && slot.ty.rows > 1) {
+        if components == slot.ty.rows
+            || (stream.name == "position" && slot.ty.rows > 1)
+            || (stream.name == "tangent" && slot.ty.rows == 3)
+        {
             feeds.insert(slot.location, (span.clone(), stream));
         } else if slots.iter().any(|later| later.variable.used && !feeds.contains_key(&later.location)) {
             let message = format!(

@@ -28,7 +28,7 @@ const COMPARISONS: [Op; 8] = [
 /// Whether shaders see the texels of a format as a kind of scalar.
 pub fn holds(format: Format, scalar: Scalar) -> bool {
     match format.encoding() {
-        _ if (format.channels()[0].bits == 64) != (scalar.size() == 8) => false,
+        _ if format.channels().iter().any(|channel| channel.bits == 64) != (scalar.size() == 8) => false,
         Encoding::Uint => !scalar.is_float() && !scalar.is_signed(),
         Encoding::Sint => scalar.is_signed(),
         _ => scalar.is_float(),

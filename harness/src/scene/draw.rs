@@ -222,6 +222,8 @@ pub struct Vertices {
     /// Streams for the remaining attributes, in declaration order. A stream whose components
     /// do not fit its attribute is an error.
     pub in_order: Vec<Stream>,
+    /// For a GL program, whose v = 0 is a picture's bottom row, these take the place of the streams of their names.
+    pub bottom_up: Vec<Stream>,
 }
 
 /// An attribute of a program.

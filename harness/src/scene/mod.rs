@@ -15,6 +15,7 @@ mod rules;
 mod siblings;
 mod state;
 mod transfer;
+mod turn;
 mod validate;
 
 use std::ops::{Index, IndexMut, Range};

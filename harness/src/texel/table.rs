@@ -14,17 +14,6 @@ pub enum Compression {
     Astc,
 }
 
-impl Compression {
-    /// The device feature that its formats need.
-    pub fn feature(self) -> &'static str {
-        match self {
-            Bc => "textureCompressionBC",
-            Etc2 => "textureCompressionETC2",
-            Astc => "textureCompressionASTC_LDR",
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub name: &'static str,

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary since linking is slow.
 
+mod assets;
 mod audit;
 mod blessing;
 #[cfg(unix)]

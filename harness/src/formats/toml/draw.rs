@@ -6,10 +6,11 @@ use ash::vk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::attributes::{Attributes, named_streams};
 use super::buffer::BufferPlace;
 use super::dispatch::Groups;
 use super::matrix::{Camera, Matrix};
-use super::mesh::{Attributes, Mesh};
+use super::mesh::{Mesh, Variant};
 use super::program::{CompileKeys, Program, ProgramKeys};
 use super::state::{BlendKeys, StateKeys};
 use super::table::{Raw, Table};
@@ -138,7 +139,8 @@ impl Builder<'_> {
         let mut draw = Draw::new(program.id, framebuffer, 0);
         let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
         let sprites = program.sprites.filter(|_| mesh.is_none());
-        draw.state.topology = sprites.map_or(draw.state.topology, |(topology, _)| topology);
+        let topology = sprites.map(|(topology, _)| topology).or(mesh.and_then(Mesh::topology));
+        draw.state.topology = topology.unwrap_or(draw.state.topology);
         for table in nearest_first().rev() {
             table.state.apply(&mut draw);
             table.blends.iter().for_each(|(output, keys)| keys.apply(output, &mut draw));
@@ -212,15 +214,18 @@ impl Builder<'_> {
         attributes: Option<&Attributes>,
     ) -> Result<(), Diagnostic> {
         let nearest_first = || [Some(own), pass].into_iter().flatten();
-        let mesh = nearest_first().find_map(|table| table.mesh.as_deref());
+        let mesh = nearest_first().find_map(|table| table.mesh.as_ref());
+        let mesh = mesh.map(|mesh| self.with_streams(mesh, &wanted_streams(mesh, program, attributes))).transpose()?;
+        let mesh = mesh.as_deref();
         let sprites = program.sprites;
         let instances = nearest_first().find_map(|table| table.instances.as_ref());
         draw.vertices =
             self.vertices(&[mesh, instances].into_iter().flatten().collect::<Vec<_>>(), &program.streams, attributes)?;
-        draw.indices = mesh.and_then(|mesh| mesh.indices);
+        let elements = mesh.map(|mesh| mesh.elements(draw.state.topology));
+        draw.indices = elements.and_then(|(indices, _)| indices);
         draw.instances = instances.map_or(1, |instances| instances.count);
         draw.first = nearest_first().find_map(|table| table.keys.first_vertex).unwrap_or(0);
-        let left = mesh.map(|mesh| mesh.count.saturating_sub(draw.first));
+        let left = elements.map(|(_, count)| count.saturating_sub(draw.first));
         let indirect = nearest_first().find_map(|table| table.keys.indirect.as_ref());
         let command_size = draw.command_size();
         draw.indirect = indirect.map(|keys| self.indirect(keys, command_size)).transpose()?;
@@ -266,4 +271,14 @@ impl Builder<'_> {
         }
         binds.into_iter().collect()
     }
+}
+
+/// The streams that a draw asks its mesh for, or may take by an attribute's name or place.
+fn wanted_streams<'k>(mesh: &Mesh, program: &Program, attributes: Option<&'k Attributes>) -> Vec<&'k str> {
+    let mut wanted: Vec<_> = named_streams(attributes).collect();
+    wanted.extend(program.streams.iter().map(|(_, stream)| *stream));
+    if mesh.stored.get() != Some(Variant::Plain) {
+        wanted.extend(&program.mentioned);
+    }
+    wanted
 }

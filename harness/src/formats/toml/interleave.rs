@@ -1,14 +1,14 @@
 //! Lays a mesh's streams out in one buffer, for shaders that fetch their own vertices.
 
-use ash::vk;
+use std::rc::Rc;
 
 use super::Builder;
-use super::mesh::Mesh;
+use super::mesh::{Mesh, Variant};
 use super::values::{At, Either, Numbers, OrList};
 use crate::emitter::Diagnostic;
 use crate::emitter::reflection::Scalar;
 use crate::emitter::source::Span;
-use crate::scene::{Indices, Stream};
+use crate::scene::Stream;
 use crate::texel::{Encoding, Number};
 
 /// A stream's name, with the components wanted if not all (`"uv.x"`); or a list of floats that each vertex gets.
@@ -23,13 +23,28 @@ enum Field<'m> {
 
 impl Builder<'_> {
     /// The mesh's indices as `uint`s, or else the columns of each vertex in turn, as 32-bit numbers.
-    pub(super) fn interleaved(&self, span: &Span, mesh: &Mesh, columns: &[At<Column>]) -> Result<Vec<u8>, Diagnostic> {
+    pub(super) fn interleaved(
+        &mut self,
+        span: &Span,
+        given: &Rc<Mesh>,
+        columns: &[At<Column>],
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let names = columns.iter().filter_map(|column| match &**column {
+            Either::Short(text) => text.split('.').next(),
+            Either::Long(_) => None,
+        });
+        let mesh = &self.with_streams(given, &names.collect::<Vec<_>>())?;
+        given.stored.set(Some(if Rc::ptr_eq(mesh, given) { Variant::Plain } else { Variant::Completed }));
+        if self.budget.is_measuring() {
+            return Ok(vec![0; 4]);
+        }
         if matches!(columns, [only] if matches!(&**only, Either::Short(name) if name == "indices")) {
-            return self.index_words(span, mesh);
+            self.budget.spend(span, 4 * u64::from(mesh.count))?;
+            return Ok(self.indices_of(mesh).into_iter().flat_map(u32::to_le_bytes).collect());
         }
         let fields: Vec<_> = columns.iter().map(|column| self.field(mesh, column)).collect::<Result<_, _>>()?;
         let lengths = fields.iter().filter_map(|field| match field {
-            Field::Stream(stream, _) => Some(self.values_in(stream)),
+            Field::Stream(stream, _) => Some(stream.values_in(self.scene[stream.buffer].data.len() as u64)),
             Field::Constant(_) => None,
         });
         let vertices = lengths.min().ok_or_else(|| span.error("`streams` names no stream"))?;
@@ -53,7 +68,7 @@ impl Builder<'_> {
         };
         let (name, letters) =
             text.split_once('.').map_or((text.as_str(), None), |(name, letters)| (name, Some(letters)));
-        let stream = mesh.streams().find(|stream| stream.name == name).ok_or_else(|| {
+        let stream = mesh.stream(name).ok_or_else(|| {
             span.error(format!("the mesh has no stream `{name}`"))
                 .suggest(name, mesh.streams().map(|stream| &stream.name))
         })?;
@@ -64,13 +79,6 @@ impl Builder<'_> {
         let components =
             components.collect::<Option<Vec<_>>>().filter(|components| (1..=4).contains(&components.len()));
         Ok(Field::Stream(stream, components.ok_or_else(|| span.error("one to four of x, y, z and w follow the dot"))?))
-    }
-
-    /// How many values of a stream its buffer starts with.
-    fn values_in(&self, stream: &Stream) -> u64 {
-        let first_end = u64::from(stream.offset) + stream.format.size() as u64;
-        let after_first = (self.scene[stream.buffer].data.len() as u64).checked_sub(first_end);
-        after_first.map_or(0, |bytes| 1 + bytes / u64::from(stream.stride.max(1)))
     }
 
     fn append_field(&self, field: &Field, vertex: u64, bytes: &mut Vec<u8>) {
@@ -92,20 +100,6 @@ impl Builder<'_> {
                 components.iter().for_each(|&component| append(Number::Float(value[component]), scalar));
             }
         }
-    }
-
-    fn index_words(&self, span: &Span, mesh: &Mesh) -> Result<Vec<u8>, Diagnostic> {
-        self.budget.spend(span, 4 * u64::from(mesh.count))?;
-        let Some(Indices { buffer, ty, .. }) = mesh.indices else {
-            return Ok((0..mesh.count).flat_map(u32::to_le_bytes).collect());
-        };
-        let size = match ty {
-            vk::IndexType::UINT32 => 4,
-            vk::IndexType::UINT16 => 2,
-            _ => 1,
-        };
-        let indices = self.scene[buffer].data.chunks_exact(size);
-        Ok(indices.flat_map(|index| std::array::from_fn::<_, 4, _>(|at| index.get(at).copied().unwrap_or(0))).collect())
     }
 }
 

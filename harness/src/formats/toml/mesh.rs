@@ -1,52 +1,93 @@
-//! Turns meshes into vertex and index buffers, and maps their streams to attributes.
+//! Turns meshes into vertex and index buffers.
 
-use std::collections::BTreeMap;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use ash::vk;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use ash::vk::{self, PrimitiveTopology as Topology};
 
-use super::shapes::{self, Triangles};
-use super::table::{Raw, Table, typed};
-use super::values::{At, Either, Numbers, OrList, OrTable};
-use super::words::Word;
-use super::{Builder, MAX_STREAMS};
+use super::Builder;
+use super::model::{ModelKeys, names_model};
+use super::shapes;
+use super::table::{Raw, typed};
+use crate::assets::mesh::{BITANGENT, COLOR, Geometry, NORMAL, POSITION, TANGENT, UV, Values, is_uv};
 use crate::emitter::Diagnostic;
-use crate::emitter::reflection::{Location, Scalar};
 use crate::emitter::source::{Span, Spanned};
-use crate::scene::{Indices, Input, Stream, Vertices};
+use crate::scene::{Indices, RowOrder, Stream};
 use crate::texel::Format;
 
-/// A value for each vertex or instance: floats, unless a table names another format.
-pub(super) type StreamValues = OrTable<Vec<Numbers>, FormattedStream>;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct FormattedStream {
-    /// The format in the vertex buffer, such as `r32ui` or `rgba8`.
-    format: Word<Format>,
-    /// The values.
-    data: Vec<Numbers>,
-}
-
-/// For each attribute, by name or location: the name of a stream, or a constant.
-pub(super) type Attributes = BTreeMap<String, At<OrList<String, Numbers>>>;
-
 /// Streams of one length.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Mesh {
     /// One stream for each column of a matrix; otherwise one.
-    streams: Vec<Spanned<Vec<Stream>>>,
+    pub columns: Vec<Spanned<Vec<Stream>>>,
+    /// What takes the place of its texture coordinates for a GL program.
+    pub bottom_up: Vec<Stream>,
+    /// How the v of its own counts a picture's rows, if that is known.
+    pub rows: Option<RowOrder>,
     pub indices: Option<Indices>,
     /// Its indices, or else its values.
     pub count: u32,
+    pub origin: Origin,
+    /// The same with the normals and tangents that it lacks, once a draw has needed those.
+    pub completed: OnceCell<Rc<Mesh>>,
+    /// Which of the two a buffer has been filled from. Its draws and buffers must then all number their vertices alike.
+    pub stored: Cell<Option<Variant>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Variant {
+    Plain,
+    Completed,
+}
+
+/// Where a mesh comes from.
+#[derive(Clone, Default)]
+pub(super) enum Origin {
+    /// The scene, which chooses the order of its streams and its topology.
+    #[default]
+    Written,
+    /// In part, buffers that a pass may write.
+    Buffers,
+    /// A model file, with whichever it has of triangles, lines and points, in that order.
+    Model(Vec<Elements>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Elements {
+    topology: Topology,
+    pub indices: Indices,
+    count: u32,
 }
 
 impl Mesh {
-    /// Its streams; of a matrix, the first column.
     pub fn streams(&self) -> impl Iterator<Item = &Stream> {
-        self.streams.iter().map(|columns| &columns[0])
+        self.columns.iter().flat_map(|columns| columns.iter())
+    }
+
+    pub fn stream(&self, name: &str) -> Option<&Stream> {
+        self.streams().find(|stream| stream.name == name)
+    }
+
+    /// What it is drawn as, unless a draw says otherwise.
+    pub fn topology(&self) -> Option<Topology> {
+        let Origin::Model(elements) = &self.origin else { return None };
+        elements.first().map(|elements| elements.topology)
+    }
+
+    /// Its indices for a topology, and how many vertices they draw.
+    pub fn elements(&self, topology: Topology) -> (Option<Indices>, u32) {
+        let all = if let Origin::Model(elements) = &self.origin { &elements[..] } else { &[] };
+        let own = all.iter().find(|elements| elements.topology == topology);
+        own.map_or((self.indices, self.count), |own| (Some(own.indices), own.count))
+    }
+
+    /// The streams that attributes take in order.
+    pub fn in_order(&self) -> Vec<Stream> {
+        let Origin::Model(_) = self.origin else { return self.streams().cloned().collect() };
+        // Renderers disagree on which of colour and tangent comes first, and either would fit the other's attribute.
+        let is_clear = self.stream(COLOR).is_none() || self.stream(TANGENT).is_none();
+        let order = [POSITION, NORMAL, UV, COLOR, TANGENT, BITANGENT];
+        order[..if is_clear { order.len() } else { 3 }].iter().filter_map(|name| self.stream(name).cloned()).collect()
     }
 }
 
@@ -54,21 +95,23 @@ impl Builder<'_> {
     /// A mesh by name or path, or written in place.
     pub(super) fn mesh(&mut self, raw: Raw) -> Result<Rc<Mesh>, Diagnostic> {
         let span = self.file.span(raw.span());
-        let Some(name) = raw.get_ref().as_str() else { return self.inline_mesh(raw, false).map(Rc::new) };
+        let Some(name) = raw.get_ref().as_str() else {
+            if raw.get_ref().get("file").is_some_and(|file| file.get_ref().is_str()) {
+                return self.model_mesh(&span, typed(self.file, raw)?);
+            }
+            return self.written_mesh(raw, false).map(Rc::new);
+        };
         if let Some(mesh) = self.meshes.get(name) {
             return Ok(mesh.clone());
         }
-        let triangles = match shapes::built_in(name) {
-            Some(triangles) => triangles,
-            None if name.to_ascii_lowercase().ends_with(".obj") => {
-                self.read_counted(&span, name, shapes::read_obj)?.unwrap_or_else(shapes::quad)
-            }
-            None => {
-                let known = self.meshes.keys().map(String::as_str).chain(shapes::BUILT_IN);
-                return Err(span.error(format!("`{name}` is no mesh and no .obj file")).suggest(name, known));
-            }
-        };
-        let mesh = Rc::new(self.triangle_mesh(&span, triangles)?);
+        if names_model(name) {
+            return self.model_mesh(&span, ModelKeys::of_file(name));
+        }
+        let geometry = shapes::built_in(name).ok_or_else(|| {
+            let known = self.meshes.keys().map(String::as_str).chain(shapes::BUILT_IN);
+            span.error(format!("`{name}` is no mesh, and no .obj, .gltf or .glb file")).suggest(name, known)
+        })?;
+        let mesh = Rc::new(self.geometry_mesh(&span, geometry, |_| None)?);
         self.meshes.insert(name.to_owned(), mesh.clone());
         Ok(mesh)
     }
@@ -76,174 +119,115 @@ impl Builder<'_> {
     /// The `instances` key: a count, or streams with a value for each instance.
     pub(super) fn instances(&mut self, raw: Raw) -> Result<Mesh, Diagnostic> {
         if raw.get_ref().is_table() {
-            return self.inline_mesh(raw, true);
+            return self.written_mesh(raw, true);
         }
         Ok(Mesh { count: typed(self.file, raw)?, ..Mesh::default() })
     }
 
-    fn triangle_mesh(&mut self, span: &Span, Triangles { streams, indices }: Triangles) -> Result<Mesh, Diagnostic> {
-        let mut mesh = Mesh::default();
-        for (name, components, values) in streams {
-            let bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-            mesh.streams.push(self.stream(span, name, floats(components), 1, bytes)?);
+    /// `format_of` gives the format of each stream that is not to hold floats.
+    pub(super) fn geometry_mesh(
+        &mut self,
+        span: &Span,
+        geometry: Geometry,
+        format_of: impl Fn(&str) -> Option<Format>,
+    ) -> Result<Mesh, Diagnostic> {
+        let mut mesh = Mesh { rows: geometry.rows, ..Mesh::default() };
+        for values in geometry.streams {
+            let format = format_of(&values.name);
+            mesh.columns.push(span.with(vec![self.values_stream(span, &values, format)?]));
         }
-        self.index(span, &mut mesh, &indices)?;
-        Ok(mesh)
-    }
-
-    fn inline_mesh(&mut self, raw: Raw, per_instance: bool) -> Result<Mesh, Diagnostic> {
-        let mut table = Table::new(self.file, raw)?;
-        let whole = table.span.clone();
-        let indices = if per_instance { None } else { table.raw("indices") };
-        let mut mesh = Mesh::default();
-        for (span, name, raw) in table.into_entries() {
-            let (format, rows) = match typed::<StreamValues>(self.file, raw)? {
-                Either::Short(rows) => (None, rows),
-                Either::Long(FormattedStream { format, data }) => (Some(format.0), data),
-            };
-            if !mesh.streams.is_empty() && rows.len() != mesh.count as usize {
-                let message = format!("`{name}` has {} values, and the streams before it {}", rows.len(), mesh.count);
-                return Err(span.error(message));
-            }
-            if mesh.streams.len() == MAX_STREAMS {
-                return Err(span.error(format!("the mesh has more than the limit of {MAX_STREAMS} streams")));
-            }
-            mesh.count = rows.len() as u32;
-            let mut columns = self.written_stream(&span, &name, format, &rows)?;
-            columns.value.iter_mut().for_each(|stream| stream.per_instance = per_instance);
-            mesh.streams.push(columns);
+        let kinds = [
+            (Topology::TRIANGLE_LIST, geometry.triangles),
+            (Topology::LINE_LIST, geometry.lines),
+            (Topology::POINT_LIST, geometry.points),
+        ];
+        let mut elements = Vec::new();
+        for (topology, indices) in kinds.into_iter().filter(|(_, indices)| !indices.is_empty()) {
+            elements.push(Elements {
+                topology,
+                indices: self.add_indices(span, &indices)?,
+                count: indices.len() as u32,
+            });
         }
-        if mesh.streams.is_empty() {
-            return Err(whole
-                .error("there is no stream here")
-                .help("write one as `position = [[0, 0], [1, 0], [0, 1]]`"));
-        }
-        if let Some(raw) = indices {
-            let span = self.file.span(raw.span());
-            let Numbers(numbers) = typed(self.file, raw)?;
-            let allowed = -1..i128::from(mesh.count);
-            if let Some(bad) = numbers.iter().find(|it| !it.fits(Scalar::I64) || !allowed.contains(&it.to_int())) {
-                return Err(span.error(format!("there is no vertex {bad}: the mesh has {}", mesh.count)));
-            }
-            self.index(&span, &mut mesh, &numbers.iter().map(|index| index.to_int() as u32).collect::<Vec<_>>())?;
+        let first = elements.first().ok_or_else(|| span.error("the mesh has no whole face, line or point"))?;
+        mesh.indices = Some(first.indices);
+        mesh.count = first.count;
+        if geometry.rows.is_some() {
+            mesh.origin = Origin::Model(elements);
         }
         Ok(mesh)
     }
 
-    fn index(&mut self, span: &Span, mesh: &mut Mesh, indices: &[u32]) -> Result<(), Diagnostic> {
-        let buffer =
-            self.add_buffer(span, "indices", indices.iter().flat_map(|index| index.to_le_bytes()).collect())?;
-        mesh.indices = Some(Indices { buffer, ty: vk::IndexType::UINT32, vertex_offset: 0 });
-        mesh.count = indices.len() as u32;
+    /// Gives a mesh texture coordinates for each dialect, so that a picture stands upright on it in both.
+    pub(super) fn keep_upright(&mut self, span: &Span, mesh: &mut Mesh) -> Result<(), Diagnostic> {
+        let streams = mesh.columns.iter_mut().flat_map(|columns| &mut columns.value);
+        for stream in streams.filter(|stream| is_uv(&stream.name)) {
+            let mut flipped =
+                self.values_stream(span, &self.values_of(stream).with_v_flipped(), Some(stream.format))?;
+            if mesh.rows == Some(RowOrder::BottomUp) {
+                std::mem::swap(stream, &mut flipped);
+            }
+            mesh.bottom_up.push(flipped);
+        }
+        mesh.rows = Some(RowOrder::TopDown);
         Ok(())
     }
 
-    fn written_stream(
+    /// What a stream with a buffer of its own holds.
+    pub(super) fn values_of(&self, stream: &Stream) -> Values {
+        let width = stream.format.channels().len();
+        let values = self.scene[stream.buffer].data.chunks_exact(stream.stride as usize);
+        let numbers = if stream.format == floats(width) {
+            values
+                .flat_map(|value| value.as_chunks().0[..width].iter().map(|bytes| f32::from_le_bytes(*bytes)))
+                .collect()
+        } else {
+            values.flat_map(|value| stream.format.decode(value).into_iter().take(width).map(|it| it as f32)).collect()
+        };
+        Values::new(&stream.name, width, numbers)
+    }
+
+    /// The vertices that a mesh draws, as its index buffer starts.
+    pub(super) fn indices_of(&self, mesh: &Mesh) -> Vec<u32> {
+        let Some(Indices { buffer, ty, .. }) = mesh.indices else { return (0..mesh.count).collect() };
+        let size = match ty {
+            vk::IndexType::UINT32 => 4,
+            vk::IndexType::UINT16 => 2,
+            _ => 1,
+        };
+        let indices = self.scene[buffer].data.chunks_exact(size).take(mesh.count as usize);
+        indices.map(|bytes| bytes.iter().rev().fold(0, |index, &byte| index << 8 | u32::from(byte))).collect()
+    }
+
+    pub(super) fn add_indices(&mut self, span: &Span, indices: &[u32]) -> Result<Indices, Diagnostic> {
+        let bytes = indices.iter().map(|index| index.to_le_bytes()).collect::<Vec<_>>().into_flattened();
+        Ok(Indices { buffer: self.add_buffer(span, "indices", bytes)?, ty: vk::IndexType::UINT32, vertex_offset: 0 })
+    }
+
+    pub(super) fn values_stream(
         &mut self,
         span: &Span,
-        name: &str,
+        values: &Values,
         format: Option<Format>,
-        rows: &[Numbers],
-    ) -> Result<Spanned<Vec<Stream>>, Diagnostic> {
-        let width = rows.first().map_or(0, |row| row.0.len());
-        let format = format.unwrap_or(floats(if width == 9 { 3 } else { width as u32 }));
-        let channels = format.channels().len();
-        let columns = width / channels;
-        if rows.iter().any(|row| row.0.len() != width) || !width.is_multiple_of(channels) || !(1..=4).contains(&columns)
-        {
-            return Err(span
-                .error(format!("the values of `{name}` are not all one {format} vector or matrix"))
-                .help("write a list with one entry for each vertex, such as [[0, 0], [1, 0], [0, 1]]"));
-        }
-        let mut bytes = Vec::new();
-        for column in rows.iter().flat_map(|row| row.0.chunks(channels)) {
-            let mut value = [0.0; 4];
-            value.iter_mut().zip(column).for_each(|(component, number)| *component = number.to_f64());
-            if let Some(misfit) = format.misfit(value) {
-                return Err(span.error(format!("{format} cannot hold {misfit}")));
+    ) -> Result<Stream, Diagnostic> {
+        let Values { name, width, numbers } = values;
+        let own = floats(*width);
+        let format = format.unwrap_or(own);
+        let mut bytes = numbers.iter().map(|number| number.to_le_bytes()).collect::<Vec<_>>().into_flattened();
+        if format != own {
+            if let Some(misfit) = bytes.chunks_exact(own.size()).find_map(|value| format.misfit(own.decode(value))) {
+                return Err(span.error(format!("`{name}` has {misfit}, which {format} cannot hold")));
             }
-            format.encode(value, &mut bytes);
+            own.convert(&std::mem::take(&mut bytes), format, |value| value, &mut bytes);
         }
-        self.stream(span, name, format, columns as u32, bytes)
-    }
-
-    fn stream(
-        &mut self,
-        span: &Span,
-        name: &str,
-        format: Format,
-        columns: u32,
-        bytes: Vec<u8>,
-    ) -> Result<Spanned<Vec<Stream>>, Diagnostic> {
-        let (buffer, size) = (self.add_buffer(span, name, bytes)?, format.size() as u32);
-        let column = |column| Stream {
-            name: name.into(),
-            buffer,
-            format,
-            offset: column * size,
-            stride: columns * size,
-            per_instance: false,
-        };
-        Ok(span.with((0..columns).map(column).collect()))
-    }
-
-    /// Feeds attributes from the streams that `attributes` names, then by semantic, then from those
-    /// of their own name, and with neither of the first two the rest in order.
-    pub(super) fn vertices(
-        &mut self,
-        meshes: &[&Mesh],
-        semantics: &[(String, &str)],
-        attributes: Option<&Attributes>,
-    ) -> Result<Vertices, Diagnostic> {
-        let streams = || meshes.iter().flat_map(|mesh| &mesh.streams);
-        for (at, columns) in streams().enumerate() {
-            let name = &columns[0].name;
-            if streams().take(at).any(|earlier| earlier[0].name == *name) {
-                return Err(columns.span.error(format!("the mesh has a stream called `{name}` too")));
-            }
-        }
-        let mut vertices = Vertices::default();
-        let mut feed = |span: &Span, attribute: &str, columns: &[Stream], optional| {
-            for (column, stream) in (0..).zip(columns) {
-                let input = match attribute.parse::<u16>() {
-                    Ok(location) => Input::Location(Location(u32::from(location) + column)),
-                    Err(_) => Input::Name { name: attribute.into(), column, optional },
-                };
-                vertices.mapped.push((span.with(input), stream.clone()));
-            }
-        };
-        streams().for_each(|columns| feed(&columns.span, &columns[0].name, columns, true));
-        for (attribute, stream) in semantics {
-            let named = streams().filter(|columns| columns[0].name == *stream);
-            named.for_each(|columns| feed(&columns.span, attribute, columns, true));
-        }
-        for (attribute, source) in attributes.into_iter().flatten() {
-            let span = self.span(source);
-            match &**source {
-                Either::Short(name) => {
-                    let columns = streams().find(|columns| columns[0].name == *name).ok_or_else(|| {
-                        let names = streams().map(|columns| &columns[0].name);
-                        span.error(format!("the mesh has no stream `{name}`")).suggest(name, names)
-                    })?;
-                    feed(&span, attribute, columns, false);
-                }
-                Either::Long(constant) => {
-                    let mut columns = self.written_stream(&span, attribute, None, std::slice::from_ref(constant))?;
-                    columns.value.iter_mut().for_each(|stream| stream.stride = 0);
-                    feed(&span, attribute, &columns, false);
-                }
-            }
-        }
-        if attributes.is_none() && semantics.is_empty() {
-            vertices.in_order = streams().flat_map(|columns| columns.iter().cloned()).collect();
-        }
-        Ok(vertices)
+        let buffer = self.add_buffer(span, name, bytes)?;
+        Ok(Stream { name: name.clone(), buffer, format, offset: 0, stride: format.size() as u32, per_instance: false })
     }
 }
 
 /// The format of so many floats, or of the nearest number that has one.
-fn floats(components: u32) -> Format {
+pub(super) fn floats(components: usize) -> Format {
     use vk::Format as F;
     let formats = [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32_SFLOAT, F::R32G32B32A32_SFLOAT];
-    Format::new(formats[components.clamp(1, 4) as usize - 1])
+    Format::new(formats[components.clamp(1, 4) - 1])
 }

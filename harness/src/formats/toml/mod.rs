@@ -1,6 +1,7 @@
 //! TOML scenes. Reads the scene and the files that it names, and leaves every name that
 //! belongs to a shader for the planner to resolve.
 
+mod attributes;
 mod bind;
 mod buffer;
 mod call;
@@ -13,6 +14,7 @@ mod image_name;
 mod interleave;
 mod matrix;
 mod mesh;
+mod model;
 mod paint;
 mod pass;
 mod pattern;
@@ -25,10 +27,13 @@ mod settings;
 mod shapes;
 mod shared_draws;
 mod state;
+mod streams;
 mod structure;
 mod table;
+mod tangents;
 mod targets;
 mod texture;
+mod texture_files;
 mod transfer;
 mod values;
 mod view;
@@ -67,7 +72,7 @@ use crate::scene::{
     TopLevelId, Waiver,
 };
 
-/// The largest scene file. Bulky data belongs in image, OBJ and buffer files.
+/// The largest scene file. Bulky data belongs in image, model and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
 /// The most bytes in the values, streams and defines of a scene's draws, each of which has its own copy.
 pub const MAX_DRAW_BYTES: usize = 32 << 20;
@@ -118,6 +123,7 @@ struct Builder<'f> {
     buffers: BTreeMap<String, BufferId>,
     meshes: BTreeMap<String, Rc<mesh::Mesh>>,
     structures: BTreeMap<String, TopLevelId>,
+    models: model::Models,
     programs: BTreeMap<String, program::Program>,
     pass_names: BTreeMap<String, usize>,
     passes: Vec<pass::Pass>,
@@ -263,6 +269,7 @@ impl<'f> Builder<'f> {
             buffers: BTreeMap::new(),
             meshes: BTreeMap::new(),
             structures: BTreeMap::new(),
+            models: model::Models::default(),
             programs: BTreeMap::new(),
             pass_names: BTreeMap::new(),
             passes: Vec::new(),

@@ -95,6 +95,8 @@ pub(super) struct Program {
     pub sprites: Option<(vk::PrimitiveTopology, u32)>,
     /// The attributes of a semantic function, each with the stream that its semantic stands for.
     pub streams: Rc<[(String, &'static str)]>,
+    /// The streams that are made on demand, and that its vertex stage speaks of.
+    pub mentioned: Vec<&'static str>,
 }
 
 impl Builder<'_> {
@@ -197,7 +199,7 @@ impl Builder<'_> {
         self.scene.files.extend(options.reading.files().map(PathBuf::from));
         if self.budget.is_measuring() {
             let sprites = Some((vk::PrimitiveTopology::TRIANGLE_LIST, 3));
-            let stand_in = Program { id: ProgramId(0), sprites, streams: Rc::new([]) };
+            let stand_in = Program { id: ProgramId(0), sprites, streams: Rc::new([]), mentioned: Vec::new() };
             return Ok(self.programs.entry(identity).or_insert(stand_in).clone());
         }
         let mut source = files.read(&options).map_err(|error| error.at(&at))?;
@@ -223,8 +225,10 @@ impl Builder<'_> {
                 .error("only a `.shader` file has variants and batches")
                 .help("use `defines` or `instances`"));
         }
+        let mentioned = super::attributes::mentioned_streams(&source);
         let streams = semantic_streams(&source, &options).into();
-        let program = Program { id: self.scene.add_program(at.with(Shaders::new(source, options))), sprites, streams };
+        let program =
+            Program { id: self.scene.add_program(at.with(Shaders::new(source, options))), sprites, streams, mentioned };
         self.programs.insert(identity, program.clone());
         Ok(program)
     }

@@ -14,13 +14,14 @@ use super::draw::DrawKeys;
 use super::expect::{ExpectKeys, PixelKeys, ValueKeys};
 use super::image_name::{ImageName, TexturePart};
 use super::matrix::Matrix;
-use super::mesh::StreamValues;
+use super::model::ModelKeys;
 use super::pass::PassName;
 use super::program::{CompileKeys, ProgramKeys};
 use super::resources::GoldenKeys;
 use super::shapes::BUILT_IN;
 use super::shared_draws::SharedDrawKeys;
 use super::state::{BlendKeys, StateKeys};
+use super::streams::StreamValues;
 use super::structure::{InstanceKeys, NamedStructure};
 use super::targets::{DepthKeys, PassKeys, TargetKeys};
 use super::texture::{ImageKeys, PictureKeys};
@@ -81,8 +82,8 @@ pub fn schema() -> String {
     let stacks = json!({ "layers": stack, "faces": stack, "slices": stack });
     let ours = json!({
         "Mesh": {
-            "description": "A built-in mesh, an OBJ file, a `[mesh.NAME]`, or streams and `indices` written in place.",
-            "anyOf": [{ "enum": BUILT_IN }, { "type": "string" }, streams],
+            "description": "A built-in mesh, a model file, a `[mesh.NAME]`, or streams and `indices` written in place.",
+            "anyOf": [{ "enum": BUILT_IN }, { "type": "string" }, generator.subschema_for::<ModelKeys>(), streams],
         },
         "Bound": { "anyOf": [
             { "type": ["number", "boolean", "string"] },

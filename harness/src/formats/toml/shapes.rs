@@ -1,21 +1,12 @@
-//! The built-in meshes, and OBJ files. Front faces wind counter-clockwise, with y up.
+//! The built-in meshes. Front faces wind counter-clockwise, with y up.
 
 use std::f32::consts::{PI, TAU};
-use std::path::Path;
 
 use glam::{Vec2, Vec3};
 
-use crate::emitter::Diagnostic;
-use crate::emitter::source::SourceFile;
+use crate::assets::mesh::{Geometry, NORMAL, POSITION, UV, Values};
 
 pub(super) const BUILT_IN: [&str; 6] = ["quad", "triangle", "plane", "cube", "sphere", "torus"];
-
-/// Indexed triangles, with their streams in the order in which attributes take them.
-pub(super) struct Triangles {
-    /// The name, the components to a vertex and the values of each stream.
-    pub streams: Vec<(&'static str, u32, Vec<f32>)>,
-    pub indices: Vec<u32>,
-}
 
 #[derive(Default)]
 struct Surface {
@@ -49,27 +40,29 @@ impl Surface {
         self.grid([1, 1], |uv| (right * (uv.x * 2.0 - 1.0) + up * (uv.y * 2.0 - 1.0) + normal * distance, normal))
     }
 
-    fn solid(self) -> Triangles {
-        let streams = [("position", 3, self.positions), ("normal", 3, self.normals), ("uv", 2, self.uvs)];
-        Triangles {
-            streams: streams.into_iter().filter(|stream| !stream.2.is_empty()).collect(),
-            indices: self.indices,
-        }
+    /// Its streams are in the order in which attributes take them.
+    fn solid(self) -> Geometry {
+        let streams = vec![
+            Values::new(POSITION, 3, self.positions),
+            Values::new(NORMAL, 3, self.normals),
+            Values::new(UV, 2, self.uvs),
+        ];
+        Geometry { streams, triangles: self.indices, ..Geometry::default() }
     }
 
     /// Shaders for flat shapes want `uv` second.
-    fn flat(self) -> Triangles {
-        let mut triangles = self.solid();
-        triangles.streams.swap(1, 2);
-        triangles
+    fn flat(self) -> Geometry {
+        let mut geometry = self.solid();
+        geometry.streams.swap(1, 2);
+        geometry
     }
 }
 
-pub(super) fn quad() -> Triangles {
+pub(super) fn quad() -> Geometry {
     Surface::default().square(Vec3::X, Vec3::Y, 0.0).flat()
 }
 
-pub(super) fn built_in(name: &str) -> Option<Triangles> {
+pub(super) fn built_in(name: &str) -> Option<Geometry> {
     let surface = Surface::default();
     let around = |u: f32| Vec3::new((TAU * u).sin(), 0.0, (TAU * u).cos());
     Some(match name {
@@ -101,43 +94,4 @@ pub(super) fn built_in(name: &str) -> Option<Triangles> {
             .solid(),
         _ => return None,
     })
-}
-
-/// Reads the faces of every object in an OBJ file. Materials are not read.
-pub(super) fn read_obj(path: &Path) -> Result<Triangles, Diagnostic> {
-    let file = SourceFile::read(path)?;
-    let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..tobj::GPU_LOAD_OPTIONS };
-    let mut unread = file.text().as_bytes();
-    let (models, _) = tobj::load_obj_buf(&mut unread, &options, |_| Ok(Default::default())).map_err(|error| {
-        use tobj::LoadError::{FaceNormalOutOfBounds, FaceTexCoordOutOfBounds, FaceVertexOutOfBounds};
-        let message = format!("cannot read this OBJ file: {error}");
-        match error {
-            // These are found at the end of an object, not on their line.
-            FaceVertexOutOfBounds | FaceNormalOutOfBounds | FaceTexCoordOutOfBounds => {
-                Diagnostic::in_file(path, message)
-            }
-            _ => file.line(file.line_of((file.text().len() - unread.len()).saturating_sub(1))).error(message),
-        }
-    })?;
-    let (mut surface, mut colors) = (Surface::default(), Vec::new());
-    for tobj::Model { mesh, .. } in models {
-        let first = surface.positions.len() as u32 / 3;
-        surface.indices.extend(mesh.indices.iter().map(|index| first + index));
-        surface.positions.extend(mesh.positions);
-        surface.normals.extend(mesh.normals);
-        surface.uvs.extend(mesh.texcoords);
-        colors.extend(mesh.vertex_color);
-    }
-    let count = surface.positions.len() / 3;
-    let mut triangles = surface.solid();
-    triangles.streams.extend((!colors.is_empty()).then_some(("color", 3, colors)));
-    if let Some((name, ..)) =
-        triangles.streams.iter().find(|(_, width, values)| values.len() != count * *width as usize)
-    {
-        return Err(Diagnostic::in_file(path, format!("only some of its vertices have a {name}")));
-    }
-    if triangles.indices.is_empty() {
-        return Err(Diagnostic::in_file(path, "it has no faces"));
-    }
-    Ok(triangles)
 }

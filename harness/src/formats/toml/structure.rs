@@ -109,7 +109,7 @@ impl Builder<'_> {
     fn triangles(&mut self, raw: Raw, flags: GeometryFlags) -> Result<Geometry, Diagnostic> {
         let span = self.file.span(raw.span());
         let mesh = self.mesh(raw)?;
-        let positions = mesh.streams().find(|stream| stream.name == "position");
+        let positions = mesh.stream("position");
         let positions = positions.ok_or_else(|| span.error("this mesh has no stream `position`"))?.clone();
         if mesh.count == 0 || !mesh.count.is_multiple_of(3) {
             return Err(

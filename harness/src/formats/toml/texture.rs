@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Builder;
-use super::paint::{Pattern, next_mip, texel_indices};
+use super::paint::{Pattern, texel_indices};
+use super::texture_files::FileImage;
 use super::values::{At, Color, Either, OrList, OrTable};
 use super::words::Word;
 use crate::emitter::Diagnostic;
 use crate::emitter::source::{Span, Spanned};
-use crate::picture::Picture;
 use crate::scene::{Image, ImageId, Shape};
-use crate::texel::{Encoding, Format};
+use crate::texel::{Format, next_mip};
 
 /// The size of a pattern that states none.
 const PATTERN_SIZE: [u32; 3] = [64, 64, 1];
@@ -24,7 +24,7 @@ const PATTERN_SIZE: [u32; 3] = [64, 64, 1];
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PictureKeys {
-    /// A PNG, JPEG or EXR file.
+    /// A picture, KTX or DDS file. `#NAME` after it takes a layer of an EXR file, or a texture of a glTF file.
     image: Option<String>,
     /// A generated pattern.
     pattern: Option<Pattern>,
@@ -61,7 +61,7 @@ pub(super) struct ImageKeys {
 }
 
 enum Source<'k> {
-    File(Picture),
+    File(FileImage),
     Texels(&'k [Vec<Color>]),
     Fill(Color),
     Pattern(Pattern, u32, Vec<DVec4>),
@@ -70,7 +70,7 @@ enum Source<'k> {
 impl Source<'_> {
     fn size(&self) -> Option<[u32; 3]> {
         match self {
-            Self::File(picture) => Some([picture.width, picture.height, 1]),
+            Self::File(file) => Some(file.image.extent),
             Self::Texels(rows) => Some([rows[0].len() as u32, rows.len() as u32, 1]),
             Self::Fill(_) | Self::Pattern(..) => None,
         }
@@ -86,17 +86,16 @@ impl Source<'_> {
         }
     }
 
-    fn append(&self, format: Format, extent: [u32; 3], texels: &mut Vec<u8>) {
+    fn file(&self) -> Option<&FileImage> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    /// The texels of one of the levels that it has. `extent` is that of the first.
+    fn level(&self, mip: u32, format: Format, extent: [u32; 3]) -> Arc<Vec<u8>> {
+        let mut texels = Vec::new();
         match self {
-            Self::File(picture) if picture.format == format => texels.extend(&picture.texels),
-            Self::File(picture) => {
-                // An integer texture takes the numbers that the file stores.
-                let stored = format.is_integer() && picture.format.encoding() == Encoding::Unorm;
-                let most = f64::from(picture.format.channels()[0].bits).exp2() - 1.0;
-                let map = |value: f64| if stored { (value * most).round() } else { value };
-                picture.format.convert(&picture.texels, format, map, texels);
-            }
-            Self::Texels(rows) => rows.iter().flatten().for_each(|Color(color)| format.encode(*color, texels)),
+            Self::File(file) => return file.level(mip, format),
+            Self::Texels(rows) => rows.iter().flatten().for_each(|Color(color)| format.encode(*color, &mut texels)),
             Self::Fill(Color(color)) => {
                 let mut texel = Vec::new();
                 format.encode(*color, &mut texel);
@@ -107,10 +106,11 @@ impl Source<'_> {
                 for index in texel_indices(extent) {
                     let at =
                         (UVec3::from(index).as_dvec3() + DVec3::new(0.5, 0.5, depth)) / UVec3::from(extent).as_dvec3();
-                    format.encode(pattern.color(at, *cells, colors).into(), texels);
+                    format.encode(pattern.color(at, *cells, colors).into(), &mut texels);
                 }
             }
         }
+        Arc::new(texels)
     }
 }
 
@@ -139,7 +139,7 @@ impl Builder<'_> {
         for entry in lists.iter().copied().flatten() {
             let span = self.span(entry);
             let source = match &**entry {
-                Either::Short(path) => Some(self.picture_file(&span, path)?),
+                Either::Short(path) => Some(Source::File(self.file_image(&span, path)?)),
                 Either::Long(picture) => self.source(&span, picture)?,
             };
             sources.push(span.with(source.ok_or_else(|| span.error("give `image`, `pattern`, `fill` or `texels`"))?));
@@ -150,12 +150,8 @@ impl Builder<'_> {
         }
 
         let (shape, extent) = self.extent(keys, &sources, !stacks.is_empty())?;
-        let of_file = sources.iter().filter_map(|source| match &source.value {
-            Source::File(picture) => Some(picture.format),
-            _ => None,
-        });
-        let format = keys.format.map(|Word(format)| format).or(of_file.max_by_key(|format| format.size()));
-        let mut image = Image { shape, extent, ..Image::new(name, format.unwrap_or(Format::RGBA8), [1, 1]) };
+        let format = format_of(keys.format.map(|Word(format)| format), &sources)?;
+        let mut image = Image { shape, extent, ..Image::new(name, format, [1, 1]) };
         let count = stated_count.unwrap_or(sources.len().max(1) as u32);
         match stacks.first() {
             Some((_, Shape::D3)) => (image.shape, image.extent[2]) = (Shape::D3, count),
@@ -165,6 +161,19 @@ impl Builder<'_> {
             Some((_, Shape::Cube)) => (image.shape, image.layers) = (Shape::Cube, count),
             _ => image.layers = count,
         }
+        for (span, file) in sources.iter().filter_map(|source| Some((&source.span, &source.file()?.image))) {
+            let is_flat = file.layers == 1 && file.shape != Shape::D3;
+            if !is_flat && !stacks.is_empty() {
+                return Err(span
+                    .error("this file has layers, faces or slices of its own")
+                    .help("give it alone, as `image`"));
+            }
+            // A `size` may make a 2D texture of a 1D file, or the other way.
+            if stacks.is_empty() && (keys.size.is_none() || matches!(file.shape, Shape::Cube | Shape::D3)) {
+                image.shape = file.shape;
+            }
+            image.layers = image.layers.max(file.layers);
+        }
         let most = image.extent.into_iter().max().unwrap_or(1).ilog2() + 1;
         image.mips = match &keys.levels {
             Some(levels) if (1..=most).contains(&**levels) => **levels,
@@ -172,29 +181,11 @@ impl Builder<'_> {
                 return Err(self.span(levels).error(format!("a texture of this size has 1 to {most} levels")));
             }
             None if keys.mips => most,
-            None => 1,
+            None => given_levels(&image, &sources),
         };
         self.budget.spend_on_image(span, &image, !sources.is_empty())?;
         if !sources.is_empty() && !self.budget.is_measuring() {
-            let plane = image.format.plane(image.format.aspects()[0]).unwrap_or(image.format);
-            if let Some((span, misfit)) = sources.iter().find_map(|source| Some((&source.span, source.misfit(plane)?)))
-            {
-                let error = span.error(format!("the texture is {}, which cannot hold {misfit}", image.format));
-                return Err(
-                    error.help("normalised channels count from 0 to 1; `format = \"rgba32f\"` holds any number")
-                );
-            }
-            let mut texels = Vec::new();
-            sources.iter().for_each(|source| source.append(plane, extent, &mut texels));
-            image.levels.push(Arc::new(if let Some(count) = stated_count {
-                texels.repeat(count as usize)
-            } else {
-                texels
-            }));
-            for mip in (1..image.mips).filter(|_| keys.mips) {
-                let (from, to) = (image.level_extent(mip - 1), image.level_extent(mip));
-                image.levels.push(Arc::new(next_mip(plane, &image.levels[mip as usize - 1], from, to)));
-            }
+            fill_levels(&mut image, &sources, extent, stated_count.unwrap_or(1) as usize, keys.mips)?;
         }
         Ok(Some(self.scene.add_image(span.with(image))))
     }
@@ -221,11 +212,11 @@ impl Builder<'_> {
         let extent = stated.or_else(|| sources.iter().find_map(|source| source.size()));
         let extent = extent.unwrap_or(if is_flat { [1; 3] } else { PATTERN_SIZE });
         for source in sources {
-            if let Some([width, height, _]) = source.size().filter(|size| *size != extent) {
+            if let Some([width, height, depth]) = source.size().filter(|size| *size != extent) {
                 let wanted = extent.map(|size| size.to_string()).join("x");
                 return Err(source
                     .span
-                    .error(format!("this picture is {width}x{height}x1, and the texture is {wanted}")));
+                    .error(format!("this picture is {width}x{height}x{depth}, and the texture is {wanted}")));
             }
         }
         Ok((shape, extent))
@@ -237,7 +228,7 @@ impl Builder<'_> {
         }
         Ok(Some(match (&keys.image, keys.pattern, keys.fill, &keys.texels) {
             (None, None, None, None) => return Ok(None),
-            (Some(path), None, None, None) => self.picture_file(span, path)?,
+            (Some(path), None, None, None) => Source::File(self.file_image(span, path)?),
             (None, Some(pattern), None, None) => {
                 let colors: Vec<DVec4> = match &keys.colors {
                     Some(colors) => colors.iter().map(|Color(color)| (*color).into()).collect(),
@@ -258,15 +249,64 @@ impl Builder<'_> {
             _ => return Err(span.error("give only one of `image`, `pattern`, `fill` and `texels`")),
         }))
     }
+}
 
-    fn picture_file(&mut self, span: &Span, path: &str) -> Result<Source<'static>, Diagnostic> {
-        if let Some([width, height]) = self.budget.spend_on_picture(span, &self.path(span, path)?)? {
-            return Ok(Source::File(Picture { width, height, format: Format::RGBA8, texels: Vec::new() }));
-        }
-        let picture = self.read(span, path, Picture::read)?;
-        // Its header was counted at four bytes a pixel.
-        let counted = 4 * u64::from(picture.width) * u64::from(picture.height);
-        self.budget.spend(span, (picture.texels.len() as u64).saturating_sub(counted))?;
-        Ok(Source::File(picture))
+/// The format that is stated, or else the widest of the files'.
+fn format_of(stated: Option<Format>, sources: &[Spanned<Source>]) -> Result<Format, Diagnostic> {
+    let mut formats = Vec::new();
+    for source in sources {
+        formats.push(match (source.file(), stated) {
+            (Some(file), Some(stated)) => Some(file.format_for(&source.span, stated)?),
+            (file, _) => file.map(|file| file.image.format),
+        });
     }
+    let format = formats.iter().flatten().copied().max_by_key(|format| (format.is_compressed(), format.size()));
+    let format = format.or(stated).unwrap_or(Format::RGBA8);
+    match sources.iter().zip(formats).find(|(_, own)| format.is_compressed() && *own != Some(format)) {
+        Some((source, _)) => {
+            Err(source.span.error(format!("another of the texture's pictures is {format}, and this is not")))
+        }
+        None => Ok(format),
+    }
+}
+
+/// Gives an image the levels that all of its sources have, each `copies` times. With `mips`, it makes the rest.
+fn fill_levels(
+    image: &mut Image,
+    sources: &[Spanned<Source>],
+    extent: [u32; 3],
+    copies: usize,
+    mips: bool,
+) -> Result<(), Diagnostic> {
+    let plane = image.format.plane(image.format.aspects()[0]).unwrap_or(image.format);
+    if let Some((span, misfit)) = sources.iter().find_map(|source| Some((&source.span, source.misfit(plane)?))) {
+        let error = span.error(format!("the texture is {}, which cannot hold {misfit}", image.format));
+        return Err(error.help("normalised channels count from 0 to 1; `format = \"rgba32f\"` holds any number"));
+    }
+    for mip in 0..given_levels(image, sources).min(image.mips) {
+        image.levels.push(match sources {
+            [only] if copies == 1 => only.level(mip, plane, extent),
+            _ => {
+                let mut texels = Vec::new();
+                sources.iter().for_each(|source| texels.extend(source.level(mip, plane, extent).iter()));
+                Arc::new(if copies > 1 { texels.repeat(copies) } else { texels })
+            }
+        });
+    }
+    let given = image.levels.len() as u32;
+    if given < image.mips && image.format.is_compressed() {
+        let error = sources[0].span.error(format!("the file has {given} of the texture's {} levels", image.mips));
+        return Err(error.help(format!("{} is taken as it is, so save the file with its levels", image.format)));
+    }
+    for mip in (given..image.mips).filter(|_| mips) {
+        let larger = &image.levels[mip as usize - 1];
+        image.levels.push(Arc::new(next_mip(plane, larger, image.level_extent(mip - 1), image.level_extent(mip))));
+    }
+    Ok(())
+}
+
+/// How many levels all the sources have. Those of flat pictures are no levels of the 3D texture that they make.
+fn given_levels(image: &Image, sources: &[Spanned<Source>]) -> u32 {
+    let fits = |file: &&FileImage| file.image.extent == image.extent;
+    sources.iter().map(|source| source.file().filter(fits).map_or(1, |file| file.image.mips)).min().unwrap_or(1)
 }

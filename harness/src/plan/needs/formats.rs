@@ -6,7 +6,7 @@ use super::Needs;
 use crate::emitter::source::Span;
 use crate::plan::{Feature, ImagePlan, Result, Unlisted, lacks};
 use crate::scene::{Aspect, Image, Shape, Strictness};
-use crate::texel::Format;
+use crate::texel::{Compression, Format};
 
 /// The sample counts that the device's limits allow for one usage of a format.
 fn sample_limits(limits: &vk::PhysicalDeviceLimits, format: Format, usage: Usage) -> vk::SampleCountFlags {
@@ -33,6 +33,10 @@ impl Needs<'_> {
         }
         plan.usage |= usage;
         let Image { format, samples, layers, .. } = plan.image;
+        if format.is_compressed() && !(Usage::SAMPLED | Usage::TRANSFER_DST | Usage::TRANSFER_SRC).contains(usage) {
+            return Err(span.error(format!("`{}` is {format}, which can only be sampled", plan.image.name)).into());
+        }
+        self.require_compression(span, format)?;
         let (feature, role) = match usage {
             Usage::SAMPLED => (Ability::SAMPLED_IMAGE, "textures"),
             Usage::STORAGE => (Ability::STORAGE_IMAGE, "storage images"),
@@ -66,6 +70,16 @@ impl Needs<'_> {
             self.require_feature(span, Feature::ShaderStorageImageMultisample)?;
         }
         self.require_of_subset(span, &[(layers > 1, Feature::MultisampleArrayImage)])
+    }
+
+    pub(in crate::plan) fn require_compression(&mut self, span: &Span, format: Format) -> Result<()> {
+        let feature = match format.compression() {
+            None => return Ok(()),
+            Some(Compression::Bc) => Feature::TextureCompressionBC,
+            Some(Compression::Etc2) => Feature::TextureCompressionETC2,
+            Some(Compression::Astc) => Feature::TextureCompressionASTC_LDR,
+        };
+        self.require_feature(span, feature)
     }
 
     /// `usage` is that of a uniform or a storage texel buffer, and the buffer has `size` bytes.
