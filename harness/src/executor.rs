@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::check::golden::Mark;
 use crate::check::golden::{self, Mismatch};
 use crate::check::{buffer, calls, probe, uniforms};
 use crate::emitter::source::Span;
@@ -134,6 +135,8 @@ pub struct Execution {
     pub(crate) probed: Option<BTreeMap<String, Picture>>,
     /// Whether a capture can be told from its cleared target.
     shows_something: bool,
+    /// Where probes of pixels failed, each after the index of the failure that has its picture.
+    misses: Vec<(usize, Mark)>,
 }
 
 impl Execution {
@@ -153,6 +156,7 @@ impl Execution {
             times: Vec::new(),
             probed: keeps_pictures.then(BTreeMap::new),
             shows_something: false,
+            misses: Vec::new(),
         }
     }
 
@@ -173,6 +177,12 @@ impl Execution {
                 self.failures.push(ProbeFailure { diagnostic: check.span.error(fault), picture: None });
             }
         }
+    }
+
+    /// Where probes failed in a picture.
+    pub(crate) fn probe_marks(&self, picture: &Picture) -> Vec<Mark> {
+        let is_of_it = |failure: usize| self.failures.get(failure).and_then(|it| it.picture.as_ref()) == Some(picture);
+        self.misses.iter().filter(|(failure, _)| is_of_it(*failure)).map(|(_, mark)| *mark).collect()
     }
 
     /// The failure of a scene that would pass whatever its shaders did.
@@ -198,10 +208,11 @@ impl Execution {
     }
 
     fn judge(&mut self, read: &Read, contents: &[Contents]) {
-        let mut pictured = BTreeSet::new();
+        let mut pictured = BTreeMap::new();
         let mut kept = BTreeSet::new();
         for ResolvedCheck { span, subject, test } in &read.checks {
             let seen = Seen::new(read.origin, subject, contents);
+            let mut missed = None;
             let outcome = match (test, seen.raster) {
                 (Test::Golden { name, tolerance, blank, is_opaque }, Some(raster)) => {
                     let picture = probe::picture(raster, seen.bytes);
@@ -231,7 +242,10 @@ impl Execution {
                 }
                 (&Test::Pixels { rect, expected, margins, linear }, Some(raster)) => {
                     let from_top = read.origin == RowOrigin::Picture;
-                    probe::pixels(raster, seen.bytes, rect, from_top, expected, margins, linear)
+                    probe::pixels(raster, seen.bytes, rect, from_top, expected, margins, linear).map_err(|miss| {
+                        missed = Some(miss.mark);
+                        miss.message
+                    })
                 }
                 (Test::Calls(table), Some(raster)) => {
                     let results = probe::picture(raster, seen.bytes);
@@ -264,7 +278,9 @@ impl Execution {
                 let held =
                     self.failures.iter().flat_map(|failure| &failure.picture).map(|picture| picture.texels.len());
                 let has_room = held.sum::<usize>() < Self::MAX_FAILURE_BYTES;
-                let picture = if has_room && pictured.insert(place) { seen.picture() } else { None };
+                let first = *pictured.entry(place).or_insert(self.failures.len());
+                let picture = if has_room && first == self.failures.len() { seen.picture() } else { None };
+                self.misses.extend(missed.map(|mark| (first, mark)));
                 let diagnostic = span.error(format!("`{}` {fault}", subject.name));
                 self.failures.push(ProbeFailure { diagnostic, picture });
             }

@@ -8,7 +8,7 @@ use crate::check::golden::{Difference, Mismatch, compare, golden_picture};
 use crate::check::twin_buffers::{self, Layout};
 use crate::emitter::Diagnostic;
 use crate::harness::{Capture, Execution};
-use crate::picture::{Origin, Picture, Stored};
+use crate::picture::{Origin, Picture, Stored, Unread};
 use crate::scene::{Margin, Scene, Tolerance};
 
 /// Shows that something was checked, and held. Only this module makes it.
@@ -81,6 +81,8 @@ impl Golden {
             return Self::Missing;
         }
         match Stored::read(path) {
+            Ok(file) if matches!(file.unread(), Some(Unread::Frames)) => Self::Unusable("it is an animation".into()),
+            Ok(file) if matches!(file.unread(), Some(Unread::Levels)) => Self::Unusable("it has mip levels".into()),
             Ok(file) => {
                 let own = file.origin().cloned();
                 Self::new(golden_picture(file, actual), own, origin)
@@ -104,6 +106,7 @@ impl Golden {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub fn into_picture(self) -> Option<Picture> {
         match self {
             Self::Read(picture) | Self::Foreign(picture, _) => Some(picture),

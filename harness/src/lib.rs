@@ -66,7 +66,7 @@ pub use texel::Format;
 
 /// What became of a run and of its cases. `shaderproof run --json` writes the same data.
 pub mod results {
-    pub use crate::check::golden::{Difference, Mismatch, ValueDifference};
+    pub use crate::check::golden::{Difference, Mark, Mismatch, ValueDifference};
     pub use crate::gpu::PassTime;
     pub use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing, Status, Verdict};
 }

@@ -1,5 +1,6 @@
 //! Judges probes on plain bytes. An error is the message for the user.
 
+use super::golden::Mark;
 use crate::emitter::reflection::Scalar;
 use crate::picture::Picture;
 use crate::resolve::Raster;
@@ -8,6 +9,12 @@ use crate::texel::{Encoding, Number, flip_rows, srgb_to_linear};
 
 /// Nothing, or what is wrong.
 type Finding = Result<(), String>;
+
+/// What a probe of pixels found wrong, and where in the upright picture.
+pub(crate) struct Miss {
+    pub message: String,
+    pub mark: Mark,
+}
 
 /// The upright picture in an image's bytes.
 pub(crate) fn picture(raster: Raster, bytes: &[u8]) -> Picture {
@@ -29,7 +36,7 @@ pub(crate) fn pixels(
     expected: [Option<f64>; 4],
     margins: [Margin; 4],
     linear: bool,
-) -> Finding {
+) -> Result<(), Miss> {
     let format = raster.format;
     let size = format.size();
     let decode = |texel: &[u8]| {
@@ -77,15 +84,22 @@ pub(crate) fn pixels(
         let checked = (0..4).filter(|&channel| expected[channel].is_some());
         checked.map(|channel| short(values[channel])).collect::<Vec<_>>().join(", ")
     };
+    let mut actual = decode(texel);
+    for channel in format.channels().iter().filter(|channel| channel.encoding.is_float()) {
+        actual[channel.index()] = channel.shortest(actual[channel.index()]);
+    }
     let mut message = format!(
         "at pixel ({x}, {y}): expected ({}), actual ({})",
         list(expected.map(Option::unwrap_or_default)),
-        list(decode(texel))
+        list(actual)
     );
     if rect.width > 1 || rect.height > 1 {
         message += &format!("; {wrong} of {} pixels differ", u64::from(rect.width) * u64::from(rect.height));
     }
-    Err(message)
+    let within = y % raster.layer_height;
+    let is_flipped = !from_top && raster.order == RowOrder::BottomUp;
+    let row = if is_flipped { y - within + (raster.layer_height - 1 - within) } else { y };
+    Err(Miss { message, mark: Mark { at: [x, row], pixels: wrong, is_probe: true } })
 }
 
 /// A value to six significant digits, or whole.

@@ -16,14 +16,16 @@ use super::pipeline::Pipeline;
 use super::structures::Structure;
 use super::supplies::Supplies;
 use super::transfers::Transfers;
-use crate::plan::{AddressPatch, Command, DrawCall, Graphics, Object, Op, Plan, Source, View};
-use crate::resolve::{Contents, Read, Sink};
+use crate::plan::{AddressPatch, Command, DrawCall, Graphics, ImageIndex, Object, Op, Plan, Source, View};
+use crate::resolve::{Contents, Read, Sink, image_bytes};
 use crate::scene::{RowOrder, SamplerState};
 
 /// A plan is one submission, since older validation layers see no hazard across two, unless
 /// it reads back more bytes or has more ops than this.
 const BATCH_BYTES: usize = 64 << 20;
 const BATCH_OPS: usize = 4096;
+/// An image this large is freed as soon as it has been read back, so that memory holds it or its picture and not both.
+const LARGE_IMAGE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Recorder<'a> {
     pub(super) plan: &'a Plan,
@@ -33,6 +35,9 @@ pub(super) struct Recorder<'a> {
     /// Objects of the current submission. It is dropped before `arena`, which they refer to.
     pub(super) batch: Arena,
     pub(super) arena: Arena,
+    /// Each large image, after the number of ops that have run once it is of no more use.
+    large_images: Vec<(usize, Arena)>,
+    recorded_ops: usize,
     pub(super) buffers: Vec<vk::Buffer>,
     pub(super) images: Vec<vk::Image>,
     pub(super) structures: Vec<Structure>,
@@ -58,6 +63,17 @@ impl<'a> Recorder<'a> {
     ) -> Result<Self, GpuError> {
         let mut arena = Arena::new(device);
         let buffers: Vec<_> = plan.buffers.iter().map(|buffer| arena.buffer(buffer)).collect::<Result<_, _>>()?;
+        let mut images = Vec::new();
+        let mut large_images = Vec::new();
+        for (index, planned) in plan.images.iter().enumerate() {
+            if image_bytes(&planned.image) < LARGE_IMAGE_BYTES {
+                images.push(arena.image(planned)?);
+            } else {
+                let mut own = Arena::new(device);
+                images.push(own.image(planned)?);
+                large_images.push((plan.ops_needing(ImageIndex(index)), own));
+            }
+        }
         let mut recorder = Self {
             plan,
             pipelines,
@@ -65,7 +81,9 @@ impl<'a> Recorder<'a> {
             commands: supplies.commands,
             batch: Arena::new(device),
             buffers: buffers.iter().map(|buffer| buffer.raw).collect(),
-            images: plan.images.iter().map(|image| arena.image(image)).collect::<Result<_, _>>()?,
+            images,
+            large_images,
+            recorded_ops: 0,
             structures: Vec::new(),
             times: vec![None; plan.timers.len()],
             views: HashMap::new(),
@@ -113,6 +131,7 @@ impl<'a> Recorder<'a> {
         self.arena.device.submit(self.commands, self.supplies.fence, timeout)?;
         self.supplies.stopwatch.read(&mut self.times)?;
         self.supplies.reset()?;
+        self.large_images.retain(|(needed, _)| *needed > self.recorded_ops);
         for (read, buffers) in self.reads.drain(..) {
             // SAFETY: `batch` keeps the memory mapped. The finished submission wrote all of it,
             // and made that visible to the host.
@@ -132,6 +151,7 @@ impl<'a> Recorder<'a> {
             self.arena.device.begin(self.commands)?;
         }
         self.batch_ops += 1;
+        self.recorded_ops += 1;
         if self.supplies.stopwatch.would_switch(op.timer) {
             self.end_pass();
             self.supplies.stopwatch.switch(self.commands, op.timer)?;

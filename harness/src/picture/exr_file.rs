@@ -3,16 +3,10 @@
 //! Floats keep their bits. A 32-bit integer is an unsigned channel, and a 64-bit number is two,
 //! such as `R` and `R_high`. 24-bit depth is a float, which holds it exactly.
 
-use std::io::Cursor;
-
 use ash::vk;
-use exr::prelude::{
-    AnyChannel, AnyChannels, AttributeValue, FlatSamples, Image, Layer, LayerAttributes, WritableImage, f16,
-};
+use exr::prelude::{FlatSamples, SampleType};
 
 use super::Picture;
-use super::fault::Fault;
-use super::tags::Tags;
 use crate::texel::{Channel, Encoding, Format};
 
 /// The channels of one layer, by name.
@@ -28,21 +22,59 @@ fn plane_names(channel: Channel) -> Vec<String> {
     [name.to_owned(), format!("{name}_high")].into_iter().take(channel.bits.div_ceil(32) as usize).collect()
 }
 
-/// Plane number `part` of a channel.
-fn plane_of(picture: &Picture, channel: Channel, part: usize) -> FlatSamples {
-    let bits = picture.texels.chunks_exact(picture.format.size()).map(|texel| channel.load(texel));
-    match (channel.encoding, channel.bits) {
-        (Encoding::Sfloat, 16) => FlatSamples::F16(bits.map(|bits| f16::from_bits(bits as u16)).collect()),
-        (Encoding::Ufloat, width) => {
-            FlatSamples::F16(bits.map(|bits| f16::from_bits((bits << (15 - width)) as u16)).collect())
+/// One plane of a format's file.
+pub(super) struct PlaneLayout {
+    pub name: String,
+    pub sample_type: SampleType,
+    channel: Channel,
+    /// 1 for the high half of a 64-bit channel.
+    part: usize,
+}
+
+/// In order of name, as a file has them.
+pub(super) fn plane_layouts(format: Format) -> Vec<PlaneLayout> {
+    let mut planes = Vec::new();
+    for &channel in format.channels() {
+        let sample_type = match (channel.encoding, channel.bits) {
+            (Encoding::Sfloat, 16) | (Encoding::Ufloat, _) => SampleType::F16,
+            (Encoding::Sfloat, 32) | (Encoding::Unorm, _) => SampleType::F32,
+            _ => SampleType::U32,
+        };
+        let names = plane_names(channel).into_iter().enumerate();
+        planes.extend(names.map(|(part, name)| PlaneLayout { name, sample_type, channel, part }));
+    }
+    planes.sort_by(|a, b| a.name.cmp(&b.name));
+    planes
+}
+
+impl PlaneLayout {
+    /// Whether a sample is all the bytes of its channel.
+    #[cfg(feature = "cli")]
+    pub fn is_verbatim(&self) -> bool {
+        self.channel.bits as usize == 8 * self.sample_type.bytes_per_sample()
+    }
+
+    /// Appends its sample of each of some texels, which have `size` bytes.
+    pub fn append(&self, texels: &[u8], size: usize, samples: &mut Vec<u8>) {
+        let Self { channel, part, .. } = *self;
+        let texels = texels.chunks_exact(size);
+        let first = channel.shift as usize / 8 + 4 * part;
+        match (channel.encoding, self.sample_type) {
+            (Encoding::Ufloat, _) => {
+                samples.extend(
+                    texels.flat_map(|texel| ((channel.load(texel) << (15 - channel.bits)) as u16).to_le_bytes()),
+                );
+            }
+            (Encoding::Unorm, _) => {
+                samples.extend(texels.flat_map(|texel| (channel.value(channel.load(texel)) as f32).to_le_bytes()));
+            }
+            (_, SampleType::F16) => samples.extend(texels.flat_map(|texel| [texel[first], texel[first + 1]])),
+            _ => samples.extend(texels.flat_map(|texel| [0, 1, 2, 3].map(|byte| texel[first + byte]))),
         }
-        (Encoding::Sfloat, 32) => FlatSamples::F32(bits.map(|bits| f32::from_bits(bits as u32)).collect()),
-        (Encoding::Unorm, _) => FlatSamples::F32(bits.map(|bits| channel.value(bits) as f32).collect()),
-        _ => FlatSamples::U32(bits.map(|bits| (bits >> (32 * part)) as u32).collect()),
     }
 }
 
-/// Undoes [`plane_of`] for sample `at`, if the plane has the type that it writes.
+/// Undoes [`PlaneLayout::append`] for sample `at`, if the plane has the type that it writes.
 fn bits_in(plane: &FlatSamples, at: usize, channel: Channel) -> Option<u64> {
     Some(match (channel.encoding, channel.bits, plane) {
         (Encoding::Sfloat, 16, FlatSamples::F16(plane)) => plane.get(at)?.to_bits().into(),
@@ -55,23 +87,6 @@ fn bits_in(plane: &FlatSamples, at: usize, channel: Channel) -> Option<u64> {
         },
         _ => return None,
     })
-}
-
-pub(super) fn encode(picture: &Picture, tags: &Tags) -> Result<Vec<u8>, Fault> {
-    let channels = picture.format.channels().iter().flat_map(|&channel| {
-        let names = plane_names(channel).into_iter().enumerate();
-        names.map(move |(part, name)| AnyChannel::new(name.as_str(), plane_of(picture, channel, part)))
-    });
-    let mut attributes = LayerAttributes::default();
-    for (key, text) in tags.entries() {
-        attributes.other.insert(key.into(), AttributeValue::Text(text.as_str().into()));
-    }
-    let size = (picture.width as usize, picture.height as usize);
-    let encoding = exr::prelude::Encoding::SMALL_LOSSLESS;
-    let layer = Layer::new(size, attributes, encoding, AnyChannels::sort(channels.collect()));
-    let mut bytes = Cursor::new(Vec::new());
-    Image::from_layer(layer).write().non_parallel().to_buffered(&mut bytes)?;
-    Ok(bytes.into_inner())
 }
 
 impl Planes {

@@ -176,11 +176,13 @@ impl Windows {
     }
 
     /// Whether the samples are just what is shown, from the origin.
+    #[cfg(feature = "cli")]
     pub fn is_plain(self) -> bool {
         self.display == self.data && self.data.position == (0, 0).into()
     }
 
     /// The same, with nothing to crop or pad.
+    #[cfg(feature = "cli")]
     pub(super) fn of_data(self) -> Self {
         Self { display: self.data, ..self }
     }

@@ -3,6 +3,7 @@
 //! Formats of up to 16-bit integers are stored as PNG, and the rest as OpenEXR. Either file
 //! names the Vulkan format in its metadata, and a golden also what drew it.
 
+mod exr_blocks;
 mod exr_file;
 mod exr_layers;
 mod fault;
@@ -13,10 +14,16 @@ mod tags;
 
 use std::path::Path;
 
+#[cfg(feature = "cli")]
+pub(crate) use exr_blocks::ZipBlocks;
 pub use fault::MAX_PICTURE_SIDE;
 pub(crate) use png_file::indexed_png;
-pub(crate) use read::{Stored, StoredLayer, Unread, looks_like_picture};
-pub(crate) use tags::{FORMAT_KEY, Origin};
+pub(crate) use read::{Stored, Unread};
+#[cfg(feature = "cli")]
+pub(crate) use read::{StoredLayer, looks_like_picture};
+#[cfg(feature = "cli")]
+pub(crate) use tags::FORMAT_KEY;
+pub(crate) use tags::Origin;
 
 use self::fault::cannot_encode;
 use self::tags::Tags;
@@ -77,6 +84,7 @@ impl Picture {
     }
 
     /// As [`write`](Self::write), with a note of what drew it.
+    #[cfg(feature = "cli")]
     pub(crate) fn write_golden(&self, path: &Path, origin: Origin) -> Result<(), Diagnostic> {
         let bytes = self.encode_from(Some(origin), Effort::Small);
         crate::files::write_durably(path, &bytes.map_err(|error| error.about(path))?)
@@ -97,11 +105,15 @@ impl Picture {
         self.encode_from(None, effort)
     }
 
-    fn encode_from(&self, origin: Option<Origin>, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
+    /// The same, with a note of what drew it.
+    pub(crate) fn encode_from(&self, origin: Option<Origin>, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
         self.check_length()?;
         let tags = Tags { format: Some(self.format), origin };
-        let bytes =
-            if fits_png(self.format) { png_file::encode(self, &tags, effort) } else { exr_file::encode(self, &tags) };
+        let bytes = if fits_png(self.format) {
+            png_file::encode(self, &tags, effort)
+        } else {
+            exr_blocks::encode(self, &tags, effort)
+        };
         bytes.map_err(cannot_encode)
     }
 
@@ -170,14 +182,10 @@ mod tests {
 
     #[test]
     fn a_golden_keeps_its_origin_and_is_the_same_each_time() {
-        let folder = tempfile::tempdir().unwrap();
         for format in ["R8_UNORM", "R32_SFLOAT"].map(|name| Format::from_name(name).unwrap()) {
             let picture = Picture { width: 1, height: 1, format, texels: vec![1; format.size()] };
             let origin = Origin::new("Radeon™ 780M", "radv 24.1");
-            let [first, second] = ["a", "b"].map(|name| {
-                picture.write_golden(&folder.path().join(name), origin.clone()).unwrap();
-                std::fs::read(folder.path().join(name)).unwrap()
-            });
+            let [first, second] = [(); 2].map(|()| picture.encode_from(Some(origin.clone()), Effort::Small).unwrap());
             assert_eq!(first, second);
             assert_eq!(Stored::from_bytes(&first, Path::new("a")).unwrap().origin(), Some(&origin));
         }

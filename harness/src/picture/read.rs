@@ -6,7 +6,7 @@ use std::path::Path;
 
 use image::ImageFormat;
 
-use super::exr_layers::{self, Content, Layer, Windows};
+use super::exr_layers::{self, Content, Layer};
 use super::fault::Fault;
 use super::tags::{Origin, Tags};
 use super::{Picture, fits_png, other_file, png_file};
@@ -41,12 +41,13 @@ pub(crate) enum Unread {
 }
 
 /// One of the pictures that a file holds side by side.
+#[cfg(feature = "cli")]
 pub(crate) struct StoredLayer {
     /// Empty for a file's only or main colour.
     pub name: String,
     pub is_color: bool,
     /// `None` if its samples are just what it shows, from the origin.
-    pub windows: Option<Windows>,
+    pub windows: Option<exr_layers::Windows>,
     /// All of its samples, whether or not they are shown.
     pub file: Stored,
 }
@@ -119,6 +120,7 @@ impl Stored {
     }
 
     /// Everything that it holds, in order of name.
+    #[cfg(feature = "cli")]
     pub fn into_layers(self) -> Vec<StoredLayer> {
         let Samples::Exr(mut layers) = self.samples else {
             return vec![StoredLayer { name: String::new(), is_color: true, windows: None, file: self }];
@@ -219,6 +221,7 @@ fn kind_of(start: &[u8], path: &Path) -> Result<ImageFormat, Fault> {
 }
 
 /// Whether a file is a picture of any kind, even one that is not read: by its name, or else by its first bytes.
+#[cfg(feature = "cli")]
 pub(crate) fn looks_like_picture(path: &Path) -> bool {
     const OTHER_EXTENSIONS: [&str; 16] = [
         "ktx", "ktx2", "astc", "basis", "pvr", "jxl", "jp2", "heic", "heif", "pfm", "psd", "dpx", "pcx", "sgi", "svg",

@@ -75,6 +75,13 @@ impl Plan {
         })
     }
 
+    /// How many ops of the [timeline](Self::timeline) an image must outlast. Any draw or dispatch may have it bound.
+    pub fn ops_needing(&self, image: ImageIndex) -> usize {
+        let needs =
+            |op: &Op| op.command.bindings().is_some() || op.accesses.iter().any(|(it, _)| *it == Object::Image(image));
+        (1..).zip(self.timeline()).filter(|(_, (_, op))| needs(op)).last().map_or(0, |(count, _)| count)
+    }
+
     /// For each pipeline, the first step that uses it.
     pub fn first_uses(&self) -> Vec<Option<&Span>> {
         let mut spans = vec![None; self.pipelines.len()];

@@ -68,7 +68,6 @@ pub(super) enum Standard {
 struct Shown<'a> {
     capture: &'a Capture,
     image: ImageResult,
-    golden: Golden,
 }
 
 /// What a case's goldens made of its pictures.
@@ -83,7 +82,7 @@ struct Judged<'a> {
 }
 
 impl Assessor<'_> {
-    pub fn assess(&self, execution: &Execution, standard: Standard, saved: Option<&mut SavedFolder>) -> CaseResult {
+    pub fn assess(&self, execution: &Execution, standard: Standard, mut saved: Option<&mut SavedFolder>) -> CaseResult {
         let problems = execution.failures.iter().map(|failure| failure.diagnostic.clone());
         let mut result = CaseResult {
             checks: execution.checks + execution.captures.len(),
@@ -95,7 +94,7 @@ impl Assessor<'_> {
             Standard::Goldens(unused) => {
                 result.warnings.extend(unused.warnings);
                 result.orphans = unused.orphans;
-                self.judge_goldens(&execution.captures, &mut result)
+                self.judge_goldens(&execution.captures, saved.as_deref_mut(), &mut result)
             }
             Standard::OpenGl(agreement) => take_agreement(agreement, &mut result),
         };
@@ -129,7 +128,13 @@ impl Assessor<'_> {
         Evidence::of_probes(execution).or_else(|| Evidence::of_programs(script?, execution))
     }
 
-    fn judge_goldens<'a>(&self, captures: &'a [Capture], result: &mut CaseResult) -> Judged<'a> {
+    /// Saves each picture that is to be shown at once, so that only one golden is in memory.
+    fn judge_goldens<'a>(
+        &self,
+        captures: &'a [Capture],
+        mut saved: Option<&mut SavedFolder>,
+        result: &mut CaseResult,
+    ) -> Judged<'a> {
         let mut judged = Judged::default();
         let Some(folder) = self.case.goldens.as_deref().map(GoldenFolder::open) else {
             result.problems.extend(captures.first().map(|capture| capture.span.error("only a scene can have goldens")));
@@ -138,6 +143,7 @@ impl Assessor<'_> {
         let confinement = self.flags.confinement(&self.case.readable);
         let device = self.drawer.device;
         let origin = Origin::new(&device.name, &device.driver);
+        saved.iter_mut().for_each(|saved| saved.origin = Some(origin.clone()));
         let mut names = HashSet::new();
         for capture @ Capture { name, picture, span, .. } in captures {
             // On Windows and macOS, names that differ only in case are one file.
@@ -151,20 +157,27 @@ impl Assessor<'_> {
                 continue;
             }
             let golden = Golden::read_for(&path, picture, Some(&origin));
-            let outcome = golden.judge_capture(capture);
-            let shown = |mismatch| Shown { capture, image: ImageResult::new(name, mismatch, Some(path)), golden };
-            match outcome {
+            let (mismatch, shown) = match golden.judge_capture(capture) {
                 Ok(evidence) => {
                     judged.evidence = Some(evidence);
-                    if self.drawer.keeps_pictures {
-                        judged.passing.push(shown(None));
+                    if !self.drawer.keeps_pictures {
+                        continue;
                     }
+                    (None, &mut judged.passing)
                 }
                 Err(mismatch) => {
                     result.problems.extend(nan_in(capture));
-                    judged.failing.push(shown(Some(mismatch)));
+                    (Some(mismatch), &mut judged.failing)
                 }
+            };
+            let mut image = ImageResult::new(name, mismatch, Some(path));
+            if let Some(folder) = &mut saved
+                && let Err(error) = folder.put_both(&mut image, &golden, picture, capture.tolerance)
+            {
+                result.problems.push(error);
+                saved = None;
             }
+            shown.push(Shown { capture, image });
         }
         judged
     }
@@ -176,8 +189,8 @@ impl Assessor<'_> {
         judged: &mut Judged<'_>,
         result: &mut CaseResult,
     ) -> Result<(), Diagnostic> {
-        for Shown { capture, image, golden } in judged.failing.iter_mut().chain(&mut judged.passing) {
-            saved.put_both(image, golden, &capture.picture, capture.tolerance)?;
+        for Shown { capture, image } in judged.failing.iter_mut().chain(&mut judged.passing) {
+            image.marks.splice(0..0, execution.probe_marks(&capture.picture));
         }
         for (image, pair) in &mut judged.pairs {
             saved.put_pair(image, pair)?;
@@ -187,7 +200,8 @@ impl Assessor<'_> {
                 || judged.failing.iter().chain(&judged.passing).any(|output| output.capture.picture == *picture)
         };
         for (name, picture) in probed_pictures(execution, is_saved) {
-            let mut image = ImageResult::new(&name, None, None);
+            let mut image =
+                ImageResult { marks: execution.probe_marks(picture), ..ImageResult::new(&name, None, None) };
             saved.put_actual(&mut image, picture)?;
             result.images.push(image);
         }

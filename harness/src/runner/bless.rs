@@ -16,7 +16,7 @@ use crate::files;
 use crate::formats::is_capture;
 use crate::goldens::{GoldenFolder, device_words, file_stem, frame_of, is_for_device, is_golden};
 use crate::judge::Golden;
-use crate::picture::{Origin, Picture, Stored};
+use crate::picture::{Effort, Origin, Stored};
 use crate::project::{Flags, GOLDENS_FOLDER, Project, SCENES_FOLDER};
 use crate::scene::{Margin, Tolerance};
 
@@ -64,8 +64,10 @@ pub(crate) fn accept(case: &Case, out: &Path, scope: &Scope, flags: &Flags) -> R
     let prepare = |candidate| Replacement::prepare(case, &render, candidate, &saved, &goldens, scope);
     let replacements = render.pictures.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
     note_flags(folder, &render.flags)?;
-    for Replacement { picture, path, superseded } in &replacements {
-        picture.write_golden(path, Origin::new(&render.device, &render.driver))?;
+    for Replacement { bytes, path, superseded } in &replacements {
+        // Waiting for the disk guards an old golden, and a first one can be drawn again.
+        let write = if superseded.is_some() || path.exists() { files::write_durably } else { files::write };
+        write(path, bytes)?;
         if let Some(old) = superseded {
             remove(old)?;
         }
@@ -83,8 +85,11 @@ fn stale(case: &Case, changed: &Path) -> Diagnostic {
         })
 }
 
+/// A saved picture of up to this many bytes has too little to gain from being compressed again.
+const SMALL_FILE_BYTES: usize = 16 << 10;
+
 struct Replacement {
-    picture: Picture,
+    bytes: Vec<u8>,
     path: PathBuf,
     /// The old golden, if it is another kind of file.
     superseded: Option<PathBuf>,
@@ -100,10 +105,13 @@ impl Replacement {
         scope: &Scope,
     ) -> Result<Self, Diagnostic> {
         let file = saved.path(&candidate.file);
-        if files::digest(&file) != candidate.digest {
-            return Err(stale(case, &file));
-        }
-        let picture = Picture::read(&file)?;
+        let bytes = file.is_file().then(|| fs::read(&file).ok()).flatten();
+        let bytes = bytes.filter(|bytes| Some(blake3::hash(bytes).to_string()) == candidate.digest);
+        let mut bytes = bytes.ok_or_else(|| stale(case, &file))?;
+        let stored = Stored::from_bytes(&bytes, &file)?;
+        let origin = Origin::new(&render.device, &render.driver);
+        let is_ready = bytes.len() <= SMALL_FILE_BYTES && stored.origin() == Some(&origin);
+        let picture = stored.into_picture();
         let old = goldens.find(&candidate.output, &render.device, &picture);
         // After a bless that was killed, some goldens are the new ones already.
         let exact = Tolerance { margin: Some(Margin::EXACT), ..Tolerance::default() };
@@ -127,7 +135,10 @@ impl Replacement {
         };
         files::keep_inside(&case.project.root.join(GOLDENS_FOLDER), path.parent().unwrap_or(&path))?;
         let superseded = (old != path && old.file_stem() == path.file_stem() && old.exists()).then_some(old);
-        Ok(Self { picture, path, superseded })
+        if !is_ready {
+            bytes = picture.encode_from(Some(origin), Effort::Small).map_err(|error| error.about(&path))?;
+        }
+        Ok(Self { bytes, path, superseded })
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Shard;
 use super::fingerprint::Fingerprint;
 use crate::audit::Audit;
-use crate::check::golden::{GOLDEN_AND_ACTUAL, Mismatch};
+use crate::check::golden::{GOLDEN_AND_ACTUAL, Mark, Mismatch};
 use crate::emitter::reflection::Stage;
 use crate::emitter::{Diagnostic, Reflection};
 use crate::files;
@@ -147,6 +147,9 @@ pub struct ImageResult {
     pub golden: Option<String>,
     /// A PNG that marks the pixels that differ.
     pub diff: Option<String>,
+    /// Where it is wrong.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<Mark>,
     /// The API that drew `golden`, if it is no stored one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<Against>,

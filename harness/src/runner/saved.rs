@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use super::result::ImageResult;
 use super::{Case, default_out};
 use crate::against::Pair;
-use crate::check::golden::{Mismatch, diff_png};
+use crate::check::golden::{Diff, Mismatch};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::read_bytes;
 use crate::files;
 use crate::goldens::file_stem;
 use crate::judge::Golden;
-use crate::picture::{Effort, Picture};
+use crate::picture::{Effort, Origin, Picture};
 use crate::project::{Flags, Project};
 use crate::scene::Tolerance;
 
@@ -76,6 +76,8 @@ pub(crate) struct SavedFolder {
     /// The folder from `out`, with `/`.
     prefix: String,
     pub record: Record,
+    /// What drew the pictures that are saved, so that their files can serve as goldens.
+    pub origin: Option<Origin>,
 }
 
 impl SavedFolder {
@@ -86,7 +88,7 @@ impl SavedFolder {
         let path = out.join(&prefix).join(RECORD_FILE);
         let bytes = read_bytes(&path).ok().filter(|_| files::keep_inside(out, &path).is_ok());
         let record = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Self { out: out.into(), prefix, record }
+        Self { out: out.into(), prefix, record, origin: None }
     }
 
     /// Opens the folder and deletes what an earlier run left in it.
@@ -137,7 +139,8 @@ impl SavedFolder {
 
     /// Saves what was rendered.
     pub fn put_actual(&mut self, image: &mut ImageResult, actual: &Picture) -> Result<(), Diagnostic> {
-        image.actual = Some(self.put(&actual_file(&image.name, actual), &actual.encode(Effort::Fast)?)?);
+        image.actual =
+            Some(self.put(&actual_file(&image.name, actual), &actual.encode_from(self.origin.clone(), Effort::Fast)?)?);
         Ok(())
     }
 
@@ -178,7 +181,8 @@ impl SavedFolder {
         self.put_diff(image, &pair.opengl, &pair.vulkan, pair.tolerance)
     }
 
-    fn put_diff(
+    /// Saves their diff, if their pixels were compared.
+    pub fn put_diff(
         &mut self,
         image: &mut ImageResult,
         golden: &Picture,
@@ -187,7 +191,9 @@ impl SavedFolder {
     ) -> Result<(), Diagnostic> {
         if let None | Some(Mismatch::Pixels(_)) = image.mismatch {
             let file = format!("{}.diff.png", file_stem(&image.name));
-            image.diff = Some(self.put(&file, &diff_png(golden, actual, tolerance)?)?);
+            let Diff { png, marks } = Diff::of(golden, actual, tolerance)?;
+            image.diff = Some(self.put(&file, &png)?);
+            image.marks = marks;
         }
         Ok(())
     }
@@ -280,6 +286,15 @@ pub(crate) fn linked_file(link: &Option<String>) -> Option<&str> {
 impl ImageResult {
     /// A picture of which nothing is saved yet.
     pub(crate) fn new(name: &str, mismatch: Option<Mismatch>, golden_source: Option<PathBuf>) -> Self {
-        Self { name: name.into(), mismatch, golden_source, actual: None, golden: None, diff: None, against: None }
+        Self {
+            name: name.into(),
+            mismatch,
+            golden_source,
+            actual: None,
+            golden: None,
+            diff: None,
+            marks: Vec::new(),
+            against: None,
+        }
     }
 }

@@ -143,6 +143,13 @@ impl Channel {
         bits & self.mask()
     }
 
+    /// The number of fewest digits that it stores as it does `value`. A whole number stays as it is.
+    pub(crate) fn shortest(self, value: f64) -> f64 {
+        let rounded = (0..17).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+        let mut same = rounded.filter(|&rounded| value.fract() != 0.0 && self.bits_of(rounded) == self.bits_of(value));
+        same.next().unwrap_or(value)
+    }
+
     /// Whether it holds fractions more finely than a byte does.
     pub(crate) fn is_fine(self) -> bool {
         self.bits > 8 && (self.encoding.is_float() || matches!(self.encoding, Encoding::Unorm | Encoding::Snorm))

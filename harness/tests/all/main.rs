@@ -35,6 +35,7 @@ mod programs;
 mod rays;
 mod renderers;
 mod report;
+mod report_use;
 mod reuse;
 mod runner;
 mod saved_variants;

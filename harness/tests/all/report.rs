@@ -9,12 +9,12 @@ use crate::support::{Sandbox, assert_has};
 
 const HOSTILE: &str = "<script>alert(1)<!--&amp; #?%41 <img src=x onerror=alert(2)>";
 
-fn open(sandbox: &Sandbox) -> Browser {
+pub fn open(sandbox: &Sandbox) -> Browser {
     Browser::open(&sandbox.path("shaderproof-out/index.html"))
 }
 
 /// The colour that the first pane shows, these shares across and down it.
-fn shown_at(browser: &mut Browser, [x, y]: [f64; 2]) -> Value {
+pub fn shown_at(browser: &mut Browser, [x, y]: [f64; 2]) -> Value {
     browser.eval(&format!(
         "{{ const from = document.querySelector('.pane canvas'), to = new OffscreenCanvas(1, 1).getContext('2d');
             to.drawImage(from, -Math.floor(from.width * {x}), -Math.floor(from.height * {y}));
@@ -82,7 +82,7 @@ fn a_failed_run_can_be_searched_compared_and_read() {
     assert_eq!(browser.texts(".readout tbody tr"), [rows[0], rows[1], "Difference 0 0 +0.6+153 0"]);
     browser.type_text("w");
     browser.press("ArrowRight");
-    assert_eq!(browser.texts(".readout th")[0], "Pixel (1, 0)");
+    assert_eq!(browser.texts(".readout th")[0], "Pixel (1, 0), pinned");
 
     let background = "getComputedStyle(document.body).backgroundColor";
     let before = browser.eval(background);
@@ -156,6 +156,7 @@ fn an_audit_shows_what_proved_each_binding() {
     browser.type_text("/gradient");
     let rows = browser.texts("tr");
     assert!(rows.iter().any(|row| row.starts_with("uColor uniform vec4") && row.ends_with("✓ ✓ ✓")), "{rows:?}");
+    assert_has(&browser.texts(".legend")[0], "Sentinel A distinct value arrived");
     browser.assert_quiet();
 }
 

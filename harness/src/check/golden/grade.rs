@@ -47,6 +47,8 @@ pub(super) struct Grader<'a> {
     skips_color: bool,
     /// Where each byte is an unsigned channel: the most steps that it may be off by, and a step's value.
     byte_steps: Option<(u8, f64)>,
+    /// For a large picture of half floats: the value of each.
+    halves: Option<Box<[f32; 1 << 16]>>,
 }
 
 impl<'a> Grader<'a> {
@@ -62,7 +64,9 @@ impl<'a> Grader<'a> {
             let most = (0..=255).rfind(|&steps| margin.admits(0.0, first.value(steps))).unwrap_or(0);
             (most as u8, first.value(1))
         });
-        Self { golden, format, content, margin, skips_color, byte_steps }
+        let is_halves = first.encoding == Encoding::Sfloat && first.bits == 16 && golden.texels.len() >= 1 << 20;
+        let halves = is_halves.then(|| Box::new(std::array::from_fn(|bits| first.value(bits as u64) as f32)));
+        Self { golden, format, content, margin, skips_color, byte_steps, halves }
     }
 
     pub fn tally(&self, actual: &Picture) -> Tally {
@@ -137,13 +141,7 @@ impl<'a> Grader<'a> {
     fn grade(&self, at: usize, golden: &[u8], actual: &[u8]) -> Option<Grade> {
         let mut grade = None;
         for channel in self.format.channels() {
-            let bits = [channel.load(golden), channel.load(actual)];
-            let [mut expected, mut found] = bits.map(|bits| channel.value(bits));
-            if self.format.is_integer() && expected == found {
-                // An f64 cannot tell large 64-bit integers apart.
-                expected = 0.0;
-                found = bits[0].abs_diff(bits[1]) as f64;
-            }
+            let [expected, found] = self.values(*channel, [golden, actual]);
             if expected != found {
                 let grade = grade.get_or_insert(Grade { distance: 0.0, is_beyond: false, narrowed: None });
                 let off = Some((expected - found).abs()).filter(|off| !off.is_nan()).unwrap_or(f64::INFINITY);
@@ -160,6 +158,24 @@ impl<'a> Grader<'a> {
             }
         }
         grade
+    }
+
+    /// A channel's values in two texels, or two that are as far apart.
+    #[inline]
+    fn values(&self, channel: Channel, texels: [&[u8]; 2]) -> [f64; 2] {
+        if let Some(halves) = &self.halves {
+            let first = channel.shift as usize / 8;
+            return texels
+                .map(|texel| halves[usize::from(u16::from_le_bytes([texel[first], texel[first + 1]]))].into());
+        }
+        let bits = texels.map(|texel| channel.load(texel));
+        let [expected, found] = bits.map(|bits| channel.value(bits));
+        // An f64 cannot tell large 64-bit integers apart.
+        if expected == found && self.format.is_integer() {
+            [0.0, bits[0].abs_diff(bits[1]) as f64]
+        } else {
+            [expected, found]
+        }
     }
 
     /// The margin that the golden's content leaves a channel of one pixel, if that is less than `off`.

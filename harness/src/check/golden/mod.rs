@@ -1,6 +1,7 @@
 //! Compares a picture with its golden. Works on pictures in memory, and opens no file.
 
 mod content;
+mod diff;
 #[cfg(feature = "flip")]
 mod flip;
 mod grade;
@@ -10,9 +11,10 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
-use crate::emitter::Diagnostic;
 use crate::picture::{Picture, Stored};
 use crate::scene::{Margin, Tolerance};
+pub(crate) use diff::Diff;
+pub use diff::Mark;
 use grade::Grader;
 pub(crate) use text::{GOLDEN_AND_ACTUAL, spell_pixel};
 
@@ -165,26 +167,4 @@ pub(crate) fn golden_picture(file: Stored, actual: &Picture) -> Picture {
         return file.into_picture();
     }
     file.take_as(actual.format).unwrap_or_else(|file| file.into_picture())
-}
-
-/// A PNG that dims `golden`, with pixels past the margin in red and other changed ones in blue.
-pub(crate) fn diff_png(golden: &Picture, actual: &Picture, tolerance: Tolerance) -> Result<Vec<u8>, Diagnostic> {
-    const GREYS: u8 = 64;
-    let greys = (0..GREYS).map(|level| [16 + level; 3]);
-    let palette: Vec<_> = greys.chain([[60, 130, 255], [255, 40, 40]]).collect();
-    let grader = Grader::new(golden, tolerance);
-    let size = actual.format.size();
-    let plain = matches!(actual.format.channels(), [first, _, _, _] if first.bits == 8);
-    let grey = |texel: &[u8]| match texel {
-        &[red, green, blue, _] if plain => ((u16::from(red) + 2 * u16::from(green) + u16::from(blue)) / 16) as u8,
-        _ => {
-            let [red, green, blue, _] = golden.format.decode(texel);
-            ((red + 2.0 * green + blue).clamp(0.0, 4.0) / 4.0 * f64::from(GREYS - 1)) as u8
-        }
-    };
-    let mut indices: Vec<u8> = golden.texels.chunks_exact(size).map(grey).collect();
-    grader.each_difference(actual, |at, grade| {
-        indices[at] = if grade.is_beyond { GREYS + 1 } else { GREYS };
-    });
-    crate::picture::indexed_png(actual.width, actual.height, &palette, &indices)
 }

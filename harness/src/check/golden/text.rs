@@ -4,17 +4,20 @@ use std::fmt;
 
 use super::{Difference, Mismatch, flip_needed};
 use crate::picture::Picture;
-use crate::texel::{Encoding, Format, Number};
+use crate::texel::{Channel, Encoding, Format, Number};
 
 /// `(1.0, 0.502, 0.0, 1.0)`, with the channels that the format has.
 pub(crate) fn spell_pixel(picture: &Picture, x: u32, y: u32) -> String {
-    let values = picture.pixel(x, y).into_iter().take(picture.format.channels().len());
-    format!("({})", values.map(|value| spell(picture.format, value)).collect::<Vec<_>>().join(", "))
+    let pixel = picture.pixel(x, y);
+    let mut channels = picture.format.channels().to_vec();
+    channels.sort_by_key(|channel| channel.index());
+    let values = channels.into_iter().map(|channel| spell(picture.format, channel, pixel[channel.index()]));
+    format!("({})", values.collect::<Vec<_>>().join(", "))
 }
 
-fn spell(format: Format, value: f64) -> String {
+fn spell(format: Format, channel: Channel, value: f64) -> String {
     match format.encoding() {
-        Encoding::Sfloat | Encoding::Ufloat => Number::Float(value).to_string(),
+        Encoding::Sfloat | Encoding::Ufloat => Number::Float(channel.shortest(value)).to_string(),
         Encoding::Unorm | Encoding::Snorm | Encoding::Srgb => {
             // Enough decimals to tell neighbouring values apart.
             format!(

@@ -2,33 +2,16 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
-use super::tables::{audit_table, program_sections};
-use super::{Entry, Page, Section, pixels, sources};
+use super::kinds::kinds_of;
+use super::pictures::Pictures;
+use super::tables::{audit_legend, audit_table, program_sections};
+use super::{Entry, Page, Section, sources};
 use crate::audit::{Audit, Coverage, Finding};
 use crate::check::golden::Mismatch;
 use crate::emitter::Diagnostic;
-use crate::runner::saved::{SavedFolder, linked_file};
-use crate::runner::{CaseResult, ImageResult, ProgramResult, RunResult, Shard, Standing};
+use crate::runner::saved::SavedFolder;
+use crate::runner::{CaseResult, ProgramResult, RunResult, Shard, Standing};
 use crate::{files, parallel};
-
-/// One output's pictures. Files are given from the output folder, with `/`.
-#[derive(Serialize)]
-pub(super) struct Pictures {
-    name: String,
-    summary: String,
-    /// What the golden and the actual picture are called.
-    sides: [&'static str; 2],
-    golden_source: Option<String>,
-    /// The pixel that is furthest off.
-    worst: Option<[u32; 2]>,
-    golden: Option<String>,
-    actual: Option<String>,
-    diff: Option<String>,
-    /// The script that holds the values of the golden and the actual picture.
-    pixels: Option<String>,
-}
 
 /// The page of a run. Saves the pixel values of its failed pictures beside them.
 pub(super) fn page_of(run: &RunResult) -> Result<Page, Diagnostic> {
@@ -49,29 +32,29 @@ pub(super) fn page_of(run: &RunResult) -> Result<Page, Diagnostic> {
 
 fn entry(case: &CaseResult, out: &Path) -> Entry {
     let mut sections = Vec::from_iter(case.surprise().map(|text| Section::Note { text }));
-    let mut diagnostics = |title: &str, items: Vec<Diagnostic>| {
-        sections.extend((!items.is_empty()).then(|| Section::Diagnostics { title: title.into(), items }));
+    let heading = if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" };
+    sections.extend(diagnostics(heading, case.problems.iter().cloned()));
+    let messages = |fail: bool| {
+        let chosen = case.messages.iter().filter(move |message| message.fails() == fail);
+        chosen.map(|message| message.diagnostic(&message.id))
     };
-    diagnostics(if case.standing() == Standing::Skipped { "Skipped" } else { "Problems" }, case.problems.clone());
-    diagnostics("Warnings", case.warnings.clone());
-    diagnostics("Validation", case.messages.iter().map(|message| message.diagnostic(&message.id)).collect());
-    if let Some(Audit { programs, findings, coverage, .. }) = case.audit.as_deref() {
-        diagnostics("Warnings", findings.iter().filter(|finding| !finding.is_fault()).map(Finding::labelled).collect());
-        sections.extend(coverage.map(|Coverage { inputs, proved, waived, changes, swaps, .. }| Section::Note {
-            text: format!(
-                "Binding coverage: of {inputs} inputs, {proved} proved and {waived} waived, over {} renders.",
-                changes + swaps
-            ),
-        }));
-        sections.extend(programs.iter().map(audit_table));
+    sections.extend(diagnostics("Validation", messages(true)));
+    if !case.orphans.is_empty() {
+        let rows = case.orphans.iter().map(|path| vec![files::shortened(path).display().to_string()]).collect();
+        sections.push(Section::Table { title: "Orphaned goldens".into(), head: vec!["File"], rows });
     }
     if !case.images.is_empty() {
         let mut saved = SavedFolder::open(out, case.saved_name());
-        sections.extend(case.images.iter().map(|image| Section::Pictures(pictures(image, &mut saved).into())));
+        sections.extend(case.images.iter().map(|image| Section::Pictures(Pictures::of(image, &mut saved).into())));
     }
     sections.extend(case.accept.clone().map(|text| Section::Command { title: "To accept".into(), text }));
+    let findings = case.audit.iter().flat_map(|audit| &audit.findings).filter(|finding| !finding.is_fault());
+    sections.extend(diagnostics("Warnings", case.warnings.iter().cloned().chain(findings.map(Finding::labelled))));
+    sections.extend(diagnostics("Other validation messages", messages(false)));
+    let kept = case.captures.iter().map(|folder| format!("Its frame is kept in {}", folder.display()));
+    sections.extend(kept.map(|text| Section::Note { text }));
     if !case.driver_output.is_empty() {
-        let title = "The driver printed".into();
+        let title = format!("{} printed", case.program.as_deref().unwrap_or("The driver"));
         let text = case.driver_output.clone();
         sections.push(Section::Code { title, text, is_glsl: false });
     }
@@ -79,35 +62,51 @@ fn entry(case: &CaseResult, out: &Path) -> Entry {
         let rows = case.times.iter().map(|time| vec![time.name.clone(), time.duration()]).collect();
         sections.push(Section::Table { title: "Time on the device".into(), head: vec!["Pass", "Time"], rows });
     }
+    sections.extend(case.audit.as_deref().into_iter().flat_map(audit_sections));
     sections.extend(case.programs.iter().map(|found| program(found, case.programs.len() == 1)));
-    if !case.orphans.is_empty() {
-        let rows = case.orphans.iter().map(|path| vec![files::shortened(path).display().to_string()]).collect();
-        sections.push(Section::Table { title: "Orphaned goldens".into(), head: vec!["File"], rows });
+    Entry {
+        name: case.name.clone(),
+        standing: case.standing(),
+        label: case.label().into(),
+        reason: reason(case),
+        kinds: kinds_of(case),
+        sections,
     }
-    let reason = match case.reason() {
-        reason if reason.is_empty() && case.standing() == Standing::Passed => {
-            format!("{} check{} in {:.2} s", case.checks, if case.checks == 1 { "" } else { "s" }, case.seconds)
-        }
-        reason => reason,
-    };
-    Entry { name: case.name.clone(), standing: case.standing(), label: case.label().into(), reason, sections }
 }
 
-fn pictures(image: &ImageResult, saved: &mut SavedFolder) -> Pictures {
-    let [golden, actual, diff] = [&image.golden, &image.actual, &image.diff].map(linked_file);
-    Pictures {
-        name: image.name.clone(),
-        summary: image.fault().unwrap_or_else(|| "the picture that an expectation failed on".into()),
-        sides: image.sides(),
-        golden_source: image.golden_source.as_ref().map(|path| path.display().to_string()),
-        worst: match &image.mismatch {
-            Some(Mismatch::Pixels(difference)) => Some(difference.worst),
-            _ => None,
-        },
-        pixels: actual.and_then(|actual| pixels::save(saved, actual, golden)),
-        golden: golden.map(|file| saved.link(file)),
-        actual: actual.map(|file| saved.link(file)),
-        diff: diff.map(|file| saved.link(file)),
+fn diagnostics(title: &str, items: impl Iterator<Item = Diagnostic>) -> Option<Section> {
+    let items: Vec<_> = items.collect();
+    (!items.is_empty()).then(|| Section::Diagnostics { title: title.into(), items })
+}
+
+fn audit_sections(Audit { programs, coverage, .. }: &Audit) -> Vec<Section> {
+    let note = coverage.map(|Coverage { inputs, proved, waived, changes, swaps, .. }| {
+        let renders = changes + swaps;
+        let text = format!(
+            "Binding coverage: of {inputs} inputs, {proved} proved and {waived} waived, over {renders} renders."
+        );
+        Section::Note { text }
+    });
+    note.into_iter().chain(programs.iter().map(audit_table)).chain((!programs.is_empty()).then(audit_legend)).collect()
+}
+
+/// The line under a case's name in the list.
+fn reason(case: &CaseResult) -> String {
+    let changed: Vec<_> = case.images.iter().filter(|image| image.mismatch.is_some()).collect();
+    let missing = changed.iter().filter(|image| image.mismatch == Some(Mismatch::Missing)).count();
+    match case.reason() {
+        reason if reason.is_empty() && case.standing() == Standing::Passed => {
+            let checks = format!("{} check{}", case.checks, if case.checks == 1 { "" } else { "s" });
+            let warning = case.warnings.first().and_then(|warning| warning.message.lines().next());
+            match warning {
+                Some(warning) => format!("{checks}; warning: {warning}"),
+                None if case.unchanged => "unchanged since it passed".into(),
+                None => format!("{checks} in {:.2} s", case.seconds),
+            }
+        }
+        reason if missing > 1 && missing == changed.len() => format!("{missing} outputs are new; {reason}"),
+        reason if changed.len() > 1 => format!("{} outputs changed; {reason}", changed.len()),
+        reason => reason,
     }
 }
 

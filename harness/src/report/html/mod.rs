@@ -3,6 +3,8 @@
 //! Users' text reaches the page only as JSON, and the scripts add it only as text nodes.
 
 mod cases;
+mod kinds;
+mod pictures;
 mod pixels;
 mod sources;
 mod tables;
@@ -27,12 +29,16 @@ const STYLE: &str = concat!(include_str!("assets/report.css"), include_str!("ass
 /// One module, in the order of their dependence.
 const SCRIPT: &str = concat!(
     include_str!("assets/dom.js"),
-    include_str!("assets/pixels.js"),
+    include_str!("assets/unpack.js"),
+    include_str!("assets/raster.js"),
     include_str!("assets/pane.js"),
+    include_str!("assets/readout.js"),
     include_str!("assets/viewer.js"),
+    include_str!("assets/toolbar.js"),
     include_str!("assets/sections.js"),
-    include_str!("assets/sources.js"),
+    include_str!("assets/details.js"),
     include_str!("assets/list.js"),
+    include_str!("assets/sources.js"),
     include_str!("assets/main.js"),
 );
 
@@ -55,6 +61,7 @@ struct Entry {
     label: String,
     /// One line on why it did not simply pass, or on what was checked.
     reason: String,
+    kinds: Vec<kinds::Kind>,
     sections: Vec<Section>,
 }
 
@@ -75,6 +82,10 @@ enum Section {
         head: Vec<&'static str>,
         rows: Vec<Vec<String>>,
     },
+    /// Terms of the tables above it, each with its meaning.
+    Legend {
+        terms: Vec<[&'static str; 2]>,
+    },
     Code {
         title: String,
         text: String,
@@ -90,7 +101,7 @@ enum Section {
         open: bool,
         sections: Vec<Section>,
     },
-    Pictures(Box<cases::Pictures>),
+    Pictures(Box<pictures::Pictures>),
 }
 
 /// A standing's place in the list, and its name in the page's scripts and styles.
@@ -119,7 +130,7 @@ fn render(Page { title, devices, seconds, entries, sources }: &Page) -> serde_js
         devices: &'a [String],
         seconds: f64,
         chunk: usize,
-        entries: Vec<[&'a str; 4]>,
+        entries: Vec<(&'a str, &'a str, &'a str, &'a str, &'a [kinds::Kind])>,
     }
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| rank(entry.standing).0);
@@ -131,7 +142,7 @@ fn render(Page { title, devices, seconds, entries, sources }: &Page) -> serde_js
         chunk: CHUNK,
         entries: entries
             .iter()
-            .map(|entry| [&entry.name, rank(entry.standing).1, &entry.label, &entry.reason])
+            .map(|entry| (&*entry.name, rank(entry.standing).1, &*entry.label, &*entry.reason, &*entry.kinds))
             .collect(),
     };
     let mut data = data_block("index", &index)?;

@@ -79,6 +79,21 @@ pub(super) fn audit_table(program: &ProgramAudit) -> Section {
     table(format!("Program {}", program.name), head, program.rows.iter().take(MAX_ROWS + 1).map(cells).collect())
 }
 
+/// What the columns and marks of [`audit_table`] mean.
+pub(super) fn audit_legend() -> Section {
+    let terms = vec![
+        ["Agreement", "The reflection, the SPIR-V and the Vulkan layouts say the same"],
+        ["Validation", "The validation layer found no fault"],
+        ["Sentinel", "A distinct value arrived through the binding"],
+        ["Coverage", "Changing the input fails the check that is named"],
+        ["✓", "Proved"],
+        ["○", "Waived or not run, for the reason given"],
+        ["✕", "Failed, or no check notices a change"],
+        ["Empty", "That part does not apply to the row"],
+    ];
+    Section::Legend { terms }
+}
+
 fn table(title: String, head: Vec<&'static str>, mut rows: Vec<Vec<String>>) -> Section {
     if rows.len() > MAX_ROWS {
         rows.truncate(MAX_ROWS);

@@ -13,7 +13,7 @@ pub(crate) use search::find;
 use self::search::Pair;
 use super::saved::{SavedFolder, copy_command};
 use super::{CaseResult, ImageResult, Status};
-use crate::check::golden::{Mismatch, diff_png, golden_picture};
+use crate::check::golden::{Mismatch, golden_picture};
 use crate::emitter::Diagnostic;
 use crate::emitter::source::{Confinement, ErrorKind};
 use crate::files;
@@ -197,10 +197,7 @@ fn save_layer(
     let stem = file_stem(&image.name);
     saved.put_actual(image, actual)?;
     image.golden = Some(saved.put(&format!("{stem}.golden.{}", golden.extension()), &golden.encode(Effort::Fast)?)?);
-    if let Some(Mismatch::Pixels(_)) = image.mismatch {
-        image.diff = Some(saved.put(&format!("{stem}.diff.png"), &diff_png(golden, actual, tolerance)?)?);
-    }
-    Ok(())
+    saved.put_diff(image, golden, actual, tolerance)
 }
 
 /// Whether two regular files can be read and hold the same bytes.

@@ -17,8 +17,23 @@ function element(selector, attributes = {}, ...children) {
   return node;
 }
 
-/** A file of the output folder as a relative address. */
-const address = (path) => path.split("/").map(encodeURIComponent).join("/");
+/** How long a long task may keep the page from answering. */
+const BUSY_MILLISECONDS = 30;
+let busySince = 0;
+
+/** Lets the page answer and draw, if it has not for a while. Long tasks await this often. */
+async function breathe() {
+  if (performance.now() - busySince < BUSY_MILLISECONDS) return;
+  await new Promise((resolve) => {
+    // A timer would be slowed to a crawl in a tab that is not in front.
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = resolve;
+    port2.postMessage(null);
+  });
+  busySince = performance.now();
+}
+
+const isSamePixel = (a, b) => a?.[0] === b[0] && a[1] === b[1];
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 

@@ -19,11 +19,14 @@ function renderSection(section, viewers) {
     case "diagnostics":
       return card(title, section.items.map(renderDiagnostic));
     case "table":
-      return card(title, element("div.scrolls", {}, element("table", {},
+      return card(title, element("div.scrolls", { tabindex: 0 }, element("table", {},
         element("tr", {}, section.head.map((cell) => element("th", {}, cell))),
         section.rows.map((row) => renderRow(row, section.head.length)))));
+    case "legend":
+      return element("dl.legend", {}, section.terms.map(([term, meaning]) =>
+        element("div", {}, element("dt", { class: MARKS[term[0]] }, term), element("dd", {}, meaning))));
     case "code":
-      return fold("details.card", title, !section.is_glsl, () => element("pre.code", {},
+      return fold("details.card", title, !section.is_glsl, () => element("pre.code", { tabindex: 0 },
         text.trimEnd().split("\n").map((line) => element("span", {}, section.is_glsl ? highlight(line) : line, "\n"))));
     case "command":
       return renderCommand(title, text);
@@ -47,7 +50,8 @@ function renderRow(cells, count) {
 function renderDiagnostic({ severity, message, place, help, related }) {
   const [first, ...rest] = message.split("\n");
   // Columns count characters, which a JavaScript string does not.
-  const source = [...(place?.source ?? "")], part = (from, to) => source.slice(from, to).join("");
+  const source = [...(place?.source ?? "")];
+  const part = (from, to) => source.slice(from, to).join("");
   const end = place && place.column + place.length;
   return element(`div.diagnostic.${severity}`, {},
     element("p", {}, element("b", {}, `${severity}: `), first),
