@@ -8,6 +8,8 @@ mod exr_file;
 mod exr_layers;
 mod fault;
 mod other_file;
+#[cfg(feature = "cli")]
+mod png_bands;
 mod png_file;
 mod read;
 mod tags;
@@ -17,6 +19,8 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub(crate) use exr_blocks::ZipBlocks;
 pub use fault::MAX_PICTURE_SIDE;
+#[cfg(feature = "cli")]
+pub(crate) use png_bands::PngBands;
 pub(crate) use png_file::indexed_png;
 pub(crate) use read::{Stored, Unread};
 #[cfg(feature = "cli")]

@@ -171,19 +171,22 @@ pub(super) fn decode(file: impl BufRead + Seek, mut texels: Vec<u8>) -> Result<P
     // Some tools move text behind the pixels.
     reader.finish()?;
 
-    let info = reader.info();
-    let tags = Tags::read(|key| {
+    let tags = tags_of(reader.info());
+    Ok(PngFile { picture: Picture { width, height, format, texels }, tags, is_animated })
+}
+
+pub(super) fn tags_of(info: &png::Info<'_>) -> Tags {
+    Tags::read(|key| {
         let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == key);
         plain.map(|chunk| chunk.text.clone()).or_else(|| {
             let mut chunk = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == key)?.clone();
             chunk.decompress_text().and_then(|()| chunk.get_text()).ok()
         })
-    });
-    Ok(PngFile { picture: Picture { width, height, format, texels }, tags, is_animated })
+    })
 }
 
 /// Spreads the decoder's rows, which start `texels`, over all of it as little-endian RGBA.
-fn widen_to_rgba(texels: &mut [u8], width: usize, color: ColorType, deep: bool) {
+pub(super) fn widen_to_rgba(texels: &mut [u8], width: usize, color: ColorType, deep: bool) {
     match (color, deep) {
         (ColorType::Rgba, _) => {}
         (ColorType::Rgb | ColorType::Indexed, false) => spread(texels, width, |[r, g, b]| [r, g, b, 255]),

@@ -114,6 +114,21 @@ fn every_part_channel_and_window_of_an_exr_is_judged() {
 }
 
 #[test]
+fn a_large_pair_is_judged_to_its_last_pixel_and_its_last_byte() {
+    let sandbox = Sandbox::new();
+    for (name, last) in [("a.png", 0), ("near.png", 2), ("far.png", 3)] {
+        let mut picture = image::RgbaImage::new(2048, 2049);
+        picture[(2047, 2048)].0[3] = last;
+        picture.save(sandbox.path(name)).unwrap();
+    }
+    sandbox.expect(0, "compare a.png near.png");
+    assert_has(&sandbox.expect(1, "compare a.png far.png"), "the worst pixel is (2047, 2048)");
+    let near = std::fs::read(sandbox.path("near.png")).unwrap();
+    sandbox.write("cut.png", &near[..near.len() - 6]);
+    assert_has(&sandbox.expect(1, "compare a.png cut.png"), "cannot read the picture");
+}
+
+#[test]
 fn an_animation_is_refused() {
     let sandbox = Sandbox::new();
     let mut bytes = Vec::new();

@@ -4,6 +4,7 @@ mod captures;
 mod search;
 
 use std::path::Path;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
@@ -19,7 +20,7 @@ use crate::emitter::source::{Confinement, ErrorKind};
 use crate::files;
 use crate::goldens::file_stem;
 use crate::judge::{Evidence, Golden};
-use crate::picture::{Effort, Picture, Stored, StoredLayer, Unread};
+use crate::picture::{Effort, Picture, PngBands, Stored, StoredLayer, Unread};
 use crate::scene::Tolerance;
 
 /// What a result calls a file's only or main colour.
@@ -77,6 +78,9 @@ impl<'a> Comparer<'a> {
             let mut image = image_of(pair, PICTURE, Mismatch::Missing);
             image.actual = Some(saved.put_copy(PICTURE, "actual", &pair.actual)?);
             return Ok(Judged { checks: 1, failing: vec![image], ..judged });
+        }
+        if let Some(evidence) = passes_in_bands(pair, self.tolerance) {
+            return Ok(Judged { checks: 1, evidence: Some(evidence), ..judged });
         }
         let (goldens, actuals) = self.read(pair)?;
         let is_whole_file = actuals.len() == 1 && actuals[0].windows.is_none();
@@ -137,6 +141,28 @@ impl<'a> Comparer<'a> {
             None => Ok((Some(goldens), actuals)),
         }
     }
+}
+
+/// Judges two large 8-bit PNGs band by band, where each pixel stands on its own. A pair that does not pass is read whole.
+fn passes_in_bands(pair: &Pair, tolerance: Tolerance) -> Option<Evidence> {
+    if tolerance.flip.is_some() || tolerance.pixels > 0 {
+        return None;
+    }
+    let mut goldens = PngBands::open(&pair.golden)?;
+    let actuals = PngBands::open(&pair.actual)?;
+    if goldens.size() != actuals.size() || are_identical(&pair.golden, &pair.actual) {
+        return None;
+    }
+    thread::scope(|scope| {
+        let (sender, receiver) = mpsc::sync_channel(2);
+        scope.spawn(move || goldens.try_for_each(|band| sender.send(band)).is_ok());
+        let mut evidence = None;
+        for actual in actuals {
+            let golden = Golden::Read(receiver.recv().ok()??);
+            evidence = Some(golden.judge(&actual?, tolerance).ok()?);
+        }
+        evidence
+    })
 }
 
 /// All that a file holds. One with more than can be judged is refused.

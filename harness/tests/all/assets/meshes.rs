@@ -116,6 +116,15 @@ fn tangents_are_made_on_demand_and_split_a_mirrored_seam() {
     load(&sandbox, &buffers("tangent", "indices")).unwrap();
 }
 
+/// Exporters leave thousands of them, and MikkTSpace would search the mesh for each.
+#[test]
+fn collapsed_triangles_take_no_part_in_tangents() {
+    let sandbox = with_shaders();
+    sandbox.write("scenes/a.obj", format!("{SQUARE}f 1/1 2/2 3/3\nf 4/4 4/4 1/1"));
+    let scene = load(&sandbox, "mesh = 'a.obj'\nattributes.t = 'tangent'").unwrap();
+    assert_eq!(drawn(&scene, "tangent")[2..4], [[1.0, 0.0, 0.0, 1.0], [0.0; 4]]);
+}
+
 #[test]
 fn streams_come_from_binary_files_and_buffers() {
     let sandbox = with_shaders();
