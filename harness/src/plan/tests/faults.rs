@@ -139,7 +139,7 @@ fn a_stream_has_the_width_of_its_attribute() {
 }
 
 #[test]
-fn a_constant_may_shorten_an_input_but_not_lengthen_it() {
+fn a_constant_gives_an_input_its_length() {
     let bench = Bench::new();
     for (declared, read, value) in [
         ("layout(set = 0, binding = 0) uniform U { vec4 v[N]; };", "v[N - 1]", "[1, 2, 3, 4]"),
@@ -151,9 +151,13 @@ fn a_constant_may_shorten_an_input_but_not_lengthen_it() {
         ),
     ] {
         let declared = format!("layout(constant_id = 4) const int N = 2; {declared}");
-        let scene = |count: u32| bench.quad(&declared, read, &format!("bind.N = {count}\nbind.v = [{value}, {value}]"));
-        bench.plan(&scene(1)).unwrap();
-        bench.refuses(&scene(3), "larger than it is declared");
+        let scene = |count: u32, given: usize| {
+            bench.quad(&declared, read, &format!("bind.N = {count}\nbind.v = [{}]", vec![value; given].join(", ")))
+        };
+        for (count, given) in [(1, 1), (1, 2), (3, 3)] {
+            bench.plan(&scene(count, given)).unwrap();
+        }
+        bench.refuses(&scene(3, 2), if read.starts_with("texture") { "has 3 elements" } else { "is a vec4[3]" });
     }
 }
 
