@@ -82,7 +82,7 @@ impl Args {
         out: &Path,
     ) -> Result<CaseResult, Stop> {
         let draft = Draft::new(case, recording, &observed.frames[&self.frame], device)?;
-        let warnings = draft.tie_shaders(&self.shaders)?;
+        let warnings = [draft.faults()?, draft.tie_shaders(&self.shaders)?].concat();
         let mut pool = self.program.replayer(device, Flags::default(), out);
         let mut replay = || {
             let cases = slice::from_ref(draft.case());

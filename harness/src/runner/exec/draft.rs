@@ -71,6 +71,12 @@ impl Draft {
         &self.case
     }
 
+    /// What is wrong with the frame's bindings, as warnings: a faulty frame is worth keeping too.
+    pub fn faults(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let findings = capture::audit(&super::open(&self.capture.path)?).into_iter();
+        Ok(findings.map(|finding| Diagnostic { place: None, ..finding }.warning()).collect())
+    }
+
     /// Gives a warning for each module that none of `folders` holds.
     pub fn tie_shaders(&self, folders: &[PathBuf]) -> Result<Vec<Diagnostic>, Diagnostic> {
         if folders.is_empty() {

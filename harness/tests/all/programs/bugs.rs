@@ -48,7 +48,7 @@ fn exec_names_the_variable_where_the_validation_layer_gives_a_number() {
         (Bug::FloatForIntegerAttribute, "`aLayer`"),
         (Bug::WrongViewType, "`uDecals`"),
         (Bug::IntegerAttachment, "`oGlow`"),
-        (Bug::StorageForUniform, "`material`"),
+        (Bug::StorageForUniform, "`Material`"),
     ] {
         assert_has(&failure(&project, bug, true), name);
     }
@@ -59,9 +59,9 @@ fn compare_names_the_value_that_changed_since_a_good_capture() {
     let project = Project::blessed();
     project.start(0, "capture --name good", None);
     for (bug, draw, subject) in [
-        (Bug::WrongPadding, "draw 2", "`material.tint"),
-        (Bug::StaleUniform, "draw 3", "`material.tint"),
-        (Bug::ForgottenDynamicOffset, "draw 3", "`material.gloss`"),
+        (Bug::WrongPadding, "draw 2", "`Material.tint"),
+        (Bug::StaleUniform, "draw 3", "`Material.tint"),
+        (Bug::ForgottenDynamicOffset, "draw 3", "`Material.gloss`"),
         (Bug::TransposedMatrix, "draw 2", "`placement.turn"),
         (Bug::ClampInPlaceOfRepeat, "draw 2", "the sampler of `uDetail`"),
         (Bug::LinearInPlaceOfSrgb, "draw 2", "the format of the texture `uAlbedo`"),
@@ -80,7 +80,7 @@ fn a_frame_that_differs_between_runs_is_not_offered_as_a_golden() {
     let project = Project::new();
     let text = project.start(1, "exec --name engine", Some(Bug::Unsteady));
     assert_has(&text, "differs between two runs");
-    assert_has(&text, "`material.tint");
+    assert_has(&text, "`Material.tint");
     project.expect(1, "bless");
     assert!(!project.path("golden-images/engine").exists());
 }

@@ -23,7 +23,6 @@ fn a_capture_is_replaced_only_when_told_to_and_whole_or_not_at_all() {
     let stored = || [project.files("scenes"), project.files("golden-images")];
     let first = stored();
     assert_has(&project.start(2, "capture --name engine", Some(Bug::StaleUniform)), "--replace");
-    project.start(1, "capture --name engine --replace", Some(Bug::WrongViewType));
     project.expect(1, "capture --name engine --replace -- false");
     assert_eq!(stored(), first);
 
@@ -55,5 +54,10 @@ fn a_tied_shader_is_drawn_as_edited_and_the_first_pass_that_changed_is_named() {
     project.expect(0, "run");
 
     edit("card.frag", "float gloss;", "vec4 sheen; float gloss;");
-    assert_has(&project.expect(1, "run"), "gloss");
+    assert_has(&project.expect(1, "run"), "`Material.sheen` is new");
+}
+
+#[test]
+fn the_faults_of_a_captured_frame_are_told() {
+    assert_has(&Project::new().start(0, "capture --name engine", Some(Bug::WrongViewType)), "`uDecals`");
 }
