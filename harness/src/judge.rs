@@ -69,6 +69,7 @@ pub(crate) fn judge_recording(
     crate::capture::first_difference(golden, actual)?.map_or(Ok(Evidence(())), Err)
 }
 
+#[allow(clippy::result_large_err, reason = "it is returned once for a whole picture")]
 impl Golden {
     /// Reads the golden of `actual`, which lends its format to a file that has lost its own.
     pub fn read(path: &Path, actual: &Picture) -> Self {

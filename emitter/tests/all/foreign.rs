@@ -130,7 +130,8 @@ fn slang_stages_may_share_a_struct_with_a_point_size() {
 fn messages_keep_the_users_line_and_the_cache_knows_every_file() {
     let folder = tempfile::tempdir().unwrap();
     let compiler = Compiler::with_cache(folder.path().join("cache"));
-    let languages: [(fn(Span) -> Code, _, _); 2] =
+    type Language = fn(Span) -> Code;
+    let languages: [(Language, _, _); 2] =
         [(Code::Hlsl, "tint.hlsli", "#include \"tint.hlsli\""), (Code::Slang, "tint.slang", "import tint;")];
     for (code, library, directive) in languages {
         let library = folder.path().join(library);

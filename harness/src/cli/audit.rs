@@ -131,7 +131,7 @@ fn claims(paths: &[PathBuf], programs: &Programs, flags: &Flags) -> Result<BTree
     if !unmatched.is_empty() {
         let message =
             format!("--reflection has no other build of these, so they are audited alone: {}", unmatched.join(", "));
-        complain(&Diagnostic::new(message).help(help).warning());
+        complain(Diagnostic::new(message).help(help).warning());
     }
     Ok(claims)
 }

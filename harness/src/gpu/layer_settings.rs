@@ -26,14 +26,14 @@ const TAKES_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
 
 /// The values of a setting with which the layer hides something.
 #[derive(Clone, Copy)]
-enum Mutes {
-    WhenOff,
-    WhenOn,
+enum MutesWhen {
+    Off,
+    On,
     /// It is a list of things to hide.
-    WhenListed,
+    Listed,
 }
 
-fn mutes(setting: &str, validation: Validation) -> Option<Mutes> {
+fn mutes(setting: &str, validation: Validation) -> Option<MutesWhen> {
     let (gpu_assisted, best_practices) = match validation {
         Validation::Extended { gpu_assisted, best_practices } => (gpu_assisted, best_practices),
         Validation::On | Validation::Off => (false, false),
@@ -50,21 +50,21 @@ fn mutes(setting: &str, validation: Validation) -> Option<Mutes> {
         | "validate_core"
         | "validate_sync"
         | "syncval_shader_accesses_heuristic"
-        | "syncval_submit_time_validation" => Mutes::WhenOff,
+        | "syncval_submit_time_validation" => MutesWhen::Off,
         "debug_disable_spirv_val" | "duplicate_message_limit" | "enable_message_limit" | "printf_only_preset" => {
-            Mutes::WhenOn
+            MutesWhen::On
         }
-        "custom_stype_list" | "disables" | "message_id_filter" => Mutes::WhenListed,
-        "validate_best_practices" if best_practices => Mutes::WhenOff,
+        "custom_stype_list" | "disables" | "message_id_filter" => MutesWhen::Listed,
+        "validate_best_practices" if best_practices => MutesWhen::Off,
         "gpuav_buffer_address_oob"
         | "gpuav_buffers_validation"
         | "gpuav_descriptor_checks"
         | "gpuav_shader_instrumentation"
             if gpu_assisted =>
         {
-            Mutes::WhenOff
+            MutesWhen::Off
         }
-        "gpuav_debug_disable_all" | "gpuav_select_instrumented_shaders" if gpu_assisted => Mutes::WhenOn,
+        "gpuav_debug_disable_all" | "gpuav_select_instrumented_shaders" if gpu_assisted => MutesWhen::On,
         _ => return None,
     })
 }
@@ -74,9 +74,9 @@ fn is_muting(setting: &str, value: &str, validation: Validation) -> bool {
     !value.is_empty()
         && match mutes(setting, validation) {
             // The layer takes a word that it cannot read as off.
-            Some(Mutes::WhenOff) => is_off || !(value.eq_ignore_ascii_case("true") || value.parse::<u32>().is_ok()),
-            Some(Mutes::WhenOn) => !is_off,
-            Some(Mutes::WhenListed) => true,
+            Some(MutesWhen::Off) => is_off || !(value.eq_ignore_ascii_case("true") || value.parse::<u32>().is_ok()),
+            Some(MutesWhen::On) => !is_off,
+            Some(MutesWhen::Listed) => true,
             None => false,
         }
 }

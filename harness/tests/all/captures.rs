@@ -77,7 +77,7 @@ fn project() -> Sandbox {
 fn edit(sandbox: &Sandbox, old: &str, new: &str) {
     let text = sandbox.read(DESCRIPTION);
     assert!(text.contains(old), "{old}");
-    sandbox.write(DESCRIPTION, &text.replace(old, new));
+    sandbox.write(DESCRIPTION, text.replace(old, new));
 }
 
 #[test]
@@ -118,9 +118,9 @@ fn a_tied_source_is_drawn_with_and_may_not_change_its_layout() {
     let sandbox = project();
     edit(&sandbox, "\"}],\n\"programs\"", "\",\"file\":\"../../shaders/paint.frag\"}],\n\"programs\"");
     sandbox.expect(0, "run");
-    sandbox.write("shaders/paint.frag", &FRAGMENT.replace("low", "renamed"));
+    sandbox.write("shaders/paint.frag", FRAGMENT.replace("low", "renamed"));
     sandbox.expect(0, "run");
-    sandbox.write("shaders/paint.frag", &FRAGMENT.replace("(paint.low, paint.high)", "(paint.high, paint.low)"));
+    sandbox.write("shaders/paint.frag", FRAGMENT.replace("(paint.low, paint.high)", "(paint.high, paint.low)"));
     assert_has(&sandbox.expect(1, "run"), "frame-7");
     for (old, new, change) in [
         ("vec2 low; vec2 high;", "vec2 high; vec2 low;", "`Paint.high` has moved from byte 8 to byte 0"),
@@ -128,7 +128,7 @@ fn a_tied_source_is_drawn_with_and_may_not_change_its_layout() {
         ("vec2 high;", "vec2 high; float gain;", "`Paint.gain` is new"),
         ("binding = 0", "binding = 2", "`Paint` has moved from set 0, binding 0 to set 0, binding 2"),
     ] {
-        sandbox.write("shaders/paint.frag", &FRAGMENT.replace(old, new));
+        sandbox.write("shaders/paint.frag", FRAGMENT.replace(old, new));
         assert_has(&sandbox.expect(1, "run"), change);
     }
 }

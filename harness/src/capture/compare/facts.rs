@@ -42,6 +42,9 @@ impl Facts {
     }
 }
 
+/// The vertices or instances that a draw reads, in order. `None` if they are not known.
+type Drawn = Option<Vec<u64>>;
+
 /// Gathers the facts of one call.
 pub(super) struct Gatherer<'a, 'm> {
     pub recording: &'a Recording,
@@ -158,7 +161,7 @@ impl Gatherer<'_, '_> {
     }
 
     /// Gives the vertices and the instances that it draws. Of an indirect draw, that is all there may be.
-    fn counts(&mut self, draw: &Draw) -> Result<(Option<Vec<u64>>, Option<Vec<u64>>), Diagnostic> {
+    fn counts(&mut self, draw: &Draw) -> Result<(Drawn, Drawn), Diagnostic> {
         let (first, count, first_instance, instances) = match draw.counts {
             Counts::Direct { first, count, first_instance, instances } => (first, count, first_instance, instances),
             Counts::Indirect { commands, draws, stride, count } => {
@@ -194,12 +197,7 @@ impl Gatherer<'_, '_> {
         Ok((Some(vertices), listed(first_instance, instances)))
     }
 
-    fn attribute(
-        &mut self,
-        attribute: &Attribute,
-        vertices: &Option<Vec<u64>>,
-        instances: &Option<Vec<u64>>,
-    ) -> Result<(), Diagnostic> {
+    fn attribute(&mut self, attribute: &Attribute, vertices: &Drawn, instances: &Drawn) -> Result<(), Diagnostic> {
         let subject = format!("the attribute `{}`", name_at(self.reflection.attributes(), attribute.location));
         self.facts.text(format!("the format of {subject}"), attribute.format);
         self.facts.text(format!("the divisor of {subject}"), attribute.divisor);

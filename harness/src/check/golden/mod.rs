@@ -21,6 +21,7 @@ pub(crate) use text::{GOLDEN_AND_ACTUAL, spell_pixel};
 /// Why a picture does not match its golden.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "kind")]
+#[allow(clippy::large_enum_variant, reason = "users match on it, and there is one for each failed picture")]
 pub enum Mismatch {
     /// There is no golden.
     Missing,

@@ -20,6 +20,8 @@ pub(crate) struct Draft {
     case: Case,
     capture: Staged,
     goldens: Staged,
+    /// About the pictures that are of one colour.
+    blank: Vec<Diagnostic>,
 }
 
 /// A hidden folder that can take the place of another in one step.
@@ -56,14 +58,16 @@ impl Draft {
         let capture = Staged::beside(&case.path)?;
         let goldens = Staged::beside(case.goldens.as_deref().unwrap_or(&case.path))?;
         capture::folder::copy(recording, &capture.path)?;
+        let mut blank = Vec::new();
         for pixels in pictures {
             let picture = capture::picture(pixels)?;
+            blank.extend(super::blankness(&pixels.name, &picture));
             let path = goldens.path.join(format!("{}.{}", file_stem(&pixels.name), picture.extension()));
             picture.write_golden(&path, Origin::new(&device.name, &device.driver))?;
         }
         let readable = [&case.readable[..], &[capture.path.clone(), goldens.path.clone()]].concat();
         let case = Case { path: capture.path.clone(), goldens: Some(goldens.path.clone()), readable, ..case.clone() };
-        Ok(Self { case, capture, goldens })
+        Ok(Self { case, capture, goldens, blank })
     }
 
     /// The case that replays it where it is.
@@ -71,10 +75,10 @@ impl Draft {
         &self.case
     }
 
-    /// What is wrong with the frame's bindings, as warnings: a faulty frame is worth keeping too.
+    /// What is wrong with the frame, as warnings: a faulty frame is worth keeping too.
     pub fn faults(&self) -> Result<Vec<Diagnostic>, Diagnostic> {
         let findings = capture::audit(&super::open(&self.capture.path)?).into_iter();
-        Ok(findings.map(|finding| Diagnostic { place: None, ..finding }.warning()).collect())
+        Ok(findings.map(|finding| Diagnostic { place: None, ..finding }.warning()).chain(self.blank.clone()).collect())
     }
 
     /// Gives a warning for each module that none of `folders` holds.

@@ -28,6 +28,7 @@ use crate::files;
 use crate::goldens::{GoldenFolder, frame_of};
 use crate::gpu::DeviceInfo;
 use crate::harness::{Capture, Execution, ProbeFailure};
+use crate::picture::Picture;
 use crate::project::Flags;
 use crate::scene::Tolerance;
 
@@ -87,13 +88,14 @@ impl Exec<'_> {
 
         let (captures, mut problems) = self.pictures(observed);
         problems.splice(0..0, shortfall.as_ref().map_or(&observed.faults, |result| &result.problems).iter().cloned());
-        let (faults, warnings): (Vec<_>, _) =
+        let (faults, mut warnings): (Vec<_>, Vec<_>) =
             self.audit(observed).into_iter().partition(|finding| finding.severity == Severity::Error);
         problems.extend(faults);
         let goldens = self.case.goldens.as_deref().map(GoldenFolder::open);
         let is_first = |capture: &Capture| {
             goldens.iter().any(|folder| !folder.find(&capture.name, &device.name, &capture.picture).exists())
         };
+        warnings.extend(captures.iter().filter(|it| is_first(it)).filter_map(|it| blankness(&it.name, &it.picture)));
         if problems.is_empty() && captures.iter().any(is_first) {
             problems.extend(self.unsteadiness(observed, &captures, &self.launch.run(scratch.join("second"))?));
         }
@@ -226,6 +228,15 @@ impl Exec<'_> {
             let _ = fs::remove_dir(folder);
         }
     }
+}
+
+/// A warning for a picture that would make a golden which proves next to nothing.
+fn blankness(name: &str, picture: &Picture) -> Option<Diagnostic> {
+    let mut texels = picture.texels.chunks_exact(picture.format.size());
+    let first = texels.next()?;
+    let warning =
+        || Diagnostic::new(format!("`{name}` is all of one colour")).help("a later frame may show more").warning();
+    texels.all(|texel| texel == first).then(warning)
 }
 
 /// Opens a capture that the layer has just written.

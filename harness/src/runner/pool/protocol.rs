@@ -49,6 +49,7 @@ pub(super) struct Task {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "each is sent as soon as it is made")]
 pub(super) enum Request {
     /// Start the device. With `overlap`, read and compile the first case meanwhile.
     /// It runs `threads` cases at once, except that on a CPU device `cpu_threads` counts.

@@ -61,3 +61,17 @@ fn a_tied_shader_is_drawn_as_edited_and_the_first_pass_that_changed_is_named() {
 fn the_faults_of_a_captured_frame_are_told() {
     assert_has(&Project::new().start(0, "capture --name engine", Some(Bug::WrongViewType)), "`uDecals`");
 }
+
+#[test]
+fn a_frame_of_one_colour_is_called_out() {
+    let project = Project::new();
+    project.write(
+        "shaders/card.frag",
+        "#version 450\nlayout(location = 0) out vec4 oColor;\nvoid main() { oColor = vec4(0.0); }",
+    );
+    compile_shader(&project, "card.frag");
+    // With a bug on, the engine does not look at its own pixels.
+    let bug = Some(Bug::StaleUniform);
+    assert_has(&project.start(1, "exec --name engine", bug), "`frame-1` is all of one colour");
+    assert_has(&project.start(0, "capture --name engine", bug), "`frame-1` is all of one colour");
+}
