@@ -49,10 +49,12 @@ pub(super) struct Images {
     images: Vec<Spanned<Image>>,
     pub states: Vec<State>,
     /// Images of the plan's own, by all that sets them apart.
-    own: HashMap<(String, Format, Shape, [u32; 3], [u32; 3]), ImageId>,
+    own: HashMap<OwnImage, ImageId>,
     /// The upside-down twin of each compressed image that has needed one.
     turned: HashMap<ImageId, ImageId>,
 }
+
+type OwnImage = (String, Format, Shape, [u32; 3], [u32; 3]);
 
 impl Images {
     pub fn new(resolved: &Resolved) -> Self {

@@ -1,6 +1,6 @@
 //! HLSL, with the registers and semantics that [`Slots`] publishes.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{ImageOperands, Op};
 use spirv_cross2::compile::hlsl::{BindTarget, CompilerOptions, HlslShaderModel, RegisterBinding, ResourceBinding};
 use spirv_cross2::{Compiler, Module, SpirvCrossError, targets};
 
@@ -9,7 +9,7 @@ use super::{StageText, Translation, check_matrix_strides, model, prepare, refusa
 use crate::reflection::{Dialect, Packing, Stage};
 use crate::spirv::BuiltIn;
 use crate::stack::with_room;
-use crate::target::editor::{Editor, Global};
+use crate::target::editor::{Editor, Global, Inst};
 use crate::target::names::{identifier, is_numeric_type};
 use crate::target::{ClipY, Slots, Target, passes};
 use crate::{Diagnostic, Program};
@@ -54,6 +54,7 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
     check_matrix_strides(&program.reflection, Target::Hlsl, |slot| slot.buffer.and(Some(Packing::Std140)), &slots)?;
     to_direct3d_clip_space(&mut editors, &program.reflection, clip_y)?;
     let stage = |editor: &mut Editor| {
+        check_shadow_levels(editor)?;
         passes::zero_base_instance(editor)?;
         passes::remove_unused_aliases(editor);
         // A user's own `lerp` would otherwise be called for `mix`.
@@ -82,6 +83,21 @@ pub fn hlsl(program: &Program, clip_y: ClipY) -> Result<Translation, Diagnostic>
         fragment.text = hlsl_text::with_every_varying(&fragment.text, &vertex.text);
     }
     Ok(Translation { slots, stages })
+}
+
+/// SPIRV-Cross would write `SampleCmpLevelZero` for any level or gradient.
+fn check_shadow_levels(editor: &Editor) -> Result<(), Diagnostic> {
+    let is_level_zero = |sample: &Inst| {
+        ImageOperands::from_bits_retain(sample.get(5)).contains(ImageOperands::LOD)
+            && editor.constant(sample.get(6)) == Some(0)
+    };
+    let compares =
+        |inst: &&Inst| matches!(inst.op, Op::ImageSampleDrefExplicitLod | Op::ImageSampleProjDrefExplicitLod);
+    if editor.code.iter().filter(compares).all(is_level_zero) {
+        return Ok(());
+    }
+    let reason = "Shader Model 5 reads a shadow map at level 0, or at the level that `texture` picks";
+    Err(refusal(Target::Hlsl, editor.stage, SpirvCrossError::UnsupportedSpirv(reason.into())))
 }
 
 fn avoid_reserved(name: &mut String) {

@@ -304,3 +304,19 @@ fn only_a_loop_that_pixels_leave_apart_reads_level_zero_under_fxc() {
         assert_contains(text, "map.Sample(");
     }
 }
+
+#[test]
+fn hlsl_refuses_a_shadow_read_at_a_level_that_it_cannot_state() {
+    for (read, is_expressed) in [
+        ("texture(map, at)", true),
+        ("textureLod(map, at, 0.0)", true),
+        ("textureLod(map, at, 2.0)", false),
+        ("textureGrad(map, at, at.xy, at.yz)", false),
+    ] {
+        let text = format!(
+            "#version 330\nuniform sampler2DShadow map; in vec3 at; out float c; void main() {{ c = {read}; }}"
+        );
+        let hlsl = target::hlsl(&compile(&[(Stage::Fragment, &text)]), ClipY::SameRows);
+        assert_eq!(hlsl.err().is_some_and(|error| error.message.contains("shadow map")), !is_expressed, "{read}");
+    }
+}
