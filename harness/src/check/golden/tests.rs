@@ -221,7 +221,7 @@ fn flip_sees_bright_dim_and_negative_floats_and_leaves_depth_to_the_margin() {
     for scale in [200.0, 1e-5, -0.5] {
         let mean = flip_of(&ramp(scale), &ramp(10.0 * scale), 0.02).unwrap().flip.unwrap();
         // flip-evaluator 1.7 gives this for the positive ones.
-        assert!((mean - 0.306).abs() < 0.01, "{scale}: {mean}");
+        assert!((mean - 0.3236).abs() < 0.002, "{scale}: {mean}");
         assert_eq!(flip_of(&ramp(scale), &ramp(1.0005 * scale), 0.02), None);
         assert!(flip_of(&ramp(scale), &ramp(-scale), 0.02).is_some());
         assert!(flip_of(&ramp(0.0), &ramp(scale), 0.02).is_some());
