@@ -340,5 +340,8 @@ fn is_blank(picture: &Picture, blank: Option<[f64; 4]>, tolerance: Tolerance) ->
         **texel != cleared[..]
             && format.decode(texel).iter().zip(color).any(|(drawn, blank)| !margin.admits(*drawn, blank))
     };
-    picture.texels.chunks_exact(format.size()).filter(differs).nth(tolerance.pixels as usize).is_none()
+    let is_near = picture.texels.chunks_exact(format.size()).filter(differs).nth(tolerance.pixels as usize).is_none();
+    // The default margin narrows to what a deep picture holds, such as a distant object's depth.
+    let all_cleared = || Picture { texels: cleared.repeat(picture.texels.len() / cleared.len()), ..*picture };
+    is_near && golden::compare(picture, &all_cleared(), Tolerance { flip: None, ..tolerance }).is_none()
 }

@@ -7,11 +7,12 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
+use shaderproof_layer::format::DESCRIPTION_FILE;
+
 use super::session::{Progress, claim};
 use super::tolerance_flags::ToleranceFlags;
 use super::{Exit, Stop, complain};
 use crate::emitter::source::Confinement;
-use crate::formats::is_capture;
 use crate::readable::opened_by;
 use crate::report::{Destination, Extras};
 use crate::runner::pairs::{self, Comparer};
@@ -42,7 +43,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Stop> {
     let out = args.out.unwrap_or_else(|| default_out(Path::new("")));
     let confinement = Confinement::new([&args.golden, &args.actual].into_iter().flat_map(|path| opened_by(path)));
     let destination = Destination { out: &out, extras: &args.extras, inputs: &[] };
-    match [&args.golden, &args.actual].map(|path| is_capture(path)) {
+    // The folder of a capture's goldens is named like the capture.
+    match [&args.golden, &args.actual].map(|path| path.join(DESCRIPTION_FILE).is_file()) {
         [false, false] => {}
         [true, true] => {
             let _lock = claim(destination)?;

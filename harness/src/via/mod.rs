@@ -75,14 +75,14 @@ fn reads(program: &Program, built_in: BuiltIn) -> bool {
     program.modules.iter().any(|module| module.needs.built_ins.contains(&built_in))
 }
 
-/// The other APIs count instances from 0, and Vulkan from the draw's first one.
+/// The other APIs count instances from 0, and Vulkan from the draw's first one. An indirect draw may have any.
 fn instance_index_would_differ(draw: &Draw, program: &Program, target: Target) -> bool {
     let counts_alike = (target, program.reflection.dialect) == (Target::Essl, Dialect::Gl);
-    draw.first_instance != 0 && reads(program, BuiltIn::InstanceIndex) && !counts_alike
+    (draw.first_instance != 0 || draw.indirect.is_some()) && reads(program, BuiltIn::InstanceIndex) && !counts_alike
 }
 
 /// Direct3D and bgfx leave the draw's first vertex out of the index.
 fn vertex_index_would_differ(draw: &Draw, program: &Program, target: Target) -> bool {
     let has_base = draw.indices.as_ref().map_or(draw.first != 0, |indices| indices.vertex_offset != 0);
-    has_base && reads(program, BuiltIn::VertexIndex) && target != Target::Essl
+    (has_base || draw.indirect.is_some()) && reads(program, BuiltIn::VertexIndex) && target != Target::Essl
 }

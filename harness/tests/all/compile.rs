@@ -72,7 +72,8 @@ fn no_output_replaces_an_input_or_another_output() {
     sandbox.write("b/x.vert", VERTEX);
     assert_has(&sandbox.expect(1, "compile a/x.vert.glsl --emit glsl -o a"), "would replace this input");
     assert_eq!(sandbox.read("a/x.vert.glsl"), VERTEX);
-    assert_has(&sandbox.expect(1, "compile a b -o out"), "is also that of");
+    sandbox.expect(0, "compile a b -o apart --emit spirv");
+    assert!(sandbox.path("apart/a/x.vert.spv").exists() && sandbox.path("apart/b/x.vert.spv").exists());
     sandbox.write("c.shader", "program P; shader_type canvas_item; batched B; variant B;\nvoid fragment() {}");
     assert_has(&sandbox.expect(1, "compile c.shader -o out"), "two of its programs have the output");
     sandbox.expect(0, "compile c.shader --spirv-check");

@@ -58,7 +58,9 @@ fn the_names_of_scenes_and_outputs_lead_nowhere() {
     sandbox.write("scenes/plain.vert", vertex);
     for (number, name) in names.iter().enumerate() {
         sandbox.write(&format!("scenes/{number}.frag.spvasm"), output_named(name));
-        let scene = format!("size = [4, 4]\n[[pass]]\nshader = ['plain.vert', '{number}.frag.spvasm']\nmesh = 'quad'");
+        let scene = format!(
+            "size = [4, 4]\n[[pass]]\nshader = ['plain.vert', '{number}.frag.spvasm']\nmesh = 'quad'\nclear = '#ffffff'"
+        );
         sandbox.write(&format!("scenes/{number}.toml"), scene);
     }
     // The stem of the first is `..`.

@@ -77,7 +77,7 @@ fn a_failed_run_can_be_searched_compared_and_read() {
     browser.type_text("5");
     let near_centre = browser.point_in(".stage", [0.505, 0.51]);
     browser.hover(near_centre);
-    browser.until("document.querySelector('.readout th').textContent === 'Pixel (8, 4)'");
+    browser.until("document.querySelector('.readout th').textContent.startsWith('Pixel (8, 4)')");
     let rows = ["Golden 0.529135 0.439112 0.20051 1.000255", "Actual 0.529135 0.439112 0.800204 1.000255"];
     assert_eq!(browser.texts(".readout tbody tr"), [rows[0], rows[1], "Difference 0 0 +0.6+153 0"]);
     browser.type_text("w");

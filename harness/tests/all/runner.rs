@@ -57,7 +57,7 @@ fn wrong_usage_exits_2_and_says_where() {
     assert_has(&sandbox.expect(2, "run ."), "would share the goldens");
     let loose = Sandbox::new();
     ["a/x.amber", "b/x.amber"].iter().for_each(|name| loose.write(name, ""));
-    assert_has(&loose.expect(2, "run a b"), "would both be named `x.amber`");
+    assert_eq!(loose.expect(0, "run a b --list"), "a/x.amber\nb/x.amber\n");
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn project_settings_reach_scenes_and_flags_go_over_them() {
     sandbox.expect(0, "run");
     sandbox.expect(1, "run -D SCALE=0.5");
     sandbox.write("shaderproof.toml", "\nincludes = []\n");
-    assert_has(&sandbox.expect(1, "run"), "shaderproof.toml:2: error: unknown field `includes`");
+    assert_has(&sandbox.expect(1, "run"), "shaderproof.toml:2: error: unknown key `includes`");
 }
 
 #[test]
@@ -112,7 +112,10 @@ fn cases(sandbox: &Sandbox, file: &str) -> Value {
     let mut run: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
     assert_eq!(run["version"], 1);
     assert!(run["devices"][0]["layer"].is_string());
-    run["cases"].as_array_mut().unwrap().iter_mut().for_each(|case| case["seconds"] = Value::Null);
+    for case in run["cases"].as_array_mut().unwrap() {
+        case["seconds"] = Value::Null;
+        case["times"] = Value::Null;
+    }
     run["cases"].take()
 }
 

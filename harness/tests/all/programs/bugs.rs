@@ -64,7 +64,7 @@ fn compare_names_the_value_that_changed_since_a_good_capture() {
         (Bug::ForgottenDynamicOffset, "draw 3", "`Material.gloss`"),
         (Bug::TransposedMatrix, "draw 2", "`placement.turn"),
         (Bug::ClampInPlaceOfRepeat, "draw 2", "the sampler of `uDetail`"),
-        (Bug::LinearInPlaceOfSrgb, "draw 2", "the format of the texture `uAlbedo`"),
+        (Bug::LinearInPlaceOfSrgb, "draw 2", "`uAlbedo` was R8G8B8A8_SRGB"),
     ] {
         failure(&project, bug, false);
         let text = project.expect(1, &format!("compare scenes/good.capture {KEPT} --out compared"));

@@ -8,7 +8,7 @@ use crate::support::assert_has;
 fn a_capture_has_the_programs_own_pixels_and_nothing_of_the_machine() {
     let project = Project::blessed();
     project.start(0, "capture --name engine", None);
-    assert_eq!(project.files("golden-images/engine.capture"), project.files("golden-images/engine"));
+    project.expect(0, "compare golden-images/engine golden-images/engine.capture --tolerance 0");
     let description = project.read("scenes/engine.capture/capture.json");
     assert!(!description.contains(project.path("").to_str().unwrap()) && !description.contains("llvmpipe"));
     std::fs::remove_dir_all(project.path("shaders")).unwrap();

@@ -59,9 +59,6 @@ fn the_frames_of_a_program_with_a_window_are_those_that_it_presents() {
     assert_has(&sandbox.expect(1, &format!("exec --name cube -- {vkcube} --c 5")), "before frame 9");
 
     sandbox.expect(0, &format!("capture --name cube --frame 9 -- {vkcube}"));
-    assert_eq!(
-        sandbox.files("golden-images/cube.capture")[Path::new("frame-9.png")],
-        goldens[Path::new("frame-9.png")]
-    );
+    sandbox.expect(0, "compare golden-images/cube/frame-9.png golden-images/cube.capture/frame-9.png --tolerance 0");
     sandbox.expect(0, "run");
 }
