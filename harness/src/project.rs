@@ -92,6 +92,7 @@ impl Flags {
     }
 
     /// The options of a shader file that `compile` was given. It may read the current folder too.
+    #[cfg(feature = "cli")]
     pub fn options_of(&self, file: &Path) -> Result<Options, Diagnostic> {
         let mut readable = readable::opened_by(file);
         readable.push(".".into());

@@ -1,7 +1,9 @@
 //! A case, which is a file and its parameters, and the cases that a file makes.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+#[cfg(feature = "cli")]
+use std::path::Path;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 

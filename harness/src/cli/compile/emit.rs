@@ -2,6 +2,7 @@
 
 use super::args::Emit;
 use super::inputs::{Name, Unit};
+#[cfg(feature = "cross")]
 use crate::emitter::reflection::Stage;
 use crate::emitter::semantic::ShaderInformation;
 use crate::emitter::target::embed;
@@ -43,6 +44,7 @@ fn with_marks(program: &Program) -> Program {
 
 impl Name {
     /// For the first module of a stage.
+    #[cfg(feature = "cross")]
     pub fn of_stage(&self, stage: Stage, extension: &str) -> String {
         self.of_module(self.stems.iter().position(|(own, _)| *own == stage).unwrap_or(0), extension)
     }

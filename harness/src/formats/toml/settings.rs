@@ -86,6 +86,7 @@ impl Settings {
     }
 
     /// The findings of the audit that the project waives.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "the library still accepts the key"))]
     pub fn waivers(&self) -> Result<Vec<Waiver>, Diagnostic> {
         let waiver = |(name, reason): (&String, &At<String>)| match reason.trim() {
             "" => Err(Diagnostic::in_file(self.file.path(), format!("the waiver of `{name}` needs a reason"))),
