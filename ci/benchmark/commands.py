@@ -22,13 +22,10 @@ def scenes(bench):
     for work, arguments, warm in [
         ("`run`, cold", ["run"], False),
         ("`run`, rerun", ["run"], True),
-<<<<<<< HEAD
         ("`run --against gl`, cold", ["run", "--against", "gl"], False),
         ("`run --against gl`, rerun", ["run", "--against", "gl"], True),
-=======
         ("`run --line-coverage`, cold", ["run", "--line-coverage"], False),
         ("`run --line-coverage`, rerun", ["run", "--line-coverage"], True),
->>>>>>> 792737c (Give HLSL and Slang a scene's matrices as mul(M, v) takes them)
         ("`compile`, cold", ["compile", "scenes", "--spirv-check"], False),
         ("`compile`, nothing changed", ["compile", "scenes", "--spirv-check"], True),
     ]:
