@@ -1,4 +1,4 @@
-"""Times the layer and captures against GFXReconstruct. It needs a display, such as xvfb-run gives."""
+"""Times the layer and captures against GFXReconstruct. It needs a display, as `xvfb-run -s -noreset` gives."""
 
 import re
 import shutil
@@ -35,9 +35,9 @@ def under_gfxreconstruct(command, frame, file):
 def overhead(bench):
     """The chosen frame is one that the program never reaches, so that only the way there is timed."""
     header("Program", "Alone", "Under our layer", "Under GFXReconstruct")
-    for (name, command), frames in zip(commands().items(), [600, 100, 60, 300]):
+    for (name, command), frames in zip(commands().items(), [3000, 200, 70, 1500]):
         never = 2 * frames + 100
-        ours = ["exec", "--name", name, "--validation", "off", "--frames", never, "--", *command(frames)]
+        ours = ["exec", "--name", name, "--validation", "off", "--retries", "0", "--frames", never, "--", *command(frames)]
         jobs = [
             Job(command(frames)),
             bench.ours(*ours, codes=(1,), prints=f"exited with code 0 before frame {never}"),

@@ -285,7 +285,7 @@ fn scenes_and_scripts_past_a_limit() {
         (
             "draws.toml",
             format!("{PASS}bind.a = [{}]\n{}", "1,".repeat(20_000), "[[pass.draw]]\n".repeat(9000)),
-            "limit of 32 MiB",
+            "limit of 128 MiB",
         ),
         ("streams.toml", PASS.replace("mesh = 'quad'\n", &many(65, "mesh.s# = [1]")), "limit of 64 streams"),
         ("side.toml", format!("{PASS}bind.t = {{ pattern = 'waves', size = [8, 16777216] }}"), "limit of 32768"),
@@ -299,4 +299,12 @@ fn scenes_and_scripts_past_a_limit() {
         ("keys.toml", format!("{}a = 1", "a.".repeat(400_000)), "limit of 80"),
     ];
     each_is_refused(&sandbox, "run", &cases);
+}
+
+#[test]
+fn a_scene_of_twenty_thousand_plain_draws_is_within_the_limits() {
+    let sandbox = Sandbox::project();
+    sandbox.write("draws.toml", format!("{PASS}{}", "[[pass.draw]]\nbind.uColor = [1, 1, 1, 1]\n".repeat(20_000)));
+    let scene = shaderproof::formats::load(&sandbox.path("draws.toml"), &Default::default()).unwrap();
+    assert!(scene.steps.len() > 20_000);
 }

@@ -6,53 +6,15 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
-use ash::vk;
-use shaderproof_layer::format::{Blob, Block, BufferImageCopy, Contents, Part, Place, Pointer, Step, View, span};
+use shaderproof_layer::format::{
+    Blob, Block, BufferImageCopy, Contents, Place, Pointer, Step, Subresource, Subresources, span,
+};
 
 use crate::capture::Recording;
 use crate::emitter::Diagnostic;
 
-/// One aspect of one layer of one level of an image.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Plane {
-    image: usize,
-    aspect: vk::ImageAspectFlags,
-    level: u32,
-    layer: u32,
-}
-
-/// Some planes of an image.
-#[derive(Clone, Copy)]
-pub(super) struct Planes {
-    image: usize,
-    aspects: vk::ImageAspectFlags,
-    levels: [u32; 2],
-    layers: [u32; 2],
-}
-
-impl From<&View> for Planes {
-    fn from(view: &View) -> Self {
-        Self { image: view.image, aspects: view.aspects.0, levels: view.levels, layers: view.layers }
-    }
-}
-
-impl From<&Part> for Planes {
-    fn from(part: &Part) -> Self {
-        let levels = [part.level, part.level.saturating_add(1)];
-        Self { image: part.image, aspects: part.aspects.0, levels, layers: part.layers }
-    }
-}
-
-impl Planes {
-    fn each(self) -> impl Iterator<Item = Plane> {
-        let aspects = [vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH, vk::ImageAspectFlags::STENCIL];
-        aspects.into_iter().filter(move |&aspect| self.aspects.contains(aspect)).flat_map(move |aspect| {
-            span(self.levels).flat_map(move |level| {
-                span(self.layers).map(move |layer| Plane { image: self.image, aspect, level, layer })
-            })
-        })
-    }
-}
+/// An image, and one aspect of one layer of one level of it.
+type Plane = (usize, Subresource);
 
 pub(super) fn hash_of(parts: impl std::fmt::Debug) -> Blob {
     Blob::of(format!("{parts:?}").as_bytes())
@@ -73,7 +35,7 @@ impl<'a> Memory<'a> {
         for (image, given) in description.images.iter().enumerate() {
             for own in &given.contents {
                 texels.insert(
-                    Plane { image, aspect: own.aspect.0, level: own.level, layer: own.layer },
+                    (image, Subresource { aspect: own.aspect.0, level: own.level, layer: own.layer }),
                     own.data.clone(),
                 );
             }
@@ -81,6 +43,10 @@ impl<'a> Memory<'a> {
         let contents = description.buffers.iter().map(|buffer| buffer.contents.as_ref());
         let pointers = contents.enumerate().filter_map(|(id, contents)| Some((id, contents?.addresses.clone())));
         Self { recording, buffers: HashMap::new(), pointers: pointers.collect(), texels }
+    }
+
+    fn each(&self, planes: Subresources) -> impl Iterator<Item = Plane> + use<> {
+        planes.each(&self.recording.description.images[planes.image]).map(move |own| (planes.image, own))
     }
 
     fn buffer(&mut self, id: usize) -> Result<&mut Vec<u8>, Diagnostic> {
@@ -123,14 +89,14 @@ impl<'a> Memory<'a> {
         Ok(hash_of(hashes))
     }
 
-    pub fn texels(&self, planes: Planes) -> Blob {
-        hash_of(planes.each().map(|plane| self.texels.get(&plane)).collect::<Vec<_>>())
+    pub fn texels(&self, planes: Subresources) -> Blob {
+        hash_of(self.each(planes).map(|plane| self.texels.get(&plane)).collect::<Vec<_>>())
     }
 
     /// Notes that `cause` has changed some texels of these planes, or with `is_whole` all.
-    pub fn overwrite(&mut self, planes: Planes, cause: impl std::fmt::Debug, is_whole: bool) {
+    pub fn overwrite(&mut self, planes: Subresources, cause: impl std::fmt::Debug, is_whole: bool) {
         let cause = hash_of(cause);
-        for (index, plane) in planes.each().enumerate() {
+        for (index, plane) in self.each(planes).enumerate() {
             let kept = self.texels.get(&plane).filter(|_| !is_whole);
             self.texels.insert(plane, hash_of((&cause, index, kept)));
         }
@@ -157,7 +123,7 @@ impl<'a> Memory<'a> {
                 let source = self.texels(from.into());
                 self.overwrite(to.into(), (source, from.offset, from_end, to.offset, to_end, filter), false);
             }
-            Step::Discard(view) => Planes::from(view).each().for_each(|plane| drop(self.texels.remove(&plane))),
+            Step::Discard(view) => self.each(view.into()).for_each(|plane| drop(self.texels.remove(&plane))),
             Step::BeginPass(_) | Step::EndPass | Step::Draw(_) | Step::Dispatch(_) | Step::Clear(_) => {}
             Step::Download(_) | Step::Picture(_) => {}
         }
@@ -184,7 +150,7 @@ impl<'a> Memory<'a> {
         let [row_pitch, slice_pitch] = block.pitches(copy.extent, copy.row_length, copy.image_height);
         let [width, height, depth] = copy.extent;
         let mut slice_start = copy.buffer.offset;
-        for plane in Planes::from(&copy.image).each() {
+        for plane in self.each((&copy.image).into()) {
             let mut packed = Vec::new();
             for _ in 0..depth {
                 for row in 0..u64::from(height.div_ceil(block.height)) {

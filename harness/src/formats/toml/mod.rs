@@ -75,7 +75,7 @@ use crate::scene::{
 /// The largest scene file. Bulky data belongs in image, model and buffer files.
 pub const MAX_SCENE_BYTES: usize = 1 << 20;
 /// The most bytes in the values, streams and defines of a scene's draws, each of which has its own copy.
-pub const MAX_DRAW_BYTES: usize = 32 << 20;
+pub const MAX_DRAW_BYTES: usize = 128 << 20;
 /// The most streams in one mesh.
 pub const MAX_STREAMS: usize = 64;
 
