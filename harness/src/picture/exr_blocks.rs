@@ -2,14 +2,13 @@
 //!
 //! The `exr` crate would copy each sample twice more, and has one slow level of compression.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 
-use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
-use exr::block::writer::ChunksWriter;
-use exr::meta::BlockDescription;
-use exr::meta::attribute::{ChannelDescription, LineOrder};
+use exr::block::chunk::CompressedScanLineBlock;
+use exr::meta::attribute::{self, ChannelDescription, LineOrder};
 use exr::meta::header::Header;
-use exr::prelude::{AttributeValue, Compression, LayerAttributes};
+use exr::meta::{BlockDescription, MetaData, magic_number, sequence_end};
+use exr::prelude::{AttributeValue, Compression};
 
 use super::exr_file::{PlaneLayout, plane_layouts};
 use super::fault::Fault;
@@ -26,28 +25,39 @@ fn header_of(width: u32, height: u32, planes: &[PlaneLayout]) -> Header {
 
 pub(super) fn encode(picture: &Picture, tags: &Tags, effort: Effort) -> Result<Vec<u8>, Fault> {
     let planes = plane_layouts(picture.format);
-    let mut attributes = LayerAttributes::default();
-    for (key, text) in tags.entries() {
-        attributes.other.insert(key.into(), AttributeValue::Text(text.as_str().into()));
-    }
-    let header = header_of(picture.width, picture.height, &planes).with_attributes(attributes);
+    let header = header_of(picture.width, picture.height, &planes);
+    let mut file = Vec::new();
+    write_head(&header, tags, &mut file)?;
+    let table = file.len();
+    file.resize(table + header.chunk_count * size_of::<u64>(), 0);
+
     let size = picture.format.size();
     let row_bytes = picture.width as usize * size;
-    let mut file = Cursor::new(Vec::new());
-    exr::block::write(&mut file, std::iter::once(header).collect(), true, |_, writer| {
-        let mut samples = Vec::new();
-        for (number, rows) in picture.texels.chunks(BLOCK_ROWS * row_bytes).enumerate() {
-            samples.clear();
-            for row in rows.chunks(row_bytes) {
-                planes.iter().for_each(|plane| plane.append(row, size, &mut samples));
-            }
-            let y_coordinate = (number * BLOCK_ROWS) as i32;
-            let block = CompressedScanLineBlock { y_coordinate, compressed_pixels_le: zipped(&samples, effort)? };
-            writer.write_chunk(number, Chunk { layer_index: 0, compressed_block: CompressedBlock::ScanLine(block) })?;
+    let mut samples = Vec::new();
+    for (number, rows) in picture.texels.chunks(BLOCK_ROWS * row_bytes).enumerate() {
+        samples.clear();
+        for row in rows.chunks(row_bytes) {
+            planes.iter().for_each(|plane| plane.append(row, size, &mut samples));
         }
-        Ok(())
-    })?;
-    Ok(file.into_inner())
+        let start = file.len() as u64;
+        file[table..].as_chunks_mut().0[number] = start.to_le_bytes();
+        let y_coordinate = (number * BLOCK_ROWS) as i32;
+        CompressedScanLineBlock { y_coordinate, compressed_pixels_le: zipped(&samples, effort)? }.write(&mut file)?;
+    }
+    Ok(file)
+}
+
+/// A header keeps other attributes in a hash map, whose order would make equal pictures differ as files.
+fn write_head(header: &Header, tags: &Tags, file: &mut Vec<u8>) -> exr::error::UnitResult {
+    magic_number::write(file)?;
+    MetaData::validate(std::slice::from_ref(header), true)?.write(file)?;
+    for (name, value) in header.all_named_attributes() {
+        attribute::write(name, &value, file)?;
+    }
+    for (key, text) in tags.entries() {
+        attribute::write(key.as_bytes(), &AttributeValue::Text(text.as_str().into()), file)?;
+    }
+    sequence_end::write(file)
 }
 
 /// Even bytes go before odd ones, each as its step from the last. A block that would not shrink stays as it is.
@@ -77,7 +87,7 @@ pub(crate) struct ZipBlocks {
 impl ZipBlocks {
     pub fn of(file: &[u8]) -> Option<Self> {
         let mut rest = file;
-        let meta = exr::meta::MetaData::read_from_buffered(&mut rest, false).ok()?;
+        let meta = MetaData::read_from_buffered(&mut rest, false).ok()?;
         let [header] = &meta.headers[..] else { return None };
         let tags = Tags::read(|key| match header.own_attributes.other.get(&exr::prelude::Text::from(key))? {
             AttributeValue::Text(text) => Some(text.to_string()),

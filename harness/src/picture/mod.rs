@@ -189,9 +189,9 @@ mod tests {
         for format in ["R8_UNORM", "R32_SFLOAT"].map(|name| Format::from_name(name).unwrap()) {
             let picture = Picture { width: 1, height: 1, format, texels: vec![1; format.size()] };
             let origin = Origin::new("Radeon™ 780M", "radv 24.1");
-            let [first, second] = [(); 2].map(|()| picture.encode_from(Some(origin.clone()), Effort::Small).unwrap());
-            assert_eq!(first, second);
-            assert_eq!(Stored::from_bytes(&first, Path::new("a")).unwrap().origin(), Some(&origin));
+            let files = [(); 16].map(|()| picture.encode_from(Some(origin.clone()), Effort::Small).unwrap());
+            assert!(files.iter().all(|file| *file == files[0]), "{format}");
+            assert_eq!(Stored::from_bytes(&files[0], Path::new("a")).unwrap().origin(), Some(&origin));
         }
     }
 
