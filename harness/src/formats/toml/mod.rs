@@ -136,6 +136,8 @@ struct Builder<'f> {
     previous_buffers: BTreeMap<BufferId, BufferId>,
     /// The image, if any, that each table under a `bind` has made.
     inline_images: HashMap<blake3::Hash, Option<ImageId>>,
+    /// How the pictures of models wrap in u and v, unless a `bind` says otherwise.
+    wraps: BTreeMap<ImageId, [ash::vk::SamplerAddressMode; 2]>,
 }
 
 /// Reads a scene from text. Its paths are relative to the folder of `path`, which need not exist.
@@ -280,6 +282,7 @@ impl<'f> Builder<'f> {
             buffer_goldens: Vec::new(),
             previous_buffers: BTreeMap::new(),
             inline_images: HashMap::new(),
+            wraps: BTreeMap::new(),
         };
         if let Some(frames) = keys.frames {
             if !(1..=MAX_FRAMES).contains(&*frames) {

@@ -32,7 +32,7 @@ pub(super) struct ModelKeys {
     file: String,
     /// Take only what has this material.
     material: Option<String>,
-    /// `false` leaves each mesh of a glTF file in its own space, wherever its node is.
+    /// `false` leaves each mesh of a glTF file in its own space, and its texture coordinates as they are stored.
     transformed: Option<bool>,
     /// `false` gives texture coordinates as the file has them, for a shader that flips v itself.
     upright: Option<bool>,

@@ -187,7 +187,9 @@ impl Builder<'_> {
         if !sources.is_empty() && !self.budget.is_measuring() {
             fill_levels(&mut image, &sources, extent, stated_count.unwrap_or(1) as usize, keys.mips)?;
         }
-        Ok(Some(self.scene.add_image(span.with(image))))
+        let id = self.scene.add_image(span.with(image));
+        self.wraps.extend(sources.first().and_then(|source| Some((id, source.file()?.wrap?))));
+        Ok(Some(id))
     }
 
     /// The shape that `size` gives, and the size of each of a texture's pictures.

@@ -24,16 +24,18 @@ pub(super) struct FileImage {
     pub image: Image,
     /// Whether it was saved for a device, so that its bits matter more than what its format says of them.
     is_for_device: bool,
+    /// In u and v, if a model says so.
+    pub wrap: Option<[vk::SamplerAddressMode; 2]>,
 }
 
 impl FileImage {
     fn of_picture(Picture { width, height, format, texels }: Picture) -> Self {
         let image = Image { levels: vec![Arc::new(texels)], ..Image::new("", format, [width, height]) };
-        Self { image, is_for_device: false }
+        Self { image, is_for_device: false, wrap: None }
     }
 
     fn measured(size: [u32; 2]) -> Self {
-        Self { image: Image::new("", Format::RGBA8, size), is_for_device: false }
+        Self { image: Image::new("", Format::RGBA8, size), is_for_device: false, wrap: None }
     }
 
     /// The format of a texture that states one. Blocks stay as they are, and are only called sRGB or linear.
@@ -88,17 +90,19 @@ impl Builder<'_> {
         }
         let model = self.model(span, name)?;
         let Some(Model::Gltf(gltf)) = model.as_deref() else { return Ok(FileImage::measured([1, 1])) };
-        match self.read(span, name, |path| gltf.image(part).map_err(|error| error.about(path)))? {
+        let (file, wrap) = self.read(span, name, |path| gltf.image(part).map_err(|error| error.about(path)))?;
+        let image = match file {
             ImageFile::Beside(path) => {
                 self.admit_linked(&path).map_err(|error| error.note(span, "the scene names its model here"))?;
-                self.image_at(span, &path, None)
+                self.image_at(span, &path, None)?
             }
             ImageFile::Embedded(bytes) => {
                 let picture = self.read(span, name, |path| Stored::from_bytes(&bytes, path))?.into_picture();
                 self.budget.spend(span, picture.texels.len() as u64)?;
-                Ok(FileImage::of_picture(picture))
+                FileImage::of_picture(picture)
             }
-        }
+        };
+        Ok(FileImage { wrap: Some(wrap), ..image })
     }
 
     /// Reads a file that has been admitted.
@@ -110,7 +114,7 @@ impl Builder<'_> {
                 return Ok(FileImage::measured([1, 1]));
             }
             let image = assets::read(path).and_then(|bytes| texture::parse(&bytes, path)).map_err(named)?;
-            return Ok(FileImage { image, is_for_device: true });
+            return Ok(FileImage { image, is_for_device: true, wrap: None });
         }
         if let Some(size) = self.budget.spend_on_picture(span, path)? {
             return Ok(FileImage::measured(size));

@@ -24,7 +24,7 @@ pub(super) struct SamplerKeys {
     mag_filter: Option<Word<vk::Filter>>,
     /// The filter between mip levels, where it differs.
     mip_filter: Option<Word<vk::Filter>>,
-    /// What lies outside 0 to 1: one mode, or one each for u and v (and w); `clamp` by default.
+    /// What lies outside 0 to 1: one mode, or one each for u and v (and w). By default `clamp`, or what a glTF file says.
     wrap: Option<At<OneOrMore<Word<vk::SamplerAddressMode>>>>,
     /// The colour of `wrap = "border"`.
     border: Option<Word<vk::BorderColor>>,
@@ -65,7 +65,7 @@ impl Builder<'_> {
         let keys: ViewKeys = table.take()?;
         let new_image = new_image.map_or_else(|| table.take(), Ok)?;
         let picture = table.take()?;
-        let sampler = table.take()?;
+        let sampler: SamplerKeys = table.take()?;
         let span = table.finish()?;
         if name.attachment == Some(Word(Aspect::Stencil)) {
             return Err(span.error("a stencil buffer cannot be sampled"));
@@ -88,8 +88,14 @@ impl Builder<'_> {
         if name.level.and(keys.base_mip).is_some() {
             return Err(span.error("give `level` or `base_mip`, not both"));
         }
+        let mut state = self.sampler(&sampler)?;
+        if let ImageRef::Declared(id) = &image
+            && let Some(wrap) = self.wraps.get(id).filter(|_| sampler.wrap.is_none())
+        {
+            state.address[..2].copy_from_slice(wrap);
+        }
         let image = if keys.mips { ImageRef::Mipmapped(Box::new(image)) } else { image };
-        let mut view = TextureView::new(image, self.sampler(&sampler)?);
+        let mut view = TextureView::new(image, state);
         view.swizzle = keys.swizzle.map_or(view.swizzle, |Swizzle(sources)| sources);
         view.base_mip = name.level.or(keys.base_mip).unwrap_or(0);
         view.mips = keys.levels.or(name.level.map(|_| 1));

@@ -160,3 +160,54 @@ fn the_files_of_a_model_are_confined_and_count_as_inputs() {
     assert_has(&sandbox.expect(1, "run scenes/gl.toml"), "lies outside the folders");
     assert!(load(&sandbox, "mesh = 'a.gltf'").unwrap().files.contains(&sandbox.path("scenes/my data.bin")));
 }
+
+#[test]
+fn a_materials_texture_transform_moves_the_coordinates() {
+    let sandbox = with_shaders();
+    let transform = json!({ "offset": [1, 2], "rotation": std::f32::consts::FRAC_PI_2, "scale": [3, 5] });
+    let moved = json!({ "index": 0, "extensions": { "KHR_texture_transform": transform } });
+    write_square(&sandbox, |model| model["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"] = moved.clone());
+    // (0, 1), (1, 1) and (1, 0) are scaled, and then u turns towards the top of the picture.
+    assert_eq!(drawn(&load(&sandbox, "mesh = 'a.gltf'").unwrap(), "uv")[..3], [[6.0, 2.0], [6.0, -1.0], [1.0, -1.0]]);
+
+    write_square(&sandbox, |model| model["materials"][0]["normalTexture"] = moved);
+    assert_has(&load(&sandbox, "mesh = 'a.gltf'").unwrap_err(), "`base_color` and `normal` textures differently");
+    let stored = load(&sandbox, "mesh = { file = 'a.gltf', transformed = false }").unwrap();
+    assert_eq!(drawn(&stored, "uv")[0], [0.0, 1.0]);
+}
+
+#[test]
+fn a_picture_wraps_as_its_model_says() {
+    let sandbox = with_shaders();
+    sandbox.write("scenes/vulkan.frag", sandbox.read("scenes/vulkan.frag").replace(", v, ", ", vec2(0.5, 1.25), "));
+    let [red, blue] = ["[1, 0, 0]", "[0, 0, 1]"];
+    for (wrap_t, keys, color) in [(None, "", red), (Some(33071), "", blue), (None, ", wrap = 'clamp'", blue)] {
+        write_square(&sandbox, |model| {
+            if let Some(mode) = wrap_t {
+                model["samplers"] = json!([{ "wrapT": mode }]);
+                model["textures"][0]["sampler"] = json!(0);
+            }
+        });
+        let scene = format!(
+            "golden = false\nexpect = [{{ at = [4, 4], value = {color} }}]\n[[pass]]\n\
+             shader = ['vulkan.vert', 'vulkan.frag']\nmesh = 'quad'\nbind.picture = {{ image = 'a.gltf'{keys} }}"
+        );
+        sandbox.write("scenes/a.toml", scene);
+        sandbox.expect(0, "run");
+    }
+}
+
+#[test]
+fn a_tangent_that_an_include_declares_does_not_take_the_colours() {
+    let sandbox = with_shaders();
+    write_square(&sandbox, |model| model["meshes"][0]["primitives"][0]["attributes"]["COLOR_0"] = json!(0));
+    let inputs = "in vec3 aPlace; in vec3 aNormal; in vec2 aUv; in vec3 aTangent;\n#define ALONG aTangent\n";
+    sandbox.write("scenes/inputs.glsl", inputs);
+    let vertex = "#version 330\n#include \"inputs.glsl\"\nvoid main() { gl_Position = vec4(aPlace + ALONG, 1.0); }";
+    sandbox.write("scenes/a.vert", vertex);
+    sandbox.write(
+        "scenes/a.toml",
+        "[[pass]]\nshader = ['a.vert', 'gradient.frag']\nmesh = 'a.gltf'\nbind.uColor = '#ffffffff'",
+    );
+    assert_has(&sandbox.expect(1, "run"), "the attribute `aTangent` would take the mesh's `color`");
+}

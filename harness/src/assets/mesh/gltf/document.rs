@@ -16,9 +16,8 @@ use crate::emitter::Diagnostic;
 /// Gives the bytes of a file that a model refers to, if that may be read.
 pub(crate) type Opener<'a> = &'a mut dyn FnMut(&Path) -> Result<Vec<u8>, Diagnostic>;
 
-/// Required extensions that leave vertices and pictures as they are read here, by the start of their names.
-const HARMLESS_EXTENSIONS: [&str; 4] =
-    ["KHR_mesh_quantization", "KHR_materials_", "KHR_lights_", "KHR_texture_transform"];
+/// Required extensions that are read, or that change no vertex or picture, by the start of their names.
+const KNOWN_EXTENSIONS: [&str; 4] = ["KHR_mesh_quantization", "KHR_materials_", "KHR_lights_", "KHR_texture_transform"];
 /// A file need not require it, and is not whole without it.
 const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
@@ -51,8 +50,8 @@ impl Gltf {
         if !gltf.root.asset.version.starts_with("2.") {
             return Err(invalid(&format!("its version is {}", gltf.root.asset.version)));
         }
-        let is_harmless = |name: &&String| HARMLESS_EXTENSIONS.iter().any(|start| name.starts_with(start));
-        let mut needed = gltf.root.extensions_required.iter().filter(|name| !is_harmless(name));
+        let is_known = |name: &&String| KNOWN_EXTENSIONS.iter().any(|start| name.starts_with(start));
+        let mut needed = gltf.root.extensions_required.iter().filter(|name| !is_known(name));
         if let Some(name) = needed.next().or(gltf.root.extensions_used.iter().find(|name| *name == INSTANCING)) {
             return Err(unsupported(format!("it needs {name}, which is not read")).help("export it without that"));
         }

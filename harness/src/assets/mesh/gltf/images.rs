@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use gltf::json::{Image, Index, Material, Texture};
+use ash::vk::SamplerAddressMode as Wrap;
+use gltf::json::texture::WrappingMode;
+use gltf::json::validation::Checked;
+use gltf::json::{Image, Index};
 
 use super::document::{Gltf, Linked};
+use super::materials::{Role, roles};
 use crate::assets::mesh::selection::listed;
 use crate::emitter::Diagnostic;
 
@@ -16,8 +20,8 @@ pub(crate) enum ImageFile {
 }
 
 impl Gltf {
-    /// The picture of this name, or with none the only one.
-    pub fn image(&self, name: Option<&str>) -> Result<ImageFile, Diagnostic> {
+    /// The picture of this name, or with none the only one; and how it wraps in u and v.
+    pub fn image(&self, name: Option<&str>) -> Result<(ImageFile, [Wrap; 2]), Diagnostic> {
         let names = self.image_names()?;
         let matches = names.iter().filter(|(known, _)| name.is_none_or(|name| name == known));
         let found: BTreeSet<_> = matches.map(|(_, image)| image.value()).collect();
@@ -32,21 +36,34 @@ impl Gltf {
             return Err(Diagnostic::new(message).help(listed(choices.map(|(known, _)| known))));
         };
         let image = self.get::<Image>(Index::new(only as u32))?;
-        Ok(match (image.buffer_view, &image.uri) {
+        let file = match (image.buffer_view, &image.uri) {
             (Some(view), _) => ImageFile::Embedded(self.view_bytes(view)?.into()),
             (None, Some(uri)) => match self.linked(uri)? {
                 Linked::Data(bytes) => ImageFile::Embedded(bytes),
                 Linked::File(path) => ImageFile::Beside(path),
             },
             (None, None) => return Err(Diagnostic::new(format!("image {only} has no data"))),
-        })
+        };
+        Ok((file, self.wrap_of(only)?))
+    }
+
+    /// That of the first texture with this picture.
+    fn wrap_of(&self, image: usize) -> Result<[Wrap; 2], Diagnostic> {
+        let texture = self.root.textures.iter().find(|texture| texture.source.value() == image);
+        let Some(sampler) = texture.and_then(|texture| texture.sampler) else { return Ok([Wrap::REPEAT; 2]) };
+        let sampler = self.get(sampler)?;
+        Ok([sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+            Checked::Valid(WrappingMode::ClampToEdge) => Wrap::CLAMP_TO_EDGE,
+            Checked::Valid(WrappingMode::MirroredRepeat) => Wrap::MIRRORED_REPEAT,
+            Checked::Valid(WrappingMode::Repeat) | Checked::Invalid => Wrap::REPEAT,
+        }))
     }
 
     /// A picture goes by its part in a material, its own name, that of its texture or its file, and its number.
     fn image_names(&self) -> Result<Vec<(String, Index<Image>)>, Diagnostic> {
         let mut names = Vec::new();
         for material in &self.root.materials {
-            for (role, texture) in textures_of(material) {
+            for Role { name: role, texture, .. } in roles(material) {
                 let image = self.get(texture)?.source;
                 names.extend(material.name.as_ref().map(|name| (format!("{name}.{role}"), image)));
                 names.push((role.into(), image));
@@ -63,16 +80,4 @@ impl Gltf {
         names.retain(|(_, image)| image.value() < self.root.images.len());
         Ok(names)
     }
-}
-
-fn textures_of(material: &Material) -> impl Iterator<Item = (&'static str, Index<Texture>)> {
-    let surface = &material.pbr_metallic_roughness;
-    let roles = [
-        ("base_color", surface.base_color_texture.as_ref().map(|it| it.index)),
-        ("metallic_roughness", surface.metallic_roughness_texture.as_ref().map(|it| it.index)),
-        ("normal", material.normal_texture.as_ref().map(|it| it.index)),
-        ("occlusion", material.occlusion_texture.as_ref().map(|it| it.index)),
-        ("emissive", material.emissive_texture.as_ref().map(|it| it.index)),
-    ];
-    roles.into_iter().filter_map(|(role, texture)| Some((role, texture?)))
 }

@@ -4,6 +4,7 @@
 
 mod document;
 mod images;
+mod materials;
 mod nodes;
 mod primitives;
 

@@ -6,6 +6,7 @@ use gltf::json::validation::Checked;
 use gltf::json::{Accessor, Index};
 
 use super::document::{Gltf, size};
+use super::materials::coordinate_transform;
 use super::nodes::Placed;
 use crate::assets::mesh::geometry::{COLOR, Geometry, NORMAL, POSITION, TANGENT, UV, Values};
 use crate::assets::mesh::selection::Selection;
@@ -26,7 +27,7 @@ impl Gltf {
         let mut geometry = Geometry { streams, rows: Some(RowOrder::TopDown), ..Geometry::default() };
         self.check_size(&geometry, &placed)?;
         for placed in &placed {
-            self.append(placed, &mut geometry)?;
+            self.append(placed, selection, &mut geometry)?;
         }
         geometry.add_flat_normals();
         if geometry.stream(TANGENT).is_some() {
@@ -70,7 +71,7 @@ impl Gltf {
         check_unpacked(bytes)
     }
 
-    fn append(&self, placed: &Placed, geometry: &mut Geometry) -> Result<(), Diagnostic> {
+    fn append(&self, placed: &Placed, selection: &Selection, geometry: &mut Geometry) -> Result<(), Diagnostic> {
         let Placed { primitive, transform, .. } = *placed;
         let first = geometry.vertex_count();
         let count = positions(primitive).map_or(Ok(0), |accessor| self.get(accessor).map(|it| size(it.count)))?;
@@ -92,6 +93,11 @@ impl Gltf {
             }
             if transform != Mat4::IDENTITY {
                 move_values(name, values, *width, transform);
+            }
+            let set = name.strip_prefix(UV).filter(|_| !selection.is_local && *width == 2);
+            if let Some((material, set)) = material.zip(set) {
+                let moved = coordinate_transform(material, set.parse().unwrap_or(0))?;
+                values.as_chunks_mut().0.iter_mut().for_each(|uv| *uv = moved.transform_point2((*uv).into()).into());
             }
         }
 
