@@ -25,3 +25,22 @@ fn with_no_compiler_a_scene_exits_3_and_a_script_is_skipped() {
         assert_has(&exited(code, command.output().unwrap()), "HLSL needs DXC or slangc");
     }
 }
+
+#[test]
+fn what_slangc_writes_wrongly_reaches_the_device_as_valid_spirv() {
+    let sandbox = Sandbox::new();
+    let compute = "RWStructuredBuffer<uint> numbers : register(u0);
+[numthreads(16, 1, 1)] uint twice(uint number) { return 2 * number; }
+[numthreads(16, 1, 1)] void main(uint3 id : SV_DispatchThreadID) { numbers[id.x] = twice(numbers[id.x]); }";
+    sandbox.write("twice.comp.hlsl", compute);
+    let geometry = "struct Corner { float4 position : SV_Position; };
+struct Placed { float4 position : SV_Position; uint viewport : SV_ViewportArrayIndex; };
+[maxvertexcount(1)] void main(point Corner corners[1], inout PointStream<Placed> stream) {
+    Placed placed = { corners[0].position, 1 };
+    stream.Append(placed);
+}";
+    sandbox.write("split.geom.hlsl", geometry);
+    for file in ["twice.comp.hlsl", "split.geom.hlsl"] {
+        assert_has(&sandbox.expect(0, &format!("audit {file}")), "1 passed");
+    }
+}

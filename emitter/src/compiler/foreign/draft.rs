@@ -131,6 +131,15 @@ impl Draft {
         }
     }
 
+    /// slangc gives a work group size to any function that has `[numthreads]`, and only an entry point may have one.
+    pub fn drop_stray_modes(&mut self) {
+        let entries: Vec<u32> = self.all(Op::EntryPoint, 2).map(|operands| operands[1]).collect();
+        self.instructions.retain(|(opcode, operands)| {
+            let is_mode = matches!(Op::from_u32((*opcode).into()), Some(Op::ExecutionMode | Op::ExecutionModeId));
+            !is_mode || operands.first().is_some_and(|function| entries.contains(function))
+        });
+    }
+
     pub fn replace_strings(&mut self, replacement: impl Fn(&str) -> Option<String>) {
         for operands in self.all_mut(Op::String, 1) {
             if let Some(text) = replacement(&string_at(operands, 1)) {

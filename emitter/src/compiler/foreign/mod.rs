@@ -174,11 +174,20 @@ impl Compilers {
         }
         let bytes = finished.read(OUTPUT).map_err(|_| failed("it wrote no output".into()))?;
         let mut words = spirv::words_from_bytes(&bytes).map_err(|error| failed(error.message))?;
+        // slangc may use a capability of a later version than the one that it writes.
+        let needed = spirv::lowest_version(&words).map_err(|error| failed(error.message))?;
+        if needed > request.version() && source.spirv_version.or(options.spirv_version).is_none() {
+            let later = StageSource { spirv_version: Some(needed), ..source.clone() };
+            let Unlinked { outline, draft, ports, warnings, .. } =
+                self.run(&Request { source: &later, text, options }, includes)?;
+            return Ok(Unlinked { source, outline, draft, ports, warnings });
+        }
         if options.user_lines {
             words = user_lines::relocate(&words, |file, line| Some(line_in(workspace.original_of(file)?, line)))?;
         }
         let mut draft = Draft::new(&words).map_err(|error| failed(error.message))?;
         draft.forget_unknown_language();
+        draft.drop_stray_modes();
         if options.debug_info {
             draft.replace_strings(|string| Some(workspace.original_of(string)?.file().path().display().to_string()));
         }

@@ -4,6 +4,7 @@ use std::error::Error;
 
 use naga::back::spv::{self, WriterFlags};
 use naga::back::{PipelineConstants, pipeline_constants};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::draft::Draft;
@@ -42,6 +43,12 @@ pub(super) fn compile(request: &Request) -> Result<Compiled, Diagnostic> {
             | WriterFlags::LABEL_VARYINGS
             | WriterFlags::CLAMP_FRAG_DEPTH
             | WriterFlags::ADJUST_COORDINATE_SPACE,
+        // WGSL lets no index leave its array.
+        bounds_check_policies: BoundsCheckPolicies {
+            index: BoundsCheckPolicy::Restrict,
+            buffer: BoundsCheckPolicy::Restrict,
+            ..BoundsCheckPolicies::default()
+        },
         debug_info: options.debug_info.then_some(debug_info),
         ..spv::Options::default()
     };
