@@ -13,6 +13,10 @@ use crate::syntax::{Origin, Store, Token, Unit, lex, line_end};
 
 /// The types to which ESSL gives less than `highp` by default.
 const HIGH_DEFAULTS: &str = "precision highp int; precision highp sampler2D; precision highp samplerCube; ";
+/// Built-in inputs that are `mediump` and cannot be declared otherwise. Each use goes through [`RAISER`].
+const LOW_BUILT_INS: [&str; 2] = ["gl_FragCoord", "gl_PointCoord"];
+const RAISER: &str = "highp vec2 shaderproofHigh(highp vec2 _v) { return _v; } \
+    highp vec4 shaderproofHigh(highp vec4 _v) { return _v; } ";
 
 /// Whether an extension only announces `#include`, which the driver never sees.
 pub(super) fn is_ours(extension: &str) -> bool {
@@ -123,18 +127,26 @@ impl Splicer<'_, '_> {
             self.write_defines(&line[0].span());
             self.resume(span, start);
         }
+        let declares_invariance = words[0] == "invariant";
         for token in line {
             let start = token.origin.start as usize;
             if self.first_code.take_if(|first| is_same_place(*first, token.origin)).is_some() {
                 self.text.copy(span, copied..start);
                 self.text.add(HIGH_DEFAULTS, &token.span());
+                if self.unit.tokens.iter().any(|token| LOW_BUILT_INS.contains(&token.text)) {
+                    self.text.add(RAISER, &token.span());
+                }
                 copied = start;
             }
-            if self.raises_precision && is_low_precision(token.text) {
-                self.text.copy(span, copied..start);
-                self.text.add("highp", &token.span());
-                copied = token.origin.end as usize;
-            }
+            let raised = match token.text {
+                _ if !self.raises_precision => continue,
+                word if is_low_precision(word) => "highp".to_owned(),
+                name if LOW_BUILT_INS.contains(&name) && !declares_invariance => format!("shaderproofHigh({name})"),
+                _ => continue,
+            };
+            self.text.copy(span, copied..start);
+            self.text.add(&raised, &token.span());
+            copied = token.origin.end as usize;
         }
         Ok(copied)
     }

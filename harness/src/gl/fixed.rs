@@ -45,7 +45,7 @@ impl<'a> Saved<'a> {
     pub fn set(&self, leaves: &[Leaf]) -> Result<()> {
         let mut matrices = BTreeMap::new();
         load(self.0, MODELVIEW, DMat4::IDENTITY);
-        for Leaf { path, ty, numbers } in leaves {
+        for Leaf { path, ty, numbers, .. } in leaves {
             let mut values = [0.0; 16];
             values.iter_mut().zip(numbers).for_each(|(value, number)| *value = number.to_f64());
             match ty.columns {

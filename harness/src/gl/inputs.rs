@@ -179,7 +179,14 @@ impl<'a> Bound<'a> {
                 slot.resource.instance.as_ref().map(|_| format!("{}.", slot.resource.name)).unwrap_or_default();
             let leaves = uniforms::leaves(values, slot.block, slot.turn.frame)?;
             bytes.extend_from_slice(values.bytes.unwrap_or_default());
-            uniforms::pack(interface, point.kind, &prefix, &leaves, &mut bytes);
+            // A block that has lost no bytes has all its members, but Mesa 22.3 forgets to list some of a storage block.
+            let is_whole = point.kind == BlockKind::Storage && point.size >= slot.block.size as usize;
+            let place = |leaf: &uniforms::Leaf| {
+                interface
+                    .placement(point.kind, &format!("{prefix}{}", leaf.path))
+                    .or(is_whole.then_some(leaf.reflected))
+            };
+            uniforms::pack(&leaves, place, &mut bytes);
         }
         // The driver counts one element of an array whose length is left to run time, and the scene may give none.
         let least = if point.kind == BlockKind::Storage { slot.block.size as usize } else { point.size };

@@ -100,7 +100,7 @@ impl Interface {
         self.blocks.get(&(kind, name.to_owned())).copied()
     }
 
-    /// Where one scalar, vector or matrix of a block lies. `None` if it is not active.
+    /// Where one scalar, vector or matrix of a block lies. `None` if the driver does not list it.
     pub fn placement(&self, kind: BlockKind, name: &str) -> Option<Placement> {
         let moved = |member: &Member, bytes: usize| Placement { offset: member.first.offset + bytes, ..member.first };
         let find = |name: &str| {
@@ -112,7 +112,8 @@ impl Interface {
         };
         find(name).map(|(member, bytes)| moved(&member, bytes)).or_else(|| {
             let (first, index) = first_of_outermost(name).filter(|_| kind == BlockKind::Storage)?;
-            find(&first).map(|(member, bytes)| moved(&member, bytes + index * member.top_level_stride))
+            let (member, bytes) = find(&first).filter(|(member, _)| member.top_level_stride > 0)?;
+            Some(moved(&member, bytes + index * member.top_level_stride))
         })
     }
 }

@@ -5,7 +5,7 @@ use glow as gl;
 use super::context::Context;
 use super::fault::{Fault, Result};
 use super::functions::{SetMatrix, SetVector, uniform_setter};
-use super::interface::{BlockKind, Interface};
+use super::interface::Placement;
 use crate::emitter::reflection::{Block, Numeric, Type};
 use crate::resolve::{Assigned, Values};
 use crate::texel::Number;
@@ -17,6 +17,8 @@ pub(super) struct Leaf {
     pub ty: Numeric,
     /// Its first components, matrices by column.
     pub numbers: Vec<Number>,
+    /// Where the reflection has it.
+    pub reflected: Placement,
 }
 
 /// What a block is assigned in one frame, in order.
@@ -33,7 +35,12 @@ pub(super) fn leaves(values: &Values, block: &Block, frame: u32) -> Result<Vec<L
                 && !rest.is_empty()
             {
                 let (own, later) = rest.split_at(rest.len().min(ty.components() as usize));
-                leaves.push(Leaf { path: part.path, ty, numbers: own.to_vec() });
+                let reflected = Placement {
+                    offset: part.offset as usize,
+                    matrix_stride: part.member.matrix.map_or(0, |layout| layout.stride as usize),
+                    is_row_major: part.member.matrix.is_some_and(|layout| layout.row_major),
+                };
+                leaves.push(Leaf { path: part.path, ty, numbers: own.to_vec(), reflected });
                 rest = later;
             }
         }
@@ -65,10 +72,10 @@ pub(super) fn set(gl: &Context, location: gl::UniformLocation, leaf: &Leaf) -> R
     Ok(())
 }
 
-/// Writes the members of a block into its bytes. The driver's name for each starts with `prefix`.
-pub(super) fn pack(interface: &Interface, kind: BlockKind, prefix: &str, leaves: &[Leaf], bytes: &mut Vec<u8>) {
-    for Leaf { path, ty, numbers } in leaves {
-        let Some(placed) = interface.placement(kind, &format!("{prefix}{path}")) else { continue };
+/// Writes the members of a block into its bytes, each where `place` has it, if anywhere.
+pub(super) fn pack(leaves: &[Leaf], place: impl Fn(&Leaf) -> Option<Placement>, bytes: &mut Vec<u8>) {
+    for leaf @ Leaf { ty, numbers, .. } in leaves {
+        let Some(placed) = place(leaf) else { continue };
         let size = ty.scalar.size() as usize;
         let [column_step, row_step] = match placed.is_row_major && ty.is_matrix() {
             true => [size, placed.matrix_stride],

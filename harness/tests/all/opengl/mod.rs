@@ -153,6 +153,19 @@ fn the_library_compares_too() {
 #[test]
 fn generated_programs_draw_the_same_on_both() {
     let sandbox = Sandbox::new();
-    generated::write(&sandbox.path("scenes"), 0..32).unwrap();
-    assert_has(&sandbox.expect(0, "run scenes --against gl"), "32 passed, 0 failed, 0 skipped");
+    // Mesa 22.3 does not list every member of the storage blocks of the last two.
+    generated::write(&sandbox.path("scenes"), (0..32).chain([2293, 3467])).unwrap();
+    assert_has(&sandbox.expect(0, "run scenes --against gl"), "34 passed, 0 failed, 0 skipped");
+}
+
+#[test]
+fn the_pixel_position_of_essl_is_high_on_both_sides() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .write("scenes/es.vert", "#version 100\nattribute vec2 aPos;\nvoid main() { gl_Position = vec4(aPos, 0, 1); }");
+    let fragment =
+        "#version 100\nprecision mediump float;\nvoid main() { gl_FragColor = fract(gl_FragCoord.xyxy * 8.125); }";
+    sandbox.write("scenes/es.frag", fragment);
+    sandbox.write("scenes/es.toml", "[[pass]]\nshader = ['es.vert', 'es.frag']\nmesh = 'quad'");
+    sandbox.expect(0, "run --against gl");
 }

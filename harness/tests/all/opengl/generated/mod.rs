@@ -9,11 +9,10 @@ mod types;
 mod uniforms;
 
 use std::io;
-use std::ops::Range;
 use std::path::Path;
 
 /// Writes a scene and its shaders for each seed.
-pub fn write(folder: &Path, seeds: Range<u64>) -> io::Result<()> {
+pub fn write(folder: &Path, seeds: impl IntoIterator<Item = u64>) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     for seed in seeds {
         for (extension, text) in program::generate(seed) {

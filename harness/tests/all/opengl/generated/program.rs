@@ -36,8 +36,10 @@ pub fn generate(seed: u64) -> [(&'static str, String); 3] {
     let names = Names::new(version, &mut dice);
     let mut generator = Generator { dice, version, names, structs: String::new(), scene: String::new() };
     let [vertex, fragment] = generator.stages();
+    // ESSL 1.00 declares its outputs `mediump`, which is exact to one part in 1,024.
+    let relative = if version.number == 100 { 0.001 } else { 0.0 };
     let scene = format!(
-        "size = [{COLUMNS}, 4]\ndialect = 'gl'\ntolerance = {{ absolute = 0.004, relative = 0 }}\n\n[[pass]]\n\
+        "size = [{COLUMNS}, 4]\ndialect = 'gl'\ntolerance = {{ absolute = 0.004, relative = {relative:?} }}\n\n[[pass]]\n\
          shader = ['{seed}.vert', '{seed}.frag']\nformat = 'rgba32f'\ntopology = 'triangle_strip'\n{}",
         generator.scene
     );
