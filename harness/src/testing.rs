@@ -177,6 +177,7 @@ pub fn check_golden(picture: &Picture, golden: impl AsRef<Path>, tolerance: Tole
     let outcome = expected.judge(picture, tolerance);
     let _lock = (outcome.is_err() || out.is_dir()).then(|| FolderLock::take(&out, || ()));
     let mut saved = SavedFolder::fresh(&out, &name);
+    saved.provenance.is_of_test = true;
     let result = match outcome {
         Ok(evidence) => CaseResult::passed(&name, evidence),
         Err(mismatch) => {

@@ -1,16 +1,20 @@
-//! Instruments a program, so that running it shows which of the user's lines and branches ran.
+//! Instruments a program, so that running it shows which of the user's lines and branches ran, or which of its
+//! indices left their range.
 //!
-//! The program must have been compiled with [`Options::user_lines`](crate::Options::user_lines).
+//! It has lines only if it was compiled with [`Options::user_lines`](crate::Options::user_lines).
 
 mod functions;
+mod indices;
 mod probes;
 mod recorder;
 
 use std::path::PathBuf;
 
 pub use functions::{Function, functions};
+pub use indices::{BoundElements, Index};
 use rspirv::spirv::Op;
 
+use self::recorder::Recorder;
 use crate::reflection::{Binding, Set, Stage};
 use crate::spirv::{self, Editor};
 use crate::{Diagnostic, Module, Program};
@@ -37,33 +41,54 @@ pub struct Branch {
 
 /// A program that sets bits in a storage buffer as it runs, and does all else as before.
 #[derive(Clone, Debug)]
-pub struct Instrumented {
+pub struct Instrumented<S = Site> {
     /// Its reflection has the buffer, if any stage records.
     pub program: Program,
     /// The 32-bit words in the buffer, which must start as zeros.
     pub words: u32,
-    /// Each site with a bit that shows that it ran, or with `None` in a stage that does not record.
+    /// Each site with a bit that shows that it was met, or with `None` in a stage that does not record.
     /// A site may be listed several times.
-    pub sites: Vec<(Site, Option<u32>)>,
-    /// The stages whose code has no lines at all.
-    pub without_lines: Vec<Stage>,
+    pub sites: Vec<(S, Option<u32>)>,
+    /// The stages that have code and no site.
+    pub without_sites: Vec<Stage>,
 }
 
-/// The buffer goes at this binding of set 0, in each stage for which `records` holds.
+/// Records lines and branches. The buffer goes at this binding of set 0, in each stage for which `records` holds.
 pub fn instrument(
     program: &Program,
     binding: Binding,
     records: impl Fn(Stage) -> bool,
 ) -> Result<Instrumented, Diagnostic> {
+    with_marks(program, binding, records, probes::insert)
+}
+
+/// Records each index that leaves an array in a block, or picks a descriptor that is not `bound`.
+///
+/// The program goes on with an element that is there.
+pub fn guard_indices(
+    program: &Program,
+    binding: Binding,
+    records: impl Fn(Stage) -> bool,
+    bound: &BoundElements,
+) -> Result<Instrumented<Index>, Diagnostic> {
+    with_marks(program, binding, records, |editor, recorder| indices::guard(editor, recorder, bound))
+}
+
+fn with_marks<S>(
+    program: &Program,
+    binding: Binding,
+    records: impl Fn(Stage) -> bool,
+    insert: impl Fn(&mut Editor, &mut Recorder) -> Vec<(S, u32)>,
+) -> Result<Instrumented<S>, Diagnostic> {
     let mut instrumented =
-        Instrumented { program: program.clone(), words: 0, sites: Vec::new(), without_lines: Vec::new() };
+        Instrumented { program: program.clone(), words: 0, sites: Vec::new(), without_sites: Vec::new() };
     for (at, module) in program.modules.iter().enumerate() {
         let mut editor = Editor::load(&module.spirv, module.stage, &module.entry_point)?;
         let has_statements = editor.code.iter().any(|inst| inst.op == Op::Store);
-        let mut recorder = recorder::Recorder::new(&mut editor, instrumented.words);
-        let sites = probes::insert(&mut editor, &mut recorder);
+        let mut recorder = Recorder::new(&mut editor, instrumented.words);
+        let sites = insert(&mut editor, &mut recorder);
         if sites.is_empty() && has_statements {
-            instrumented.without_lines.push(module.stage);
+            instrumented.without_sites.push(module.stage);
         }
         let is_recorded = records(module.stage) && !sites.is_empty();
         instrumented.sites.extend(sites.into_iter().map(|(site, bit)| (site, is_recorded.then_some(bit))));

@@ -1,11 +1,10 @@
 //! Decides which instructions stand for a line or a branch, and puts a mark before them.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use rspirv::spirv::Op;
 
-use super::recorder::Recorder;
+use super::recorder::{Recorder, may_end_invocation};
 use super::{Branch, Site};
 use crate::spirv::{Editor, Inst};
 
@@ -18,7 +17,6 @@ struct Walk<'a> {
     /// The blocks where the ways through a selection or a loop meet again.
     joins: HashSet<u32>,
     types: HashMap<u32, u32>,
-    function: u32,
     /// What the last `OpLine` of this block says.
     line: Option<Line>,
     column: u32,
@@ -37,13 +35,11 @@ struct Walk<'a> {
 pub(super) fn insert(editor: &mut Editor, recorder: &mut Recorder) -> Vec<(Site, u32)> {
     let code = std::mem::take(&mut editor.code);
     let merges = code.iter().filter(|inst| matches!(inst.op, Op::SelectionMerge | Op::LoopMerge));
-    let shapes = code.iter().chain(&editor.declarations).map(|inst| inst.view().shape());
     let mut walk = Walk {
         joins: merges.map(|merge| merge.get(0)).collect(),
-        types: shapes.filter_map(|shape| shape.result.zip(shape.ty)).collect(),
+        types: editor.types_with(&code),
         editor,
         recorder,
-        function: 0,
         line: None,
         column: 0,
         last_counted: None,
@@ -55,24 +51,9 @@ pub(super) fn insert(editor: &mut Editor, recorder: &mut Recorder) -> Vec<(Site,
     };
     code.into_iter().for_each(|inst| walk.step(inst));
     walk.sites.dedup();
-    let strings = walk.editor.modes.iter().filter(|inst| inst.op == Op::String);
-    let files: HashMap<u32, PathBuf> = strings.map(|inst| (inst.get(0), inst.view().string(1).0.into())).collect();
+    let files = walk.editor.files();
     let site = |((file, line), branch, bit)| Some((Site { file: files.get(&file)?.clone(), line, branch }, bit));
     walk.sites.into_iter().filter_map(site).collect()
-}
-
-/// After these, an invocation may write nothing more.
-fn may_end_invocation(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Kill
-            | Op::TerminateInvocation
-            | Op::DemoteToHelperInvocation
-            | Op::IgnoreIntersectionKHR
-            | Op::TerminateRayKHR
-            | Op::ReportIntersectionKHR
-            | Op::EmitMeshTasksEXT
-    )
 }
 
 impl Walk<'_> {
@@ -85,7 +66,6 @@ impl Walk<'_> {
                 return;
             }
             Op::NoLine => return self.line = None,
-            Op::Function => self.function = inst.get(1),
             Op::Label => {
                 self.line = None;
                 self.counted_here = None;
@@ -100,18 +80,16 @@ impl Walk<'_> {
             }
             // A loop's header has the line of its test, even where the body comes first.
             Op::Branch if self.editor.code.last().is_some_and(|last| last.op == Op::LoopMerge) => {}
-            Op::FunctionParameter | Op::FunctionEnd | Op::Variable | Op::Phi | Op::Undef | Op::Unreachable => {}
+            Op::Function | Op::FunctionParameter | Op::FunctionEnd => {}
+            Op::Variable | Op::Phi | Op::Undef | Op::Unreachable => {}
             Op::SelectionMerge | Op::LoopMerge => {}
             Op::ExtInst if self.is_debug_info(&inst) => {}
             _ => self.count(),
         }
-        if may_end_invocation(op) || op == Op::Return && self.function == self.editor.entry {
-            self.recorder.flush(self.editor);
-        }
         if may_end_invocation(op) || op == Op::FunctionCall {
             self.bit = None;
         }
-        self.editor.code.push(inst);
+        self.recorder.keep(self.editor, inst);
     }
 
     fn is_debug_info(&self, inst: &Inst) -> bool {

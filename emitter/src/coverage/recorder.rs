@@ -1,4 +1,4 @@
-//! The code that remembers what an invocation has run, and adds that to the buffer before it ends.
+//! The code that remembers which sites an invocation has met, and adds that to the buffer before it ends.
 //!
 //! Bits gather in private variables, since a store for each line would slow the driver's compiler many times over.
 
@@ -16,12 +16,35 @@ pub(super) struct Recorder {
     variables: Vec<u32>,
     first_word: u32,
     next_bit: u32,
+    /// The one that the code is in.
+    function: u32,
+}
+
+/// After these, an invocation may write nothing more.
+pub(super) fn may_end_invocation(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Kill
+            | Op::TerminateInvocation
+            | Op::DemoteToHelperInvocation
+            | Op::IgnoreIntersectionKHR
+            | Op::TerminateRayKHR
+            | Op::ReportIntersectionKHR
+            | Op::EmitMeshTasksEXT
+    )
 }
 
 impl Recorder {
     pub fn new(editor: &mut Editor, first_word: u32) -> Self {
         let uint = editor.intern(Op::TypeInt, &[32, 0]);
-        Self { uint, flush: editor.fresh_id(), variables: Vec::new(), first_word, next_bit: 32 * first_word }
+        Self {
+            uint,
+            flush: editor.fresh_id(),
+            variables: Vec::new(),
+            first_word,
+            next_bit: 32 * first_word,
+            function: 0,
+        }
     }
 
     fn number(&self, editor: &mut Editor, value: u32) -> u32 {
@@ -51,9 +74,16 @@ impl Recorder {
         bit
     }
 
-    pub fn flush(&self, editor: &mut Editor) {
-        let void = editor.intern(Op::TypeVoid, &[]);
-        editor.emit(Op::FunctionCall, void, &[self.flush]);
+    /// Appends one of the module's own instructions. Before one that may be the last, the bits go to the buffer.
+    pub fn keep(&mut self, editor: &mut Editor, inst: Inst) {
+        if inst.op == Op::Function {
+            self.function = inst.get(1);
+        }
+        if may_end_invocation(inst.op) || inst.op == Op::Return && self.function == editor.entry {
+            let void = editor.intern(Op::TypeVoid, &[]);
+            editor.emit(Op::FunctionCall, void, &[self.flush]);
+        }
+        editor.code.push(inst);
     }
 
     /// Declares the buffer and the function that fills it. Returns the words that the buffer needs.
@@ -104,8 +134,8 @@ impl Recorder {
         let array = editor.declare(Op::TypeArray, &[self.uint, length]);
         let block = editor.declare(Op::TypeStruct, &[array]);
         let buffer = editor.add_variable(class, block, "");
-        editor.rename(block, None, "line coverage");
-        editor.rename(block, Some(0), "lines that ran");
+        editor.rename(block, None, "shaderproof record");
+        editor.rename(block, Some(0), "sites that were met");
         editor.add_decoration(array, None, Decoration::ArrayStride, &[4]);
         editor.add_decoration(block, None, block_decoration, &[]);
         editor.add_decoration(block, Some(0), Decoration::Offset, &[0]);

@@ -5,6 +5,7 @@
 //! and looks for a type by searching all of them.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use rspirv::grammar::OperandKind;
 use rspirv::spirv::{
@@ -209,6 +210,18 @@ impl Editor {
     /// `Nop` for an id that is not declared outside functions.
     pub(crate) fn declaration(&self, id: u32) -> Inst {
         self.positions.get(&id).map_or(Inst::new(Op::Nop, &[]), |&at| self.declarations[at].clone())
+    }
+
+    /// The type of each value that is declared, or that `code` makes.
+    pub(crate) fn types_with(&self, code: &[Inst]) -> HashMap<u32, u32> {
+        let shapes = code.iter().chain(&self.declarations).map(|inst| inst.view().shape());
+        shapes.filter_map(|shape| shape.result.zip(shape.ty)).collect()
+    }
+
+    /// The file that each string would name in an `OpLine`.
+    pub(crate) fn files(&self) -> HashMap<u32, PathBuf> {
+        let strings = self.modes.iter().filter(|inst| inst.op == Op::String);
+        strings.map(|inst| (inst.get(0), inst.view().string(1).0.into())).collect()
     }
 
     /// Changes a declaration where it stands.

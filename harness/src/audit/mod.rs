@@ -27,6 +27,7 @@ use crate::emitter::reflection::PipelineKind;
 use crate::emitter::{Diagnostic, Program};
 use crate::gpu::PipelineCache;
 use crate::harness::{Halt, Harness, Message};
+use crate::overruns::{Overrun, OverrunFinder};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, resolve};
 use crate::scene::{OnUnsupported, Refusal, Scene, Waiver};
@@ -277,6 +278,19 @@ impl<'a> Auditor<'a> {
         Ok(audit.finished())
     }
 
+    fn report_overruns(&mut self, scene: &Scene, programs: &mut Programs) -> Result<(), Halt> {
+        let overruns = match OverrunFinder::default().find(self.harness, scene) {
+            Err(Halt::Refused(_)) => Vec::new(),
+            found => found?,
+        };
+        for Overrun { program, index, error } in overruns {
+            if let Some((_, sheet)) = &mut programs[program] {
+                sheet.add(Finding { variables: vec![index.array], ..Finding::new(Part::Validation, error) }, &[]);
+            }
+        }
+        Ok(())
+    }
+
     /// Runs a scene under the layer, and then its variations.
     fn run(
         &mut self,
@@ -306,6 +320,8 @@ impl<'a> Auditor<'a> {
         if baseline.messages.iter().any(Message::fails) {
             return Ok(());
         }
+
+        self.report_overruns(resolved.scene, programs)?;
 
         let goldens = &Goldens::read(goldens, &self.harness.device().name, &baseline);
         let failures: Vec<_> = goldens.failures(&baseline).map(|(_, failure)| failure).collect();

@@ -74,12 +74,10 @@ impl PlaneLayout {
     }
 }
 
-/// Undoes [`PlaneLayout::append`] for sample `at`, if the plane has the type that it writes.
+/// Undoes [`PlaneLayout::append`] for sample `at` of a plane that is not plain floats, if the plane has the type that it writes.
 fn bits_in(plane: &FlatSamples, at: usize, channel: Channel) -> Option<u64> {
     Some(match (channel.encoding, channel.bits, plane) {
-        (Encoding::Sfloat, 16, FlatSamples::F16(plane)) => plane.get(at)?.to_bits().into(),
         (Encoding::Ufloat, width, FlatSamples::F16(plane)) => (plane.get(at)?.to_bits() >> (15 - width)).into(),
-        (Encoding::Sfloat, 32, FlatSamples::F32(plane)) => plane.get(at)?.to_bits().into(),
         (Encoding::Unorm, _, FlatSamples::F32(plane)) => channel.bits_of((*plane.get(at)?).into()),
         (Encoding::Uint | Encoding::Sint, ..) | (_, 64, _) => match plane {
             FlatSamples::U32(plane) => (*plane.get(at)?).into(),
@@ -87,6 +85,11 @@ fn bits_in(plane: &FlatSamples, at: usize, channel: Channel) -> Option<u64> {
         },
         _ => return None,
     })
+}
+
+/// Copies samples that are stored as they are to the start of each `stride` bytes.
+fn scatter<const N: usize>(samples: impl Iterator<Item = [u8; N]>, texels: &mut [u8], stride: usize) {
+    texels.chunks_mut(stride).zip(samples).for_each(|(texel, sample)| texel[..N].copy_from_slice(&sample));
 }
 
 impl Planes {
@@ -111,6 +114,18 @@ impl Planes {
         let mut texels = vec![0; self.pixels() * format.size()];
         for &channel in format.channels() {
             let planes: Vec<_> = plane_names(channel).iter().map(|name| self.find(name)).collect::<Option<_>>()?;
+            let first = channel.shift as usize / 8;
+            match (channel.encoding, channel.bits, &planes[..]) {
+                (Encoding::Sfloat, 16, [FlatSamples::F16(plane)]) if plane.len() == self.pixels() => {
+                    scatter(plane.iter().map(|half| half.to_le_bytes()), &mut texels[first..], format.size());
+                    continue;
+                }
+                (Encoding::Sfloat, 32, [FlatSamples::F32(plane)]) if plane.len() == self.pixels() => {
+                    scatter(plane.iter().map(|float| float.to_le_bytes()), &mut texels[first..], format.size());
+                    continue;
+                }
+                _ => {}
+            }
             for (at, texel) in texels.chunks_exact_mut(format.size()).enumerate() {
                 let bits = planes.iter().try_rfold(0, |high, plane| Some(high << 32 | bits_in(plane, at, channel)?))?;
                 channel.store(bits, texel);

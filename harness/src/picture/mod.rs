@@ -27,7 +27,7 @@ pub(crate) use read::{Stored, Unread};
 pub(crate) use read::{StoredLayer, looks_like_picture};
 #[cfg(feature = "cli")]
 pub(crate) use tags::FORMAT_KEY;
-pub(crate) use tags::Origin;
+pub(crate) use tags::{Origin, Provenance};
 
 use self::fault::cannot_encode;
 use self::tags::Tags;
@@ -90,7 +90,7 @@ impl Picture {
     /// As [`write`](Self::write), with a note of what drew it.
     #[cfg(feature = "cli")]
     pub(crate) fn write_golden(&self, path: &Path, origin: Origin) -> Result<(), Diagnostic> {
-        let bytes = self.encode_from(Some(origin), Effort::Small);
+        let bytes = self.encode_from(origin.into(), Effort::Small);
         crate::files::write_durably(path, &bytes.map_err(|error| error.about(path))?)
     }
 
@@ -106,13 +106,13 @@ impl Picture {
 
     /// The bytes of its file.
     pub(crate) fn encode(&self, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
-        self.encode_from(None, effort)
+        self.encode_from(Provenance::default(), effort)
     }
 
     /// The same, with a note of what drew it.
-    pub(crate) fn encode_from(&self, origin: Option<Origin>, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
+    pub(crate) fn encode_from(&self, provenance: Provenance, effort: Effort) -> Result<Vec<u8>, Diagnostic> {
         self.check_length()?;
-        let tags = Tags { format: Some(self.format), origin };
+        let tags = Tags { format: Some(self.format), provenance };
         let bytes = if fits_png(self.format) {
             png_file::encode(self, &tags, effort)
         } else {
@@ -189,7 +189,7 @@ mod tests {
         for format in ["R8_UNORM", "R32_SFLOAT"].map(|name| Format::from_name(name).unwrap()) {
             let picture = Picture { width: 1, height: 1, format, texels: vec![1; format.size()] };
             let origin = Origin::new("Radeon™ 780M", "radv 24.1");
-            let files = [(); 16].map(|()| picture.encode_from(Some(origin.clone()), Effort::Small).unwrap());
+            let files = [(); 16].map(|()| picture.encode_from(origin.clone().into(), Effort::Small).unwrap());
             assert!(files.iter().all(|file| *file == files[0]), "{format}");
             assert_eq!(Stored::from_bytes(&files[0], Path::new("a")).unwrap().origin(), Some(&origin));
         }

@@ -80,7 +80,13 @@ impl Stored {
 
     /// What drew it, if the file says.
     pub fn origin(&self) -> Option<&Origin> {
-        self.tags.origin.as_ref()
+        self.tags.provenance.origin.as_ref()
+    }
+
+    /// Whether it says that a Rust test drew it.
+    #[cfg(feature = "cli")]
+    pub fn is_of_test(&self) -> bool {
+        self.tags.provenance.is_of_test
     }
 
     pub fn unread(&self) -> Option<Unread> {

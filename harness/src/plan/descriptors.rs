@@ -205,6 +205,10 @@ impl<'d> Descriptors<'_, 'd> {
         let declared_size = first.and_then(|resource| resource.kind.block()).map_or(0, |block| block.size);
         self.require_range(span, fed, declared_size.into())?;
         self.require_range(span, fed, range)?;
+        // Only a script may bind so little. Without robustness, an earlier case's data lies past it.
+        if range < declared_size.into() {
+            self.draft.needs.require_feature(span, Feature::RobustBufferAccess)?;
+        }
         self.touch_block(fed, buffer);
         Ok(DescriptorPlan::Buffer { buffer, offset: view.offset, range, dynamic_offset: view.dynamic_offset })
     }

@@ -109,6 +109,11 @@ fn feed_in_order<'a>(span: &Span, draw: &'a Draw, slots: &[Slot], feeds: &mut Fe
             );
             return Err(span.error(message).help(help()).into());
         }
+        // A model's tangents are made only where they are seen to be wanted, and its colours would fit.
+        if stream.name == "color" && slot.variable.used && slot.name.to_lowercase().contains("tangent") {
+            let message = format!("the attribute `{}` would take the mesh's `color`", slot.name);
+            return Err(span.error(message).help(help()).into());
+        }
         if components == slot.ty.rows
             || (stream.name == "position" && slot.ty.rows > 1)
             || (stream.name == "tangent" && slot.ty.rows == 3)

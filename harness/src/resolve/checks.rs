@@ -15,6 +15,9 @@ use crate::scene::{
 };
 use crate::texel::{Format, Number};
 
+/// An image this large is read by itself, so that an executor need not hold copies of several at once.
+const LARGE_READ_BYTES: u64 = 16 << 20;
+
 pub(super) fn resolve(images: &mut Images, buffers: &Buffers, span: &Span, check: &Check) -> Result<()> {
     let frame = images.timeline.scene.frames - 1;
     Checker { images, buffers, span, frame, suffix: String::new() }.check(check)
@@ -143,7 +146,9 @@ impl Checker<'_, '_> {
 
     fn add(&mut self, subject: Subject, test: impl FnOnce(&mut Read) -> Test) {
         let timeline = &mut self.images.timeline;
-        if !matches!(timeline.last_action(), Some(Action::Read(read)) if read.frame == self.frame) {
+        let is_large = subject.readback.raster.is_some_and(|raster| raster.bytes() >= LARGE_READ_BYTES);
+        let may_join = |read: &Read| read.frame == self.frame && (!is_large || read.sources.contains(&subject.source));
+        if !matches!(timeline.last_action(), Some(Action::Read(read)) if may_join(read)) {
             let origin = timeline.scene.rules.rows;
             timeline.push(
                 self.span,

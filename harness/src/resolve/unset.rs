@@ -7,7 +7,7 @@ use super::binds::Bound;
 use super::members::Part;
 use super::names::{Holder, Names};
 use crate::emitter::Diagnostic;
-use crate::emitter::reflection::{Access, Dialect, Resource, ResourceKind};
+use crate::emitter::reflection::{Access, Dialect, Member, Resource, ResourceKind};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::MembersUsed;
 
@@ -125,6 +125,17 @@ pub(super) fn require_members(span: &Span, names: &Names, bound: &Bound) -> Resu
     Err(span.error(message).help(format!("add `bind.\"{first}\" = ...`")))
 }
 
+/// The matrix stacks from which OpenGL makes the built-in uniform of this name.
+fn factors(name: &str) -> Option<&'static [&'static str]> {
+    Some(match name.strip_prefix("gl_")?.split_once("Matrix")?.0 {
+        "ModelView" | "Normal" => &["model view"],
+        "Projection" => &["projection"],
+        "ModelViewProjection" => &["model view", "projection"],
+        "Texture" => &["texture"],
+        _ => return None,
+    })
+}
+
 fn find_unset(names: &Names, holder: Holder, prefix: Option<String>, values: Option<&Values>, unset: &mut Vec<String>) {
     let reflection = names.reflection();
     let members = holder.block(reflection).map_or(&[][..], |block| &block.members);
@@ -132,7 +143,14 @@ fn find_unset(names: &Names, holder: Holder, prefix: Option<String>, values: Opt
     let element = if let Holder::Resource(_, element) = holder { element } else { 0 };
     let coverage = Coverage::of(values);
     let is_supplied = |leaf: &Part| reflection.dialect == Dialect::Gl && Supplied::at(&leaf.path).is_some();
-    for (index, _) in members.iter().enumerate().filter(|(_, member)| member.initializer.is_none()) {
+    let set_matrices = members.iter().zip(0..).filter(|(_, at)| coverage.has(&[*at], &[]));
+    let set_matrices: Vec<_> = set_matrices.filter_map(|(member, _)| Some((member, factors(&member.name)?))).collect();
+    // OpenGL would derive it from one that is set, so its initialiser no longer holds.
+    let is_outdated = |member: &Member| {
+        let Some(own) = factors(&member.name) else { return false };
+        set_matrices.iter().any(|(set, theirs)| set.name != member.name && theirs.iter().all(|it| own.contains(it)))
+    };
+    for (index, _) in members.iter().enumerate().filter(|(_, it)| it.initializer.is_none() || is_outdated(it)) {
         if coverage.has_all(&[index as u32]) {
             continue;
         }

@@ -19,7 +19,7 @@ use crate::goldens::GoldenFolder;
 use crate::gpu::{DeviceInfo, Message};
 use crate::harness::{Against, Capture, Execution, Harness};
 use crate::judge::{Evidence, Golden};
-use crate::picture::{Origin, Picture};
+use crate::picture::{Origin, Picture, Provenance};
 use crate::project::Flags;
 use crate::scene::Scene;
 
@@ -82,7 +82,14 @@ struct Judged<'a> {
 }
 
 impl Assessor<'_> {
-    pub fn assess(&self, execution: &Execution, standard: Standard, mut saved: Option<&mut SavedFolder>) -> CaseResult {
+    /// `objections` is asked only if a picture would be offered as a golden, and gives what speaks against that.
+    pub fn assess(
+        &self,
+        execution: &Execution,
+        standard: Standard,
+        mut saved: Option<&mut SavedFolder>,
+        objections: impl FnOnce() -> Vec<Diagnostic>,
+    ) -> CaseResult {
         let problems = execution.failures.iter().map(|failure| failure.diagnostic.clone());
         let mut result = CaseResult {
             checks: execution.checks + execution.captures.len(),
@@ -98,6 +105,9 @@ impl Assessor<'_> {
             }
             Standard::OpenGl(agreement) => take_agreement(agreement, &mut result),
         };
+        if saved.is_some() && !judged.failing.is_empty() && !result.has_faults() {
+            result.problems.extend(objections());
+        }
         result.warnings.extend(self.scene.into_iter().flat_map(vacuous::warnings));
         if let Some(saved) = saved
             && let Err(error) = self.save(saved, execution, &mut judged, &mut result)
@@ -143,8 +153,10 @@ impl Assessor<'_> {
         let confinement = self.flags.confinement(&self.case.readable);
         let device = self.drawer.device;
         let origin = Origin::new(&device.name, &device.driver);
-        saved.iter_mut().for_each(|saved| saved.origin = Some(origin.clone()));
+        let provenance = Provenance { origin: Some(origin.clone()), is_of_test: self.case.is_built_in_code() };
+        saved.iter_mut().for_each(|saved| saved.provenance = provenance.clone());
         let mut names = HashSet::new();
+        let wants_only_verdict = saved.is_none();
         for capture @ Capture { name, picture, span, .. } in captures {
             // On Windows and macOS, names that differ only in case are one file.
             if !names.insert(name.to_lowercase()) {
@@ -178,6 +190,9 @@ impl Assessor<'_> {
                 saved = None;
             }
             shown.push(Shown { capture, image });
+            if wants_only_verdict && !judged.failing.is_empty() {
+                break;
+            }
         }
         judged
     }

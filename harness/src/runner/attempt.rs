@@ -18,6 +18,7 @@ use crate::emitter::source::Confinement;
 use crate::emitter::{Diagnostic, Program};
 use crate::formats;
 use crate::harness::{Execution, Halt, Harness};
+use crate::overruns::OverrunFinder;
 use crate::project::{Flags, SETTINGS_FILE};
 use crate::scene::{Refusal, Scene};
 
@@ -131,6 +132,13 @@ impl Loaded {
                     Some(agreement) => Standard::OpenGl(agreement),
                     None => Standard::Goldens(Unused::find(harness, case, &self.flags, &execution)),
                 };
+                let mut second = harness.clone();
+                let overruns = || match OverrunFinder::default().find(&mut second, scene) {
+                    Ok(found) => found.into_iter().map(|overrun| overrun.error).collect(),
+                    // The buffer that records them may take a scene past a limit.
+                    Err(Halt::Refused(_)) => Vec::new(),
+                    Err(halt) => halted(&case.name, halt).0.problems,
+                };
                 let assessor = Assessor {
                     case,
                     scene: Some(scene),
@@ -139,7 +147,7 @@ impl Loaded {
                     flags: &self.flags,
                     read_at: self.read_at,
                 };
-                let mut result = assessor.assess(&execution, standard, saved.as_mut());
+                let mut result = assessor.assess(&execution, standard, saved.as_mut(), overruns);
                 if result.status == Status::Pass {
                     result.fingerprint = self.fingerprint(case, &execution.programs);
                 }

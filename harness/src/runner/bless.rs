@@ -136,7 +136,7 @@ impl Replacement {
         files::keep_inside(&case.project.root.join(GOLDENS_FOLDER), path.parent().unwrap_or(&path))?;
         let superseded = (old != path && old.file_stem() == path.file_stem() && old.exists()).then_some(old);
         if !is_ready {
-            bytes = picture.encode_from(Some(origin), Effort::Small).map_err(|error| error.about(&path))?;
+            bytes = picture.encode_from(origin.into(), Effort::Small).map_err(|error| error.about(&path))?;
         }
         Ok(Self { bytes, path, superseded })
     }
@@ -168,7 +168,9 @@ pub(crate) fn goldens_without_scene(paths: &[PathBuf], cases: &[Case]) -> Vec<Pa
             let mut has_scene = || scenes.has(folder) || (scenes.has(owner) && owner != folder);
             // Nothing here knows which programs `exec` is run on.
             let is_programs = folder.parent() == Some(&top) && !is_capture(folder) && frame_of(golden.path()).is_some();
-            if is_given && !is_programs && !in_use.contains(folder) && (of_matrices.contains(owner) || !has_scene()) {
+            let is_unused = !is_programs && !in_use.contains(folder);
+            let is_of_test = || Stored::read(golden.path()).is_ok_and(|file| file.is_of_test());
+            if is_given && is_unused && (of_matrices.contains(owner) || !has_scene()) && !is_of_test() {
                 orphans.push(golden.into_path());
             }
         }

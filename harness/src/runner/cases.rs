@@ -35,6 +35,11 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    /// Such a scene has no file, and goes by its golden folder.
+    pub(crate) fn is_built_in_code(&self) -> bool {
+        !self.is_program && self.goldens.as_ref() == Some(&self.path)
+    }
+
     /// The frames of a program, in the project of the current folder.
     #[cfg(feature = "cli")]
     pub(crate) fn of_program(name: &str) -> Self {

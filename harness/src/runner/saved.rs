@@ -17,7 +17,7 @@ use crate::emitter::source::read_bytes;
 use crate::files;
 use crate::goldens::file_stem;
 use crate::judge::Golden;
-use crate::picture::{Effort, Origin, Picture};
+use crate::picture::{Effort, Picture, Provenance};
 use crate::project::{Flags, Project};
 use crate::scene::Tolerance;
 
@@ -77,7 +77,7 @@ pub(crate) struct SavedFolder {
     prefix: String,
     pub record: Record,
     /// What drew the pictures that are saved, so that their files can serve as goldens.
-    pub origin: Option<Origin>,
+    pub provenance: Provenance,
 }
 
 impl SavedFolder {
@@ -88,7 +88,7 @@ impl SavedFolder {
         let path = out.join(&prefix).join(RECORD_FILE);
         let bytes = read_bytes(&path).ok().filter(|_| files::keep_inside(out, &path).is_ok());
         let record = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Self { out: out.into(), prefix, record, origin: None }
+        Self { out: out.into(), prefix, record, provenance: Provenance::default() }
     }
 
     /// Opens the folder and deletes what an earlier run left in it.
@@ -139,8 +139,9 @@ impl SavedFolder {
 
     /// Saves what was rendered.
     pub fn put_actual(&mut self, image: &mut ImageResult, actual: &Picture) -> Result<(), Diagnostic> {
-        image.actual =
-            Some(self.put(&actual_file(&image.name, actual), &actual.encode_from(self.origin.clone(), Effort::Fast)?)?);
+        image.actual = Some(
+            self.put(&actual_file(&image.name, actual), &actual.encode_from(self.provenance.clone(), Effort::Fast)?)?,
+        );
         Ok(())
     }
 

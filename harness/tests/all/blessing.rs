@@ -122,3 +122,16 @@ fn a_second_run_waits_for_the_output_folder() {
     drop(first);
     assert_has(&second.ends(1), "there is no golden");
 }
+
+#[test]
+fn the_golden_of_a_rust_test_is_no_orphan() {
+    let sandbox = project();
+    sandbox.expect(0, "bless");
+    let golden = sandbox.path("golden-images/engine/frame.png");
+    let frame = shaderproof::Picture { width: 1, height: 1, format: shaderproof::Format::RGBA8, texels: vec![9; 4] };
+    let run = shaderproof::check_golden(&frame, &golden, Default::default());
+    fs::create_dir(sandbox.path("golden-images/engine")).unwrap();
+    fs::copy(run.out.join(run.cases[0].images[0].actual.as_ref().unwrap()), &golden).unwrap();
+    assert_has(&sandbox.expect(0, "bless --prune"), "0 of 0");
+    assert!(golden.exists());
+}

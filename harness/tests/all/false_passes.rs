@@ -138,3 +138,20 @@ fn a_value_is_not_clamped_or_a_stream_hidden_in_silence() {
         assert_has(&sandbox.expect(1, "bless"), fault);
     }
 }
+
+#[test]
+fn a_matrix_that_opengl_would_derive_does_not_stay_the_identity() {
+    let sandbox = Sandbox::project();
+    let vertex = "void main() {
+        gl_FrontColor = vec4(gl_NormalMatrix * gl_Normal, 1.0);
+        gl_Position = gl_ProjectionMatrix * gl_ModelViewMatrix * gl_Vertex;
+    }";
+    sandbox.write("scenes/old.vert", vertex);
+    sandbox.write("scenes/old.frag", "void main() { gl_FragColor = gl_Color; }");
+    let scene = "[[pass]]\nshader = ['old.vert', 'old.frag']\nmesh = 'cube'
+attributes = { gl_Vertex = 'position', gl_Normal = 'normal' }\nbind.gl_ModelViewMatrix = { rotate = 30, scale = 0.5 }";
+    sandbox.write("scenes/old.toml", scene);
+    assert_has(&sandbox.expect(1, "bless"), "reads `gl_NormalMatrix`, which nothing sets");
+    sandbox.write("scenes/old.toml", format!("{scene}\nbind.gl_NormalMatrix = {{ rotate = 30, scale = 2 }}"));
+    sandbox.expect(0, "bless");
+}

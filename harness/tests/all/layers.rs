@@ -8,7 +8,7 @@ use regex::Regex;
 const EMITTER: &str = "stack source reflection reading program syntax spirv front link lower back translate opengl files function \
     cache compiler coverage target reflection::json build_script fuzzing";
 const HARNESS: &str = "emitter files parallel texel scene stand_ins picture assets goldens readable formats project resolve capture plan check gpu executor gl via trial harness \
-    line_coverage judge against audit draft runner report window testing cli fuzzing";
+    instrumented line_coverage overruns judge against audit draft runner report window testing cli fuzzing";
 
 /// The paths of a `use` tree such as `a::{b, c::{d, e}}`.
 fn expand(tree: &str) -> Vec<String> {

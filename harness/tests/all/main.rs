@@ -28,6 +28,7 @@ mod lost_objects;
 mod manual;
 #[cfg(target_os = "linux")]
 mod opengl;
+mod overruns;
 mod porting;
 #[cfg(target_os = "linux")]
 mod programs;

@@ -119,7 +119,7 @@ impl<'a> Grader<'a> {
                             Some(Grade { distance: f64::from(steps) * step, is_beyond: steps > most, narrowed: None })
                         }
                     },
-                    None => self.grade(at, golden, actual),
+                    None => self.plainly_beyond(golden, actual).or_else(|| self.grade(at, golden, actual)),
                 };
                 if let Some(grade) = grade {
                     visit(at, grade);
@@ -136,6 +136,26 @@ impl<'a> Grader<'a> {
             Channel { encoding: Encoding::Sfloat, bits, .. } => any(bits as usize / 8, 0x7f),
             Channel { encoding, .. } => encoding == Encoding::Ufloat,
         }
+    }
+
+    /// The quick way to the grade of four finite half floats, of which any is past the margin.
+    #[inline]
+    fn plainly_beyond(&self, golden: &[u8], actual: &[u8]) -> Option<Grade> {
+        let halves = self.halves.as_deref().filter(|_| !self.skips_color)?;
+        let values = |texel: &[u8]| {
+            let texel: &[[u8; 2]; 4] = texel.as_chunks().0.try_into().ok()?;
+            Some(texel.map(|half| f64::from(halves[usize::from(u16::from_le_bytes(half))])))
+        };
+        let mut distance = 0.0;
+        let mut sum = 0.0;
+        let mut is_beyond = false;
+        for (expected, found) in values(golden)?.into_iter().zip(values(actual)?) {
+            let off = (expected - found).abs();
+            distance = if off > distance { off } else { distance };
+            sum += off;
+            is_beyond = is_beyond || !self.margin.admits(expected, found);
+        }
+        (is_beyond && sum.is_finite()).then_some(Grade { distance, is_beyond, narrowed: None })
     }
 
     fn grade(&self, at: usize, golden: &[u8], actual: &[u8]) -> Option<Grade> {

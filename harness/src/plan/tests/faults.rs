@@ -249,3 +249,16 @@ fn a_mesh_does_not_take_the_place_of_an_instance_stream() {
         bench.plan(&bench.lit(&format!("{LIT_BINDS}{keys}"))).unwrap();
     }
 }
+
+#[test]
+fn a_script_that_binds_less_than_a_block_gets_robust_access() {
+    let bench = Bench::new();
+    for (bytes, is_short) in [(16, true), (20, false)] {
+        let text = format!(
+            "[compute shader]\n#version 450\nlayout(binding = 0) buffer B {{ float a[4]; float b; }};
+void main() {{ a[0] = b; }}\n[test]\nssbo 0 {bytes}\ncompute 1 1 1\n"
+        );
+        let plan = bench.plan(&bench.load("c.shader_test", &text)).unwrap();
+        assert_eq!(plan.device.features.contains(&crate::plan::Feature::RobustBufferAccess), is_short, "{bytes}");
+    }
+}

@@ -118,7 +118,8 @@ impl Exec<'_> {
             flags: &Flags::default(),
             read_at: SystemTime::now(),
         };
-        let mut result = assessor.assess(&execution, Standard::Goldens(Unused { orphans, warnings }), saved.as_mut());
+        let standard = Standard::Goldens(Unused { orphans, warnings });
+        let mut result = assessor.assess(&execution, standard, saved.as_mut(), Vec::new);
         if let Some(CaseResult { status, driver_output, .. }) = shortfall {
             result = CaseResult { status, driver_output, ..result };
         }
