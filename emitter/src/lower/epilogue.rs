@@ -2,9 +2,9 @@
 //!
 //! The user's `main` is called from a new one, so it may return wherever it likes.
 
-use super::Lowering;
 use super::gl_names::{CLIP_PLANE, CLIP_VERTEX, FRAG_COLOR, FRAG_DATA};
 use super::per_vertex::user_clip_planes;
+use super::{Lowering, kept_outputs};
 use crate::ClipDepth;
 use crate::front::glsl::COLORS;
 use crate::reflection::Stage;
@@ -14,12 +14,9 @@ use crate::syntax::Storage;
 pub(super) fn add(lowering: &mut Lowering) -> Result<(), Diagnostic> {
     let main = lowering.source.main()?;
     let statements = if lowering.is_last { vertex_statements(lowering) } else { frag_data_copies(lowering) };
-    if statements.is_empty() {
-        return Ok(());
-    }
     if lowering.stage == Stage::Geometry {
         around_each_vertex(lowering, statements);
-    } else {
+    } else if !statements.is_empty() {
         let call = format!("{}();", lowering.out.names.rename(main, "_main"));
         define(lowering, "main", [call].into_iter().chain(statements));
     }
@@ -35,18 +32,13 @@ fn define(lowering: &mut Lowering, name: &str, statements: impl Iterator<Item = 
 
 fn around_each_vertex(lowering: &mut Lowering, statements: Vec<String>) {
     let finish = lowering.helper("_finish_vertex", "void $();");
-    let mut after = ")".to_owned();
-    let mut save = None;
-    // Shaders count on outputs keeping their values from one vertex to the next, and drivers let them.
-    if lowering.options.clip_depth == ClipDepth::Remap {
-        let saved = lowering.helper("_clip_z", "float $;");
-        save = Some(format!("{saved} = gl_Position.z;"));
-        after = format!(", gl_Position.z = {saved})");
-    }
-    define(lowering, &finish, save.into_iter().chain(statements));
+    let resume = lowering.helper("_next_vertex", "void $();");
+    let [saves, restores] = kept_outputs::declare(lowering);
+    define(lowering, &finish, saves.into_iter().chain(statements));
+    define(lowering, &resume, restores.into_iter());
     for (_, call, _) in lowering.tree.builtin_calls().filter(|call| matches!(call.0, "EmitVertex" | "EmitStreamVertex"))
     {
-        lowering.out.edits.wrap(call.range.clone(), &format!("({finish}(), "), &after);
+        lowering.out.edits.wrap(call.range.clone(), &format!("({finish}(), "), &format!(", {resume}())"));
     }
 }
 

@@ -20,6 +20,7 @@ mod edits;
 mod epilogue;
 mod folding;
 mod gl_names;
+mod kept_outputs;
 mod legacy_functions;
 mod names;
 mod opaque;

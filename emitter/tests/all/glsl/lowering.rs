@@ -187,7 +187,9 @@ fn only_the_last_vertex_stage_remaps_depth_and_sizes_points() {
         void main() { gl_Position = gl_in[0].gl_Position; EmitVertex(); EmitVertex(); }";
     let program = compile_with(&[vertex, (Geometry, geometry)], &options);
     assert!(!emitted(&program, Vertex).contains(remap) && !emitted(&program, Geometry).contains("gl_PointSize"));
-    assert_contains(emitted(&program, Geometry), "(_finish_vertex(), EmitVertex(), gl_Position.z = _clip_z);");
+    assert_contains(emitted(&program, Geometry), "(_finish_vertex(), EmitVertex(), _next_vertex());");
+    assert_contains(emitted(&program, Geometry), "void _finish_vertex() {\n    _kept0 = gl_Position;");
+    assert_contains(emitted(&program, Geometry), "void _next_vertex() {\n    gl_Position = _kept0;");
     assert_contains(emitted(&program, Geometry), remap);
 }
 
