@@ -15,6 +15,9 @@ pub(crate) use self::guess::{GENERATED_MARK, Guess, guess};
 pub(crate) use self::search::{Host, Outcome, search};
 pub(crate) use self::text::{key, quoted};
 
+/// Drivers round a filter's weights to 1/256 of a texel, which shows less the less two texels differ.
+const FINE_TEXTURE: &str = "size = [256, 256]";
+
 /// A scene whose values are still open.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draft {
@@ -22,6 +25,8 @@ pub(crate) struct Draft {
     side: u32,
     /// How many renders a search may take.
     renders: u32,
+    /// How many draws it should have, even if fewer prove it.
+    looks: usize,
     layout: Layout,
     /// Whole `[[pass]]` tables that draw what the program reads.
     earlier_passes: String,
@@ -106,11 +111,15 @@ impl Knob {
 type Values = Vec<String>;
 
 /// A draft with every value chosen.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Choice {
     draws: Vec<Values>,
+    /// How many pixels each draw's viewport is narrower and lower than its square; none where this ends.
+    insets: Vec<u32>,
     /// Whether its targets hold floats, and not 8 bits from 0 to 1.
     is_wide: bool,
+    /// Whether it asks the device to make an access past a buffer harmless.
+    is_robust: bool,
 }
 
 impl Draft {
@@ -120,6 +129,6 @@ impl Draft {
 
     /// The scene with the likeliest value of everything.
     pub fn first_guess(&self) -> String {
-        self.text(&Choice { draws: vec![self.first_values()], is_wide: false })
+        self.text(&Choice { draws: vec![self.first_values()], ..Choice::default() })
     }
 }

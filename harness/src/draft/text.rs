@@ -42,7 +42,8 @@ impl Draft {
             Layout::Tiles => [self.side * columns, self.side * rows],
             Layout::Single | Layout::Scissors => [self.side; 2],
         };
-        let mut text = format!("size = [{width}, {height}]\n\n");
+        let robustness = if choice.is_robust { "requires = [\"robustBufferAccess\"]\n" } else { "" };
+        let mut text = format!("size = [{width}, {height}]\n{robustness}\n");
         text += &self.lines(&draws[0], |_, knob| knob.scope == Scope::Table);
         text += &self.earlier_passes;
         text += "[[pass]]\n";
@@ -53,14 +54,23 @@ impl Draft {
         // A draw cannot take back what its pass has set.
         let is_shared = |at: usize| draws.iter().all(|values| !values[at].is_empty());
         text += &self.lines(&draws[0], |at, knob| knob.scope.differs_by_draw() && is_shared(at));
+        let side_of = |index: u32| self.side - choice.insets.get(index as usize).copied().unwrap_or(0);
+        let viewport = |[x, y]: [u32; 2], side: u32| format!("viewport = [{x}, {y}, {side}, {side}]\n");
+        let inset_viewport = |index: u32| (side_of(index) < self.side).then(|| viewport([0, 0], side_of(index)));
         if draws.len() == 1 {
+            text.extend(inset_viewport(0));
             return text;
         }
         for (index, values) in (0..).zip(draws) {
-            let key = if self.layout == Layout::Tiles { "viewport" } else { "scissor" };
             let [cell_width, cell_height] = [width / columns, height / rows];
             let [x, y] = [index % columns * cell_width, index / columns * cell_height];
-            text += &format!("\n[[pass.draw]]\n{key} = [{x}, {y}, {cell_width}, {cell_height}]\n");
+            text += "\n[[pass.draw]]\n";
+            if self.layout == Layout::Tiles {
+                text += &viewport([x, y], side_of(index));
+            } else {
+                text += &format!("scissor = [{x}, {y}, {cell_width}, {cell_height}]\n");
+                text.extend(inset_viewport(index));
+            }
             let differs = |at: usize| values[at] != draws[0][at] || !is_shared(at);
             let has_own_vertices = (0..values.len()).any(|at| self.knobs[at].scope == Scope::Vertices && differs(at));
             text += &self.lines(values, |at, knob| match knob.scope {

@@ -143,3 +143,37 @@ fn without_a_device_the_first_guess_is_written_and_says_so() {
     assert_has(&sandbox.expect(0, "init a.vert --device no-such-device"), "not tried");
     sandbox.expect(0, "bless");
 }
+
+#[test]
+fn constants_levels_and_lengths_in_pixels_get_values_that_show() {
+    let vertex = "#version 450
+layout(location = 0) in vec2 position; layout(location = 1) in float size; layout(location = 0) out vec2 uv;
+void main() { uv = position; gl_Position = vec4(position * size, 0.0, 1.0); }";
+    let fragment = "#version 450
+layout(constant_id = 0) const int DIRECTION = 0;
+layout(set = 0, binding = 0) uniform sampler2D picture;
+layout(push_constant) uniform Spot { vec2 at; float reach; float lod; };
+layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
+void main() {
+    color = textureLod(picture, uv, lod);
+    if (DIRECTION == 1) {
+        color = color.gbra;
+    }
+    if (distance(gl_FragCoord.xy, at) < reach) {
+        color.rgb *= 0.5;
+    }
+}";
+    assert_proves(&with_files(&[("spot.vert", vertex), ("spot.frag", fragment)]), "spot.vert spot.frag");
+}
+
+#[test]
+fn a_buffer_grows_until_no_index_leaves_it() {
+    let fragment = "#version 450
+layout(set = 0, binding = 0) readonly buffer Cells { vec3 cells[]; };
+layout(location = 0) out vec4 color;
+void main() { color = vec4(cells[int(gl_FragCoord.y) * 256 + int(gl_FragCoord.x)], 1.0); }";
+    let sandbox = with_files(&[("grid.vert", TRIANGLE), ("grid.frag", fragment)]);
+    assert_proves(&sandbox, "grid.vert grid.frag");
+    let scene = sandbox.read("scenes/grid.toml");
+    assert!(scene.contains("repeat = true") && !scene.contains("robust"), "{scene}");
+}

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::emitter::reflection::{Dialect, Stage, Variable};
-use crate::emitter::{Compiler, Options, ProgramFiles, ProgramSource, Reflection};
+use crate::emitter::spirv::BuiltIn;
+use crate::emitter::{Compiler, Options, Program, ProgramFiles, ProgramSource, Reflection};
 use crate::files;
 
 /// The shaders beside a file that are compiled if it is, and are sources if it is one.
@@ -22,20 +23,28 @@ pub(super) fn neighbours(file: &Path) -> Vec<PathBuf> {
 pub(super) fn find(
     wanted: Stage,
     files: &ProgramFiles,
-    program: &Reflection,
+    program: &Program,
     compiler: &Compiler,
     options: &Options,
 ) -> Option<PathBuf> {
     let own_stem = files.name();
+    // Any vertex stage would fit one that goes by the pixel's position alone, and none but its own means anything.
+    let reads_varyings = program.reflection.stages.iter().flat_map(|stage| &stage.inputs).any(|input| input.used);
+    let knows_pixel = program.modules.iter().any(|module| module.needs.built_ins.contains(&BuiltIn::FragCoord));
+    let needs_namesake = knows_pixel && !reads_varyings;
+    let program = &program.reflection;
     let mut ranked = Vec::new();
     for path in neighbours(files.files.first()?) {
+        let stem = ProgramSource::stem(&path);
+        if needs_namesake && stem != own_stem {
+            continue;
+        }
         let Ok(source) = ProgramFiles::new(vec![path.clone()]).read(options) else { continue };
         if !matches!(&source, ProgramSource::Stages { stages, .. } if stages.iter().all(|it| it.stage == wanted)) {
             continue;
         }
         let Ok(other) = compiler.compile(&source, options) else { continue };
         let pair = if wanted == Stage::Vertex { [&other.reflection, program] } else { [program, &other.reflection] };
-        let stem = ProgramSource::stem(&path);
         let shared_letters = stem.chars().zip(own_stem.chars()).take_while(|(a, b)| a == b).count();
         ranked.extend(fit(pair).map(|fit| (Reverse((stem == own_stem, fit, shared_letters)), path)));
     }

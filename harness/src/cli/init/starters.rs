@@ -165,7 +165,7 @@ impl Maker<'_> {
             {
                 continue;
             }
-            let path = match partner::find(stage, &found.files, reflection, &self.compiler, options) {
+            let path = match partner::find(stage, &found.files, &program, &self.compiler, options) {
                 Some(path) => path,
                 None if stage == Stage::Fragment => continue,
                 None => {

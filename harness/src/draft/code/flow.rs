@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::Input;
 use crate::emitter::reflection::{Binding, Set};
@@ -19,8 +19,16 @@ const MAX_ORIGINS: usize = 16;
 pub(super) enum Origin {
     Input(Input),
     PixelPosition,
+    /// An offset or a distance from that.
+    Pixels,
     /// The bits of an `f64`.
     Number(u64),
+}
+
+impl Origin {
+    pub fn is_in_pixels(&self) -> bool {
+        matches!(self, Self::PixelPosition | Self::Pixels)
+    }
 }
 
 type Origins = BTreeSet<Origin>;
@@ -31,7 +39,10 @@ type Place = (u32, Vec<u32>);
 #[derive(Default)]
 pub(super) struct Flow<'m> {
     definitions: HashMap<u32, &'m Instruction>,
+    /// Those of a function are of what it returns.
     values: HashMap<u32, Origins>,
+    /// The one that is being walked.
+    function: u32,
     pointers: HashMap<u32, Place>,
     stored: BTreeMap<Place, Origins>,
     /// The default of each specialization constant, by its `constant_id`.
@@ -41,6 +52,18 @@ pub(super) struct Flow<'m> {
 /// The id that an operand is; 0, which names nothing, if it is none.
 pub(super) fn id_at(instruction: &Instruction, at: usize) -> u32 {
     instruction.operands.get(at).and_then(Operand::id_ref_any).unwrap_or(0)
+}
+
+/// Whether its operands and its result are all in one unit, as in a sum or a distance.
+pub(super) fn keeps_unit(instruction: &Instruction) -> bool {
+    use GlslStd450Op as Glsl;
+    let function = match instruction.operands.get(1) {
+        Some(Operand::LiteralExtInstInteger(number)) => Glsl::from_u32(*number),
+        _ => None,
+    };
+    matches!(instruction.class.opcode, Op::FAdd | Op::FSub)
+        || matches!(function, Some(Glsl::Length | Glsl::Distance | Glsl::FAbs | Glsl::NMin | Glsl::NMax))
+        || matches!(function, Some(Glsl::FMin | Glsl::FMax))
 }
 
 fn literal(operand: &Operand) -> Option<u32> {
@@ -170,9 +193,15 @@ impl<'m> Flow<'m> {
                 }
                 return;
             }
+            Op::Function => return self.function = result,
+            Op::ReturnValue => {
+                let value = self.origins(first).cloned().collect();
+                return add(self.values.entry(self.function).or_default(), value);
+            }
             Op::FunctionCall => {
                 let arguments = parameters.get(&first).into_iter().flatten().zip(ids.skip(1));
-                return arguments.for_each(|(parameter, argument)| self.pass(argument, *parameter));
+                arguments.for_each(|(parameter, argument)| self.pass(argument, *parameter));
+                self.origins(first).filter(|origin| !matches!(origin, Origin::Number(_))).cloned().collect()
             }
             Op::Load => self.load(first),
             Op::CompositeExtract => within(&self.origins(first).cloned().collect(), &self.members(instruction)),
@@ -182,6 +211,11 @@ impl<'m> Flow<'m> {
             }
             Op::CompositeConstruct | Op::MatrixTimesMatrix | Op::SpecConstantOp => {
                 self.all(ids).into_iter().filter(|origin| !matches!(origin, Origin::Number(_))).collect()
+            }
+            op if keeps_unit(instruction) => {
+                let ids = ids.skip(usize::from(op == Op::ExtInst));
+                let is_in_pixels = self.all(ids).iter().any(Origin::is_in_pixels);
+                is_in_pixels.then_some(Origin::Pixels).into_iter().collect()
             }
             _ => return,
         };

@@ -6,9 +6,9 @@ mod flow;
 use std::collections::BTreeMap;
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::Op;
+use rspirv::spirv::{ImageOperands, Op};
 
-use self::flow::{Flow, Origin, id_at};
+use self::flow::{Flow, Origin, id_at, keeps_unit};
 use crate::emitter::Program;
 use crate::emitter::reflection::{Binding, Set};
 
@@ -34,6 +34,8 @@ pub(super) struct Hints {
     pub is_bound: bool,
     /// Whether the pixel's position is divided by it.
     pub is_resolution: bool,
+    /// Whether it is added to or compared with the pixel's position, or a distance from that.
+    pub is_in_pixels: bool,
     /// Whether it is a matrix that takes its vector on the left.
     pub is_transposed: bool,
     /// The default of a specialization constant.
@@ -45,6 +47,8 @@ pub(super) struct Code {
     hints: BTreeMap<Input, Hints>,
     /// Whether any array outside a function is indexed by a variable.
     pub has_variable_index: bool,
+    /// Whether a texture is read at a level, or with a bias, that is not a constant.
+    pub has_variable_level: bool,
     /// About how many instructions an invocation of its dearest stage runs.
     pub cost: f64,
 }
@@ -91,8 +95,22 @@ impl Code {
     }
 
     fn note(&mut self, flow: &Flow, instruction: &Instruction) {
-        let [left, right] = [0, 1].map(|at| id_at(instruction, at));
-        match instruction.class.opcode {
+        // What depends only on specialization constants is worked out among the declarations.
+        let (op, first) = match instruction.operands.first() {
+            Some(Operand::LiteralSpecConstantOpInteger(op)) => (*op, 1),
+            _ => (instruction.class.opcode, 0),
+        };
+        let [left, right] = [first, first + 1].map(|at| id_at(instruction, at));
+        let ids = || instruction.operands.iter().filter_map(Operand::id_ref_any);
+        let has_pixels = || ids().flat_map(|id| flow.origins(id)).any(Origin::is_in_pixels);
+        if (keeps_unit(instruction) || is_comparison(op)) && has_pixels() {
+            ids().for_each(|id| self.update(flow, id, |hints| hints.is_in_pixels = true));
+        }
+        if let [_, _, Operand::ImageOperands(given), level, ..] = &instruction.operands[..] {
+            let is_level = given.intersects(ImageOperands::BIAS | ImageOperands::LOD) && op != Op::ImageFetch;
+            self.has_variable_level |= is_level && !level.id_ref_any().is_some_and(|id| flow.is_constant(id));
+        }
+        match op {
             Op::SLessThan | Op::ULessThan | Op::SLessThanEqual | Op::ULessThanEqual if !flow.is_constant(right) => {
                 self.update(flow, right, |hints| hints.is_bound = true);
             }

@@ -93,7 +93,9 @@ impl Guesser<'_> {
         let others = match hints.default {
             _ if constant.scalar == Scalar::Bool => vec![1.0, 0.0],
             Some(default) if constant.scalar.is_float() => vec![default + 0.4],
+            Some(0.0) if hints.is_bound => vec![3.0],
             _ if hints.is_bound => Vec::new(),
+            _ if hints.lacks_default => hints.thresholds.clone(),
             _ => hints.thresholds.iter().flat_map(|case| [*case, case + 1.0]).collect(),
         };
         let others = others.into_iter().filter(|value| Some(*value) != hints.default);

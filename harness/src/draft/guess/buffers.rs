@@ -12,8 +12,10 @@ use crate::draft::{Knob, Scope};
 use crate::emitter::reflection::{Access, Block, MatrixLayout, Numeric, PipelineKind, Scalar};
 use crate::emitter::spirv::Capability;
 
-/// The elements of a long array that get values. The rest are zero.
-const LISTED_IN_BUFFER: u32 = 8;
+/// The elements of a long array that get values. They repeat if the buffer holds nothing else; otherwise the rest are zero.
+const LISTED_IN_BUFFER: u32 = 7;
+/// The elements of such an array where the code reaches past fewer: one for each pixel of the largest picture.
+const MOST_ELEMENTS: u64 = 1 << 16;
 /// The fewest elements of an array whose length is left to run time.
 const LEAST_ELEMENTS: u32 = 64;
 /// How many sets of values a buffer is offered with.
@@ -35,9 +37,21 @@ pub(super) struct Contents {
     /// The quoted name of the buffer whose address lies at an offset, or `false`.
     addresses: BTreeMap<u64, String>,
     bytes: u64,
+    /// The offset and stride of an array whose length is left to run time, if it may grow.
+    open_array: Option<(u32, u32)>,
 }
 
 impl Contents {
+    fn zeros(bytes: u64) -> Self {
+        Self { fields: BTreeMap::new(), addresses: BTreeMap::new(), bytes, open_array: None }
+    }
+
+    /// The bytes that repeat, if it is nothing but an array.
+    fn period(&self) -> Option<u64> {
+        let (_, stride) = self.open_array.filter(|(offset, _)| *offset == 0)?;
+        Some(u64::from(stride) * u64::from(LISTED_IN_BUFFER))
+    }
+
     fn place(&mut self, offset: u64, ty: Numeric, layout: Option<MatrixLayout>, choices: &Choices) {
         let size = u64::from(ty.scalar.size());
         for (at, (column, row)) in
@@ -52,31 +66,41 @@ impl Contents {
         }
     }
 
-    /// The numbers of one variant, one after another, with zeros for padding.
-    fn packed(&self, variant: usize) -> Vec<(Scalar, f64)> {
+    /// The numbers of one variant, one after another, with zeros for padding; and whether they can be repeated.
+    fn packed(&self, variant: usize) -> (Vec<(Scalar, f64)>, bool) {
+        let padding = |gap: u64, beside: Scalar| {
+            let filler = if gap.is_multiple_of(beside.size().into()) { beside } else { Scalar::U8 };
+            (0..gap / u64::from(filler.size())).map(move |_| (filler, 0.0))
+        };
         let mut numbers = Vec::new();
         let mut end = 0;
         for (&offset, field) in &self.fields {
-            let Some(gap) = offset.checked_sub(end).filter(|gap| *gap <= MAX_GAP) else { break };
-            let filler = if gap.is_multiple_of(field.scalar.size().into()) { field.scalar } else { Scalar::U8 };
-            numbers.extend((0..gap / u64::from(filler.size())).map(|_| (filler, 0.0)));
+            let Some(gap) = offset.checked_sub(end).filter(|gap| *gap <= MAX_GAP) else { return (numbers, false) };
+            numbers.extend(padding(gap, field.scalar));
             numbers.push((field.scalar, field.values[variant]));
             end = offset + u64::from(field.scalar.size());
         }
-        numbers
+        let last_gap = self.period().and_then(|period| period.checked_sub(end)).filter(|gap| *gap <= MAX_GAP);
+        if let Some((gap, &(beside, _))) = last_gap.zip(numbers.last()) {
+            numbers.extend(padding(gap, beside));
+        }
+        (numbers, last_gap.is_some())
     }
 
     /// The keys of each variant, as `KEY = VALUE`.
     pub fn variants(&self) -> impl Iterator<Item = Vec<String>> {
-        (0..VARIANTS).map(|variant| {
-            let numbers = self.packed(variant);
-            let mut keys = vec![format!("bytes = {}", self.bytes)];
+        let longest = self.open_array.map(|(offset, stride)| u64::from(offset) + u64::from(stride) * MOST_ELEMENTS);
+        let longer = longest.filter(|bytes| *bytes > self.bytes).map(|bytes| (0, bytes));
+        (0..VARIANTS).map(|variant| (variant, self.bytes)).chain(longer).map(|(variant, bytes)| {
+            let (numbers, repeats) = self.packed(variant);
+            let mut keys = vec![format!("bytes = {bytes}")];
+            keys.extend(repeats.then(|| "repeat = true".to_owned()));
             keys.extend(self.addresses.iter().map(|(offset, to)| format!("addresses.{offset} = {to}")));
             if numbers.is_empty() {
                 return keys;
             }
-            let repeats = |period: &usize| numbers.iter().zip(&numbers[*period..]).all(|(a, b)| a.0 == b.0);
-            let period = (1..numbers.len()).find(repeats).unwrap_or(numbers.len());
+            let is_period = |period: &usize| numbers.iter().zip(&numbers[*period..]).all(|(a, b)| a.0 == b.0);
+            let period = (1..numbers.len()).find(is_period).unwrap_or(numbers.len());
             let types: Vec<_> =
                 numbers[..period].iter().map(|(scalar, _)| quoted(&Numeric::vector(*scalar, 1).to_string())).collect();
             keys.push(format!("type = {}", if period == 1 { types.concat() } else { list(types) }));
@@ -97,8 +121,7 @@ impl Contents {
 impl Guesser<'_> {
     /// `slot` is given if the code's hints are about this very block.
     pub(super) fn contents(&mut self, block: &Block, slot: Option<Slot>) -> Contents {
-        let mut contents =
-            Contents { fields: BTreeMap::new(), addresses: BTreeMap::new(), bytes: block.size.max(4).into() };
+        let mut contents = Contents::zeros(block.size.max(4).into());
         let mut open_array = None;
         for leaf in Leaf::all_of(block) {
             let hints =
@@ -128,6 +151,7 @@ impl Guesser<'_> {
             let count =
                 if contents.addresses.is_empty() { self.invocations.max(LEAST_ELEMENTS) } else { LISTED_IN_BUFFER };
             contents.bytes = u64::from(offset) + u64::from(stride) * u64::from(count);
+            contents.open_array = open_array.filter(|_| contents.addresses.is_empty());
         }
         contents
     }
@@ -149,7 +173,7 @@ impl Guesser<'_> {
             let mut capabilities = self.program.modules.iter().flat_map(|module| &module.needs.capabilities);
             let may_be_one = capabilities.any(|it| *it == Capability::PhysicalStorageBufferAddresses);
             // Nothing says what lies there, and zeros are safe as numbers and as indices.
-            let zeros = Contents { fields: BTreeMap::new(), addresses: BTreeMap::new(), bytes: 1 << 16 };
+            let zeros = Contents::zeros(1 << 16);
             let is_address = may_be_one && leaf.ty == Numeric::vector(Scalar::U64, 1);
             return is_address.then(|| self.buffer(&leaf.member.name, &zeros, Access::Read));
         };

@@ -49,7 +49,9 @@ impl Feeder {
             let name = pass_name(multisampled);
             let [vertex, fragment] = ["vert", "frag"].map(|stage| format!("{scene}.{name}.{stage}"));
             passes += &format!("[[pass]]\nname = \"{name}\"\nshader = [{}, {}]\n", quoted(&vertex), quoted(&fragment));
-            passes += if multisampled { "vertices = 3\nsamples = 4\n\n" } else { "vertices = 3\n\n" };
+            // A normal of zero would give NaN.
+            passes += "vertices = 3\nclear = [1, 1, 1, 1]\n";
+            passes += if multisampled { "samples = 4\n\n" } else { "\n" };
             let header = format!("#version 450\n{GENERATED_MARK}\n");
             files.push((vertex, format!("{header}{VERTEX_STAGE}")));
             let shade = "vec4 shade(float seed) {\n    \

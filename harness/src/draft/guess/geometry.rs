@@ -99,6 +99,7 @@ impl Guesser<'_> {
         };
         let size = self.reflection.stages.iter().find_map(|stage| stage.work_group).map_or([1; 3], |group| group.size);
         self.invocations = size.into_iter().chain(groups).fold(1, u32::saturating_mul).min(1 << 16);
+        self.numbers.invocations = Some(self.invocations);
         self.set(Scope::Pass, "dispatch", &[&format!("[{}, {}]", groups[0], groups[1])]);
     }
 
@@ -119,6 +120,10 @@ impl Guesser<'_> {
             let is_placed = self.reflection.resources.iter().any(|it| it.stages.contains(&Stage::Vertex))
                 || self.matrices.has_camera();
             let shapes = match (is_solid, is_placed) {
+                // Each patch may become thousands of triangles.
+                _ if self.reflection.stage(Stage::TessellationEvaluation).is_some() => {
+                    ["cube", "quad", "plane", "triangle"]
+                }
                 (true, true) => ["torus", "cube", "quad", "sphere"],
                 (true, false) => ["sphere", "quad", "torus", "triangle"],
                 (false, _) if self.matrices.has_camera() => ["cube", "torus", "quad", "sphere"],

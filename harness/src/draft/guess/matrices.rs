@@ -5,7 +5,8 @@ use super::numbers::EYE;
 use crate::emitter::reflection::{Dialect, Numeric};
 use crate::formats::toml::matrix_columns;
 
-const PERSPECTIVE: &str = "perspective = { fov = 42, near = 0.5, far = 9 }";
+/// Each draw has a square, whatever the shape of the pass.
+const PERSPECTIVE: &str = "perspective = { fov = 42, near = 0.5, far = 9, aspect = 1 }";
 const LIGHT: &str = "ortho = { left = -1.5, right = 1.5, bottom = -1.5, top = 1.5, near = 0.5, far = 5 }";
 
 /// The factors that a matrix is the product of.

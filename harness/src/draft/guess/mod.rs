@@ -33,8 +33,10 @@ pub(crate) const GENERATED_MARK: &str = "// Written by `shaderproof init`.";
 /// The most lines that set inputs in one scene.
 const MAX_BINDS: usize = 4096;
 /// The most instructions, by [`Code::cost`], of one render and of a whole search.
-const RENDER_COST: f64 = 3e8;
-const SEARCH_COST: f64 = 6e9;
+const RENDER_COST: f64 = 1.2e9;
+const SEARCH_COST: f64 = 1.2e10;
+/// Two draws show all that there is to see of a program with fewer instructions.
+const SIMPLE_COST: f64 = 100.0;
 
 /// A first idea of a scene.
 pub(crate) struct Guess {
@@ -102,8 +104,12 @@ pub(crate) fn guess(
     }
     let invocations = if reflection.pipeline() == PipelineKind::Compute { guesser.invocations } else { side * side };
     let renders = (SEARCH_COST / (code.cost.max(1.0) * f64::from(invocations))).clamp(24.0, 400.0) as u32;
+    let looks = if code.cost < SIMPLE_COST { 2 } else { 4 };
     let (earlier_passes, files) = guesser.feeder.finish(scene);
-    Ok(Guess { draft: Draft { side, renders, layout, earlier_passes, format_keys, knobs: guesser.knobs }, files })
+    Ok(Guess {
+        draft: Draft { side, renders, looks, layout, earlier_passes, format_keys, knobs: guesser.knobs },
+        files,
+    })
 }
 
 /// The size of a draw: larger for a program that works in pixels, and smaller for one that is slow.

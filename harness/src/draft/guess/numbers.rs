@@ -41,6 +41,8 @@ pub(super) struct Numbers {
     side: f64,
     /// Whether a count may be larger than the arrays that get values.
     may_count_high: bool,
+    /// Those of a dispatch, which a count of elements may well be.
+    pub invocations: Option<u32>,
     floats: u32,
     integers: u32,
 }
@@ -68,7 +70,7 @@ fn scaled(components: &[f64], factor: f64) -> Vec<f64> {
 
 impl Numbers {
     pub fn new(side: u32, may_count_high: bool) -> Self {
-        Self { side: side.into(), may_count_high, floats: 0, integers: 0 }
+        Self { side: side.into(), may_count_high, invocations: None, floats: 0, integers: 0 }
     }
 
     /// The next of a sequence that spreads evenly over a range. Values three or four apart lie far from each other.
@@ -89,6 +91,7 @@ impl Numbers {
             Scalar::Bool => self.flags(rows),
             scalar if !scalar.is_float() => self.integers(name, rows, hints),
             _ if hints.indexes.is_some() => return self.integers(name, rows, hints),
+            _ if hints.is_in_pixels && !is_resolution(name, hints) => self.pixels(name, rows),
             _ if rows == 1 => self.floats(name, hints).into_iter().map(|value| vec![value]).collect(),
             _ => self.vectors(name, rows, hints),
         };
@@ -99,6 +102,18 @@ impl Numbers {
             }
         }
         choices
+    }
+
+    /// A place in the picture, or a length in it. Four numbers are a rectangle.
+    fn pixels(&mut self, name: &Name, rows: usize) -> Choices {
+        let is_short = name.has("inner thick border offset soft feather") || (rows == 4 && name.has("radi"));
+        let shares = match rows {
+            _ if is_short => self.several(rows, 0.03, 0.1),
+            1 => self.several(1, 0.15, 0.3),
+            4 => [self.several(2, 0.1, 0.25), self.several(2, 0.5, 0.7)].concat(),
+            _ => self.several(rows, 0.2, 0.8),
+        };
+        [1.0, 0.3, 2.5, 0.02].map(|factor| scaled(&shares, factor * self.side)).into()
     }
 
     fn flags(&mut self, rows: usize) -> Choices {
@@ -122,7 +137,11 @@ impl Numbers {
         } else if hints.is_bound || name.has("count num samples iterations steps size length") {
             let many = [24.0, 64.0].into_iter().filter(|_| self.may_count_high);
             let few = [3.0, 4.0, 2.0, 1.0].into_iter();
-            if name.has("iterations samples steps") { many.chain(few).collect() } else { few.chain(many).collect() }
+            let all = self.invocations.map(f64::from).filter(|_| hints.is_bound);
+            match name.has("iterations samples steps") {
+                true => many.chain(few).collect(),
+                false => few.chain(all).chain(many).collect(),
+            }
         } else if hints.thresholds.is_empty() {
             let own = f64::from(1 + self.integers % 3);
             vec![own, 1.0, 0.0, 2.0, 5.0, 40.0]
@@ -164,6 +183,7 @@ impl Numbers {
             return vec![
                 fitted(&size[..if rows == 4 { 4 } else { 2 }]),
                 fitted(&[self.side * 0.75, self.side * 0.625]),
+                fitted(&[1280.0, 720.0]),
             ];
         } else if name.has("size") && name.has("texel pixel inv") {
             vec![fitted(&[1.0 / texture; 2])]

@@ -2,6 +2,7 @@
 
 use super::Guesser;
 use super::name::Name;
+use crate::draft::FINE_TEXTURE;
 use crate::draft::text::{float, list};
 use crate::emitter::reflection::{Dimension, ImageType};
 use crate::texel::{Format, Named};
@@ -27,14 +28,17 @@ impl Guesser<'_> {
     /// Tables for a texture that is sampled, the likeliest first.
     pub(super) fn sampled(&mut self, name: &str, image: &ImageType, has_sampler: bool) -> Vec<String> {
         let usual = if Name::new(name).has("normal bump") { NORMALS } else { COLORS };
-        let format = texel_format(image).map_or("rgba16f".into(), Named::name);
+        let format = texel_format(image).map_or("rgba32f".into(), Named::name);
         let mut rest = vec![format!("format = \"{}\"", if image.shadow { "d32_sfloat" } else { &format })];
+        let is_filtered = image.sampled.is_float() && matches!(image.dimension, Dimension::D2 | Dimension::Cube);
+        rest.extend(is_filtered.then(|| FINE_TEXTURE.to_owned()));
         if has_sampler {
             rest.push(sampler_keys(image.shadow, image.sampled.is_float()));
         }
         let looks: &[(Ranges, bool)] = match () {
             () if !image.sampled.is_float() => &[(INTEGERS, false), (INTEGERS, false)],
             () if image.shadow => &[(COLORS, false), (EXTREMES, false)],
+            () if self.code.has_variable_level => &[(usual, true), (EXTREMES, true), (SIGNED, true), (FAINT, true)],
             () => &[(usual, false), (EXTREMES, false), (SIGNED, false), (FAINT, false), (usual, true)],
         };
         let table = |(ranges, has_mips): &(Ranges, bool)| {
@@ -57,7 +61,7 @@ impl Guesser<'_> {
             vec![format!("{key} = [\n{}]", pictures.collect::<String>())]
         };
         let mut keys = match image.dimension {
-            Dimension::Cube => stack("faces", 6),
+            Dimension::Cube => stack("faces", if image.arrayed { 18 } else { 6 }),
             Dimension::D3 => stack("slices", 4),
             _ if image.arrayed => stack("layers", 4),
             _ => self.pattern(image, ranges),

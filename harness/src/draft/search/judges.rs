@@ -3,17 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use ash::vk;
+
 use super::Host;
 use super::sight::Sight;
 use crate::audit::{Auditor, Gaps};
-use crate::draft::{Choice, Draft, Layout, Values};
+use crate::draft::{Choice, Draft, FINE_TEXTURE, Layout, Values};
 use crate::emitter::Diagnostic;
 use crate::emitter::coverage::Branch;
 use crate::gpu::PipelineCache;
 use crate::harness::{Execution, Halt, Harness};
 use crate::line_coverage::LineMeter;
+use crate::overruns::{Overrun, OverrunFinder};
 use crate::plan::Plan;
-use crate::scene::{Refusal, Scene};
+use crate::scene::{Refusal, Scene, Step};
 
 const TRIAL_SIDE: u32 = 64;
 /// How far, in pixels, a draw is moved to see whether it is stable. Drivers place vertices about this exactly.
@@ -34,6 +37,7 @@ pub(super) struct Judges<'a> {
     host: Host<'a>,
     pipelines: PipelineCache,
     meter: LineMeter,
+    finder: OverrunFinder,
     /// Those that have been made so far, the audit's aside.
     pub renders: u32,
 }
@@ -56,7 +60,7 @@ fn require_clean(execution: &Execution) -> Result<(), Refusal> {
 
 /// One draw into targets of floats, which keep what is out of range or no number.
 fn alone(values: &Values) -> Choice {
-    Choice { draws: vec![values.clone()], is_wide: true }
+    Choice { draws: vec![values.clone()], is_wide: true, ..Choice::default() }
 }
 
 impl<'a> Judges<'a> {
@@ -70,6 +74,7 @@ impl<'a> Judges<'a> {
             host,
             pipelines: PipelineCache::default(),
             meter: LineMeter::default(),
+            finder: OverrunFinder::default(),
             renders: 0,
         }
     }
@@ -79,14 +84,22 @@ impl<'a> Judges<'a> {
         (self.host.load)(text)
     }
 
+    /// With smaller textures, which take less time to make, unless the program may fetch a texel for each pixel.
+    fn load_trial(&self, text: &str) -> Result<Scene, Refusal> {
+        match self.draft.layout {
+            Layout::Tiles => self.load(&text.replace(&format!(", {FINE_TEXTURE}"), "")),
+            Layout::Single | Layout::Scissors => self.load(text),
+        }
+    }
+
     fn render(&mut self, text: &str) -> Result<Sight, Halt> {
         self.renders += 1;
-        let scene = self.load(text)?;
+        let scene = self.load_trial(text)?;
         let programs = self.harness.compile(&scene)?;
         let plan = Plan::new(&scene, &programs, self.harness.caps())?;
         let execution = self.harness.run_plan(&plan, &mut self.pipelines)?;
         require_clean(&execution)?;
-        Ok(Sight::new(&execution.captures))
+        Ok(Sight::new(&execution.captures, execution.emptiness(&scene).is_some()))
     }
 
     /// What one draw shows, or why it is refused.
@@ -102,10 +115,22 @@ impl<'a> Judges<'a> {
         unless_refused(self.render(&self.trial.text(&Choice { is_wide: true, ..choice.clone() })))
     }
 
+    /// The indices that leave their arrays.
+    pub fn overruns(&mut self, choice: &Choice) -> Result<Vec<Overrun>, Halt> {
+        let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
+        Ok(unless_refused(scene.and_then(|scene| self.finder.find(self.harness, &scene)))?.unwrap_or_default())
+    }
+
+    pub fn is_in_range(&mut self, values: &Values) -> Result<bool, Halt> {
+        Ok(self.overruns(&alone(values))?.is_empty())
+    }
+
     /// Refuses what `run` would, a missing golden aside.
     pub fn accept(&mut self, choice: &Choice) -> Result<(), Halt> {
         let scene = self.load(&self.draft.text(choice))?;
-        Ok(require_clean(&self.harness.execute(&scene)?)?)
+        require_clean(&self.harness.execute(&scene)?)?;
+        let overrun = self.overruns(choice)?.into_iter().next();
+        overrun.map_or(Ok(()), |overrun| Err(Refusal::Invalid(overrun.error).into()))
     }
 
     pub fn try_accept(&mut self, choice: &Choice) -> Result<bool, Halt> {
@@ -126,6 +151,40 @@ impl<'a> Judges<'a> {
         Ok(true)
     }
 
+    /// The least inset at which not one pixel of a draw leaves the tolerance when it moves by a hair.
+    ///
+    /// Whether a pixel lies on an edge, or on a sliver whose varyings drivers round differently, is a matter of luck.
+    pub fn steady_inset(&mut self, values: &Values, like: &Choice) -> Result<Option<u32>, Halt> {
+        let choice = Choice { draws: vec![values.clone()], insets: Vec::new(), ..*like };
+        let Ok(mut scene) = self.load(&self.draft.text(&choice)) else { return Ok(None) };
+        let Ok(programs) = self.harness.compile(&scene) else { return Ok(None) };
+        let side = self.draft.side;
+        let mut draw_at = |[x, y]: [f64; 2], inset: u32| {
+            (self.host.on_progress)();
+            let mut steps = scene.steps.iter_mut().rev();
+            let last = steps.find_map(|step| if let Step::Draw(draw) = &mut step.value { Some(draw) } else { None });
+            if let Some(draw) = last {
+                let [x, y, side] = [x as f32, y as f32, (side - inset) as f32];
+                draw.viewport = Some(vk::Viewport { x, y, width: side, height: side, min_depth: 0.0, max_depth: 1.0 });
+            }
+            let plan = Plan::new(&scene, &programs, self.harness.caps()).map_err(Halt::from);
+            let execution = unless_refused(plan.and_then(|plan| self.harness.run_plan(&plan, &mut self.pipelines)))?;
+            Ok::<_, Halt>(execution.map(|execution| execution.captures))
+        };
+        let insets = (0..=side / 2).step_by((side / 64).max(1) as usize).take(self.draft.renders as usize / 8);
+        'insets: for inset in insets {
+            let Some(still) = draw_at([0.0; 2], inset)? else { return Ok(None) };
+            for corner in [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]] {
+                let moved = draw_at(corner.map(|sign| sign * JITTER), inset)?.unwrap_or_default();
+                if moved.iter().zip(&still).any(|(moved, still)| moved.compare(&still.picture).is_some()) {
+                    continue 'insets;
+                }
+            }
+            return Ok(Some(inset));
+        }
+        Ok(None)
+    }
+
     /// What binding coverage leaves unproved; `None` if it cannot judge the scene.
     pub fn gaps(&mut self, choice: &Choice) -> Result<Option<Gaps>, Halt> {
         let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
@@ -137,8 +196,12 @@ impl<'a> Judges<'a> {
     /// What is compiled and can be measured, and does not run; `None` if the scene is refused.
     pub fn missed(&mut self, draws: &[Values]) -> Result<Option<BTreeSet<Site>>, Halt> {
         self.renders += 1;
-        let draft = if draws.len() == 1 { &self.trial } else { self.draft };
-        let scene = self.load(&draft.text(&Choice { draws: draws.to_vec(), is_wide: true })).map_err(Halt::from);
+        let choice = Choice { draws: draws.to_vec(), is_wide: true, ..Choice::default() };
+        let scene = match draws {
+            [_] => self.load_trial(&self.trial.text(&choice)),
+            _ => self.load(&self.draft.text(&choice)),
+        };
+        let scene = scene.map_err(Halt::from);
         let Some(coverage) = unless_refused(scene.and_then(|scene| self.meter.measure(self.harness, &scene)))? else {
             return Ok(None);
         };

@@ -1,5 +1,6 @@
 //! Chooses a draft's values by rendering it. It counts renders and not seconds, so it ends alike each time.
 
+mod finish;
 mod judges;
 mod moves;
 mod picture;
@@ -76,15 +77,17 @@ struct Search<'a> {
 
 pub(crate) fn search(draft: &Draft, harness: &mut Harness, host: Host) -> Result<(), Halt> {
     let keep = host.keep;
-    let choice = Choice { draws: Vec::new(), is_wide: false };
+    let choice = Choice::default();
     let mut search =
         Search { draft, judges: Judges::new(draft, harness, host), choice, shortfall: Shortfall::default() };
     let best = search.find_picture()?;
     search.choice.draws = vec![best.values.clone()];
+    search.choice.is_robust = !best.is_in_range;
     search.judges.accept(&search.choice)?;
     let flaws = [
         (best.sight.is_flat(), "the picture has just one colour"),
         (!best.sight.is_finite(), "some results are infinite or not a number"),
+        (!best.is_in_range, "an index leaves its array"),
         (!best.is_stable, "the picture has noise or edges that drivers may differ on"),
     ];
     let flaws = Vec::from_iter(flaws.into_iter().filter(|(holds, _)| *holds).map(|(_, flaw)| flaw.to_owned()));
@@ -97,16 +100,25 @@ pub(crate) fn search(draft: &Draft, harness: &mut Harness, host: Host) -> Result
     if search.adopt(vec![best.values.clone()], |_, _| true)? {
         keep(outcome(&search, search.shortfall.notes()))?;
         search.prove(&best)?;
+        search.widen()?;
         search.drop_idle_elements()?;
+        search.finish(&best)?;
         keep(outcome(&search, search.shortfall.notes()))?;
     }
     Ok(())
 }
 
 impl Search<'_> {
-    /// Has the judges measure a whole scene, and takes it if its shortfall `is_better` than the present one.
     fn adopt(&mut self, draws: Vec<Values>, is_better: impl Fn(&Shortfall, &Shortfall) -> bool) -> Result<bool, Halt> {
-        let choice = Choice { draws, is_wide: self.choice.is_wide };
+        self.adopt_choice(Choice { draws, ..self.choice.clone() }, is_better)
+    }
+
+    /// Has the judges measure a whole scene, and takes it if its shortfall `is_better` than the present one.
+    fn adopt_choice(
+        &mut self,
+        choice: Choice,
+        is_better: impl Fn(&Shortfall, &Shortfall) -> bool,
+    ) -> Result<bool, Halt> {
         let Some(gaps) = self.judges.gaps(&choice)? else { return Ok(false) };
         let shortfall = Shortfall { gaps, missed: self.judges.missed(&choice.draws)?.unwrap_or_default() };
         let is_taken = is_better(&shortfall, &self.shortfall) && self.judges.try_accept(&choice)?;

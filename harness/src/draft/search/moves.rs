@@ -7,6 +7,9 @@ use crate::draft::{Draft, Knob, Values};
 /// A new value for one knob, or for one member in every element of an array, by the knobs' indices.
 pub(super) type Move<'d> = Vec<(usize, &'d str)>;
 
+/// More than a knob has choices.
+pub(super) const ANY_RANK: usize = 64;
+
 pub(super) fn with(values: &Values, change: &[(usize, &str)]) -> Values {
     let mut changed = values.clone();
     change.iter().for_each(|(knob, value)| changed[*knob] = (*value).to_owned());
@@ -44,14 +47,15 @@ impl Draft {
         moves.into_iter().map(|(_, change)| change).collect()
     }
 
-    /// Several knobs changed at once, for what no single change reaches. Each `seed` gives another mix.
-    pub(super) fn mixed(&self, values: &Values, seed: u32, is_free: impl Fn(&Knob) -> bool) -> Values {
+    /// Several knobs changed at once, for what no single change reaches. Each `seed` gives another mix
+    /// of the first `ranks` choices.
+    pub(super) fn mixed(&self, values: &Values, seed: u32, ranks: usize, is_free: impl Fn(&Knob) -> bool) -> Values {
         let value = |(at, knob): (usize, &Knob)| {
             let hash = blake3::hash(format!("{seed} {at}").as_bytes());
             let luck = usize::from(u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]]));
             let odds = if knob.is_switch { 2 } else { 3 + self.knobs.len() / 8 };
             let changes = is_free(knob) && luck.is_multiple_of(odds);
-            knob.choices.iter().cycle().nth(luck / odds % 64).filter(|_| changes).unwrap_or(&values[at]).clone()
+            knob.choices.iter().cycle().nth(luck / odds % ranks).filter(|_| changes).unwrap_or(&values[at]).clone()
         };
         self.knobs.iter().enumerate().map(value).collect()
     }

@@ -1,7 +1,7 @@
 //! The first phase: one draw whose picture is worth keeping.
 
 use super::Search;
-use super::moves::with;
+use super::moves::{ANY_RANK, with};
 use super::sight::Sight;
 use crate::draft::Values;
 use crate::harness::Halt;
@@ -14,6 +14,8 @@ const BLANK: f32 = 0.08;
 const WORTHWHILE: f32 = 1.15;
 /// What is left of the quality of a picture that drivers may differ on.
 const UNSTABLE: f32 = 0.4;
+/// What is left of it if an index leaves its array.
+const OUT_OF_RANGE: f32 = 0.01;
 const SWEEPS: usize = 3;
 const MIXES: u32 = 40;
 
@@ -23,6 +25,7 @@ pub(super) struct Best {
     pub sight: Sight,
     pub quality: f32,
     pub is_stable: bool,
+    pub is_in_range: bool,
 }
 
 impl Search<'_> {
@@ -46,7 +49,7 @@ impl Search<'_> {
             self.sweep(&mut best, limit)?;
             for seed in (0..MIXES).map(|mix| sweep as u32 * MIXES + mix) {
                 if best.quality < BLANK && self.judges.renders < limit {
-                    self.offer(draft.mixed(&best.values, seed, |knob| !knob.is_settled), &mut best)?;
+                    self.offer(draft.mixed(&best.values, seed, ANY_RANK, |knob| !knob.is_settled), &mut best)?;
                 }
             }
             if best.quality == before {
@@ -76,7 +79,7 @@ impl Search<'_> {
         let mut gains = Vec::new();
         let enough = self.judges.renders + limit.saturating_sub(self.judges.renders) * 2 / 3;
         for change in self.draft.moves(&best.values, false, |knob| !knob.is_settled) {
-            let has_found_one = gains.iter().any(|(quality, _)| *quality >= GOOD) && best.is_stable;
+            let has_found_one = gains.iter().any(|(quality, _)| *quality >= GOOD) && best.is_stable && best.is_in_range;
             if best.quality >= GOOD || has_found_one || self.judges.renders >= enough {
                 break;
             }
@@ -106,7 +109,9 @@ impl Search<'_> {
 
     fn rated(&mut self, values: Values, sight: Sight) -> Result<Best, Halt> {
         let is_stable = self.judges.is_stable(&values, &sight, self.choice.is_wide)?;
-        let quality = sight.quality(self.choice.is_wide) * if is_stable { 1.0 } else { UNSTABLE };
-        Ok(Best { values, sight, quality, is_stable })
+        let is_in_range = self.judges.is_in_range(&values)?;
+        let stability = if is_stable { 1.0 } else { UNSTABLE };
+        let quality = sight.quality(self.choice.is_wide) * stability * if is_in_range { 1.0 } else { OUT_OF_RANGE };
+        Ok(Best { values, sight, quality, is_stable, is_in_range })
     }
 }

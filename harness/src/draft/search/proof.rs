@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::judges::Site;
-use super::moves::with;
+use super::moves::{ANY_RANK, with};
 use super::picture::Best;
 use super::sight::Sight;
 use super::{Search, Shortfall};
@@ -48,7 +48,8 @@ impl Search<'_> {
         while open.count() > 0 && draws.len() < MAX_DRAWS && self.judges.renders < draft.renders {
             // Switches come first, and then take turns with other values, so that neither uses up the renders.
             let next = if tried.len() > first_switches && tried.len().is_multiple_of(2) { others.next() } else { None };
-            let mix = || mixes.next().map(|seed| draft.mixed(&draws[seed as usize % draws.len()], seed, is_free));
+            let mix =
+                || mixes.next().map(|seed| draft.mixed(&draws[seed as usize % draws.len()], seed, ANY_RANK, is_free));
             let Some(values) = next.or_else(|| queue.pop_front()).or_else(|| others.next()).or_else(mix) else { break };
             if !tried.insert(values.clone()) {
                 continue;
@@ -73,6 +74,18 @@ impl Search<'_> {
             if is_good && self.judges.missed(later)?.as_ref() == Some(&self.shortfall.missed) {
                 self.adopt(later.to_vec(), |new, old| !old.is_less_than(new))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Has the targets hold floats, if that proves inputs whose effect 8 bits clip or round away.
+    pub(super) fn widen(&mut self) -> Result<(), Halt> {
+        if self.choice.is_wide || self.shortfall.gaps.inert.is_empty() || self.draft.format_keys.is_empty() {
+            return Ok(());
+        }
+        let wide = Choice { is_wide: true, ..self.choice.clone() };
+        if self.judges.try_scene(&wide)?.is_some_and(|sight| sight.is_finite()) {
+            self.adopt_choice(wide, Shortfall::is_less_than)?;
         }
         Ok(())
     }
@@ -151,7 +164,8 @@ impl Search<'_> {
             }
         }
         let is_worth_it = left.count() < open.count()
-            && (!best.is_stable || self.judges.is_stable(values, &sight, self.choice.is_wide)?);
+            && (!best.is_stable || self.judges.is_stable(values, &sight, self.choice.is_wide)?)
+            && (!best.is_in_range || self.judges.is_in_range(values)?);
         Ok(is_worth_it.then_some(left))
     }
 

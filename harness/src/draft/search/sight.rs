@@ -15,7 +15,11 @@ const ENOUGH_COLORS: f32 = 64.0;
 const SAMPLE: usize = 8192;
 
 /// The goldens of one render.
-pub(super) struct Sight(Vec<Image>);
+pub(super) struct Sight {
+    images: Vec<Image>,
+    /// Whether they are all as they were before it.
+    is_idle: bool,
+}
 
 struct Image {
     pixels: Vec<[f32; 4]>,
@@ -107,26 +111,29 @@ impl Image {
 }
 
 impl Sight {
-    pub fn new(captures: &[Capture]) -> Self {
-        Self(captures.iter().map(|capture| Image::new(&capture.picture)).collect())
+    pub fn new(captures: &[Capture], is_idle: bool) -> Self {
+        Self { images: captures.iter().map(|capture| Image::new(&capture.picture)).collect(), is_idle }
     }
 
     /// From 0, if nothing is drawn, to about 1 for varied pictures that fill the frame, and clip nowhere.
     pub fn quality(&self, is_wide: bool) -> f32 {
-        self.0.iter().map(|image| image.quality(is_wide)).sum::<f32>() / self.0.len().max(1) as f32
+        if self.is_idle {
+            return 0.0;
+        }
+        self.images.iter().map(|image| image.quality(is_wide)).sum::<f32>() / self.images.len().max(1) as f32
     }
 
     pub fn pictures(&self) -> usize {
-        self.0.iter().filter(|image| image.is_color).count()
+        self.images.iter().filter(|image| image.is_color).count()
     }
 
     pub fn is_finite(&self) -> bool {
-        self.0.iter().all(|image| image.share_not_finite() == 0.0)
+        self.images.iter().all(|image| image.share_not_finite() == 0.0)
     }
 
     /// Whether each picture has just one colour.
     pub fn is_flat(&self) -> bool {
-        self.0.iter().all(|image| image.is_color && image.pixels.windows(2).all(|pair| pair[0] == pair[1]))
+        self.images.iter().all(|image| image.is_color && image.pixels.windows(2).all(|pair| pair[0] == pair[1]))
     }
 
     /// The greatest share of drawn pixels, in any picture, that a target from 0 to 1 would clip.
@@ -135,7 +142,7 @@ impl Sight {
             let is_clipped = |pixel: &&[f32; 4]| pixel.iter().any(|value| !(-0.01..=1.01).contains(value));
             image.drawn().filter(is_clipped).count() as f32 / image.drawn().count().max(1) as f32
         };
-        self.0.iter().filter(|image| image.is_color).map(share).fold(0.0, f32::max)
+        self.images.iter().filter(|image| image.is_color).map(share).fold(0.0, f32::max)
     }
 
     /// The pixels in which `other` is off by more than `margin`.
@@ -148,6 +155,6 @@ impl Sight {
             };
             ours.pixels.iter().zip(&theirs.pixels).filter(|(a, b)| a != b && a.iter().zip(*b).any(differs)).count()
         };
-        self.0.iter().zip(&other.0).map(count).sum()
+        self.images.iter().zip(&other.images).map(count).sum()
     }
 }

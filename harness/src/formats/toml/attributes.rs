@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::Builder;
 use super::mesh::Mesh;
-use super::values::{At, Either, Numbers, OrList};
+use super::values::{At, Numbers};
 use crate::assets::mesh::{BITANGENT, TANGENT};
 use crate::emitter::reflection::{Location, Stage};
 use crate::emitter::source::Span;
@@ -12,13 +15,20 @@ use crate::emitter::{Diagnostic, ProgramSource};
 use crate::scene::{Input, Stream, Vertices};
 
 /// For each attribute, by name or location: the name of a stream, or a constant.
-pub(super) type Attributes = BTreeMap<String, At<OrList<String, Numbers>>>;
+pub(super) type Attributes = BTreeMap<String, At<Feed>>;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected the name of a stream, or numbers")]
+pub(super) enum Feed {
+    Stream(String),
+    Constant(Numbers),
+}
 
 /// The streams that `attributes` asks for.
 pub(super) fn named_streams(attributes: Option<&Attributes>) -> impl Iterator<Item = &str> {
     attributes.into_iter().flat_map(Attributes::values).filter_map(|source| match &**source {
-        Either::Short(name) => Some(name.as_str()),
-        Either::Long(_) => None,
+        Feed::Stream(name) => Some(name.as_str()),
+        Feed::Constant(_) => None,
     })
 }
 
@@ -70,7 +80,7 @@ impl Builder<'_> {
         for (attribute, source) in attributes.into_iter().flatten() {
             let span = self.span(source);
             match &**source {
-                Either::Short(name) => {
+                Feed::Stream(name) => {
                     let columns = streams().find(|columns| columns[0].name == *name).ok_or_else(|| {
                         let error = span.error(format!("the mesh has no stream `{name}`"));
                         match name.as_str() {
@@ -82,7 +92,7 @@ impl Builder<'_> {
                     })?;
                     feed(&span, attribute, columns, false);
                 }
-                Either::Long(constant) => {
+                Feed::Constant(constant) => {
                     let mut columns = self.written_stream(&span, attribute, None, std::slice::from_ref(constant))?;
                     columns.iter_mut().for_each(|stream| stream.stride = 0);
                     feed(&span, attribute, &columns, false);

@@ -32,6 +32,9 @@ pub(super) struct BufferKeys {
     file: Option<String>,
     /// The size in bytes; what follows the data is zero.
     bytes: Option<u64>,
+    /// `true` repeats the data up to `bytes` instead.
+    #[serde(default)]
+    repeat: bool,
     /// The streams of `mesh` that each vertex stores in turn, such as "position", "uv.x" or a list of floats; or only "indices".
     streams: Option<Vec<At<Column>>>,
 }
@@ -164,7 +167,7 @@ impl Builder<'_> {
         table.finish()?;
         let has_other_data = keys.types.is_some() || keys.data.is_some() || keys.file.is_some();
         let is_counted = keys.file.is_some() || mesh.is_some();
-        let data = match (&keys.types, &keys.data, &keys.file) {
+        let mut data = match (&keys.types, &keys.data, &keys.file) {
             _ if mesh.is_some() || keys.streams.is_some() => {
                 let both = mesh.zip(keys.streams.as_ref()).filter(|_| !has_other_data);
                 let (mesh, streams) =
@@ -193,6 +196,10 @@ impl Builder<'_> {
                 .help("give `data`, or more `bytes`"));
         }
         self.budget.spend(span, if is_counted { size - data.len() as u64 } else { size })?;
+        if keys.repeat && !data.is_empty() && !self.budget.is_measuring() {
+            data = data.repeat((size as usize).div_ceil(data.len()));
+            data.truncate(size as usize);
+        }
         Ok(Buffer { name: name.into(), size, data: Arc::new(data) })
     }
 
