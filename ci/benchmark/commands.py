@@ -101,11 +101,6 @@ def many_inputs(root, count, random):
     binds += "".join(f"bind.t{index} = {{ fill = [{index / 16}, 0.2, 0.7, 1] }}\n" for index in range(16))
     scene = f'size = [128, 128]\n[[pass]]\nshader = ["cells.vert", "cells{count}.frag"]\nmesh = "quad"\n{binds}'
     return inputs.write(root / f"scenes/cells{count}.toml", scene)
-    inputs.write(root / "twice.glsl", "vec2 twice(vec2 x) { return 2.0 * x; }\n")
-    call = inputs.write(root / "call.toml", '[[call]]\nsource = "twice.glsl"\nfunction = "twice"\ncases = "rows.csv"\n')
-    for count in (1, 100_000):
-        inputs.write(root / "rows.csv", "x,value\n" + "".join(f"{x} 1,{2 * x} 2\n" for x in range(count)))
-        row(f"A `[[call]]` of {count:,} rows", duration(bench.time([bench.run_cases(call, passed=1)], warm=True).seconds))
 
 
 def library(bench):
@@ -120,5 +115,4 @@ def library(bench):
         inputs.picture_pair(root / "golden.png", root / "actual.png", bench.random, *size, wrong=False)
     shutil.rmtree(bench.folder / "caches")
     header("Work", "Small", "Large")
-    command = ["cargo", "bench", "--quiet", "--package", "shaderproof", "--bench", "library", "--", *roots]
-    subprocess.run(command, cwd=Path(__file__).parent, env=bench.environment(), check=True)
+    print(bench.library(*roots), end="", flush=True)

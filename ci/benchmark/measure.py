@@ -66,6 +66,11 @@ class Bench:
         seconds = time.perf_counter() - start
         return Cost(seconds, sum(u.ru_utime + u.ru_stime for u in usages))
 
+    def library(self, *paths):
+        """What harness/benches/library.rs prints for these."""
+        command = ["cargo", "bench", "--quiet", "--package", "shaderproof", "--bench", "library", "--", *paths]
+        return subprocess.check_output(command, cwd=Path(__file__).parent, env=self.environment(), text=True)
+
     def environment(self):
         names = ["SHADERPROOF_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "XDG_CACHE_HOME"]
         return {**os.environ, **dict.fromkeys(names, str(self.folder / "caches")), "PIGLIT_PLATFORM": "surfaceless_egl"}

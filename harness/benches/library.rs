@@ -2,6 +2,7 @@
 //!
 //! `ci/bench library` generates the inputs, in the folders that it names as arguments. Each is a project with blessed
 //! scenes, a program `shader.vert` and `shader.frag`, and the nearly equal pictures `golden.png` and `actual.png`.
+//! `ci/bench features` names scene files instead, and gets the seconds of a rerun of each.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -68,10 +69,16 @@ fn pictures(root: &Path, times: &mut Times) -> Outcome {
 }
 
 fn main() -> Outcome {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    for scene in arguments.iter().filter(|argument| argument.is_file()) {
+        let mut tester = Tester::new(Config::default())?;
+        tester.run(scene)?.assert_passed();
+        println!("{}", tester.run(scene)?.seconds);
+    }
     let mut columns = Vec::new();
-    for root in std::env::args_os().skip(1).map(PathBuf::from).filter(|argument| argument.is_dir()) {
+    for root in arguments.iter().filter(|argument| argument.is_dir()) {
         let mut times = Times::default();
-        [shaders, scenes, pictures].iter().try_for_each(|group| group(&root, &mut times))?;
+        [shaders, scenes, pictures].iter().try_for_each(|group| group(root, &mut times))?;
         columns.push(times.0);
     }
     for (row, (name, _)) in columns.first().into_iter().flatten().enumerate() {
