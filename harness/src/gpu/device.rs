@@ -79,6 +79,8 @@ pub(crate) struct Device {
     /// What the address of a build's scratch memory is a multiple of.
     pub(super) scratch_alignment: u64,
     pub(super) clock: Clock,
+    /// Whether a fragment may keep a depth outside 0 to 1.
+    pub(super) has_unrestricted_depth: bool,
     /// Submitted work may still be running, so nothing may be freed.
     hung: AtomicBool,
     pub(super) instance: Arc<Instance>,
@@ -119,6 +121,7 @@ impl Device {
             GpuError::Allocation("the allocator".into(), error.to_string())
         })?;
         Ok(Self {
+            has_unrestricted_depth: request.extensions.contains("VK_EXT_depth_range_unrestricted"),
             // SAFETY: the device was made with this one queue.
             queue: Mutex::new(unsafe { raw.get_device_queue(physical.queue_family, 0) }),
             queue_family: physical.queue_family,

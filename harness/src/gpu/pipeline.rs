@@ -11,6 +11,9 @@ use super::ray_pipeline::{self, Tables};
 use super::{GpuError, graphics};
 use crate::plan::{PipelinePlan, PipelineSetup, ProgramCode, stage_flag};
 
+/// The word of a module that bounds its ids.
+const ID_BOUND: usize = 3;
+
 /// Pipelines that outlive one run of a plan. Keep one to run many variations of a scene quickly.
 #[derive(Default)]
 pub struct PipelineCache {
@@ -63,7 +66,12 @@ impl PipelineCache {
 
 fn create_modules(arena: &mut Arena, ProgramCode(program): &ProgramCode) -> Result<Vec<vk::ShaderModule>, GpuError> {
     let create = |module: &crate::emitter::Module| {
-        let code = crate::emitter::spirv::without_new_languages(&module.spirv);
+        let mut code = crate::emitter::spirv::without_new_languages(&module.spirv);
+        // NVIDIA's shader cache does not know of that extension, and would give back code that clamps depth.
+        // An id that nothing uses makes this another module.
+        if arena.device.has_unrestricted_depth {
+            code.to_mut()[ID_BOUND] += 1;
+        }
         let raw = arena.module(&vk::ShaderModuleCreateInfo::default().code(&code))?;
         arena.device.name(raw, &format!("{}.{}", program.reflection.program, module.stage.extension()));
         Ok(raw)
