@@ -63,7 +63,9 @@ fn attributed(text: &Span) -> Result<Vec<(Stage, String)>, Diagnostic> {
             ["outputtopology", "(", ..] if brackets > 0 => has_topology = true,
             [name, "(", ..] if brackets == 0 => {
                 let implied = if std::mem::take(&mut has_topology) { Stage::Mesh } else { without_topology };
-                stage = stage.or(std::mem::take(&mut has_threads).then_some(implied));
+                // DXC lets a function that returns a value have the attribute too.
+                let is_entry = std::mem::take(&mut has_threads) && words[..at].ends_with(&["void"]);
+                stage = stage.or(is_entry.then_some(implied));
                 // The branches of an `#if` may each have the function.
                 let entry = stage.take().map(|stage| (stage, name.to_owned()));
                 found.extend(entry.filter(|entry| !found.contains(entry)));
@@ -123,6 +125,7 @@ mod tests {
     fn threads_alone_do_not_make_a_compute_stage() {
         let stages = |text| attributed(&SourceFile::new("a.hlsl", text).whole()).unwrap().into_iter().map(|it| it.0);
         assert!(stages("[numthreads(1, 1, 1)] void a() {}").eq([Stage::Compute]));
+        assert!(stages("[numthreads(1, 1, 1)] bool is_seen(float4 at) {}").eq([]));
         let both = r#"[numthreads(1, 1, 1)] void a() { DispatchMesh(1, 1, 1, p); }
             [numthreads(1, 1, 1)] [outputtopology("triangle")] void b() {}"#;
         assert!(stages(both).eq([Stage::Task, Stage::Mesh]));

@@ -38,12 +38,20 @@ pub(crate) struct Draft {
 /// How several draws share the picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Layout {
+    /// There are none: the program is dispatched.
+    Dispatch,
     /// There can be only one.
     Single,
     /// Each has a viewport of its own.
     Tiles,
     /// Each shows a part of one frame, since the program knows where its pixels are.
     Scissors,
+}
+
+impl Layout {
+    fn has_room(self) -> bool {
+        matches!(self, Self::Tiles | Self::Scissors)
+    }
 }
 
 /// One line or table of a scene.
@@ -111,7 +119,7 @@ impl Knob {
 type Values = Vec<String>;
 
 /// A draft with every value chosen.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Choice {
     draws: Vec<Values>,
     /// How many pixels each draw's viewport is narrower and lower than its square; none where this ends.

@@ -40,7 +40,7 @@ impl Draft {
         let rows = (draws.len() as u32).div_ceil(columns);
         let [width, height] = match self.layout {
             Layout::Tiles => [self.side * columns, self.side * rows],
-            Layout::Single | Layout::Scissors => [self.side; 2],
+            Layout::Dispatch | Layout::Single | Layout::Scissors => [self.side; 2],
         };
         let robustness = if choice.is_robust { "requires = [\"robustBufferAccess\"]\n" } else { "" };
         let mut text = format!("size = [{width}, {height}]\n{robustness}\n");

@@ -97,7 +97,7 @@ pub(crate) fn guess(
     reflection.specialization_constants.iter().for_each(|constant| guesser.constant(constant));
     reflection.push_constants.iter().for_each(|push| guesser.push_constants(push));
     reflection.resources.iter().filter(|resource| resource.used).for_each(|resource| guesser.resource(resource));
-    let (layout, format_keys) = if is_drawn { guesser.targets() } else { (Layout::Single, Vec::new()) };
+    let (layout, format_keys) = if is_drawn { guesser.targets() } else { (Layout::Dispatch, Vec::new()) };
     if guesser.knobs.len() > MAX_BINDS {
         return Err(Diagnostic::new(format!("it has more than the limit of {MAX_BINDS} inputs to list"))
             .of_kind(ErrorKind::Limit));

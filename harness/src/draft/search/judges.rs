@@ -21,6 +21,8 @@ use crate::scene::{Refusal, Scene, Step};
 const TRIAL_SIDE: u32 = 64;
 /// How far, in pixels, a draw is moved to see whether it is stable. Drivers place vertices about this exactly.
 const JITTER: f64 = 1.0 / 512.0;
+/// The same, with a margin for the rounding of a filter's weights and of a varying.
+const WIDE_JITTER: f64 = 1.5 * JITTER;
 /// A few pixels may then cross an edge by chance. More lie on one, or are noise.
 const CHANCE_PIXELS: usize = 6;
 /// What the default tolerance allows in a channel.
@@ -88,7 +90,7 @@ impl<'a> Judges<'a> {
     fn load_trial(&self, text: &str) -> Result<Scene, Refusal> {
         match self.draft.layout {
             Layout::Tiles => self.load(&text.replace(&format!(", {FINE_TEXTURE}"), "")),
-            Layout::Single | Layout::Scissors => self.load(text),
+            Layout::Dispatch | Layout::Single | Layout::Scissors => self.load(text),
         }
     }
 
@@ -140,7 +142,7 @@ impl<'a> Judges<'a> {
     /// Whether a draw, which shows `sight`, keeps to the tolerance when it moves by a hair.
     pub fn is_stable(&mut self, values: &Values, sight: &Sight, is_wide: bool) -> Result<bool, Halt> {
         let side = self.trial.side;
-        for shift in [JITTER, -JITTER].into_iter().filter(|_| self.draft.layout != Layout::Single) {
+        for shift in [JITTER, -JITTER].into_iter().filter(|_| self.draft.layout != Layout::Dispatch) {
             let text =
                 self.trial.text(&alone(values)) + &format!("viewport = [{shift}, {}, {side}, {side}]\n", shift * 0.6);
             let moved = unless_refused(self.render(&text))?;
@@ -175,7 +177,7 @@ impl<'a> Judges<'a> {
         'insets: for inset in insets {
             let Some(still) = draw_at([0.0; 2], inset)? else { return Ok(None) };
             for corner in [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]] {
-                let moved = draw_at(corner.map(|sign| sign * JITTER), inset)?.unwrap_or_default();
+                let moved = draw_at(corner.map(|sign| sign * WIDE_JITTER), inset)?.unwrap_or_default();
                 if moved.iter().zip(&still).any(|(moved, still)| moved.compare(&still.picture).is_some()) {
                     continue 'insets;
                 }

@@ -7,7 +7,7 @@ use super::moves::{ANY_RANK, with};
 use super::picture::Best;
 use super::sight::Sight;
 use super::{Search, Shortfall};
-use crate::draft::{Choice, Knob, Layout, Values};
+use crate::draft::{Choice, Knob, Values};
 use crate::harness::Halt;
 
 const MAX_DRAWS: usize = 9;
@@ -32,7 +32,7 @@ impl Search<'_> {
     /// Starts from the one draw of `best`, which leaves `self.shortfall`.
     pub(super) fn prove(&mut self, best: &Best) -> Result<(), Halt> {
         let draft = self.draft;
-        let is_single = draft.layout == Layout::Single;
+        let is_single = !draft.layout.has_room();
         let is_free = |knob: &Knob| is_single || knob.scope.differs_by_draw();
         let changes = |values: &Values, of_switches: bool| -> Vec<Values> {
             let moves = draft.moves(values, true, |knob| is_free(knob) && knob.is_switch == of_switches);
