@@ -1,11 +1,16 @@
 //! The last phase: each draw gets a size at which drivers agree on it, and a scene with room gets further draws.
 
 use super::Search;
+use super::judges::JITTER;
 use super::moves::with;
 use super::picture::Best;
 use crate::draft::{Choice, Knob, Layout, Values};
 use crate::harness::Halt;
 
+/// What a draw should bear, with a margin for the rounding of a filter's weights and of a varying.
+const WIDE_JITTER: f64 = 1.5 * JITTER;
+/// A draw that cannot is kept clear of at least the nearest edges, which drivers most often cross.
+const NARROW_JITTERS: [f64; 2] = [JITTER / 2.0, JITTER / 8.0];
 const MIXES_FOR_A_LOOK: u32 = 10;
 /// The choices that a further draw takes from. Later ones are negative or vast, and often make a result undefined.
 const MILD_RANKS: usize = 4;
@@ -20,10 +25,12 @@ impl Search<'_> {
         let mut choice = Choice { insets: vec![0; self.choice.draws.len()], ..self.choice.clone() };
         self.choice = choice.clone();
         for at in 0..choice.draws.len() {
-            if let Some(inset) = self.judges.steady_inset(&choice.draws[at], &choice)? {
+            if let Some(inset) = self.judges.steady_inset(&choice.draws[at], &choice, WIDE_JITTER)? {
                 choice.insets[at] = inset;
             } else if self.replace_draw(&choice, at)? {
                 choice = self.choice.clone();
+            } else {
+                choice.insets[at] = self.least_unsteady_inset(&choice, at)?;
             }
         }
         // A constant or a term may matter only for other values.
@@ -31,7 +38,7 @@ impl Search<'_> {
             if choice.draws.len() < self.draft.looks
                 && !choice.draws.contains(&values)
                 && self.judges.is_in_range(&values)?
-                && let Some(inset) = self.judges.steady_inset(&values, &choice)?
+                && let Some(inset) = self.judges.steady_inset(&values, &choice, WIDE_JITTER)?
             {
                 choice.draws.push(values);
                 choice.insets.push(inset);
@@ -61,7 +68,7 @@ impl Search<'_> {
         }
         for values in stand_ins.into_iter().filter(|values| !choice.draws.contains(values)) {
             if self.quality(&values)? > needed
-                && let Some(inset) = self.judges.steady_inset(&values, choice)?
+                && let Some(inset) = self.judges.steady_inset(&values, choice, WIDE_JITTER)?
             {
                 let mut rival = choice.clone();
                 rival.draws[at] = values;
@@ -72,6 +79,15 @@ impl Search<'_> {
             }
         }
         Ok(false)
+    }
+
+    fn least_unsteady_inset(&mut self, choice: &Choice, at: usize) -> Result<u32, Halt> {
+        for jitter in NARROW_JITTERS {
+            if let Some(inset) = self.judges.steady_inset(&choice.draws[at], choice, jitter)? {
+                return Ok(inset);
+            }
+        }
+        Ok(0)
     }
 
     /// How good a golden one draw makes; 0 if it is refused, or has a result that is not finite.

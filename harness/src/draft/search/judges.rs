@@ -20,9 +20,7 @@ use crate::scene::{Refusal, Scene, Step};
 
 const TRIAL_SIDE: u32 = 64;
 /// How far, in pixels, a draw is moved to see whether it is stable. Drivers place vertices about this exactly.
-const JITTER: f64 = 1.0 / 512.0;
-/// The same, with a margin for the rounding of a filter's weights and of a varying.
-const WIDE_JITTER: f64 = 1.5 * JITTER;
+pub(super) const JITTER: f64 = 1.0 / 512.0;
 /// A few pixels may then cross an edge by chance. More lie on one, or are noise.
 const CHANCE_PIXELS: usize = 6;
 /// What the default tolerance allows in a channel.
@@ -153,10 +151,10 @@ impl<'a> Judges<'a> {
         Ok(true)
     }
 
-    /// The least inset at which not one pixel of a draw leaves the tolerance when it moves by a hair.
+    /// The least inset at which not one pixel of a draw leaves the tolerance when it moves by `jitter`.
     ///
     /// Whether a pixel lies on an edge, or on a sliver whose varyings drivers round differently, is a matter of luck.
-    pub fn steady_inset(&mut self, values: &Values, like: &Choice) -> Result<Option<u32>, Halt> {
+    pub fn steady_inset(&mut self, values: &Values, like: &Choice, jitter: f64) -> Result<Option<u32>, Halt> {
         let choice = Choice { draws: vec![values.clone()], insets: Vec::new(), ..*like };
         let Ok(mut scene) = self.load(&self.draft.text(&choice)) else { return Ok(None) };
         let Ok(programs) = self.harness.compile(&scene) else { return Ok(None) };
@@ -173,11 +171,11 @@ impl<'a> Judges<'a> {
             let execution = unless_refused(plan.and_then(|plan| self.harness.run_plan(&plan, &mut self.pipelines)))?;
             Ok::<_, Halt>(execution.map(|execution| execution.captures))
         };
-        let insets = (0..=side / 2).step_by((side / 64).max(1) as usize).take(self.draft.renders as usize / 8);
+        let insets = (0..=side / 2).step_by((side / 128).max(1) as usize).take(self.draft.renders as usize / 6);
         'insets: for inset in insets {
             let Some(still) = draw_at([0.0; 2], inset)? else { return Ok(None) };
             for corner in [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]] {
-                let moved = draw_at(corner.map(|sign| sign * WIDE_JITTER), inset)?.unwrap_or_default();
+                let moved = draw_at(corner.map(|sign| sign * jitter), inset)?.unwrap_or_default();
                 if moved.iter().zip(&still).any(|(moved, still)| moved.compare(&still.picture).is_some()) {
                     continue 'insets;
                 }
