@@ -1,5 +1,6 @@
 //! HLSL, Slang and WGSL. The HLSL tests hold for DXC as for slangc, whichever is installed.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use shaderproof_emitter::reflection::{ResourceKind, Stage};
@@ -78,6 +79,17 @@ fn registers_collide_only_where_the_source_says_so() {
     let program = hlsl(&[(Stage::Fragment, combined)]);
     assert_eq!(numbers(&program, "image"), (0, 3));
     assert_eq!(numbers(&program, "filter"), (0, 3));
+}
+
+#[test]
+fn ray_stages_share_a_register_whatever_they_call_it() {
+    let generation = r#"cbuffer Camera : register(b2) { float4 eye; }; RWTexture2D<float4> image : register(u0);
+        [shader("raygeneration")] void main() { image[DispatchRaysIndex().xy] = eye; }"#;
+    let miss = r#"cbuffer Frame : register(b2) { float4 origin; float4 sky; }; struct Payload { float4 color; };
+        [shader("miss")] void main(inout Payload payload) { payload.color = sky; }"#;
+    let program = hlsl(&[(Stage::RayGeneration, generation), (Stage::Miss, miss)]);
+    let blocks = program.reflection.resources.iter().filter(|resource| resource.kind.block().is_some());
+    assert_eq!(BTreeSet::from_iter(blocks.map(|block| block.binding.0)), BTreeSet::from([2]));
 }
 
 #[test]

@@ -12,11 +12,22 @@ use super::Unlinked;
 use super::names::{COUNT, is_resource};
 use super::outline::Placement;
 use crate::compiler::vulkan::mention;
-use crate::reflection::{Member, Resource, ResourceKind};
+use crate::reflection::{Member, PipelineKind, Resource, ResourceKind};
 use crate::{Diagnostic, spirv};
 
 /// A set and a binding in it.
 type Numbers = (u32, u32);
+
+/// Whether one register in two stages means one descriptor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sharing {
+    /// Direct3D gives each graphics stage registers of its own.
+    ByName,
+    /// Vulkan's stages share one table of bindings, and a program that was written for it counts on that.
+    Likely,
+    /// Ray stages share their registers in Direct3D too.
+    Always,
+}
 
 /// One stage's declaration of a resource.
 struct Claim {
@@ -34,14 +45,17 @@ pub(super) fn assign(stages: &mut [&mut Unlinked]) -> Result<(), Diagnostic> {
         claims.extend(claims_of(at, stage)?);
     }
     claims.sort_by_key(|claim| (rank(claim.placement), claim.stage, claim.wanted));
-    // Vulkan's stages share one table of bindings, and a program that was written for it counts on that.
-    let shares_registers = stages.iter().any(|stage| stage.outline.is_for_vulkan());
+    let sharing = match () {
+        () if stages.iter().any(|stage| stage.source.stage.pipeline() == PipelineKind::RayTracing) => Sharing::Always,
+        () if stages.iter().any(|stage| stage.outline.is_for_vulkan()) => Sharing::Likely,
+        () => Sharing::ByName,
+    };
 
     let mut holders: HashMap<Numbers, Vec<&Claim>> = HashMap::new();
     let mut displaced = Vec::new();
     for claim in &claims {
         let others = holders.entry(claim.wanted).or_default();
-        let fits = |other: &&Claim| is_same(claim, other, shares_registers) || is_combined(claim, other);
+        let fits = |other: &&Claim| is_same(claim, other, sharing) || is_combined(claim, other);
         if claim.placement == Placement::Binding || others.iter().all(fits) {
             others.push(claim);
         } else {
@@ -51,8 +65,7 @@ pub(super) fn assign(stages: &mut [&mut Unlinked]) -> Result<(), Diagnostic> {
     let mut moved: Vec<(&Claim, Numbers)> = Vec::new();
     for claim in displaced {
         let set = claim.wanted.0;
-        let twin =
-            moved.iter().find(|(other, _)| other.wanted == claim.wanted && is_same(claim, other, shares_registers));
+        let twin = moved.iter().find(|(other, _)| other.wanted == claim.wanted && is_same(claim, other, sharing));
         let free = (0..).map(|binding| (set, binding)).find(|numbers| !holders.contains_key(numbers));
         let numbers = twin.map(|(_, numbers)| *numbers).or(free).unwrap_or(claim.wanted);
         holders.entry(numbers).or_default().push(claim);
@@ -66,7 +79,7 @@ pub(super) fn assign(stages: &mut [&mut Unlinked]) -> Result<(), Diagnostic> {
         }
     }
     for (claim, numbers) in moved {
-        if shares_registers && claim.placement != Placement::Compiler {
+        if sharing != Sharing::ByName && claim.placement != Placement::Compiler {
             let warning = moved_warning(claim, numbers, stages[claim.stage]);
             stages[claim.stage].warnings.push(warning);
         }
@@ -118,7 +131,7 @@ fn claims_of(at: usize, stage: &Unlinked) -> Result<Vec<Claim>, Diagnostic> {
 }
 
 /// Whether two declarations with one number mean one descriptor.
-fn is_same(a: &Claim, b: &Claim, shares_registers: bool) -> bool {
+fn is_same(a: &Claim, b: &Claim, sharing: Sharing) -> bool {
     let is_named_alike = a.resource.name == b.resource.name && a.resource.kind.noun() == b.resource.kind.noun();
     let has_one_register = match (a.placement, b.placement) {
         (Placement::Register(ours), Placement::Register(theirs)) => ours == theirs,
@@ -130,7 +143,10 @@ fn is_same(a: &Claim, b: &Claim, shares_registers: bool) -> bool {
     if a.stage == b.stage {
         return has_one_register;
     }
-    let is_meant_to_share = has_one_register && shares_registers;
+    if has_one_register && sharing == Sharing::Always {
+        return true;
+    }
+    let is_meant_to_share = has_one_register && sharing == Sharing::Likely;
     let (ResourceKind::UniformBuffer(ours), ResourceKind::UniformBuffer(theirs)) = (&a.resource.kind, &b.resource.kind)
     else {
         return is_named_alike || is_meant_to_share;

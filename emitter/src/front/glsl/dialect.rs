@@ -4,7 +4,7 @@ use super::ParsedStage;
 use crate::source::Diagnostic;
 use crate::syntax::{Qualifiers, Storage, Symbol, SymbolKind, Token, Ty};
 
-const VULKAN_LAYOUTS: [&str; 8] = [
+const VULKAN_LAYOUTS: [&str; 9] = [
     "set",
     "push_constant",
     "constant_id",
@@ -13,6 +13,7 @@ const VULKAN_LAYOUTS: [&str; 8] = [
     "local_size_z_id",
     "input_attachment_index",
     "buffer_reference",
+    "descriptor_heap",
 ];
 
 /// What a program's constructs say.
