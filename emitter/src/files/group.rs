@@ -42,7 +42,7 @@ impl ProgramFiles {
     /// ray stages with just one generation stage. Files with several entry points for a stage give
     /// a program for each. A file that cannot be read stands alone, and [`ProgramFiles::read`] says why.
     pub fn group(paths: impl IntoIterator<Item = PathBuf>, options: &Options) -> Vec<Self> {
-        let mut folders: BTreeMap<PathBuf, BTreeMap<_, Family>> = BTreeMap::new();
+        let mut folders: BTreeMap<PathBuf, [BTreeMap<_, Family>; 2]> = BTreeMap::new();
         for path in BTreeSet::from_iter(paths) {
             let name = FileName::of_any(&path);
             let offers = offers_of(&path, &name, options);
@@ -54,10 +54,14 @@ impl ProgramFiles {
                 Some(pipeline) => (name.family().into(), Some((kin(name.form), pipeline))),
                 None => (path.file_name().unwrap_or_default().to_owned(), None),
             };
-            folders.entry(path.with_file_name("")).or_default().entry(key).or_default().add(path, offers);
+            // Modules that were built beside their sources are the same pipeline again.
+            let [sources, modules] = folders.entry(path.with_file_name("")).or_default();
+            let families = if name.form == Form::Binary { modules } else { sources };
+            families.entry(key).or_default().add(path, offers);
         }
-        let of_folders = folders.into_values().flat_map(|families| joined(families.into_values().collect()));
-        let families = joined(of_folders.collect());
+        let of_folder =
+            |parts: [BTreeMap<_, Family>; 2]| joined(parts.into_iter().flat_map(|it| joined(it.into_values())));
+        let families = joined(folders.into_values().flat_map(of_folder));
         families.into_iter().flat_map(|family| family.programs(options)).collect()
     }
 
@@ -141,7 +145,8 @@ fn label(offers: &[Offer]) -> Option<String> {
     matches!(first.stage, Stage::Task | Stage::Mesh).then(|| Stage::Mesh.to_string())
 }
 
-fn joined(mut families: Vec<Family>) -> Vec<Family> {
+fn joined(families: impl Iterator<Item = Family>) -> Vec<Family> {
+    let mut families = families.collect();
     join_one_pipeline(&mut families, PipelineKind::Graphics);
     join_one_pipeline(&mut families, PipelineKind::RayTracing);
     families
@@ -171,4 +176,31 @@ fn join_one_pipeline(families: &mut Vec<Family>, pipeline: PipelineKind) {
         }
     }
     families.push(joined);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modules_beside_their_sources_are_a_pipeline_of_their_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut paths = Vec::new();
+        for (name, stage) in [("mesh.vert", Stage::Vertex), ("lit.frag", Stage::Fragment)] {
+            let source = folder.path().join(name);
+            std::fs::write(&source, "#version 450\nvoid main() {}").unwrap();
+            let options = Options::default();
+            let program = ProgramFiles::new(vec![source.clone()]).read(&options).unwrap();
+            let program = crate::Compiler::new().compile(&program, &options).unwrap();
+            let words = &program.modules.iter().find(|module| module.stage == stage).unwrap().spirv;
+            let module = folder.path().join(format!("{name}.spv"));
+            std::fs::write(&module, Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()))).unwrap();
+            paths.extend([source, module]);
+        }
+        let programs = ProgramFiles::group(paths, &Options::default());
+        let names = |program: &ProgramFiles| {
+            Vec::from_iter(program.files.iter().map(|path| path.file_name().unwrap().display().to_string())).join("+")
+        };
+        assert_eq!(Vec::from_iter(programs.iter().map(names)), ["lit.frag+mesh.vert", "lit.frag.spv+mesh.vert.spv"]);
+    }
 }
