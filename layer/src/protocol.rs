@@ -38,8 +38,10 @@ pub struct Request {
 pub enum Event {
     /// It made an instance. The layer says so once with `false`, and again with `true` if validation answers.
     Instance { validated: bool },
-    /// It made a device, from which these extensions were hidden.
-    Device { name: String, hidden: Vec<String> },
+    /// It asked for a device's extensions, or the loader did on its behalf, and these were left out.
+    Hidden { extensions: Vec<String> },
+    /// It made a device.
+    Device { name: String },
     /// The validation layer reported this.
     Message { id: String, is_error: bool, text: String },
     /// It did what cannot be recorded.

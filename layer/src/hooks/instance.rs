@@ -124,11 +124,12 @@ unsafe extern "system" fn enumerate_extensions(
         if !string(layer).is_empty() {
             return (instance.raw.fp_v1_0().enumerate_device_extension_properties)(physical, layer, count, properties);
         }
-        let mut shown = match instance.raw.enumerate_device_extension_properties(physical) {
-            Ok(extensions) => extensions,
+        let (shown, hidden): (Vec<_>, Vec<_>) = match instance.raw.enumerate_device_extension_properties(physical) {
+            Ok(offered) => offered.into_iter().partition(|it| is_shown(&extension_name(it), &instance.engine)),
             Err(error) => return error,
         };
-        shown.retain(|extension| is_shown(&extension_name(extension), &instance.engine));
+        // A program that needs one never reaches `create_device`: it gives up, or the loader refuses it.
+        tell(&Event::Hidden { extensions: hidden.iter().map(extension_name).collect() });
         if properties.is_null() {
             *count = shown.len() as u32;
             return vk::Result::SUCCESS;
@@ -170,7 +171,7 @@ unsafe extern "system" fn create_device(
         if result == vk::Result::SUCCESS {
             DEVICES.insert(*device, load_device(&instance, physical, *device, functions, &*info));
             let properties = instance.raw.get_physical_device_properties(physical);
-            tell(&Event::Device { name: string(properties.device_name.as_ptr()), hidden });
+            tell(&Event::Device { name: string(properties.device_name.as_ptr()) });
         }
         Some(result)
     };

@@ -1,6 +1,6 @@
 //! Runs the user's program once under our layer, and gathers what the layer saw.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -39,7 +39,7 @@ pub(crate) struct Observed {
     device_name: Option<String>,
     pub device: Option<DeviceInfo>,
     /// The extensions that it was not offered.
-    hidden: Vec<String>,
+    hidden: BTreeSet<String>,
     has_presented: bool,
     /// The pictures of each frame that it reached.
     pub frames: BTreeMap<u32, Vec<Pixels>>,
@@ -123,7 +123,7 @@ impl Observed {
             is_validated: false,
             device_name: None,
             device: None,
-            hidden: Vec::new(),
+            hidden: BTreeSet::new(),
             has_presented: false,
             frames: BTreeMap::new(),
             messages: Vec::new(),
@@ -139,10 +139,8 @@ impl Observed {
                 self.has_instance = true;
                 self.is_validated |= validated;
             }
-            Event::Device { name, hidden } => {
-                self.device_name = Some(name);
-                self.hidden = hidden;
-            }
+            Event::Hidden { extensions } => self.hidden.extend(extensions),
+            Event::Device { name } => self.device_name = Some(name),
             Event::Message { id, is_error, text } => {
                 self.messages.push(Message { id, text, is_error, allowed: false, place: None });
             }
@@ -192,7 +190,8 @@ impl Observed {
         } else if !self.has_presented && !self.frames.is_empty() && self.request.frames != [1] {
             problem.help("a program that never presents has one frame")
         } else if !self.hidden.is_empty() && self.frames.is_empty() {
-            problem.help(format!("the layer cannot record these extensions, and hid them: {}", self.hidden.join(" ")))
+            let hidden = Vec::from_iter(self.hidden.iter().map(String::as_str)).join(" ");
+            problem.help(format!("the layer cannot record these extensions, and hid them: {hidden}"))
         } else {
             problem
         }

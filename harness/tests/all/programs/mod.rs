@@ -4,6 +4,7 @@ mod bugs;
 mod capturing;
 mod endings;
 mod engine;
+mod rare_uses;
 mod vulkan;
 
 use std::process::Command;
@@ -41,8 +42,7 @@ impl Project {
 
     /// A command of ours that starts the engine.
     fn on_engine(&self, arguments: &str, bug: Option<Bug>) -> Command {
-        let mut command = self.command(arguments);
-        command.arg("--").arg(std::env::current_exe().unwrap()).args(["--exact", "programs::engine::draws_two_cards"]);
+        let mut command = on_test(self, arguments, "programs::engine::draws_two_cards");
         command.env(SHADERS_VARIABLE, "shaders").envs(bug.map(|bug| (BUG_VARIABLE, format!("{bug:?}"))));
         command
     }
@@ -51,4 +51,11 @@ impl Project {
     fn start(&self, code: i32, arguments: &str, bug: Option<Bug>) -> String {
         exited(code, self.on_engine(arguments, bug).output().unwrap())
     }
+}
+
+/// A command of ours whose program is one of these tests.
+fn on_test(sandbox: &Sandbox, arguments: &str, test: &str) -> Command {
+    let mut command = sandbox.command(arguments);
+    command.arg("--").arg(std::env::current_exe().unwrap()).args(["--exact", test]);
+    command
 }

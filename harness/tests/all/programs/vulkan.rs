@@ -1,6 +1,6 @@
 //! The engine's Vulkan boilerplate. Nothing is destroyed, since each use is a process or a test of its own.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::path::Path;
 
@@ -39,6 +39,11 @@ pub struct Image {
 
 impl Gpu {
     pub fn new() -> Self {
+        Self::with_extensions(&[])
+    }
+
+    pub fn with_extensions(device_extensions: &[&CStr]) -> Self {
+        let device_extensions: Vec<_> = device_extensions.iter().map(|name| name.as_ptr()).collect();
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let extensions = [debug_utils::NAME.as_ptr()];
         let info =
@@ -49,9 +54,11 @@ impl Gpu {
             let entry = ash::Entry::load().unwrap();
             let instance = entry.create_instance(&info, None).unwrap();
             let physical = instance.enumerate_physical_devices().unwrap()[0];
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+            let info =
+                vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&device_extensions);
             let device = instance.create_device(physical, &info, None).unwrap();
-            let pool = device.create_command_pool(&Default::default(), None).unwrap();
+            let info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+            let pool = device.create_command_pool(&info, None).unwrap();
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             let commands = device.allocate_command_buffers(&info).unwrap()[0];
             device.begin_command_buffer(commands, &Default::default()).unwrap();
@@ -73,27 +80,53 @@ impl Gpu {
 
     /// A buffer for any use, which the host can read.
     pub fn buffer(&self, bytes: &[u8]) -> Buffer {
+        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let buffer = self.buffer_in(bytes.len(), |needs| self.allocate(needs, flags));
+        self.write(&buffer, bytes);
+        buffer
+    }
+
+    /// A second buffer on the same memory.
+    pub fn alias(&self, buffer: &Buffer) -> Buffer {
+        self.buffer_in(buffer.size, |_| buffer.memory)
+    }
+
+    fn buffer_in(&self, size: usize, memory: impl FnOnce(vk::MemoryRequirements) -> vk::DeviceMemory) -> Buffer {
         use vk::BufferUsageFlags as Use;
         let usage =
             Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::VERTEX_BUFFER;
-        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
-        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        // SAFETY: the memory is new, can be mapped, and is at least as long as `bytes`.
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        // SAFETY: the buffer is new, and the memory was made for it or for one just like it.
         unsafe {
             let raw = self.device.create_buffer(&info, None).unwrap();
-            let memory = self.allocate(self.device.get_buffer_memory_requirements(raw), flags);
+            let memory = memory(self.device.get_buffer_memory_requirements(raw));
             self.device.bind_buffer_memory(raw, memory, 0).unwrap();
-            let mapped = self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
+            Buffer { raw, memory, size }
+        }
+    }
+
+    /// Writes from the host.
+    pub fn write(&self, buffer: &Buffer, bytes: &[u8]) {
+        assert!(bytes.len() <= buffer.size);
+        // SAFETY: the memory can be mapped and has room, and the device is idle between calls of `submit`.
+        unsafe {
+            let mapped = self.device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
             mapped.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            self.device.unmap_memory(memory);
-            Buffer { raw, memory, size: bytes.len() }
+            self.device.unmap_memory(buffer.memory);
         }
     }
 
     /// A square image for any use, in the general layout and with nothing written to it.
     pub fn image(&self, name: &str, format: vk::Format, side: u32, layers: u32) -> Image {
+        let [image] = self.images([name], format, side, layers);
+        image
+    }
+
+    /// The same, for each of these names. They are aliases on one memory.
+    pub fn images<const N: usize>(&self, names: [&str; N], format: vk::Format, side: u32, layers: u32) -> [Image; N] {
         use vk::ImageUsageFlags as Use;
         let info = vk::ImageCreateInfo::default()
+            .flags(if N > 1 { vk::ImageCreateFlags::ALIAS } else { Default::default() })
             .image_type(vk::ImageType::TYPE_2D)
             .format(format)
             .extent(extent(side).into())
@@ -101,11 +134,13 @@ impl Gpu {
             .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::SAMPLED | Use::COLOR_ATTACHMENT);
-        let name = CString::new(name).unwrap();
-        // SAFETY: the image and its memory are new, and the command buffer is recording outside a pass.
-        unsafe {
+        let mut shared = None;
+        // SAFETY: the images and their memory are new, and the command buffer is recording outside a pass.
+        names.map(|name| unsafe {
+            let name = CString::new(name).unwrap();
             let raw = self.device.create_image(&info, None).unwrap();
-            let memory = self.allocate(self.device.get_image_memory_requirements(raw), Default::default());
+            let needs = self.device.get_image_memory_requirements(raw);
+            let memory = *shared.get_or_insert_with(|| self.allocate(needs, Default::default()));
             self.device.bind_image_memory(raw, memory, 0).unwrap();
             let naming = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(raw).object_name(&name);
             self.debug.set_debug_utils_object_name(&naming).unwrap();
@@ -115,7 +150,7 @@ impl Gpu {
                 .subresource_range(range(layers));
             self.barrier(&[to_general]);
             Image { raw, format, side, layers }
-        }
+        })
     }
 
     /// Makes all that follows wait for all before.
@@ -133,12 +168,15 @@ impl Gpu {
     }
 
     pub fn upload(&self, image: Image, texels: &[u8]) {
-        let staging = self.buffer(texels).raw;
+        self.copy(&self.buffer(texels), image);
+    }
+
+    pub fn copy(&self, texels: &Buffer, image: Image) {
         // SAFETY: `texels` fills the image.
         unsafe {
             self.device.cmd_copy_buffer_to_image(
                 self.commands,
-                staging,
+                texels.raw,
                 image.raw,
                 vk::ImageLayout::GENERAL,
                 &[whole(image)],
@@ -246,10 +284,24 @@ impl Gpu {
         self.barrier(&[]);
     }
 
+    /// Runs all that was recorded, waits for it, and starts to record again.
+    pub fn submit(&self) {
+        let commands = [self.commands];
+        // SAFETY: the command buffer is outside a pass, and begins again only once the device is idle.
+        unsafe {
+            self.device.end_command_buffer(self.commands).unwrap();
+            let queue = self.device.get_device_queue(0, 0);
+            self.device
+                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
+                .unwrap();
+            self.device.device_wait_idle().unwrap();
+            self.device.begin_command_buffer(self.commands, &Default::default()).unwrap();
+        }
+    }
+
     /// Runs all that was recorded, and gives the pixels of an image with four bytes to each.
     pub fn finish(self, image: Image) -> Vec<u8> {
         let pixels = self.buffer(&vec![0; (4 * image.side * image.side) as usize]);
-        let commands = [self.commands];
         // SAFETY: the buffer holds the whole image, and is read only once the device is idle.
         unsafe {
             self.device.cmd_copy_image_to_buffer(
@@ -260,12 +312,7 @@ impl Gpu {
                 &[whole(image)],
             );
             self.barrier(&[]);
-            self.device.end_command_buffer(self.commands).unwrap();
-            let queue = self.device.get_device_queue(0, 0);
-            self.device
-                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
-                .unwrap();
-            self.device.device_wait_idle().unwrap();
+            self.submit();
             let mapped = self.device.map_memory(pixels.memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
             let bytes = std::slice::from_raw_parts(mapped.cast(), pixels.size).to_vec();
             // The driver's threads outlive this, so its library must.
