@@ -37,13 +37,30 @@ pub(crate) struct OverrunFinder {
 impl OverrunFinder {
     /// It renders the scene once if that has any index to test. Scripts and captures are taken as they are.
     pub fn find(&mut self, harness: &mut Harness, scene: &Scene) -> Result<Vec<Overrun>, Halt> {
+        let is_robust = scene.requirements.iter().any(|each| each.value == robustness());
+        self.find_among(harness, scene, |index| index.is_of_descriptors || !is_robust)
+    }
+
+    /// Only those that pick a descriptor. A driver may crash on one, so ask before rendering values nobody chose.
+    pub fn find_of_descriptors(&mut self, harness: &mut Harness, scene: &Scene) -> Result<Vec<Overrun>, Halt> {
+        let has_array = |program: &Arc<Program>| program.reflection.resources.iter().any(|it| !it.array.is_empty());
+        if !harness.compile(scene)?.iter().flatten().any(has_array) {
+            return Ok(Vec::new());
+        }
+        self.find_among(harness, scene, |index| index.is_of_descriptors)
+    }
+
+    fn find_among(
+        &mut self,
+        harness: &mut Harness,
+        scene: &Scene,
+        is_fault: impl Fn(&Index) -> bool,
+    ) -> Result<Vec<Overrun>, Halt> {
         if scene.rules.strictness != Strictness::Strict {
             return Ok(Vec::new());
         }
         let programs = harness.compile(scene)?;
         let bound = bound_elements(&resolve(scene, &programs)?);
-        let is_robust = scene.requirements.iter().any(|each| each.value == robustness());
-        let is_fault = |index: &Index| index.is_of_descriptors || !is_robust;
         let may_overrun = |(program, bound): (&Option<Arc<Program>>, _)| {
             let guarded = program.as_ref().map(|program| guard(program, Binding(u32::MAX), harness.caps(), bound));
             guarded.is_some_and(|it| it.sites.iter().any(|(index, bit)| bit.is_some() && is_fault(index)))

@@ -177,3 +177,41 @@ void main() { color = vec4(cells[int(gl_FragCoord.y) * 256 + int(gl_FragCoord.x)
     let scene = sandbox.read("scenes/grid.toml");
     assert!(scene.contains("repeat = true") && !scene.contains("robust"), "{scene}");
 }
+
+#[test]
+fn no_value_that_is_tried_picks_a_descriptor_past_its_array() {
+    let vertex = "#version 450
+layout(location = 0) in vec2 position; layout(location = 0) out vec2 uv; layout(location = 1) flat out int instance;
+void main() {
+    uv = position;
+    instance = gl_InstanceIndex;
+    gl_Position = vec4(position * 0.3 + float(gl_InstanceIndex - 1) * 0.6, 0.0, 1.0);
+}";
+    // Nothing reaches the last line, so the search tries all that it has.
+    let fragment = "#version 450
+layout(set = 0, binding = 0) uniform sampler2D maps[2];
+layout(location = 0) in vec2 uv; layout(location = 1) flat in int instance; layout(location = 0) out vec4 color;
+void main() {
+    color = texture(maps[instance < 2 ? instance : instance << 24], uv);
+    if (uv.x > 900.0)
+        color.r = 0.0;
+}";
+    let sandbox = with_files(&[("pick.vert", vertex), ("pick.frag", fragment)]);
+    let said = sandbox.expect(0, "init pick.vert pick.frag");
+    assert!(!said.contains("cut short"), "{said}");
+    assert_has(&sandbox.read("scenes/pick.toml"), "instances = 2");
+    sandbox.expect(0, "bless");
+    sandbox.expect(0, "audit");
+}
+
+#[test]
+fn each_block_of_an_array_is_proved() {
+    let fragment = "#version 450
+layout(set = 0, binding = 0) uniform Look { vec3 tint; } looks[4];
+layout(push_constant) uniform Push { int chosen; };
+layout(location = 0) out vec4 color;
+void main() { color = vec4(looks[chosen].tint * gl_FragCoord.x / 256.0, 1.0); }";
+    let sandbox = with_files(&[("look.vert", TRIANGLE), ("look.frag", fragment)]);
+    assert_proves(&sandbox, "look.vert look.frag");
+    assert_has(&sandbox.read("scenes/look.toml"), "looks[3].tint");
+}

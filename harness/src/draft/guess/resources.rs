@@ -41,10 +41,10 @@ impl<'p> Guesser<'p> {
             && has_names(block)
         {
             for element in elements {
-                let prefix = if resource.array.is_empty() {
-                    resource.instance.clone()
-                } else {
-                    Some(resource.element_name(element))
+                // As the code and the audit spell it, so that what the audit leaves unproved finds its knob.
+                let prefix = match &resource.instance {
+                    Some(instance) => Some(resource.element_name(element).replacen(&resource.name, instance, 1)),
+                    None => (!resource.array.is_empty()).then(|| resource.element_name(element)),
                 };
                 let dimensions = resource.array.len();
                 let uses = self.uses(resource);

@@ -58,6 +58,10 @@ fn require_clean(execution: &Execution) -> Result<(), Refusal> {
     errors.next().map_or(Ok(()), |error| Err(Refusal::Invalid(error)))
 }
 
+fn require_none(overruns: Vec<Overrun>) -> Result<(), Refusal> {
+    overruns.into_iter().next().map_or(Ok(()), |overrun| Err(Refusal::Invalid(overrun.error)))
+}
+
 /// One draw into targets of floats, which keep what is out of range or no number.
 fn alone(values: &Values) -> Choice {
     Choice { draws: vec![values.clone()], is_wide: true, ..Choice::default() }
@@ -79,13 +83,16 @@ impl<'a> Judges<'a> {
         }
     }
 
-    fn load(&self, text: &str) -> Result<Scene, Refusal> {
+    /// Refuses a scene that picks a descriptor which is not there, as the driver may crash on it.
+    fn load(&mut self, text: &str) -> Result<Scene, Halt> {
         (self.host.on_progress)();
-        (self.host.load)(text)
+        let scene = (self.host.load)(text)?;
+        require_none(self.finder.find_of_descriptors(self.harness, &scene)?)?;
+        Ok(scene)
     }
 
     /// With smaller textures, which take less time to make, unless the program may fetch a texel for each pixel.
-    fn load_trial(&self, text: &str) -> Result<Scene, Refusal> {
+    fn load_trial(&mut self, text: &str) -> Result<Scene, Halt> {
         match self.draft.layout {
             Layout::Tiles => self.load(&text.replace(&format!(", {FINE_TEXTURE}"), "")),
             Layout::Dispatch | Layout::Single | Layout::Scissors => self.load(text),
@@ -117,7 +124,8 @@ impl<'a> Judges<'a> {
 
     /// The indices that leave their arrays.
     pub fn overruns(&mut self, choice: &Choice) -> Result<Vec<Overrun>, Halt> {
-        let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
+        (self.host.on_progress)();
+        let scene = (self.host.load)(&self.draft.text(choice)).map_err(Halt::from);
         Ok(unless_refused(scene.and_then(|scene| self.finder.find(self.harness, &scene)))?.unwrap_or_default())
     }
 
@@ -129,8 +137,7 @@ impl<'a> Judges<'a> {
     pub fn accept(&mut self, choice: &Choice) -> Result<(), Halt> {
         let scene = self.load(&self.draft.text(choice))?;
         require_clean(&self.harness.execute(&scene)?)?;
-        let overrun = self.overruns(choice)?.into_iter().next();
-        overrun.map_or(Ok(()), |overrun| Err(Refusal::Invalid(overrun.error).into()))
+        Ok(require_none(self.overruns(choice)?)?)
     }
 
     pub fn try_accept(&mut self, choice: &Choice) -> Result<bool, Halt> {
@@ -156,7 +163,7 @@ impl<'a> Judges<'a> {
     /// Whether a pixel lies on an edge, or on a sliver whose varyings drivers round differently, is a matter of luck.
     pub fn steady_inset(&mut self, values: &Values, like: &Choice, jitter: f64) -> Result<Option<u32>, Halt> {
         let choice = Choice { draws: vec![values.clone()], insets: Vec::new(), ..*like };
-        let Ok(mut scene) = self.load(&self.draft.text(&choice)) else { return Ok(None) };
+        let Some(mut scene) = unless_refused(self.load(&self.draft.text(&choice)))? else { return Ok(None) };
         let Ok(programs) = self.harness.compile(&scene) else { return Ok(None) };
         let side = self.draft.side;
         let mut draw_at = |[x, y]: [f64; 2], inset: u32| {
@@ -187,7 +194,7 @@ impl<'a> Judges<'a> {
 
     /// What binding coverage leaves unproved; `None` if it cannot judge the scene.
     pub fn gaps(&mut self, choice: &Choice) -> Result<Option<Gaps>, Halt> {
-        let scene = self.load(&self.draft.text(choice)).map_err(Halt::from);
+        let scene = self.load(&self.draft.text(choice));
         unless_refused(
             scene.and_then(|scene| Auditor::trusting(self.harness).telling(self.host.on_progress).gaps(&scene)),
         )
@@ -201,7 +208,6 @@ impl<'a> Judges<'a> {
             [_] => self.load_trial(&self.trial.text(&choice)),
             _ => self.load(&self.draft.text(&choice)),
         };
-        let scene = scene.map_err(Halt::from);
         let Some(coverage) = unless_refused(scene.and_then(|scene| self.meter.measure(self.harness, &scene)))? else {
             return Ok(None);
         };
