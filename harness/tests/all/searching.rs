@@ -215,3 +215,20 @@ void main() { color = vec4(looks[chosen].tint * gl_FragCoord.x / 256.0, 1.0); }"
     assert_proves(&sandbox, "look.vert look.frag");
     assert_has(&sandbox.read("scenes/look.toml"), "looks[3].tint");
 }
+
+#[test]
+fn a_sampler_and_a_storage_image_of_one_name_get_a_texture_each() {
+    let vertex = "#version 450
+layout(set = 0, binding = 0) uniform sampler2D image;
+layout(location = 0) in vec2 position; layout(location = 0) out vec4 tint;
+void main() { tint = textureLod(image, position * 0.3, 0.0); gl_Position = vec4(position, 0.0, 1.0); }";
+    let fragment = "#version 450
+layout(set = 0, binding = 1, rgba8) uniform readonly image2D image;
+layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color;
+void main() { color = tint.gbra * imageLoad(image, ivec2(gl_FragCoord.xy) % 32); }";
+    let sandbox = with_files(&[("twin.vert", vertex), ("twin.frag", fragment)]);
+    assert_proves(&sandbox, "twin.vert twin.frag");
+    let scene = sandbox.read("scenes/twin.toml");
+    assert_has(&scene, "bind.\"0:0\" = { pattern");
+    assert_has(&scene, "bind.\"0:1\" = { texture");
+}

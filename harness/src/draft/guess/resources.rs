@@ -50,7 +50,7 @@ impl<'p> Guesser<'p> {
                 let uses = self.uses(resource);
                 self.uniforms(&Uniforms { block, slot: Some(slot), element, dimensions, prefix, uses });
             }
-        } else if resource.name.is_empty() {
+        } else if resource.name.is_empty() || self.has_unlike_namesake(resource) {
             let mut each: Vec<_> =
                 (0..resource.count().max(elements.len() as u32)).map(|_| self.descriptor(resource, "")).collect();
             let choices = if each.len() == 1 {
@@ -70,6 +70,15 @@ impl<'p> Guesser<'p> {
                 }
             }
         }
+    }
+
+    /// Whether a bind by its name would also reach another kind of descriptor, and so might read what that writes.
+    fn has_unlike_namesake(&self, resource: &Resource) -> bool {
+        self.reflection.resources.iter().any(|other| {
+            other.name == resource.name
+                && (other.set, other.binding) != (resource.set, resource.binding)
+                && other.kind.noun() != resource.kind.noun()
+        })
     }
 
     /// What each stage refers to in it.
