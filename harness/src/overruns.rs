@@ -42,6 +42,7 @@ impl OverrunFinder {
     }
 
     /// Only those that pick a descriptor. A driver may crash on one, so ask before rendering values nobody chose.
+    #[cfg(feature = "cli")]
     pub fn find_of_descriptors(&mut self, harness: &mut Harness, scene: &Scene) -> Result<Vec<Overrun>, Halt> {
         let has_array = |program: &Arc<Program>| program.reflection.resources.iter().any(|it| !it.array.is_empty());
         if !harness.compile(scene)?.iter().flatten().any(has_array) {
