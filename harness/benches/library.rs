@@ -52,7 +52,8 @@ fn scenes(root: &Path, times: &mut Times) -> Outcome {
     let mut tester = times.of("`Tester::new`, Vulkan loaded", || Tester::new(Config::default()))?;
     times.of("`Tester::run`, cold", || tester.run(root.join("scenes")))?.assert_passed();
     times.of("The same, rerun", || tester.run(root.join("scenes")))?.assert_passed();
-    let (path, mut harness) = (root.join("draws.toml"), Harness::new(&Config::default())?);
+    let path = root.join("draws.toml");
+    let mut harness = Harness::new(&Config::default())?;
     let scene = times.of("`formats::load`", || formats::load(&path, &ProjectDefaults::default()))?;
     let execution = times.of("`Harness::execute`, cold", || harness.execute(&scene))?;
     assert!(execution.checks > 0 && execution.failures.is_empty());

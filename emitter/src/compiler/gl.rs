@@ -24,7 +24,8 @@ pub(super) fn compile(
     includes: &mut Includes<'_>,
 ) -> Result<Program, Diagnostic> {
     let Translated { mut reflection, stages, mut warnings, .. } = translated;
-    let (mut modules, mut reflected) = (Vec::new(), Vec::new());
+    let mut modules = Vec::new();
+    let mut reflected = Vec::new();
     for emitted in &stages {
         let own_version = sources.iter().find(|source| source.stage == emitted.stage).and_then(|s| s.spirv_version);
         let job = Job {

@@ -7,7 +7,8 @@ use crate::syntax::{Store, lex, line_end};
 pub(super) fn blanked(text: &str) -> Option<String> {
     let (store, file) = (Store::default(), SourceFile::new("", text));
     let (tokens, text) = (lex(&store, &file.whole()).ok()?, file.text());
-    let (mut kept, mut copied) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut copied = 0;
     for (at, pair) in tokens.windows(2).enumerate() {
         if pair[0].starts_directive() && pair[1].text == "line" && !pair[1].starts_line() {
             let (start, end) = (pair[0].origin.start as usize, tokens[line_end(&tokens, at) - 1].origin.end as usize);

@@ -22,8 +22,11 @@ impl<'a> Joined<'a> {
             return Ok(Self { text: unit.text().into(), starts: vec![(1, unit)] });
         }
         let store = Store::default();
-        let (mut body, mut starts, mut line) = (String::new(), Vec::new(), 2);
-        let (mut version, mut declared) = (String::new(), HashSet::new());
+        let mut body = String::new();
+        let mut starts = Vec::new();
+        let mut line = 2;
+        let mut version = String::new();
+        let mut declared = HashSet::new();
         for unit in units {
             let tokens = lex(&store, unit)?;
             let mut own = Vec::new();
@@ -62,7 +65,11 @@ impl<'a> Joined<'a> {
 /// The directives, and the global declarations that end in `;` and lie outside every `#if`.
 fn statements(tokens: &[Token<'_>]) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    let (mut at, mut start, mut braces, mut conditionals, mut in_function) = (0, 0, 0usize, 0usize, false);
+    let mut at = 0;
+    let mut start = 0;
+    let mut braces = 0usize;
+    let mut conditionals = 0usize;
+    let mut in_function = false;
     while let Some(token) = tokens.get(at) {
         at += 1;
         match token.text {

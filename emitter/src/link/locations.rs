@@ -287,7 +287,8 @@ enum Implicit {
 
 fn number(ports: &mut [Port], implicit: Implicit) -> Result<(), Diagnostic> {
     let mut occupied = Occupied::explicit(ports)?;
-    let (mut position, mut next) = (0_u32, 0);
+    let mut position = 0_u32;
+    let mut next = 0;
     for port in ports {
         let slots = port.slots()?;
         if port.location.is_none() {

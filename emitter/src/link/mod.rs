@@ -129,7 +129,9 @@ fn depends_on_vertex_order(stage: &ParsedStage) -> bool {
 
 fn declared_structs(stages: &[ParsedStage]) -> Result<Vec<DeclaredStruct>, Diagnostic> {
     let symbols = stages.iter().flat_map(|stage| &stage.tree.symbols);
-    let (mut structs, mut names, mut types) = (Vec::new(), HashMap::new(), HashSet::<u64>::new());
+    let mut structs = Vec::new();
+    let mut names = HashMap::new();
+    let mut types = HashSet::<u64>::new();
     for symbol in symbols.filter(|symbol| symbol.global && symbol.kind == SymbolKind::Struct) {
         let Ty::Struct(definition) = &symbol.ty else { continue };
         if !types.insert(definition.signature()) {

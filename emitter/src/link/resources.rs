@@ -81,7 +81,9 @@ pub(super) fn assign<'a>(
 
 /// The first stage's declarations, then each later stage's new ones.
 fn merge<'a>(stages: &mut [ParsedStage<'a>]) -> Result<Vec<Merged<'a>>, Diagnostic> {
-    let (mut merged, mut positions, mut fields) = (Vec::<Merged>::new(), HashMap::new(), 0);
+    let mut merged = Vec::<Merged>::new();
+    let mut positions = HashMap::new();
+    let mut fields = 0;
     for (index, stage) in stages.iter().enumerate() {
         for (id, symbol) in stage.tree.interface() {
             let storage = symbol.qualifiers.storage;

@@ -82,7 +82,9 @@ fn arguments<'a>(
     steps: &[Step<'a>],
 ) -> Result<Vec<Piece>, Diagnostic> {
     let tree = lowering.tree;
-    let (mut fields, mut lengths, mut level) = (Vec::new(), Vec::new(), &tree[id].ty);
+    let mut fields = Vec::new();
+    let mut lengths = Vec::new();
+    let mut level = &tree[id].ty;
     for step in steps {
         match (step, level) {
             (Step::Index(_), Ty::Array(element, length)) => {

@@ -13,7 +13,9 @@ impl Reader<'_> {
     /// The variables with locations, and the built-ins that the code refers to.
     pub(super) fn interface(&mut self, entry: &EntryPoint<'_>) -> Result<(StageInterface, BTreeSet<u32>), Diagnostic> {
         let listed: HashSet<u32> = entry.interface.iter().copied().collect();
-        let (mut inputs, mut outputs, mut built_ins) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
+        let mut built_ins = BTreeSet::new();
         for &global in self.index.globals.iter().filter(|global| listed.contains(&global.id)) {
             match global.class {
                 StorageClass::Input => self.add(global, &mut inputs, &mut built_ins)?,

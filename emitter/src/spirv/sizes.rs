@@ -39,7 +39,8 @@ impl Reader<'_> {
     /// See [`ModuleNeeds::shared_bytes`](crate::ModuleNeeds::shared_bytes).
     pub(super) fn shared_bytes(&self) -> u64 {
         let mut sizes = None;
-        let (mut apart, mut aliased) = (0u64, 0);
+        let mut apart = 0u64;
+        let mut aliased = 0;
         for global in self.index.globals.iter().filter(|global| global.class == StorageClass::Workgroup) {
             if self.usage.of(global.id).is_some() {
                 let size = sizes.get_or_insert_with(|| self.packed_sizes()).get(&global.ty).copied().unwrap_or(0);

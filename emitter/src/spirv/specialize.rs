@@ -7,7 +7,8 @@ use crate::Diagnostic;
 
 /// The module with the bits that `value` gives for a `constant_id` in place of that constant's default.
 pub fn specialize(words: &[u32], value: impl Fn(u32) -> Option<u64>) -> Result<Vec<u32>, Diagnostic> {
-    let (index, mut words) = (Index::new(words)?, words.to_vec());
+    let index = Index::new(words)?;
+    let mut words = words.to_vec();
     for instruction in &index.instructions {
         let own = &mut words[instruction.offset..][..=instruction.operands.len()];
         let bits = || value(index.decoration(instruction.word(1).ok()?, None, Decoration::SpecId)?);

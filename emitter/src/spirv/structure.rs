@@ -62,9 +62,12 @@ fn fault(instruction: Instruction, what: &str) -> Diagnostic {
 
 /// Finds each instruction's function, and requires that functions are made of whole blocks.
 fn place<'a>(all: &[Instruction<'a>]) -> Checked<Vec<Definition<'a>>> {
-    let (mut function, mut in_block, mut has_block) = (None, false, false);
+    let mut function = None;
+    let mut in_block = false;
+    let mut has_block = false;
     let place = |&instruction: &Instruction<'a>| {
-        let (op, around) = (instruction.op(), function);
+        let op = instruction.op();
+        let around = function;
         let is_declaration = op.is_type() || op.is_constant() || op.is_annotation();
         let fits = match op {
             Op::Line | Op::NoLine => true,
@@ -95,7 +98,8 @@ impl<'a> Structure<'a> {
 
     /// Every id that an instruction names, other than its result.
     fn named_ids(&self, instruction: Instruction<'a>) -> Checked<Vec<u32>> {
-        let (mut ids, mut at) = (Vec::new(), 0);
+        let mut ids = Vec::new();
+        let mut at = 0;
         for operand in instruction.grammar() {
             let rest = instruction.rest(at);
             if operand.quantifier == OperandQuantifier::One {
@@ -127,7 +131,8 @@ impl<'a> Structure<'a> {
     }
 
     fn check_ids(&self, Definition { instruction, function }: Definition<'a>) -> Checked {
-        let (op, shape) = (instruction.op(), instruction.shape());
+        let op = instruction.op();
+        let shape = instruction.shape();
         let may_look_ahead = (shape.result.is_none() && function.is_none()) || matches!(op, Op::Phi | Op::ExtInst);
         for id in self.named_ids(instruction)? {
             let target = self.definitions.get(&id).ok_or_else(|| fault(instruction, "names an undefined id"))?;
@@ -151,7 +156,9 @@ impl<'a> Structure<'a> {
 
     /// Requires that control goes back only to the header of a loop.
     fn check_loops(&self, placed: &[Definition<'a>]) -> Checked {
-        let (mut successors, mut headers, mut entries) = (HashMap::new(), HashSet::new(), HashMap::new());
+        let mut successors = HashMap::new();
+        let mut headers = HashSet::new();
+        let mut entries = HashMap::new();
         let mut block = 0;
         for &Definition { instruction, function } in placed {
             match instruction.op() {
@@ -166,7 +173,8 @@ impl<'a> Structure<'a> {
         }
         // A depth-first walk, which uses the edges up as it goes.
         for entry in entries.into_values() {
-            let (mut path, mut on_path) = (vec![entry], HashSet::from([entry]));
+            let mut path = vec![entry];
+            let mut on_path = HashSet::from([entry]);
             while let Some(&block) = path.last() {
                 match successors.get_mut(&block).and_then(Vec::pop) {
                     Some(next) if on_path.insert(next) => path.push(next),
@@ -210,7 +218,8 @@ impl<'a> Structure<'a> {
 
 /// Refuses recursion, by taking away the functions that nothing calls until none is left.
 fn check_calls(placed: &[Definition]) -> Checked {
-    let (mut callees, mut callers) = (HashMap::<u32, Vec<u32>>::new(), HashMap::<u32, usize>::new());
+    let mut callees = HashMap::<u32, Vec<u32>>::new();
+    let mut callers = HashMap::<u32, usize>::new();
     for Definition { instruction, function } in placed.iter().filter(|each| each.instruction.op() == Op::FunctionCall) {
         callees.entry(function.unwrap_or(0)).or_default().push(instruction.word(2)?);
         *callers.entry(instruction.word(2)?).or_default() += 1;

@@ -117,7 +117,9 @@ impl Usage {
 }
 
 pub(super) fn reachable<'a>(index: &'a Index<'a>, entry: u32) -> Result<Vec<&'a Instruction<'a>>, Diagnostic> {
-    let (mut pending, mut seen, mut code) = (vec![entry], HashSet::from([entry]), Vec::new());
+    let mut pending = vec![entry];
+    let mut seen = HashSet::from([entry]);
+    let mut code = Vec::new();
     while let Some(function) = pending.pop() {
         let body = index.functions.get(&function).ok_or_else(|| malformed("a function is called but not defined"))?;
         for instruction in &index.instructions[body.clone()] {

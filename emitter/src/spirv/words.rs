@@ -119,7 +119,8 @@ impl<'a> Instruction<'a> {
         if self.op() == Op::Nop {
             return shape;
         }
-        let (mut start, mut end) = (0, 0);
+        let mut start = 0;
+        let mut end = 0;
         for operand in self.grammar() {
             match operand.kind {
                 OperandKind::IdResultType => (shape.ty, start) = (self.operands.get(end).copied(), end + 1),

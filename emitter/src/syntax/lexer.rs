@@ -123,7 +123,8 @@ impl Cursor<'_> {
             *self = ahead;
             Kind::Quoted
         } else if b"+-*/%<>=!&|^#~?:;,.()[]{}".contains(&first) {
-            let (mut operator, mut length) = ([first; 3], 1);
+            let mut operator = [first; 3];
+            let mut length = 1;
             while let Some(next) = self.peek().filter(|&next| extends_operator(&operator[..length], next)) {
                 operator[length] = next;
                 length += 1;

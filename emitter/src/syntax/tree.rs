@@ -271,7 +271,8 @@ impl<'a> Tree<'a> {
                 named_by.entry(function).or_default().extend(named);
             }
         }
-        let (mut reached, mut pending) = (HashSet::new(), Vec::from_iter(self.global("main")));
+        let mut reached = HashSet::new();
+        let mut pending = Vec::from_iter(self.global("main"));
         while let Some(id) = pending.pop() {
             reached.insert(id);
             pending.extend(named_by.remove(&id).unwrap_or_default());

@@ -205,7 +205,10 @@ impl<'a> Struct<'a> {
     pub fn new(name: &'a str, fields: Vec<Field<'a>>) -> Rc<Self> {
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);
-        let (mut nodes, mut depth, mut components, mut positions) = (1_usize, 1, 0_usize, HashMap::new());
+        let mut nodes = 1_usize;
+        let mut depth = 1;
+        let mut components = 0_usize;
+        let mut positions = HashMap::new();
         for (index, Field { name, ty, .. }) in fields.iter().enumerate() {
             (name.text, ty).hash(&mut hasher);
             positions.insert(name.text, (index, components));

@@ -12,7 +12,9 @@ use crate::{Options, Reflection};
 
 /// The lines of `--emit dump` for all the programs and variants of a file.
 pub(crate) fn dump_file(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<String>, Diagnostic> {
-    let (store, includes, mut lines) = (Store::default(), &mut Includes::new(options), Vec::new());
+    let store = Store::default();
+    let includes = &mut Includes::new(options);
+    let mut lines = Vec::new();
     let file = File::read(&store, file, options, includes)?;
     for name in file.outline.programs() {
         let stages = file.assemble(name, includes)?;

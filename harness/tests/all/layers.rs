@@ -12,7 +12,9 @@ const HARNESS: &str = "emitter files parallel texel scene stand_ins picture asse
 
 /// The paths of a `use` tree such as `a::{b, c::{d, e}}`.
 fn expand(tree: &str) -> Vec<String> {
-    let (mut paths, mut open, mut path) = (Vec::new(), Vec::new(), String::new());
+    let mut paths = Vec::new();
+    let mut open = Vec::new();
+    let mut path = String::new();
     for character in tree.chars().filter(|character| !character.is_whitespace()) {
         match character {
             '{' => open.push(path.clone()),

@@ -166,7 +166,8 @@ fn twenty_thousand_cases_make_only_the_rows_in_sight() {
     sandbox.probe_scene("fails", false);
     sandbox.expect(1, "run");
     let mut run: Value = serde_json::from_str(&sandbox.read("shaderproof-out/results.json")).unwrap();
-    let (failure, mut suite) = (run["cases"][0].take(), blake3::Hasher::new());
+    let failure = run["cases"][0].take();
+    let mut suite = blake3::Hasher::new();
     let case = |number| {
         let name = format!("case-{number:05}");
         suite.update(format!("{name}\n").as_bytes());

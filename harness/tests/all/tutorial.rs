@@ -13,7 +13,9 @@ fn assert_like(output: &str, shown: &str) {
 
 #[test]
 fn the_tutorial_does_as_it_says() {
-    let (page, sandbox, mut commands) = (Page::read("docs/tutorial.md"), Sandbox::new(), 0);
+    let page = Page::read("docs/tutorial.md");
+    let sandbox = Sandbox::new();
+    let mut commands = 0;
     for (info, body) in page.fences() {
         match info.split_once(' ') {
             Some(("diff", file)) => {

@@ -258,7 +258,9 @@ fn join_unsigned_int(tokens: &mut Vec<Token>) {
 /// `gl_FrontColor[i]`.
 fn unpack_per_vertex<'a>(store: &'a Store, tokens: &mut Vec<Token<'a>>) {
     let is_varying = |member: &str| entries(VARYINGS).any(|(_, name)| member.strip_prefix("gl_") == Some(name));
-    let (mut open, mut kept, mut at) = (Vec::new(), 0, 0);
+    let mut open = Vec::new();
+    let mut kept = 0;
+    let mut at = 0;
     while let Some(&token) = tokens.get(at) {
         tokens[kept] = token;
         if token.text == "[" {

@@ -61,7 +61,8 @@ pub(crate) fn read<'a>(
         let first =
             spans.first().ok_or_else(|| Diagnostic::new(format!("the {} stage has no source", source.stage)))?;
         let units = spans.iter().map(|span| {
-            let (origin, mut tokens) = (Origin::start_of(store, span), lex(store, span)?);
+            let origin = Origin::start_of(store, span);
+            let mut tokens = lex(store, span)?;
             if let Some(number) = unstated_version {
                 // The unit's own `#version` comes later, and wins.
                 let profile = if matches!(number, 300 | 310 | 320) { "es" } else { "" };

@@ -33,7 +33,8 @@ pub(super) fn functions<'a>(tokens: &[Token<'a>]) -> Result<Vec<Function<'a>>, D
     }
     let function = |own: &Definition| {
         let (mut information, signature) = signature(tokens, own)?;
-        let (mut kept, mut at) = (Vec::new(), 0);
+        let mut kept = Vec::new();
+        let mut at = 0;
         for definition in &definitions {
             kept.extend_from_slice(&tokens[at..definition.whole.start]);
             if definition.whole == own.whole {
@@ -51,7 +52,9 @@ pub(super) fn functions<'a>(tokens: &[Token<'a>]) -> Result<Vec<Function<'a>>, D
 }
 
 fn definitions(tokens: &[Token]) -> Result<Vec<Definition>, Diagnostic> {
-    let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
+    let mut found = Vec::new();
+    let mut start = 0;
+    let mut at = 0;
     while let Some(token) = tokens.get(at) {
         let header = &tokens[start..at];
         let end = if token.text == "{" { closing_brace(tokens, at)? + 1 } else { at + 1 };
@@ -82,9 +85,12 @@ fn signature<'a>(
     definition: &Definition,
 ) -> Result<(ShaderInformation, Vec<Token<'a>>), Diagnostic> {
     let (open, close) = definition.parentheses;
-    let (result, name) = (tokens[open - 2], tokens[open - 1]);
-    let (mut stripped, mut arguments, mut names, mut depth) =
-        (tokens[open - 2..=open].to_vec(), Vec::new(), Vec::new(), 0);
+    let result = tokens[open - 2];
+    let name = tokens[open - 1];
+    let mut stripped = tokens[open - 2..=open].to_vec();
+    let mut arguments = Vec::new();
+    let mut names = Vec::new();
+    let mut depth = 0;
     let parameters = tokens[open + 1..close].split_inclusive(|token| {
         depth += depth_change(token);
         depth == 0 && token.text == ","
@@ -116,7 +122,8 @@ fn signature<'a>(
         "void" => None,
         _ => Some(Returned { semantic: written.unwrap_or(usual), ty: value_type(&result)? }),
     };
-    let (version, function) = (ShaderInformation::VERSION, name.text.to_owned());
+    let version = ShaderInformation::VERSION;
+    let function = name.text.to_owned();
     let information = ShaderInformation { version, function, stage, arguments, returns, source: String::new() };
     information.check().map_err(|(argument, error)| error.at(&argument.map_or(name, |index| names[index]).span()))?;
     Ok((information, stripped))
@@ -133,7 +140,8 @@ fn argument(first: &Token, declaration: &[Token], written: Option<&Token>) -> Re
         ["inout"] => Direction::InOut,
         _ => return Err(malformed()),
     };
-    let (ty, is_uniform) = (value_type(ty)?, words.contains(&"uniform"));
+    let ty = value_type(ty)?;
+    let is_uniform = words.contains(&"uniform");
     let semantic = written.map(|written| semantic(written, direction == Direction::In)).transpose()?;
     match semantic {
         None if !is_uniform && !ty.is_sampler() => {

@@ -19,7 +19,8 @@ pub(super) struct Conditional {
 
 /// Every conditional, in the order in which they open.
 pub(super) fn pair_up(tokens: &[Token]) -> Result<Vec<Conditional>, Diagnostic> {
-    let (mut all, mut open) = (Vec::<Conditional>::new(), Vec::new());
+    let mut all = Vec::<Conditional>::new();
+    let mut open = Vec::new();
     for line in lines(tokens) {
         let error = |fault: &str| tokens[line.start + 1].error(format!("unbalanced conditionals: this one {fault}"));
         match directive(&tokens[line.clone()]) {
@@ -64,7 +65,8 @@ pub(super) fn resolve<'a>(
         }
     }
     dropped.sort_by_key(|range| range.start);
-    let (mut kept, mut at) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut at = 0;
     for range in dropped {
         append_line(&mut kept, &tokens[at..range.start.max(at)]);
         at = at.max(range.end);
@@ -94,7 +96,8 @@ fn decide<'a>(
     if let Some(whole) = holds(condition)? {
         return Ok(Some(whole));
     }
-    let (mut depth, mut is_chain) = (0, true);
+    let mut depth = 0;
+    let mut is_chain = true;
     let is_and = |token: &Token| {
         depth += depth_change(token);
         is_chain &= depth > 0 || !matches!(token.text, "||" | "^^" | "?");

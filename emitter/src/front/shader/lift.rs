@@ -57,7 +57,9 @@ impl<'a> Parts<'a> {
     /// On success `program` and `fragment` are set, and so is `vertex` unless it is a canvas shader.
     pub fn new(tokens: &[Token<'a>], start: Origin<'a>) -> Result<Self, Diagnostic> {
         let mut parts = Self::default();
-        let (mut at, mut after_lifted, mut parentheses) = (0, false, 0);
+        let mut at = 0;
+        let mut after_lifted = false;
+        let mut parentheses = 0;
         while let Some(token) = tokens.get(at) {
             let may_be_lifted = parentheses == 0 && (after_lifted || token.starts_line());
             if may_be_lifted && let Some(taken) = parts.statement(&tokens[at..])? {

@@ -129,7 +129,10 @@ pub(super) fn append_line<'a>(to: &mut Vec<Token<'a>>, tokens: &[Token<'a>]) {
 
 /// The names that a declaration gives to variables or members: `a` and `b` in `vec2 a[2] = …, b;`.
 pub(super) fn declared_names<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
-    let (mut names, mut last_word, mut depth, mut in_initializer) = (Vec::new(), None, 0, false);
+    let mut names = Vec::new();
+    let mut last_word = None;
+    let mut depth = 0;
+    let mut in_initializer = false;
     for token in code(tokens, 0).map(|at| &tokens[at]) {
         match token.text {
             "," | ";" | "=" if depth == 0 => {

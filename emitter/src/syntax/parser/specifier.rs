@@ -104,7 +104,8 @@ impl<'a> Parser<'a> {
             return self.word_ahead(0) && self.word_ahead(1) && !is_always_keyword(self.ahead(0));
         }
         // `float[2] a` declares, and `float[2](a, b)` constructs.
-        let (mut distance, mut depth) = (1, 0);
+        let mut distance = 1;
+        let mut depth = 0;
         while !self.ahead(distance).is_empty() && (depth > 0 || self.ahead(distance) == "[") {
             depth += i32::from(self.ahead(distance) == "[") - i32::from(self.ahead(distance) == "]");
             distance += 1;

@@ -250,7 +250,9 @@ impl<'a> Macros<'a> {
             input.unread = open;
             return Ok(None);
         }
-        let (mut arguments, mut current, mut nesting) = (Vec::new(), Vec::new(), 0);
+        let mut arguments = Vec::new();
+        let mut current = Vec::new();
+        let mut nesting = 0;
         loop {
             let unclosed = || name.error(format!("the arguments of macro `{}` have no closing `)`", name.text));
             let mut piece = input.next().ok_or_else(unclosed)?;

@@ -193,7 +193,8 @@ impl Loader<'_> {
         match at {
             Some(at) => row.fixed += parts[..at].iter().map(|&before| self.size(before)).sum::<u32>(),
             None => {
-                let (int, size) = (self.editor.int_type(), self.editor.int(self.size(part)));
+                let int = self.editor.int_type();
+                let size = self.editor.int(self.size(part));
                 let scaled = self.editor.emit(Op::IMul, int, &[step, size]);
                 row.variable =
                     Some(row.variable.map_or(scaled, |outer| self.editor.emit(Op::IAdd, int, &[outer, scaled])));
@@ -205,7 +206,8 @@ impl Loader<'_> {
     fn load_element(&mut self, ty: u32, row: Row, steps: &[u32]) -> u32 {
         let mut chain = self.root.to_vec();
         if self.uniform.count > 1 {
-            let (int, fixed) = (self.editor.int_type(), self.editor.int(row.fixed));
+            let int = self.editor.int_type();
+            let fixed = self.editor.int(row.fixed);
             chain.push(match row.variable {
                 Some(variable) if row.fixed == 0 => variable,
                 Some(variable) => self.editor.emit(Op::IAdd, int, &[variable, fixed]),
@@ -226,10 +228,12 @@ impl Loader<'_> {
         }
         let (scalar, length) = if declared.op == Op::TypeVector { (declared.get(1), declared.get(2)) } else { (ty, 1) };
         let (ty, floats) = if length == 1 || !steps.is_empty() {
-            let (float, component) = (editor.float_type(), steps.first().copied().unwrap_or_else(|| editor.int(0)));
+            let float = editor.float_type();
+            let component = steps.first().copied().unwrap_or_else(|| editor.int(0));
             (scalar, fetch(editor, float, &[component]))
         } else {
-            let (vec4, narrow) = (editor.vector_type(4), editor.vector_type(length));
+            let vec4 = editor.vector_type(4);
+            let narrow = editor.vector_type(length);
             let wide = fetch(editor, vec4, &[]);
             let shuffle: Vec<u32> = [wide, wide].into_iter().chain(0..length).collect();
             (ty, if length == 4 { wide } else { editor.emit(Op::VectorShuffle, narrow, &shuffle) })
@@ -245,7 +249,8 @@ impl Loader<'_> {
 
 /// 1 where a float is not zero, and 0 where it is; `ty` is an integer scalar or vector.
 fn as_boolean(editor: &mut Editor, ty: u32, floats: u32) -> u32 {
-    let (declared, mut flags) = (editor.declaration(ty), editor.intern(Op::TypeBool, &[]));
+    let declared = editor.declaration(ty);
+    let mut flags = editor.intern(Op::TypeBool, &[]);
     let (scalar, length) = if declared.op == Op::TypeVector { (declared.get(1), declared.get(2)) } else { (ty, 1) };
     let mut one = editor.intern(Op::Constant, &[scalar, 1]);
     if length > 1 {

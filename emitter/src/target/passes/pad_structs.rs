@@ -58,7 +58,9 @@ pub(in crate::target) fn pad_structs(editor: &mut Editor) -> Result<(), Diagnost
 /// compilers differ over what may follow one that does not.
 fn pad(editor: &mut Editor, ty: u32) -> Vec<u32> {
     let old = editor.declaration(ty).words.split_off(1);
-    let (mut members, mut moved, mut padding) = (Vec::new(), Vec::new(), Vec::new());
+    let mut members = Vec::new();
+    let mut moved = Vec::new();
+    let mut padding = Vec::new();
     for (at, &member) in (0..).zip(&old) {
         moved.push(members.len() as u32);
         members.push(member);

@@ -29,7 +29,9 @@ pub(super) struct Item<'a> {
 
 /// The items that pruning may delete.
 pub(super) fn split<'a>(tokens: &[Token<'a>]) -> Vec<Item<'a>> {
-    let (mut items, mut at, mut conditionals) = (Vec::new(), 0, 0);
+    let mut items = Vec::new();
+    let mut at = 0;
+    let mut conditionals = 0;
     while at < tokens.len() {
         let rest = &tokens[at..];
         let (length, found) = if rest[0].starts_directive() { definition(rest) } else { declaration(rest) };
@@ -67,7 +69,10 @@ fn definition<'a>(tokens: &[Token<'a>]) -> Found<'a> {
 fn declaration<'a>(tokens: &[Token<'a>]) -> Found<'a> {
     // The tokens outside all brackets, and the brackets themselves.
     let mut outer: Vec<usize> = Vec::new();
-    let (mut depth, mut end, mut has_body, mut has_value) = (0, tokens.len(), false, false);
+    let mut depth = 0;
+    let mut end = tokens.len();
+    let mut has_body = false;
+    let mut has_value = false;
     for at in code(tokens, 0) {
         let token = &tokens[at];
         let recent = |back: usize| outer.len().checked_sub(back).map_or("", |index| tokens[outer[index]].text);

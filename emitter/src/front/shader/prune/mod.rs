@@ -54,7 +54,8 @@ struct Stage<'a> {
 impl<'a> Stage<'a> {
     fn new(tokens: Vec<Token<'a>>) -> Self {
         let items = items::split(&tokens);
-        let (mut mentions, mut declarers) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut mentions = HashMap::<_, Vec<_>>::new();
+        let mut declarers = HashMap::<_, Vec<_>>::new();
         for at in (0..tokens.len()).filter(|&at| is_mention(&tokens, at)) {
             mentions.entry(tokens[at].text).or_default().push(at);
         }
@@ -92,7 +93,8 @@ impl<'a> Stage<'a> {
     /// Deletes tokens, and gives the names that lost a mention. The lines of a conditional that
     /// reaches outside them stay.
     fn delete(&mut self, range: Range<usize>) -> Vec<&'a str> {
-        let (tokens, mut touched) = (&self.tokens[range.clone()], Vec::new());
+        let tokens = &self.tokens[range.clone()];
+        let mut touched = Vec::new();
         let is_balanced = pair_up(tokens).is_ok();
         for line in lines(tokens).filter(|line| is_balanced || directive(&tokens[line.clone()]).is_none()) {
             for at in range.start + line.start..range.start + line.end {
@@ -162,7 +164,8 @@ impl<'a> Stage<'a> {
     }
 
     fn into_tokens(self) -> Vec<Token<'a>> {
-        let (mut kept, mut line_pending) = (Vec::new(), false);
+        let mut kept = Vec::new();
+        let mut line_pending = false;
         for (token, deleted) in self.tokens.into_iter().zip(self.deleted) {
             match (deleted, line_pending) {
                 (true, _) => {}
