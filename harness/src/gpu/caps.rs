@@ -23,6 +23,7 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         extensions: extension_names(&extensions).into_iter().collect(),
         instance_extensions: instance.extensions.iter().cloned().collect(),
         limits: properties.limits,
+        mixes_views: mixes_views(&properties),
         ..DeviceCaps::default()
     };
     for format in Format::every().map(Format::vk) {
@@ -61,6 +62,12 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         memory.memory_heaps_as_slice().iter().filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
     caps.image_memory = heaps.map(|heap| heap.size).max().unwrap_or(0);
     Ok(caps)
+}
+
+/// lavapipe 22 draws clipped triangles into the layer of an earlier view. 26 is the oldest known not to.
+fn mixes_views(properties: &vk::PhysicalDeviceProperties) -> bool {
+    let is_lavapipe = properties.vendor_id == vk::VendorId::MESA.as_raw() as u32;
+    is_lavapipe && vk::api_version_major(properties.driver_version) < 26
 }
 
 fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: &mut DeviceCaps) {

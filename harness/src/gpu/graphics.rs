@@ -210,9 +210,8 @@ pub(super) fn create_render_pass(
     }
     let subpasses = [subpass];
     let mut info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
-    let view_mask = pass.views.map(|views| u32::MAX >> (u32::BITS - views));
-    let mut multiview = vk::RenderPassMultiviewCreateInfo::default().view_masks(view_mask.as_slice());
-    if view_mask.is_some() {
+    let mut multiview = vk::RenderPassMultiviewCreateInfo::default().view_masks(pass.view_mask.as_slice());
+    if pass.view_mask.is_some() {
         info = info.push_next(&mut multiview);
     }
     arena.render_pass(&info)

@@ -10,8 +10,8 @@ use super::images::{Images, Touch};
 use super::pipelines::Pipelines;
 use super::vertices::{Vertices, indirect_counts};
 use super::{
-    Bindings, Command, DescriptorPlan, DrawCall, Feature, Graphics, LayoutBinding, Object, PassLayout, PipelineSetup,
-    RayPipeline, Result, View,
+    Bindings, Command, DescriptorPlan, DeviceCaps, DrawCall, Feature, Graphics, LayoutBinding, Object, PassLayout,
+    PipelineSetup, RayPipeline, Result, View,
 };
 use crate::emitter::reflection::{Conventions, Dialect, Reflection, Stage};
 use crate::emitter::source::Span;
@@ -59,7 +59,8 @@ impl Call<'_, '_> {
         Ok(())
     }
 
-    pub fn draw(mut self, draw: &Draw) -> Result<()> {
+    /// `view_mask` is one of the draw's [`view_masks`].
+    pub fn draw(mut self, draw: &Draw, view_mask: Option<u32>) -> Result<()> {
         let Draw { given, inputs, attachments, .. } = draw;
         let reflection = &inputs.program.reflection;
         let span = self.span;
@@ -67,7 +68,7 @@ impl Call<'_, '_> {
         if let (Some(groups), Some(first)) = (given.groups, reflection.stages.first()) {
             self.draft.needs.require_group_count(span, first.stage, groups)?;
         }
-        let (mut views, pass) = self.attach(draw)?;
+        let (mut views, pass) = self.attach(draw, view_mask)?;
 
         let mut vertices = Vertices { draft: self.draft, accesses: &mut self.accesses, span, draw: given };
         let indirect = vertices.indirect()?;
@@ -138,7 +139,7 @@ impl Call<'_, '_> {
     }
 
     /// The views of what a draw renders into, and their layout.
-    fn attach(&mut self, draw: &Draw) -> Result<(Vec<View>, PassLayout)> {
+    fn attach(&mut self, draw: &Draw, view_mask: Option<u32>) -> Result<(Vec<View>, PassLayout)> {
         let attachments = &draw.attachments;
         let reflection = &draw.inputs.program.reflection;
         let needs = &mut self.draft.needs;
@@ -159,7 +160,7 @@ impl Call<'_, '_> {
             depth_stencil: attachments.depth_stencil.map(format_of),
             inputs: Vec::new(),
             samples: attachments.samples,
-            views: draw.given.multiview.then_some(attachments.layers),
+            view_mask,
         };
         for color in &attachments.colors {
             let format = color.format.unwrap_or(format_of(color.surface));
@@ -285,6 +286,16 @@ impl Call<'_, '_> {
             addressed.iter().for_each(|buffer| touch_storage(&mut self.accesses, Object::Buffer(*buffer)));
         }
         Ok(Bindings { step: self.step, pipeline, descriptors, push_constants, advances, addresses })
+    }
+}
+
+/// The views of each Vulkan draw that a draw takes; `None` without multiview.
+pub(super) fn view_masks(draw: &Draw, caps: &DeviceCaps) -> Vec<Option<u32>> {
+    let each = (0..draw.attachments.layers.min(u32::BITS)).map(|view| 1 << view);
+    match draw.given.multiview {
+        false => vec![None],
+        true if caps.mixes_views => each.map(Some).collect(),
+        true => vec![Some(each.sum())],
     }
 }
 

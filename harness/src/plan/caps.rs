@@ -50,6 +50,8 @@ pub struct DeviceCaps {
     pub advanced_blend_targets: u32,
     /// The most views of a multiview pass.
     pub most_views: u32,
+    /// It may draw one view of a multiview pass into another's layer, so each view needs a pass of its own.
+    pub mixes_views: bool,
     /// In the portability subset, what each vertex stride is a multiple of. Elsewhere 0.
     pub stride_alignment: u32,
     /// Let Vulkan scripts use what is [`Unlisted`](super::Unlisted), as Amber does.

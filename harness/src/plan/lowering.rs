@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::buffers::Buffers;
-use super::calls::Call;
+use super::calls::{Call, view_masks};
 use super::draft::Draft;
 use super::images::Images;
 use super::needs::{Needs, Tally};
@@ -93,7 +93,9 @@ impl Lowering<'_> {
         let span = &op.span;
         let step = op.step;
         match &op.action {
-            Action::Draw(draw) => Call { draft, images, pipelines, span, step, accesses: Vec::new() }.draw(draw),
+            Action::Draw(draw) => view_masks(draw, draft.needs.caps).into_iter().try_for_each(|view_mask| {
+                Call { draft, images, pipelines, span, step, accesses: Vec::new() }.draw(draw, view_mask)
+            }),
             Action::Dispatch(dispatch) => {
                 Call { draft, images, pipelines, span, step, accesses: Vec::new() }.dispatch(dispatch)
             }
@@ -108,9 +110,8 @@ impl Lowering<'_> {
         }?;
         // Uploads and builds come before a call's own op, and are no part of its time.
         let first_timed = match op.action {
-            Action::Draw(_) | Action::Dispatch(_) => draft.ops.len() - 1,
             Action::Read(_) => draft.ops.len(),
-            _ => start,
+            _ => (start..draft.ops.len()).find(|&at| draft.ops[at].command.bindings().is_some()).unwrap_or(start),
         };
         let next = timed.partition_point(|timed| timed.steps.end <= step);
         let timer = timed.get(next).is_some_and(|timed| timed.steps.contains(&step)).then_some(next);

@@ -99,6 +99,34 @@ fn a_pass_draws_into_one_layer_of_one_level_and_the_rest_stays_zero() {
 }
 
 #[test]
+fn each_view_of_a_clipped_triangle_goes_to_its_own_layer() {
+    let mut bench = Bench::new();
+    let header = "#version 450\n#extension GL_EXT_multiview : require\n";
+    // It covers the target, and its far corners lie behind the far plane.
+    let vertex = "const vec3 CORNERS[] = { vec3(-1, -1, 0), vec3(99, -1, 2), vec3(-1, 99, 2) };
+        void main() { gl_Position = vec4(CORNERS[gl_VertexIndex], 1); }";
+    let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(0.2 * (gl_ViewIndex + 1)); }";
+    bench.sandbox.write("scenes/views.vert", format!("{header}{vertex}"));
+    bench.sandbox.write("scenes/views.frag", format!("{header}{fragment}"));
+    let expect = |(layer, value)| {
+        format!("[[expect]]\ntexture = 'eyes'\nlayer = {layer}\nat = [0, 0]\nsize = [4, 4]\nvalue = {value}\n")
+    };
+    let checks = [(0, 0.2), (1, 0.4), (2, 0.6)].map(expect).concat();
+    for samples in [1, 4] {
+        bench.holds(&format!(
+            "texture.eyes = {{ size = [4, 4], layers = 3 }}
+            [[pass]]
+            into = {{ texture = 'eyes', layers = 3 }}
+            multiview = true
+            samples = {samples}
+            shader = ['views.vert', 'views.frag']
+            vertices = 3
+            {checks}"
+        ));
+    }
+}
+
+#[test]
 fn outputs_are_read_with_mips_or_as_the_faces_of_a_cube() {
     let mut bench = Bench::new();
     let passes =

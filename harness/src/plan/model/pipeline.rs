@@ -105,6 +105,6 @@ pub struct PassLayout {
     pub inputs: Vec<Option<(Format, u32)>>,
     /// Samples to a pixel.
     pub samples: u32,
-    /// The number of views, with multiview.
-    pub views: Option<u32>,
+    /// A bit for each view, with multiview.
+    pub view_mask: Option<u32>,
 }
