@@ -4,6 +4,7 @@
 //! but a truncated or garbage module gives an error, never a panic.
 
 mod block_rules;
+mod constants;
 mod editor;
 mod index;
 mod interface;
@@ -25,8 +26,8 @@ mod usage;
 mod version;
 mod words;
 
+use rspirv::spirv::Op;
 pub use rspirv::spirv::{BuiltIn, Capability, ExecutionMode};
-use rspirv::spirv::{Decoration, Op};
 
 #[doc(hidden)]
 pub use editor::Editor;
@@ -52,7 +53,7 @@ pub(crate) mod limits {
     pub use super::words::MAX_INSTRUCTIONS;
 }
 
-use crate::reflection::{Location, PushConstants, Resource, SpecializationConstant, Stage, StageInterface};
+use crate::reflection::{Location, PushConstants, Resource, Scalar, SpecializationConstant, Stage, StageInterface};
 use crate::{Diagnostic, ModuleNeeds};
 use index::Index;
 use types::Types;
@@ -73,6 +74,8 @@ pub struct StageReflection {
     pub push_constant_members: Vec<MembersUsed>,
     /// Its specialization constants.
     pub specialization_constants: Vec<SpecializationConstant>,
+    /// For each of `specialization_constants`, the type that the code takes its bits as.
+    pub constants_read_as: Vec<Scalar>,
     /// What it needs of a device.
     pub needs: ModuleNeeds,
 }
@@ -126,13 +129,15 @@ fn read_with(
         .collect();
     interface.work_group = reader.work_group(&modes);
     let needs = reader.needs(&modes, built_ins);
+    let (specialization_constants, constants_read_as) = reader.specialization_constants()?.into_iter().unzip();
     Ok(StageReflection {
         interface,
         resources,
         resource_members,
         push_constants,
         push_constant_members,
-        specialization_constants: reader.specialization_constants()?,
+        specialization_constants,
+        constants_read_as,
         needs,
     })
 }
@@ -143,20 +148,6 @@ struct Reader<'a> {
     types: Types<'a>,
     usage: Usage,
     stage: Stage,
-}
-
-impl Reader<'_> {
-    fn specialization_constants(&self) -> Result<Vec<SpecializationConstant>, Diagnostic> {
-        let mut constants = Vec::new();
-        for constant in self.index.all(&[Op::SpecConstant, Op::SpecConstantTrue, Op::SpecConstantFalse]) {
-            let result = constant.word(1)?;
-            if let Some(id) = self.index.decoration(result, None, Decoration::SpecId) {
-                let (name, scalar) = (self.index.name(result, None), self.types.scalar(constant.word(0)?)?);
-                constants.push(SpecializationConstant { name, id, scalar, stages: vec![self.stage] });
-            }
-        }
-        Ok(constants)
-    }
 }
 
 fn malformed(why: impl std::fmt::Display) -> Diagnostic {

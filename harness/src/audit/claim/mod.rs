@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::subject::Spelling;
 use crate::emitter::reflection::{Access, ResourceKind, Stage};
 use crate::emitter::source::SourceFile;
-use crate::emitter::{Diagnostic, Program, Reflection};
+use crate::emitter::{Diagnostic, Program, Reflection, spirv};
 use layout::Layout;
 
 /// What an engine gives a program: a whole reflection, its descriptor set layouts alone, or whatever
@@ -75,6 +75,7 @@ impl Claim {
                     spelling = Spelling::Foreign;
                 }
                 let mut claim = as_given(&build.reflection, &program.reflection);
+                give_constants_as_read(&mut claim, build);
                 doubts = add_stages(&mut claim, &program.reflection);
                 claim
             }
@@ -110,6 +111,18 @@ fn as_given(build: &Reflection, own: &Reflection) -> Reflection {
         }
     }
     claim
+}
+
+/// An engine gives a constant that `build` only casts in the type that it is cast to.
+fn give_constants_as_read(claim: &mut Reflection, build: &Program) {
+    let stages = build.modules.iter().flat_map(|module| spirv::read(&module.spirv, module.stage, &module.entry_point));
+    for stage in stages {
+        let constants = stage.specialization_constants.iter().zip(stage.constants_read_as);
+        for (cast, read_as) in constants.filter(|(constant, read_as)| constant.scalar != *read_as) {
+            let given = claim.specialization_constants.iter_mut().filter(|given| given.id == cast.id);
+            given.for_each(|given| given.scalar = read_as);
+        }
+    }
 }
 
 /// An engine's layout may list more stages than one build needs. Lists those that `own` needs, and says which.

@@ -172,7 +172,12 @@ impl Subject {
     fn add_constants(&mut self, module: usize, own: &StageReflection) {
         let stage = own.interface.stage;
         let pairs = pairing::constants(stage, &own.specialization_constants, &self.claim.specialization_constants);
-        for (actual, claimed) in own.specialization_constants.iter().cloned().zip(pairs) {
+        let constants = own.specialization_constants.iter().cloned().zip(&own.constants_read_as);
+        for ((mut actual, &read_as), claimed) in constants.zip(pairs) {
+            // An engine may give a constant in the type that it is declared with, or the one that it is cast to.
+            if claimed.is_some_and(|index| self.claim.specialization_constants[index].scalar == read_as) {
+                actual.scalar = read_as;
+            }
             self.constants.push(Constant { module, stage, actual, claimed });
         }
     }

@@ -155,3 +155,24 @@ fn another_build_is_compared_by_bytes_and_descriptors() {
     sandbox.write("sound.json", sandbox.expect(0, "compile glsl/sound.frag --emit json"));
     sandbox.expect(0, "audit hlsl/sound.frag.hlsl --reflection sound.json");
 }
+
+#[test]
+fn an_integer_constant_that_is_only_cast_to_a_float_takes_a_float() {
+    let sandbox = Sandbox::new();
+    let glsl = "#version 450
+        layout(constant_id = 1) const float FADE = 0.0;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(FADE); }";
+    sandbox.write("float.frag", glsl);
+    for (name, value) in [("cast", "asfloat(FADE)"), ("converted", "FADE"), ("both", "asfloat(FADE) + FADE")] {
+        let main = format!("float4 main() : SV_Target {{ return {value}; }}");
+        sandbox.write(&format!("{name}.frag.hlsl"), format!("[[vk::constant_id(1)]] const int FADE = 0;\n{main}"));
+    }
+    sandbox.expect(0, "audit cast.frag.hlsl");
+    sandbox.expect(0, "audit cast.frag.hlsl --reflection float.frag");
+    sandbox.expect(0, "audit float.frag --reflection cast.frag.hlsl");
+    for (own, other) in [("converted", "float.frag"), ("both", "float.frag"), ("converted", "cast.frag.hlsl")] {
+        let text = sandbox.expect(1, &format!("audit {own}.frag.hlsl --reflection {other}"));
+        assert_has(&text, "`FADE` has type float in the reflection, and int in the fragment SPIR-V");
+    }
+}
