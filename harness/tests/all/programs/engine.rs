@@ -222,26 +222,17 @@ impl Engine {
                 .stage_flags(vk::ShaderStageFlags::FRAGMENT);
             each.binding(binding).descriptor_type(ty)
         });
-        let sizes = [block, texture].map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 4 });
         let range = self.unless(Bug::ShortRange, 32, MATERIAL_BYTES);
         let material = [vk::DescriptorBufferInfo { buffer: self.materials(), offset: 0, range }];
         let textures = self.textures(glow);
-        let device = &self.gpu.device;
-        // SAFETY: the pool has room for the set, and the second write runs on through four bindings of one kind.
-        unsafe {
-            let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let layouts = [device.create_descriptor_set_layout(&layout, None).unwrap()];
-            let pool = device
-                .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None);
-            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.unwrap()).set_layouts(&layouts);
-            let set = device.allocate_descriptor_sets(&info).unwrap()[0];
-            let write = vk::WriteDescriptorSet::default().dst_set(set);
-            let writes = [
-                write.descriptor_type(block).buffer_info(&material),
-                write.dst_binding(1).descriptor_type(texture).image_info(&textures),
-            ];
-            device.update_descriptor_sets(&writes, &[]);
-            (layouts[0], set)
-        }
+        let (layout, set) = self.gpu.descriptor_set(&bindings);
+        let write = vk::WriteDescriptorSet::default().dst_set(set);
+        let writes = [
+            write.descriptor_type(block).buffer_info(&material),
+            write.dst_binding(1).descriptor_type(texture).image_info(&textures),
+        ];
+        // SAFETY: the second write runs on through four bindings of one kind.
+        unsafe { self.gpu.device.update_descriptor_sets(&writes, &[]) };
+        (layout, set)
     }
 }

@@ -1,18 +1,15 @@
 //! The engine's Vulkan boilerplate. Nothing is destroyed, since each use is a process or a test of its own.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::fs::File;
 use std::path::Path;
 
 use ash::ext::debug_utils;
 use ash::vk;
 
-const COLOR: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    mip_level: 0,
-    base_array_layer: 0,
-    layer_count: 1,
-};
+const FOR_HOST: vk::MemoryPropertyFlags = vk::MemoryPropertyFlags::from_raw(
+    vk::MemoryPropertyFlags::HOST_VISIBLE.as_raw() | vk::MemoryPropertyFlags::HOST_COHERENT.as_raw(),
+);
 
 /// A device, and the one command buffer that is being recorded for it.
 pub struct Gpu {
@@ -25,7 +22,7 @@ pub struct Gpu {
 
 pub struct Buffer {
     pub raw: vk::Buffer,
-    memory: vk::DeviceMemory,
+    pub memory: vk::DeviceMemory,
     size: usize,
 }
 
@@ -35,16 +32,17 @@ pub struct Image {
     pub format: vk::Format,
     pub side: u32,
     pub layers: u32,
+    pub memory: vk::DeviceMemory,
 }
 
 impl Gpu {
     pub fn new() -> Self {
-        Self::with_extensions(&[])
+        Self::with(vk::API_VERSION_1_1, Default::default())
     }
 
-    pub fn with_extensions(device_extensions: &[&CStr]) -> Self {
-        let device_extensions: Vec<_> = device_extensions.iter().map(|name| name.as_ptr()).collect();
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+    /// `wanted` has the device's extensions and features.
+    pub fn with(version: u32, wanted: vk::DeviceCreateInfo) -> Self {
+        let application = vk::ApplicationInfo::default().api_version(version);
         let extensions = [debug_utils::NAME.as_ptr()];
         let info =
             vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
@@ -54,9 +52,7 @@ impl Gpu {
             let entry = ash::Entry::load().unwrap();
             let instance = entry.create_instance(&info, None).unwrap();
             let physical = instance.enumerate_physical_devices().unwrap()[0];
-            let info =
-                vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&device_extensions);
-            let device = instance.create_device(physical, &info, None).unwrap();
+            let device = instance.create_device(physical, &wanted.queue_create_infos(&queues), None).unwrap();
             let info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
             let pool = device.create_command_pool(&info, None).unwrap();
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
@@ -80,9 +76,8 @@ impl Gpu {
 
     /// A buffer for any use, which the host can read.
     pub fn buffer(&self, bytes: &[u8]) -> Buffer {
-        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        let buffer = self.buffer_in(bytes.len(), |needs| self.allocate(needs, flags));
-        self.write(&buffer, bytes);
+        let buffer = self.buffer_in(bytes.len(), |needs| self.allocate(needs, FOR_HOST));
+        self.write(buffer.memory, bytes);
         buffer
     }
 
@@ -106,13 +101,12 @@ impl Gpu {
     }
 
     /// Writes from the host.
-    pub fn write(&self, buffer: &Buffer, bytes: &[u8]) {
-        assert!(bytes.len() <= buffer.size);
+    pub fn write(&self, memory: vk::DeviceMemory, bytes: &[u8]) {
         // SAFETY: the memory can be mapped and has room, and the device is idle between calls of `submit`.
         unsafe {
-            let mapped = self.device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap();
+            let mapped = self.device.map_memory(memory, 0, bytes.len() as u64, Default::default()).unwrap();
             mapped.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            self.device.unmap_memory(buffer.memory);
+            self.device.unmap_memory(memory);
         }
     }
 
@@ -124,32 +118,30 @@ impl Gpu {
 
     /// The same, for each of these names. They are aliases on one memory.
     pub fn images<const N: usize>(&self, names: [&str; N], format: vk::Format, side: u32, layers: u32) -> [Image; N] {
-        use vk::ImageUsageFlags as Use;
-        let info = vk::ImageCreateInfo::default()
-            .flags(if N > 1 { vk::ImageCreateFlags::ALIAS } else { Default::default() })
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(format)
-            .extent(extent(side).into())
-            .mip_levels(1)
-            .array_layers(layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::SAMPLED | Use::COLOR_ATTACHMENT);
+        let flags = if N > 1 { vk::ImageCreateFlags::ALIAS } else { Default::default() };
+        self.images_of(names, &image_info(format, side, layers).flags(flags))
+    }
+
+    /// The same, from an [`image_info`] that may have been changed. The host can write a linear image.
+    pub fn images_of<const N: usize>(&self, names: [&str; N], info: &vk::ImageCreateInfo) -> [Image; N] {
+        let flags = if info.tiling == vk::ImageTiling::LINEAR { FOR_HOST } else { Default::default() };
         let mut shared = None;
         // SAFETY: the images and their memory are new, and the command buffer is recording outside a pass.
         names.map(|name| unsafe {
             let name = CString::new(name).unwrap();
-            let raw = self.device.create_image(&info, None).unwrap();
+            let raw = self.device.create_image(info, None).unwrap();
             let needs = self.device.get_image_memory_requirements(raw);
-            let memory = *shared.get_or_insert_with(|| self.allocate(needs, Default::default()));
+            let memory = *shared.get_or_insert_with(|| self.allocate(needs, flags));
             self.device.bind_image_memory(raw, memory, 0).unwrap();
             let naming = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(raw).object_name(&name);
             self.debug.set_debug_utils_object_name(&naming).unwrap();
+            let image = Image { raw, format: info.format, side: info.extent.width, layers: info.array_layers, memory };
             let to_general = vk::ImageMemoryBarrier::default()
                 .image(raw)
                 .new_layout(vk::ImageLayout::GENERAL)
-                .subresource_range(range(layers));
+                .subresource_range(range(image));
             self.barrier(&[to_general]);
-            Image { raw, format, side, layers }
+            image
         })
     }
 
@@ -191,7 +183,7 @@ impl Gpu {
             .image(image.raw)
             .view_type(ty)
             .format(image.format)
-            .subresource_range(range(layers));
+            .subresource_range(range(Image { layers, ..image }));
         // SAFETY: the image has these layers.
         unsafe { self.device.create_image_view(&info, None).unwrap() }
     }
@@ -202,11 +194,44 @@ impl Gpu {
         unsafe { self.device.create_sampler(&info, None).unwrap() }
     }
 
+    /// A set with nothing written to it, and its layout.
+    pub fn descriptor_set(
+        &self,
+        bindings: &[vk::DescriptorSetLayoutBinding],
+    ) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
+        let size = |binding: &vk::DescriptorSetLayoutBinding| vk::DescriptorPoolSize {
+            ty: binding.descriptor_type,
+            descriptor_count: binding.descriptor_count,
+        };
+        let sizes: Vec<_> = bindings.iter().map(size).collect();
+        // SAFETY: the pool has room for the set.
+        unsafe {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(bindings);
+            let layouts = [self.device.create_descriptor_set_layout(&info, None).unwrap()];
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+            let pool = self.device.create_descriptor_pool(&info, None).unwrap();
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            (layouts[0], self.device.allocate_descriptor_sets(&info).unwrap()[0])
+        }
+    }
+
     /// Starts a labelled pass that clears `target`, and binds a pipeline of `NAME.vert.spv` and `NAME.frag.spv`.
     pub fn begin_pass(
         &self,
         shaders: &Path,
         target: Image,
+        layout: vk::PipelineLayout,
+        input: &vk::PipelineVertexInputStateCreateInfo,
+    ) {
+        self.begin_views(shaders, target, 0, layout, input);
+    }
+
+    /// The same, for the layers in `view_mask`. With none it is no multiview pass.
+    pub fn begin_views(
+        &self,
+        shaders: &Path,
+        target: Image,
+        view_mask: u32,
         layout: vk::PipelineLayout,
         input: &vk::PipelineVertexInputStateCreateInfo,
     ) {
@@ -219,8 +244,13 @@ impl Gpu {
             .final_layout(general)];
         let colors = [vk::AttachmentReference { attachment: 0, layout: general }];
         let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
-        let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
-        let views = [self.view(target, vk::ImageViewType::TYPE_2D)];
+        let view_masks = [view_mask];
+        let mut multiview = vk::RenderPassMultiviewCreateInfo::default().view_masks(&view_masks);
+        let info = vk::RenderPassCreateInfo::default()
+            .attachments(&attachments)
+            .subpasses(&subpasses)
+            .push_next(&mut multiview);
+        let views = [self.view(target, vk::ImageViewType::TYPE_2D_ARRAY)];
         let label = CString::new(shaders.file_name().unwrap().as_encoded_bytes()).unwrap();
         let clears = [vk::ClearValue::default()];
         // SAFETY: the framebuffer and the pipeline are made for this pass, and the command buffer is outside any other.
@@ -248,17 +278,17 @@ impl Gpu {
         }
     }
 
+    pub fn stage(&self, stage: vk::ShaderStageFlags, spirv: &Path) -> vk::PipelineShaderStageCreateInfo<'static> {
+        let code = ash::util::read_spv(&mut File::open(spirv).unwrap()).unwrap();
+        // SAFETY: glslang wrote it.
+        let module =
+            unsafe { self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None) };
+        vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.unwrap()).name(c"main")
+    }
+
     fn pipeline(&self, base: vk::GraphicsPipelineCreateInfo, shaders: &Path, side: u32) -> vk::Pipeline {
-        let stages = [(vk::ShaderStageFlags::VERTEX, "vert.spv"), (vk::ShaderStageFlags::FRAGMENT, "frag.spv")].map(
-            |(stage, extension)| {
-                let code = ash::util::read_spv(&mut File::open(shaders.with_extension(extension)).unwrap()).unwrap();
-                // SAFETY: glslang wrote it.
-                let module = unsafe {
-                    self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)
-                };
-                vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module.unwrap()).name(c"main")
-            },
-        );
+        let stages = [(vk::ShaderStageFlags::VERTEX, "vert.spv"), (vk::ShaderStageFlags::FRAGMENT, "frag.spv")]
+            .map(|(stage, extension)| self.stage(stage, &shaders.with_extension(extension)));
         let assembly =
             vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_STRIP);
         let viewports = [vk::Viewport::default().width(side as f32).height(side as f32).max_depth(1.0)];
@@ -286,14 +316,17 @@ impl Gpu {
 
     /// Runs all that was recorded, waits for it, and starts to record again.
     pub fn submit(&self) {
+        self.submit_with(Default::default());
+    }
+
+    /// The same, with the semaphores of `info`.
+    pub fn submit_with(&self, info: vk::SubmitInfo) {
         let commands = [self.commands];
         // SAFETY: the command buffer is outside a pass, and begins again only once the device is idle.
         unsafe {
             self.device.end_command_buffer(self.commands).unwrap();
             let queue = self.device.get_device_queue(0, 0);
-            self.device
-                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
-                .unwrap();
+            self.device.queue_submit(queue, &[info.command_buffers(&commands)], vk::Fence::null()).unwrap();
             self.device.device_wait_idle().unwrap();
             self.device.begin_command_buffer(self.commands, &Default::default()).unwrap();
         }
@@ -301,7 +334,7 @@ impl Gpu {
 
     /// Runs all that was recorded, and gives the pixels of an image with four bytes to each.
     pub fn finish(self, image: Image) -> Vec<u8> {
-        let pixels = self.buffer(&vec![0; (4 * image.side * image.side) as usize]);
+        let pixels = self.buffer(&vec![0; (4 * image.side * image.side * image.layers) as usize]);
         // SAFETY: the buffer holds the whole image, and is read only once the device is idle.
         unsafe {
             self.device.cmd_copy_image_to_buffer(
@@ -322,16 +355,36 @@ impl Gpu {
     }
 }
 
-fn extent(side: u32) -> vk::Extent2D {
+/// A square colour image for any use.
+pub fn image_info(format: vk::Format, side: u32, layers: u32) -> vk::ImageCreateInfo<'static> {
+    use vk::ImageUsageFlags as Use;
+    vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(format)
+        .extent(extent(side).into())
+        .mip_levels(1)
+        .array_layers(layers)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .usage(Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::SAMPLED | Use::COLOR_ATTACHMENT)
+}
+
+pub fn extent(side: u32) -> vk::Extent2D {
     vk::Extent2D { width: side, height: side }
 }
 
-fn range(layers: u32) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(layers)
+/// The one aspect of an image.
+fn aspect(image: Image) -> vk::ImageAspectFlags {
+    if image.format == vk::Format::D32_SFLOAT { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+}
+
+fn range(image: Image) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default().aspect_mask(aspect(image)).level_count(1).layer_count(image.layers)
+}
+
+pub fn layers(image: Image) -> vk::ImageSubresourceLayers {
+    vk::ImageSubresourceLayers::default().aspect_mask(aspect(image)).layer_count(image.layers)
 }
 
 fn whole(image: Image) -> vk::BufferImageCopy {
-    vk::BufferImageCopy::default()
-        .image_subresource(COLOR.layer_count(image.layers))
-        .image_extent(extent(image.side).into())
+    vk::BufferImageCopy::default().image_subresource(layers(image)).image_extent(extent(image.side).into())
 }

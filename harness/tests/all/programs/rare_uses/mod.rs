@@ -1,0 +1,75 @@
+//! A rare but valid use of Vulkan is recorded rightly, or fails the command by name.
+//!
+//! The tests in [`memory`] and [`commands`] are the programs. Each holds its own pixels to what Vulkan promises.
+
+mod commands;
+mod memory;
+
+use super::on_test;
+use crate::support::{Sandbox, assert_has, exited};
+
+/// Runs a command on one of the programs, in a new project.
+#[track_caller]
+fn start(code: i32, command: &str, program: &str) -> (Sandbox, String) {
+    let sandbox = Sandbox::new();
+    sandbox.write("shaderproof.toml", "");
+    let test = format!("programs::rare_uses::{program}");
+    let text = exited(code, on_test(&sandbox, &format!("{command} --name rare"), &test).output().unwrap());
+    (sandbox, text)
+}
+
+#[track_caller]
+fn assert_no_capture(program: &str, reason: &str) {
+    let (sandbox, text) = start(1, "capture", program);
+    assert_has(&text, reason);
+    assert!(sandbox.files("scenes").is_empty() && sandbox.files("golden-images").is_empty(), "{program}");
+}
+
+#[test]
+fn what_can_be_recorded_is_replayed() {
+    for program in [
+        "memory::buffer_aliases_in_two_submits",
+        "memory::host_writes_over_the_device",
+        "memory::query_results_in_two_submits",
+        "commands::every_view",
+        "commands::dispatch_from_zero",
+        "commands::one_value_for_all_instances",
+        "commands::timeline_signalled_by_another_thread",
+    ] {
+        let (sandbox, _) = start(0, "capture", program);
+        assert_has(&sandbox.expect(0, "run"), "1 passed");
+    }
+}
+
+#[test]
+fn what_cannot_be_recorded_is_named_and_gives_no_capture_or_golden() {
+    for (program, name) in [
+        ("memory::buffer_aliases_in_one_submit", "writes through another buffer"),
+        ("memory::image_aliases", "written through an alias, `read`"),
+        ("memory::query_results_in_one_submit", "query results"),
+        ("memory::two_devices", "more than one device"),
+        ("memory::hidden_extension", "VK_EXT_transform_feedback"),
+        ("memory::host_writes_a_linear_image_twice", "a linear image that the host changes between submits, `texel`"),
+        ("commands::dispatch_from_a_base", "vkCmdDispatchBase"),
+        ("commands::depth_resolve", "depth or stencil"),
+    ] {
+        assert_no_capture(program, name);
+        let (sandbox, text) = start(1, "exec", program);
+        assert_has(&text, name);
+        assert!(!sandbox.command("bless").output().unwrap().status.success(), "{program}");
+        assert!(sandbox.files("golden-images").is_empty(), "{program}");
+    }
+}
+
+#[test]
+fn what_cannot_be_replayed_gives_no_capture_and_may_have_a_golden() {
+    for (program, name) in [
+        ("commands::views_with_a_gap", "a view mask with gaps"),
+        ("commands::one_value_for_two_instances", "an attribute that steps once in several instances"),
+    ] {
+        assert_no_capture(program, name);
+        let (sandbox, text) = start(1, "exec", program);
+        assert_has(&text, "there is no golden");
+        sandbox.expect(0, "bless");
+    }
+}
