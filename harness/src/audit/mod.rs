@@ -353,9 +353,9 @@ impl<'a> Auditor<'a> {
     }
 }
 
-/// Gives each message to the program of the step that drew it.
+/// Gives each message to the program of the step that drew it. An allowed warning is left out.
 fn report(messages: &[Message], plan: &Plan, programs: &mut Programs, audit: &mut Audit) {
-    for message in messages {
+    for message in messages.iter().filter(|message| message.is_error || !message.allowed) {
         let mut ops = plan.ops.iter().filter(|op| message.place.as_ref() == Some(&op.span.place()));
         let pipeline = ops.find_map(|op| op.command.bindings()).map(|bindings| &plan.pipelines[bindings.pipeline]);
         match programs.iter_mut().flatten().find(|(subject, _)| pipeline.is_some_and(|own| subject.runs_in(own))) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ash::vk;
 
 use crate::programs::engine::compile_shader;
-use crate::programs::vulkan::{Gpu, extent, image_info};
+use crate::programs::vulkan::{Gpu, Image, extent, image_info};
 use crate::support::Sandbox;
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
@@ -28,25 +28,30 @@ fn greys(values: &[u8]) -> Vec<u8> {
     values.iter().flat_map(|&value| [value; 4]).collect()
 }
 
-/// Draws into three layers, and holds each to its grey.
-fn views(view_mask: u32, expected: [u8; 3]) {
+/// Runs a fragment shader that takes no input on every texel.
+fn cover(gpu: &Gpu, target: Image, view_mask: u32, fragment: &str) {
     // lavapipe 22 would draw a clipped triangle into the wrong layer.
     let vertex = "void main() { gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0.5, 1) * 2.0 - 1.0; }";
+    let sandbox = compiled(&[("cover.vert", vertex), ("cover.frag", fragment)]);
+    // SAFETY: the shaders take no input.
+    unsafe {
+        let layout = gpu.device.create_pipeline_layout(&Default::default(), None).unwrap();
+        gpu.begin_views(&sandbox.path("shaders/cover"), target, view_mask, layout, &Default::default());
+        gpu.device.cmd_draw(gpu.commands, 4, 1, 0, 0);
+    }
+    gpu.end_pass();
+}
+
+/// Draws into three layers, and holds each to its grey.
+fn views(view_mask: u32, expected: [u8; 3]) {
     let fragment = "#extension GL_EXT_multiview : require
         layout(location = 0) out vec4 color;
         void main() { color = vec4(0.2 * (gl_ViewIndex + 1)); }";
-    let sandbox = compiled(&[("views.vert", vertex), ("views.frag", fragment)]);
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default().multiview(true);
     let gpu = Gpu::with(vk::API_VERSION_1_1, vk::DeviceCreateInfo::default().push_next(&mut multiview));
     let frame = gpu.image("frame", FORMAT, SIDE, 3);
     gpu.upload(frame, &greys(&[7; 3 * TEXELS]));
-    // SAFETY: the shaders take no input.
-    unsafe {
-        let layout = gpu.device.create_pipeline_layout(&Default::default(), None).unwrap();
-        gpu.begin_views(&sandbox.path("shaders/views"), frame, view_mask, layout, &Default::default());
-        gpu.device.cmd_draw(gpu.commands, 4, 1, 0, 0);
-    }
-    gpu.end_pass();
+    cover(&gpu, frame, view_mask, fragment);
     assert_eq!(gpu.finish(frame), expected.map(|grey| greys(&[grey; TEXELS])).concat());
 }
 
@@ -58,6 +63,16 @@ fn every_view() {
 #[test]
 fn views_with_a_gap() {
     views(0b101, [51, 7, 153]);
+}
+
+#[test]
+fn output_with_no_attachment() {
+    let fragment = "layout(location = 0) out vec4 color; layout(location = 1) out vec4 spare;
+        void main() { color = vec4(0.2); spare = vec4(1); }";
+    let gpu = Gpu::new();
+    let frame = gpu.image("frame", FORMAT, SIDE, 1);
+    cover(&gpu, frame, 0, fragment);
+    assert_eq!(gpu.finish(frame), greys(&[51; TEXELS]));
 }
 
 /// Draws an instance on each texel. So many in a row share a value.

@@ -42,6 +42,13 @@ fn what_can_be_recorded_is_replayed() {
 }
 
 #[test]
+fn the_audit_is_silent_on_an_output_with_no_attachment() {
+    let (sandbox, _) = start(0, "capture", "commands::output_with_no_attachment");
+    let text = sandbox.expect(0, "audit --quiet --coverage off");
+    assert!(!text.contains("NotConsumed"), "{text}");
+}
+
+#[test]
 fn what_cannot_be_recorded_is_named_and_gives_no_capture_or_golden() {
     for (program, name) in [
         ("memory::buffer_aliases_in_one_submit", "writes through another buffer"),
