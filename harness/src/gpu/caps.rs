@@ -93,6 +93,10 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     if caps.has_feature(Feature::RayTracingPipeline) {
         chain = chain.push_next(&mut rays);
     }
+    let mut depth_resolve = vk::PhysicalDeviceDepthStencilResolveProperties::default();
+    if caps.extensions.contains("VK_KHR_depth_stencil_resolve") {
+        chain = chain.push_next(&mut depth_resolve);
+    }
     if caps.is_subset() {
         chain = chain.push_next(&mut subset);
     }
@@ -108,6 +112,7 @@ fn add_properties(instance: &ash::Instance, physical: vk::PhysicalDevice, caps: 
     caps.meshes = vk::PhysicalDeviceMeshShaderPropertiesEXT { p_next, ..meshes };
     caps.structures = vk::PhysicalDeviceAccelerationStructurePropertiesKHR { p_next, ..structures };
     caps.rays = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR { p_next, ..rays };
+    caps.depth_resolve = vk::PhysicalDeviceDepthStencilResolveProperties { p_next, ..depth_resolve };
     caps.subgroup_operations = subgroup.supported_operations;
     caps.subgroup_stages = subgroup.supported_stages;
     caps.subgroup_sizes = [sizes.min_subgroup_size, sizes.max_subgroup_size];

@@ -11,6 +11,7 @@ mod barrier_tests;
 mod barriers;
 mod calls;
 mod caps;
+mod depth_resolve;
 mod descriptors;
 mod device;
 mod exclusion;

@@ -165,13 +165,17 @@ impl<'a> Recorder<'a> {
                 self.transfers().clear_depth_stencil(image, part, depth, stencil);
             }
             &Command::CopyBuffer { from, to, to_offset, size } => {
-                self.transfers().copy_buffer(from, self.buffers[to.0], to_offset, size);
+                let to = self.buffers[to.0];
+                self.transfers().copy_buffer(from, to, to_offset, size);
             }
             &Command::Upload { from, to } => self.transfers().upload(from, to),
-            &Command::Download { from, to } => self.transfers().download(from, self.buffers[to.0]),
+            &Command::Download { from, to } => {
+                let to = self.buffers[to.0];
+                self.transfers().download(from, to);
+            }
             &Command::CopyImage { from, to, flip } => self.transfers().copy_image(from, to, flip),
             &Command::Blit { from, to, filter } => self.transfers().blit(from, to, filter),
-            &Command::Transfer(transfer) => self.transfers().region_of(transfer),
+            &Command::Transfer(transfer) => self.transfers().region_of(transfer)?,
             Command::Draw(draw) => self.draw(draw, frame)?,
             Command::Build(index) => self.structures[index.0].build(&self.arena.device, self.commands),
             Command::Dispatch { bindings, groups, indirect } => {
@@ -296,13 +300,14 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn transfers(&self) -> Transfers<'_> {
+    fn transfers(&mut self) -> Transfers<'_> {
         Transfers {
             device: self.device,
             commands: self.commands,
             plan: self.plan,
             buffers: &self.buffers,
             images: &self.images,
+            batch: &mut self.batch,
         }
     }
 }

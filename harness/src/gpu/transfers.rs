@@ -3,7 +3,8 @@
 use ash::vk;
 use vk_sync::AccessType;
 
-use super::barriers;
+use super::arena::Arena;
+use super::{GpuError, barriers};
 use crate::plan::{Advance, BufferIndex, ImageIndex, Level, Plan, Subresource, aspect_flags};
 use crate::scene::{Aspect, Shape, Transfer};
 
@@ -14,6 +15,8 @@ pub(super) struct Transfers<'a> {
     pub plan: &'a Plan,
     pub buffers: &'a [vk::Buffer],
     pub images: &'a [vk::Image],
+    /// Owns what a command needs until it has run.
+    pub batch: &'a mut Arena,
 }
 
 impl Transfers<'_> {
@@ -127,7 +130,7 @@ impl Transfers<'_> {
         unsafe { self.device.cmd_blit_image(self.commands, from, from_layout, to, to_layout, &[region], filter) };
     }
 
-    pub fn region_of(&self, transfer: Transfer<BufferIndex, ImageIndex>) {
+    pub fn region_of(&mut self, transfer: Transfer<BufferIndex, ImageIndex>) -> Result<(), GpuError> {
         let Self { device, commands, buffers, .. } = *self;
         let source = |image| self.image(image, AccessType::TransferRead);
         let target = |image| self.image(image, AccessType::TransferWrite);
@@ -153,6 +156,7 @@ impl Transfers<'_> {
                     let (to, to_layout) = target(to);
                     device.cmd_resolve_image(commands, from, from_layout, to, to_layout, &[region]);
                 }
+                Transfer::ResolveDepth { from, to, modes } => self.resolve_depth([from, to], modes)?,
                 Transfer::Blit { from, to, region, filter } => {
                     let (from, from_layout) = source(from);
                     let (to, to_layout) = target(to);
@@ -160,6 +164,7 @@ impl Transfers<'_> {
                 }
             }
         }
+        Ok(())
     }
 
     fn copy_regions(&self, from: ImageIndex, to: ImageIndex, regions: &[vk::ImageCopy]) {

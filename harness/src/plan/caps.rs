@@ -40,6 +40,8 @@ pub struct DeviceCaps {
     pub structures: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static>,
     /// Those of ray-tracing pipelines.
     pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
+    /// The ways in which it resolves depth and stencil.
+    pub depth_resolve: vk::PhysicalDeviceDepthStencilResolveProperties<'static>,
     /// The properties of each format, by its raw value.
     pub formats: Vec<vk::FormatProperties>,
     /// The sample counts of each format that has 2D images, whatever their usage.

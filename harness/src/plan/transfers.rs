@@ -94,6 +94,7 @@ impl Transfers<'_, '_> {
                 self.as_stored(to, Touch::Write(ImageUsage::COLOR_ATTACHMENT))?;
                 Transfer::Resolve { from: self.as_stored(from, SOURCE)?, to: self.as_stored(to, TARGET)?, region }
             }
+            Transfer::ResolveDepth { from, to, modes } => return self.resolve_depth(from, to, modes),
             Transfer::Blit { from, to, region, filter } => {
                 let [source, target] = [from, to].map(|id| self.images.image(id).format);
                 self.draft.needs.require_blit(self.span, source, target, filter)?;
@@ -105,6 +106,16 @@ impl Transfers<'_, '_> {
             End::Image(image) => Object::Image(image),
         });
         self.draft.transfer(self.span, from, to, Command::Transfer(planned));
+        Ok(())
+    }
+
+    /// Vulkan resolves depth only at the end of a pass, so both images are attachments.
+    fn resolve_depth(&mut self, from: ImageId, to: ImageId, modes: [vk::ResolveModeFlags; 2]) -> Result<()> {
+        let modes = self.draft.needs.require_depth_resolve(self.span, self.images.image(to).format, modes)?;
+        let from = self.as_stored(from, Touch::Read(ImageUsage::DEPTH_STENCIL_ATTACHMENT))?;
+        let to = self.as_stored(to, Touch::Write(ImageUsage::DEPTH_STENCIL_ATTACHMENT))?;
+        let accesses = [from, to].map(|image| (Object::Image(image), AccessType::DepthStencilAttachmentReadWrite));
+        self.draft.push(self.span, accesses.into(), Command::Transfer(Transfer::ResolveDepth { from, to, modes }));
         Ok(())
     }
 

@@ -43,6 +43,7 @@ pub(super) fn check<'a>(
             let is_sound = source.samples > 1 && target.samples == 1 && source.format == target.format;
             regions.require(is_sound, "does not resolve from several samples to one, in one format")
         }
+        Transfer::ResolveDepth { from, to, modes } => regions.depth_resolve(from, to, modes),
         Transfer::Blit { from, to, region, .. } => {
             for (image, layers, corners) in
                 [(from, region.src_subresource, region.src_offsets), (to, region.dst_subresource, region.dst_offsets)]
@@ -119,6 +120,23 @@ impl Regions<'_, '_> {
             format.bytes_in([row, height, 1]) - format.bytes_in([row, 1, 1]) + format.bytes_in([width, 1, 1]);
         let at = Address { buffer, offset: region.buffer_offset };
         self.buffers.require(self.span, at, before_last_slice.saturating_add(last_slice), "copies")
+    }
+
+    fn depth_resolve(&self, from: ImageId, to: ImageId, modes: [vk::ResolveModeFlags; 2]) -> Result<()> {
+        let source = self.timeline.image(self.timeline.checked(from)?);
+        let target = self.timeline.image(self.timeline.checked(to)?);
+        let shape = |image: &Image| (image.shape, image.extent, image.layers);
+        let is_sound = source.samples > 1 && target.samples == 1 && shape(source) == shape(target);
+        self.require(is_sound, "does not resolve from several samples to one, in one size")?;
+        let aspects = target.format.aspects();
+        let is_shared = |&aspect| aspect != Aspect::Color && source.format.plane(aspect) == target.format.plane(aspect);
+        self.require(aspects.iter().all(is_shared), "resolves to depth or stencil that its source does not have")?;
+        let halves = [Aspect::Depth, Aspect::Stencil].into_iter().zip(modes);
+        let resolved: Vec<_> = halves.filter(|(_, mode)| !mode.is_empty()).collect();
+        let is_possible =
+            |(aspect, mode): &(_, vk::ResolveModeFlags)| aspects.contains(aspect) && mode.as_raw().is_power_of_two();
+        let has_modes = !resolved.is_empty() && resolved.iter().all(is_possible);
+        self.require(has_modes, "does not give one mode to each aspect that it resolves")
     }
 
     fn two_images(&self, ids: [ImageId; 2], region: &vk::ImageCopy) -> Result<[&Image; 2]> {

@@ -34,6 +34,13 @@ pub enum Transfer<B = BufferId, I = ImageId> {
         to: I,
         region: vk::ImageCopy,
     },
+    /// The same for all of a depth and stencil image, with a mode for each aspect.
+    /// One whose mode is `NONE` is left undefined.
+    ResolveDepth {
+        from: I,
+        to: I,
+        modes: [vk::ResolveModeFlags; 2],
+    },
     Blit {
         from: I,
         to: I,
@@ -56,9 +63,10 @@ impl<B: Copy, I: Copy> Transfer<B, I> {
             Self::Buffers { from, to, .. } => [End::Buffer(from), End::Buffer(to)],
             Self::Upload { from, to, .. } => [End::Buffer(from), End::Image(to)],
             Self::Download { from, to, .. } => [End::Image(from), End::Buffer(to)],
-            Self::Images { from, to, .. } | Self::Resolve { from, to, .. } | Self::Blit { from, to, .. } => {
-                [End::Image(from), End::Image(to)]
-            }
+            Self::Images { from, to, .. }
+            | Self::Resolve { from, to, .. }
+            | Self::ResolveDepth { from, to, .. }
+            | Self::Blit { from, to, .. } => [End::Image(from), End::Image(to)],
         }
     }
 }

@@ -155,8 +155,8 @@ impl Step {
                 let writes = ranges(copy).into_iter().map(|range| Access::WriteBytes(copy.buffer.buffer, range));
                 [Access::ReadTexels((&copy.image).into())].into_iter().chain(writes).collect()
             }
-            Self::CopyImage(ImageCopy { from, to, extent }) | Self::Resolve(ImageCopy { from, to, extent }) => {
-                vec![Access::ReadTexels(from.into()), written(to, *extent)]
+            Self::CopyImage(copy) | Self::Resolve(copy) | Self::ResolveDepth { copy, .. } => {
+                vec![Access::ReadTexels((&copy.from).into()), written(&copy.to, copy.extent)]
             }
             Self::Blit { from, to, to_end, .. } => {
                 let extent = std::array::from_fn(|axis| to_end[axis].abs_diff(to.offset[axis]));
@@ -207,6 +207,7 @@ impl Step {
             }
             Self::CopyImage(ImageCopy { from, to, .. })
             | Self::Resolve(ImageCopy { from, to, .. })
+            | Self::ResolveDepth { copy: ImageCopy { from, to, .. }, .. }
             | Self::Blit { from, to, .. } => {
                 visit(List::Images, &mut from.image);
                 visit(List::Images, &mut to.image);

@@ -95,5 +95,6 @@ flags! {
     ColorComponentFlags: 4;
     CullModeFlags: 2;
     ImageAspectFlags: 3;
+    ResolveModeFlags: 4;
     ShaderStageFlags: 8;
 }

@@ -36,6 +36,11 @@ pub enum Step {
     Download(BufferImageCopy),
     CopyImage(ImageCopy),
     Resolve(ImageCopy),
+    /// Resolves the aspects that `copy` names, by the modes of depth and of stencil.
+    ResolveDepth {
+        copy: ImageCopy,
+        modes: [Vk<vk::ResolveModeFlags>; 2],
+    },
     /// Each side spans from its offset to its end.
     Blit {
         from: Part,

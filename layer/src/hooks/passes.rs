@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::Allocator;
 use crate::ffi::{array, find};
-use crate::track::passes::{Attachment, Framebuffer, RenderPass, Subpass};
+use crate::track::passes::{Attachment, DepthResolve, Framebuffer, RenderPass, Subpass};
 
 hooks! { |device, tracked|
     fn vkCreateRenderPass(
@@ -37,8 +37,6 @@ hooks! { |device, tracked|
     }
 }
 
-pub const DEPTH_RESOLVE: &str = "a resolve of depth or stencil";
-
 fn used(attachment: u32) -> Option<u32> {
     (attachment != vk::ATTACHMENT_UNUSED).then_some(attachment)
 }
@@ -67,8 +65,8 @@ macro_rules! subpass {
             colors,
             depth_stencil: numbers($given.p_depth_stencil_attachment, 1).next().flatten(),
             inputs: numbers($given.p_input_attachments, $given.input_attachment_count).collect(),
+            depth_resolve: None,
             view_mask: $view_mask,
-            unrecordable: None,
         }
     }};
 }
@@ -106,9 +104,11 @@ unsafe fn second_version(info: &vk::RenderPassCreateInfo2<'_>) -> RenderPass {
         });
         let subpasses = array(info.p_subpasses, info.subpass_count).iter().map(|given| {
             let resolve = find::<vk::SubpassDescriptionDepthStencilResolve<'_>>(given.p_next);
-            let target =
-                resolve.and_then(|resolve| used(resolve.p_depth_stencil_resolve_attachment.as_ref()?.attachment));
-            Subpass { unrecordable: target.map(|_| DEPTH_RESOLVE), ..subpass!(given, given.view_mask) }
+            let depth_resolve = resolve.and_then(|resolve| {
+                let to = used(resolve.p_depth_stencil_resolve_attachment.as_ref()?.attachment)?;
+                Some(DepthResolve { to, modes: [resolve.depth_resolve_mode, resolve.stencil_resolve_mode] })
+            });
+            Subpass { depth_resolve, ..subpass!(given, given.view_mask) }
         });
         RenderPass { attachments: attachments.collect(), subpasses: subpasses.collect() }
     }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::passes::DEPTH_RESOLVE;
 use crate::ffi::{array, find};
 use crate::format::{self, View, Vk};
 use crate::track::commands::{Command, CommandBuffer};
-use crate::track::passes::{Attachment, OpenPass, RenderPass, Subpass};
+use crate::track::passes::{Attachment, DepthResolve, OpenPass, RenderPass, Subpass};
 use crate::track::{Objects, rect};
 
 commands! { |buffer, objects|
@@ -156,8 +155,13 @@ unsafe fn rendering(objects: &Objects, info: &vk::RenderingInfo<'_>) -> OpenPass
         let loads = halves.map(|given| given.map_or(Load::LOAD, |given| given.load_op));
         let stores = halves.map(|given| given.map_or(Store::STORE, |given| given.store_op));
         subpass.depth_stencil = Some(attachments.add(view, loads, stores, clear));
-        subpass.unrecordable =
-            halves.iter().flatten().find_map(|given| attachments.resolves(given)).map(|_| DEPTH_RESOLVE);
+        // If both halves are resolved, it is to one view.
+        if let Some(target) = halves.iter().flatten().find_map(|given| attachments.resolves(given)) {
+            let resolved = halves.map(|given| given.filter(|given| attachments.resolves(given).is_some()));
+            let modes = resolved.map(|given| given.map_or(vk::ResolveModeFlags::NONE, |given| given.resolve_mode));
+            let to = attachments.add(target, [Load::LOAD; 2], [Store::STORE; 2], clear);
+            subpass.depth_resolve = Some(DepthResolve { to, modes });
+        }
     }
     OpenPass {
         render_pass: Arc::new(RenderPass { attachments: attachments.operations, subpasses: vec![subpass] }),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::commands::{Command, CommandBuffer};
-use super::{Objects, Unrecordable, finite};
+use super::{Objects, finite};
 use crate::format::{self, Clear, ImageCopy, Pass, Step, View, Vk};
 
 /// What happens to the colour or depth of an attachment, and to its stencil.
@@ -25,14 +25,21 @@ pub struct Subpass {
     pub inputs: Vec<Option<u32>>,
     /// From and to.
     pub resolves: Vec<[u32; 2]>,
+    pub depth_resolve: Option<DepthResolve>,
     pub view_mask: u32,
-    pub unrecordable: Option<Unrecordable>,
+}
+
+/// Where a subpass resolves its depth and stencil, and the mode of each.
+#[derive(Clone, Copy)]
+pub struct DepthResolve {
+    pub to: u32,
+    pub modes: [vk::ResolveModeFlags; 2],
 }
 
 impl Subpass {
     fn uses(&self, attachment: u32) -> bool {
-        let resolved = self.resolves.iter().any(|[_, to]| *to == attachment);
-        resolved
+        let mut targets = self.resolves.iter().map(|[_, to]| *to).chain(self.depth_resolve.map(|resolve| resolve.to));
+        targets.any(|to| to == attachment)
             || self.colors.iter().chain(&self.inputs).chain([&self.depth_stencil]).any(|&own| own == Some(attachment))
     }
 }
@@ -79,6 +86,33 @@ pub fn drawn_layers(view: &View, layers: [u32; 2], view_mask: u32) -> Vec<View> 
         return vec![narrowed(layers)];
     }
     (0..32).filter(|bit| view_mask >> bit & 1 == 1).map(|bit| narrowed([bit, bit + 1])).collect()
+}
+
+impl OpenPass {
+    /// What a subpass resolves from one attachment to another.
+    fn resolved_areas(&self, subpass: &Subpass, numbers: [u32; 2]) -> Vec<ImageCopy> {
+        let [x, y, width, height] = self.area;
+        let [from, to] = numbers.map(|number| {
+            let views = self.views.get(number as usize).into_iter();
+            let drawn = views.flat_map(|(view, _)| drawn_layers(view, [0, self.layers], subpass.view_mask));
+            drawn.map(|view| format::Part { offset: [x, y, 0], ..view.part() })
+        });
+        from.zip(to).map(|(from, to)| ImageCopy { from, to, extent: [width, height, 1] }).collect()
+    }
+}
+
+/// The step for those aspects that have a mode and that both sides have, if there are any.
+fn depth_resolve(mut copy: ImageCopy, modes: [vk::ResolveModeFlags; 2]) -> Option<Step> {
+    let mut aspects = copy.from.aspects.0 & copy.to.aspects.0;
+    let modes = [0, 1].map(|half| {
+        if modes[half] == vk::ResolveModeFlags::NONE {
+            aspects &= !HALVES[half];
+        }
+        Vk(if aspects.intersects(HALVES[half]) { modes[half] } else { vk::ResolveModeFlags::NONE })
+    });
+    copy.from.aspects = Vk(aspects);
+    copy.to.aspects = Vk(aspects);
+    (!aspects.is_empty()).then_some(Step::ResolveDepth { copy, modes })
 }
 
 impl Objects {
@@ -141,9 +175,6 @@ impl CommandBuffer {
     fn begin_subpass(&mut self, pass: &OpenPass, objects: &Objects) {
         let subpasses = &pass.render_pass.subpasses;
         let Some(subpass) = subpasses.get(pass.subpass) else { return };
-        if let Some(what) = subpass.unrecordable {
-            self.refuse(what);
-        }
         for (number, (attachment, (view, value))) in (0..).zip(pass.render_pass.attachments.iter().zip(&pass.views)) {
             if subpasses.iter().position(|subpass| subpass.uses(number)) != Some(pass.subpass) {
                 continue;
@@ -179,17 +210,14 @@ impl CommandBuffer {
         let subpasses = &pass.render_pass.subpasses;
         let Some(subpass) = subpasses.get(pass.subpass) else { return };
         self.push(Step::EndPass);
-        let [x, y, width, height] = pass.area;
-        let drawn = |view: &View| drawn_layers(view, [0, pass.layers], subpass.view_mask);
-        for numbers in &subpass.resolves {
-            let [Some((from, _)), Some((to, _))] = numbers.map(|number| pass.views.get(number as usize)) else {
-                continue;
-            };
-            for (from, to) in drawn(from).iter().zip(drawn(to)) {
-                let [from, to] = [from, &to].map(|view| format::Part { offset: [x, y, 0], ..view.part() });
-                self.push(Step::Resolve(ImageCopy { from, to, extent: [width, height, 1] }));
-            }
+        for &numbers in &subpass.resolves {
+            pass.resolved_areas(subpass, numbers).into_iter().for_each(|copy| self.push(Step::Resolve(copy)));
         }
+        if let Some((from, DepthResolve { to, modes })) = subpass.depth_stencil.zip(subpass.depth_resolve) {
+            let copies = pass.resolved_areas(subpass, [from, to]);
+            copies.into_iter().filter_map(|copy| depth_resolve(copy, modes)).for_each(|step| self.push(step));
+        }
+        let drawn = |view: &View| drawn_layers(view, [0, pass.layers], subpass.view_mask);
         for (number, (attachment, (view, _))) in (0..).zip(pass.render_pass.attachments.iter().zip(&pass.views)) {
             if subpasses.iter().rposition(|subpass| subpass.uses(number)) == Some(pass.subpass) {
                 let unstored = (0..2).filter(|&index| attachment.stores[index] == vk::AttachmentStoreOp::DONT_CARE);

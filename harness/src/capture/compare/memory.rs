@@ -119,6 +119,11 @@ impl<'a> Memory<'a> {
                 let source = self.texels((&copy.from).into());
                 self.overwrite((&copy.to).into(), (source, copy.from.offset, copy.to.offset, copy.extent), false);
             }
+            Step::ResolveDepth { copy, modes } => {
+                let source = self.texels((&copy.from).into());
+                let cause = (source, copy.from.offset, copy.to.offset, copy.extent, modes);
+                self.overwrite((&copy.to).into(), cause, false);
+            }
             Step::Blit { from, from_end, to, to_end, filter } => {
                 let source = self.texels(from.into());
                 self.overwrite(to.into(), (source, from.offset, from_end, to.offset, to_end, filter), false);

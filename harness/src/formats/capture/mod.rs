@@ -7,6 +7,7 @@ mod resources;
 mod soundness;
 mod state;
 mod steps;
+mod transfers;
 
 pub(crate) use recording::Recording;
 pub(super) use recording::read_description;

@@ -227,6 +227,7 @@ impl Checker<'_> {
                 require(copy.extent.iter().all(|&side| side <= MAX_SIDE), "no device has an area of this size")?;
                 self.part(&copy.from, [copy.extent[0], copy.extent[1], 1]).and(self.part(&copy.to, [1; 3]))
             }
+            Step::ResolveDepth { copy, .. } => self.part(&copy.from, copy.extent).and(self.part(&copy.to, copy.extent)),
             Step::Blit { from, from_end, to, to_end, .. } => {
                 [(from, from_end), (to, to_end)].into_iter().try_for_each(|(part, &end)| {
                     self.part(part, [0; 3]).and(self.part(&Part { offset: [0; 3], ..*part }, end))

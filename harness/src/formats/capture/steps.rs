@@ -1,23 +1,26 @@
 //! Makes a scene of a capture's steps.
 
 use ash::vk;
-use shaderproof_layer::format::{self, Part, Pass, Step as Recorded, View};
+use shaderproof_layer::format::{self, Part, Pass, Step as Recorded};
 
-use super::resources::{Builder, address, known};
-use super::{Recording, programs, state};
+use super::resources::{Builder, known};
+use super::transfers::surface;
+use super::{Recording, programs};
 use crate::emitter::Options;
 use crate::emitter::source::Span;
 use crate::scene::{
-    Aspect, BufferId, Check, ColorView, Colors, Framebuffer, FramebufferId, Image, ImageId, ImageRef, OnUnsupported,
-    Plane, Refusal, Requirement, Scene, Step, Style, Surface, Tolerance, Transfer, Unproved, Waiver,
+    Aspect, Check, ColorView, Colors, Framebuffer, FramebufferId, ImageId, ImageRef, OnUnsupported, Plane, Refusal,
+    Requirement, Scene, Step, Style, Surface, Tolerance, Unproved, Waiver,
 };
-use crate::texel::Format;
 
 type Result<T> = std::result::Result<T, Refusal>;
 
 /// The warning of an output with no attachment, from old and new validation layers.
 const UNUSED_OUTPUT: [&str; 2] =
     ["UNASSIGNED-CoreValidation-Shader-OutputNotConsumed", "Undefined-Value-ShaderOutputNotConsumed"];
+
+/// The modes that resolve depth alone, which every device has.
+const FIRST_DEPTH: [vk::ResolveModeFlags; 2] = [vk::ResolveModeFlags::SAMPLE_ZERO, vk::ResolveModeFlags::NONE];
 
 pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Result<Scene> {
     let description = &recording.description;
@@ -45,59 +48,12 @@ pub(in crate::formats) fn scene(recording: &Recording, project: &Options) -> Res
             (Recorded::EndPass, Some((pass, _))) if description.pass_goldens => {
                 builder.pass_goldens(span, pass, passes)?
             }
-            (step, _) => builder.step(span, step)?,
+            (Recorded::Dispatch(dispatch), _) => builder.dispatch(span, dispatch)?,
+            (Recorded::Picture(picture), _) => builder.picture(span, picture)?,
+            (step, _) => builder.transfer(span, step)?,
         }
     }
     Ok(builder.scene)
-}
-
-fn surface(view: &View) -> Surface {
-    Surface {
-        image: ImageId(view.image),
-        mip: view.levels[0],
-        layer: view.layers[0],
-        layers: view.layers[1] - view.layers[0],
-    }
-}
-
-fn layers(part: &Part) -> vk::ImageSubresourceLayers {
-    let [first, end] = part.layers;
-    vk::ImageSubresourceLayers {
-        aspect_mask: part.aspects.0,
-        mip_level: part.level,
-        base_array_layer: first,
-        layer_count: end - first,
-    }
-}
-
-fn offset(corner: [u32; 3]) -> vk::Offset3D {
-    let [x, y, z] = corner.map(u32::cast_signed);
-    vk::Offset3D { x, y, z }
-}
-
-fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
-    vk::Extent3D { width, height, depth }
-}
-
-fn image_copy(format::ImageCopy { from, to, extent: size }: &format::ImageCopy) -> vk::ImageCopy {
-    vk::ImageCopy {
-        src_subresource: layers(from),
-        src_offset: offset(from.offset),
-        dst_subresource: layers(to),
-        dst_offset: offset(to.offset),
-        extent: extent(*size),
-    }
-}
-
-fn buffer_image_copy(copy: &format::BufferImageCopy) -> vk::BufferImageCopy {
-    vk::BufferImageCopy {
-        buffer_offset: copy.buffer.offset,
-        buffer_row_length: copy.row_length,
-        buffer_image_height: copy.image_height,
-        image_subresource: layers(&copy.image),
-        image_offset: offset(copy.image.offset),
-        image_extent: extent(copy.extent),
-    }
 }
 
 /// The first aspect of several.
@@ -117,57 +73,6 @@ fn pass_name(pass: &Pass, number: usize) -> String {
 }
 
 impl Builder<'_> {
-    fn step(&mut self, span: &Span, step: &Recorded) -> Result<()> {
-        let transfer = match step {
-            Recorded::BeginPass(_) | Recorded::EndPass | Recorded::Draw(_) | Recorded::Discard(_) => return Ok(()),
-            Recorded::Dispatch(dispatch) => return self.dispatch(span, dispatch),
-            Recorded::Clear(clear) => return self.clear(span, clear),
-            Recorded::Picture(picture) => return self.picture(span, picture),
-            Recorded::Write { buffer, contents } => return Ok(self.write(span, *buffer, contents)?),
-            Recorded::CopyBuffer { from, to, size } => {
-                return Ok(self.copy(span, address(*from), address(*to), *size)?);
-            }
-            Recorded::Fill { to, size, word } => {
-                let bytes = word.to_le_bytes().repeat(*size as usize / 4);
-                return Ok(self
-                    .scene
-                    .push(span, Step::Write { buffer: BufferId(to.buffer), offset: to.offset, bytes })?);
-            }
-            Recorded::Upload(copy) => Transfer::Upload {
-                from: BufferId(copy.buffer.buffer),
-                to: ImageId(copy.image.image),
-                region: buffer_image_copy(copy),
-            },
-            Recorded::Download(copy) => Transfer::Download {
-                from: ImageId(copy.image.image),
-                to: BufferId(copy.buffer.buffer),
-                region: buffer_image_copy(copy),
-            },
-            Recorded::CopyImage(copy) => return self.copy_texels(span, copy),
-            Recorded::Resolve(copy) => Transfer::Resolve {
-                from: ImageId(copy.from.image),
-                to: ImageId(copy.to.image),
-                region: image_copy(copy),
-            },
-            Recorded::Blit { from, from_end, to, to_end, filter } => {
-                let region = vk::ImageBlit {
-                    src_subresource: layers(from),
-                    src_offsets: [from.offset, *from_end].map(offset),
-                    dst_subresource: layers(to),
-                    dst_offsets: [to.offset, *to_end].map(offset),
-                };
-                Transfer::Blit { from: ImageId(from.image), to: ImageId(to.image), region, filter: filter.0 }
-            }
-        };
-        Ok(self.scene.push(span, Step::Transfer(transfer))?)
-    }
-
-    fn copy_texels(&mut self, span: &Span, copy: &format::ImageCopy) -> Result<()> {
-        let transfer =
-            Transfer::Images { from: ImageId(copy.from.image), to: ImageId(copy.to.image), region: image_copy(copy) };
-        Ok(self.scene.push(span, Step::Transfer(transfer))?)
-    }
-
     fn framebuffer(&mut self, span: &Span, pass: &Pass, number: usize) -> Result<FramebufferId> {
         let mut colors = Vec::new();
         for view in &pass.colors {
@@ -181,61 +86,6 @@ impl Builder<'_> {
             colors: Colors::Views(colors),
             depth_stencil: pass.depth_stencil.as_ref().map(surface),
         })))
-    }
-
-    /// A new image like another, and all of it.
-    fn scratch(
-        &mut self,
-        span: &Span,
-        like: &Part,
-        format: Format,
-        size: [u32; 2],
-        [layers, samples]: [u32; 2],
-    ) -> Result<Part> {
-        self.spend(span, format.bytes_in([size[0], size[1], layers]).saturating_mul(samples.into()))?;
-        let image = Image { layers, samples, ..Image::new(self.recording.image_name(like.image), format, size) };
-        let ImageId(image) = self.scene.add_image(span.with(image));
-        Ok(Part { image, aspects: like.aspects, layers: [0, layers], level: 0, offset: [0; 3] })
-    }
-
-    fn clear(&mut self, span: &Span, clear: &format::Clear) -> Result<()> {
-        let view = &clear.view;
-        let image = &self.recording.description.images[view.image];
-        let has = |aspect| view.aspects.0.contains(aspect);
-        let fill = |surface| Step::Fill {
-            surface,
-            color: has(vk::ImageAspectFlags::COLOR).then_some(clear.color),
-            depth: has(vk::ImageAspectFlags::DEPTH).then_some(clear.depth),
-            stencil: has(vk::ImageAspectFlags::STENCIL).then_some(clear.stencil),
-        };
-        for level in format::span(view.levels) {
-            let [width, height, depth] = image.level_extent(level);
-            let mut cleared = Surface { mip: level, ..surface(view) };
-            if image.is_volume() && view.has_all_slices(image) {
-                cleared.layers = depth;
-            }
-            if clear.rect.is_none() && view.format.is_none() {
-                self.scene.push(span, fill(cleared))?;
-                continue;
-            }
-            // Vulkan clears a rectangle only inside a pass, so it is copied from an image of its own.
-            let whole = [0, 0, width, height];
-            let rect = state::intersection(clear.rect.unwrap_or(whole), whole);
-            if rect.width == 0 || rect.height == 0 {
-                continue;
-            }
-            let mut to = Part { level, offset: [rect.x, rect.y, 0], ..view.part() };
-            let format = known(span, view.format.unwrap_or(image.format))?;
-            let from = self.scratch(span, &to, format, [rect.width, rect.height], [cleared.layers, image.samples])?;
-            self.scene.push(span, fill(Surface { layers: cleared.layers, ..ImageId(from.image).into() }))?;
-            let mut extent = [rect.width, rect.height, 1];
-            if image.is_volume() {
-                to = Part { layers: [0, 1], offset: [rect.x, rect.y, cleared.layer], ..to };
-                extent[2] = cleared.layers;
-            }
-            self.copy_texels(span, &format::ImageCopy { from, to, extent })?;
-        }
-        Ok(())
     }
 
     fn picture(&mut self, span: &Span, picture: &format::Picture) -> Result<()> {
@@ -252,7 +102,7 @@ impl Builder<'_> {
         Ok(self.scene.push(span, Step::Check(Box::new(check)))?)
     }
 
-    /// Multisampled colour is resolved first. Multisampled depth has no golden.
+    /// Multisampled colour is resolved first. Of multisampled depth, the first sample is kept.
     fn pass_goldens(&mut self, span: &Span, pass: &Pass, number: usize) -> Result<()> {
         let colors = pass
             .colors
@@ -264,12 +114,12 @@ impl Builder<'_> {
             let image = &self.recording.description.images[view.image];
             let mut part = view.part();
             if image.samples > 1 && aspect_of(view.aspects.0) != Aspect::Color {
-                continue;
+                part = self.resolved_depth(span, part, image.extent, known(span, image.format)?, FIRST_DEPTH)?;
             } else if image.samples > 1 {
                 let [width, height, _] = image.extent;
                 let to =
                     self.scratch(span, &part, known(span, image.format)?, [width, height], [surface(view).layers, 1])?;
-                self.step(span, &Recorded::Resolve(format::ImageCopy { from: part, to, extent: image.extent }))?;
+                self.transfer(span, &Recorded::Resolve(format::ImageCopy { from: part, to, extent: image.extent }))?;
                 part = to;
             }
             let name = format!("{}.{attachment}", pass_name(pass, number));

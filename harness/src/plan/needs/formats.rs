@@ -141,6 +141,34 @@ impl Needs<'_> {
         Ok(())
     }
 
+    /// The modes with which to resolve to `format`. Where the device cannot leave an aspect out, it gets the other's.
+    pub(in crate::plan) fn require_depth_resolve(
+        &mut self,
+        span: &Span,
+        format: Format,
+        mut modes: [vk::ResolveModeFlags; 2],
+    ) -> Result<[vk::ResolveModeFlags; 2]> {
+        self.require_extension(span, "VK_KHR_create_renderpass2")?;
+        self.require_extension(span, "VK_KHR_depth_stencil_resolve")?;
+        let offered = &self.caps.depth_resolve;
+        let [depth, stencil] = modes;
+        if format.aspects().len() > 1 && depth != stencil {
+            let is_partial = depth.is_empty() || stencil.is_empty();
+            if is_partial && offered.independent_resolve_none == vk::FALSE {
+                modes = [depth | stencil; 2];
+            } else if !is_partial && offered.independent_resolve == vk::FALSE {
+                return Err(lacks(span, "the property independentResolve"));
+            }
+        }
+        let supported = [offered.supported_depth_resolve_modes, offered.supported_stencil_resolve_modes];
+        for ((mode, supported), aspect) in modes.into_iter().zip(supported).zip(["depth", "stencil"]) {
+            if !supported.contains(mode) {
+                return Err(lacks(span, format!("resolves of {format}'s {aspect} by {mode:?}")));
+            }
+        }
+        Ok(modes)
+    }
+
     pub(in crate::plan) fn require_extent(&self, span: &Span, image: &Image) -> Result<()> {
         let limits = &self.caps.limits;
         let most = match image.shape {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use ash::ext::debug_utils;
 use ash::vk;
+use shaderproof_layer::format::aspects;
 
 const FOR_HOST: vk::MemoryPropertyFlags = vk::MemoryPropertyFlags::from_raw(
     vk::MemoryPropertyFlags::HOST_VISIBLE.as_raw() | vk::MemoryPropertyFlags::HOST_COHERENT.as_raw(),
@@ -372,17 +373,14 @@ pub fn extent(side: u32) -> vk::Extent2D {
     vk::Extent2D { width: side, height: side }
 }
 
-/// The one aspect of an image.
-fn aspect(image: Image) -> vk::ImageAspectFlags {
-    if image.format == vk::Format::D32_SFLOAT { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+pub fn range(image: Image) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default().aspect_mask(aspects(image.format)).level_count(1).layer_count(image.layers)
 }
 
-fn range(image: Image) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default().aspect_mask(aspect(image)).level_count(1).layer_count(image.layers)
-}
-
+/// Of depth and stencil, the depth.
 pub fn layers(image: Image) -> vk::ImageSubresourceLayers {
-    vk::ImageSubresourceLayers::default().aspect_mask(aspect(image)).layer_count(image.layers)
+    let aspect = aspects(image.format) & !vk::ImageAspectFlags::STENCIL;
+    vk::ImageSubresourceLayers::default().aspect_mask(aspect).layer_count(image.layers)
 }
 
 fn whole(image: Image) -> vk::BufferImageCopy {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ash::vk;
 
 use crate::programs::engine::compile_shader;
-use crate::programs::vulkan::{Gpu, Image, extent, image_info};
+use crate::programs::vulkan::{Gpu, Image};
 use crate::support::Sandbox;
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
@@ -167,32 +167,6 @@ fn dispatch_from_zero() {
 #[test]
 fn dispatch_from_a_base() {
     dispatch(1, [7, 255, 255, 7]);
-}
-
-#[test]
-fn depth_resolve() {
-    use vk::ImageUsageFlags as Use;
-    let mut features = vk::PhysicalDeviceVulkan13Features::default().dynamic_rendering(true);
-    let gpu = Gpu::with(vk::API_VERSION_1_3, vk::DeviceCreateInfo::default().push_next(&mut features));
-    let info = image_info(vk::Format::D32_SFLOAT, SIDE, 1).usage(Use::DEPTH_STENCIL_ATTACHMENT | Use::TRANSFER_SRC);
-    let [samples] = gpu.images_of(["samples"], &info.samples(vk::SampleCountFlags::TYPE_4));
-    let [resolved] = gpu.images_of(["resolved"], &info);
-    let depth = vk::RenderingAttachmentInfo::default()
-        .image_view(gpu.view(samples, vk::ImageViewType::TYPE_2D))
-        .image_layout(vk::ImageLayout::GENERAL)
-        .load_op(vk::AttachmentLoadOp::CLEAR)
-        .clear_value(vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth: 0.25, stencil: 0 } })
-        .resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO)
-        .resolve_image_view(gpu.view(resolved, vk::ImageViewType::TYPE_2D))
-        .resolve_image_layout(vk::ImageLayout::GENERAL);
-    let pass = vk::RenderingInfo::default().render_area(extent(SIDE).into()).layer_count(1).depth_attachment(&depth);
-    // SAFETY: both images are in that layout, and the command buffer is recording outside a pass.
-    unsafe {
-        gpu.device.cmd_begin_rendering(gpu.commands, &pass);
-        gpu.device.cmd_end_rendering(gpu.commands);
-    }
-    gpu.barrier(&[]);
-    assert_eq!(gpu.finish(resolved), 0.25f32.to_le_bytes().repeat(TEXELS));
 }
 
 /// The submit comes before the bytes that it reads.

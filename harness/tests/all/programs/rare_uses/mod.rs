@@ -1,9 +1,12 @@
 //! A rare but valid use of Vulkan is recorded rightly, or fails the command by name.
 //!
-//! The tests in [`memory`] and [`commands`] are the programs. Each holds its own pixels to what Vulkan promises.
+//! The tests in the modules below are the programs. Each holds its own pixels to what Vulkan promises.
 
 mod commands;
+mod depth_stencil;
 mod memory;
+
+use shaderproof::Picture;
 
 use super::on_test;
 use crate::support::{Sandbox, assert_has, exited};
@@ -35,10 +38,37 @@ fn what_can_be_recorded_is_replayed() {
         "commands::dispatch_from_zero",
         "commands::one_value_for_all_instances",
         "commands::timeline_signalled_by_another_thread",
+        "depth_stencil::stencil_cleared_in_part",
+        "depth_stencil::depth_in_dynamic_rendering",
+        "depth_stencil::part_of_depth_and_stencil_in_a_render_pass",
     ] {
         let (sandbox, _) = start(0, "capture", program);
         assert_has(&sandbox.expect(0, "run"), "1 passed");
     }
+}
+
+#[test]
+fn multisampled_depth_has_a_golden_of_its_pass() {
+    let (sandbox, _) = start(0, "capture --passes", "depth_stencil::part_of_depth_and_stencil_in_a_render_pass");
+    let golden = Picture::read(&sandbox.path("golden-images/rare.capture/pass-001.depth.exr")).unwrap();
+    assert_eq!([golden.pixel(0, 0)[0], golden.pixel(2, 0)[0], golden.pixel(3, 0)[0]], [0.0, 0.25, 0.75]);
+    assert_has(&sandbox.expect(0, "run"), "1 passed");
+}
+
+/// lavapipe cannot leave one aspect out of a resolve, so the capture of a device that can is made by an edit.
+#[test]
+fn a_resolve_of_depth_alone_keeps_the_stencil() {
+    let (sandbox, _) = start(0, "capture", "depth_stencil::part_of_depth_and_stencil_in_a_render_pass");
+    let path = "scenes/rare.capture/capture.json";
+    let without_stencil = |line: &str| match line.contains("resolve_depth") {
+        true => line.replace("DEPTH | STENCIL", "DEPTH").replace(r#","SAMPLE_ZERO"]"#, r#",""]"#),
+        false => line.into(),
+    };
+    sandbox.write(path, sandbox.read(path).lines().map(without_stencil).collect::<Vec<_>>().join("\n"));
+    let text = sandbox.expect(1, "run");
+    assert_has(&text, "frame-1: 8 of 16 pixels differ");
+    assert_has(&text, "actual (1)");
+    assert!(!text.contains("frame-1-2:"), "{text}");
 }
 
 #[test]
@@ -58,7 +88,6 @@ fn what_cannot_be_recorded_is_named_and_gives_no_capture_or_golden() {
         ("memory::hidden_extension", "VK_EXT_transform_feedback"),
         ("memory::host_writes_a_linear_image_twice", "a linear image that the host changes between submits, `texel`"),
         ("commands::dispatch_from_a_base", "vkCmdDispatchBase"),
-        ("commands::depth_resolve", "depth or stencil"),
     ] {
         assert_no_capture(program, name);
         let (sandbox, text) = start(1, "exec", program);
