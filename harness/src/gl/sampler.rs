@@ -21,6 +21,9 @@ pub(super) fn new(gl: &Context, state: &SamplerState, declared: &ImageType, is_r
     if state.unnormalized {
         return Err(Fault::Cannot("sample with unnormalised coordinates".into()));
     }
+    if state.non_seamless {
+        return Err(Fault::Cannot("give one cube map seams".into()));
+    }
     let plain = [gl::NEAREST, gl::LINEAR];
     let minifying = match state.mipmap_mode {
         _ if is_rectangle => plain,

@@ -96,7 +96,10 @@ fn feed_generic(objects: &mut Objects, location: u32, scalar: Scalar, stream: &S
         }
         gl.vertex_attrib_binding(location, location);
         gl.bind_vertex_buffer(location, Some(buffer.name), stream.offset as i32, stream.stride as i32);
-        gl.vertex_binding_divisor(location, stream.per_instance.into());
+        gl.vertex_binding_divisor(
+            location,
+            stream.divisor.map_or(0, |divisor| if divisor == 0 { u32::MAX } else { divisor }),
+        );
         gl.enable_vertex_attrib_array(location);
     }
     Ok(())
@@ -117,8 +120,8 @@ fn feed_built_in(objects: &mut Objects, name: &str, built_in: BuiltIn, stream: &
         BuiltIn::Normal | BuiltIn::Color | BuiltIn::SecondaryColor => size >= 3 && (is_float || is_normalized),
         BuiltIn::FogCoordinate | BuiltIn::TextureCoordinate(_) => !is_normalized,
     };
-    if stream.per_instance || !fits {
-        let rate = if stream.per_instance { " for each instance" } else { "" };
+    if stream.is_per_instance() || !fits {
+        let rate = if stream.is_per_instance() { " for each instance" } else { "" };
         return Err(Fault::Cannot(format!("feed `{name}` with {}{rate}", stream.format)));
     }
     let stride = stream.stride as i32;

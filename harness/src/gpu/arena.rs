@@ -106,7 +106,7 @@ impl Arena {
     pub(crate) fn buffer(&mut self, plan: &BufferPlan) -> Result<Mapped, GpuError> {
         // Vulkan wants some usage, even of a buffer that no op touches.
         let usage = plan.usage | vk::BufferUsageFlags::TRANSFER_SRC;
-        let buffer = self.mapped(&plan.name, plan.size, usage, MemoryLocation::CpuToGpu)?;
+        let buffer = self.mapped(&plan.name, plan.size, plan.slack, usage, MemoryLocation::CpuToGpu)?;
         let data = &plan.data[..plan.data.len().min(buffer.size)];
         // SAFETY: the mapping has `size` bytes, which nothing else uses yet.
         unsafe {
@@ -126,7 +126,7 @@ impl Arena {
     ) -> Result<vk::DeviceAddress, GpuError> {
         let usage = usage | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let alignment = alignment.max(1);
-        let buffer = self.mapped(name, data.len() as u64 + alignment, usage, MemoryLocation::CpuToGpu)?;
+        let buffer = self.mapped(name, data.len() as u64 + alignment, 0, usage, MemoryLocation::CpuToGpu)?;
         let start = self.device.address_of(buffer.raw);
         let address = start.next_multiple_of(alignment);
         // SAFETY: the mapping has room for the data after any padding, and nothing else uses it yet.
@@ -144,38 +144,42 @@ impl Arena {
         usage: vk::BufferUsageFlags,
     ) -> Result<vk::Buffer, GpuError> {
         Ok(self
-            .bound_buffer(name, size, usage | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS, MemoryLocation::GpuOnly)?
+            .bound_buffer(name, size, 0, usage | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS, MemoryLocation::GpuOnly)?
             .0)
     }
 
     /// A buffer for the device to copy into and the host to read.
     pub(super) fn readback(&mut self, size: u64) -> Result<Mapped, GpuError> {
-        self.mapped("readback", size, vk::BufferUsageFlags::TRANSFER_DST, MemoryLocation::GpuToCpu)
+        self.mapped("readback", size, 0, vk::BufferUsageFlags::TRANSFER_DST, MemoryLocation::GpuToCpu)
     }
 
     fn mapped(
         &mut self,
         name: &str,
         size: u64,
+        slack: u64,
         usage: vk::BufferUsageFlags,
         location: MemoryLocation,
     ) -> Result<Mapped, GpuError> {
-        let (raw, mapping) = self.bound_buffer(name, size, usage, location)?;
+        let (raw, mapping) = self.bound_buffer(name, size, slack, usage, location)?;
         let memory = mapping.ok_or_else(|| GpuError::Allocation(name.into(), "it cannot be mapped".into()))?;
         Ok(Mapped { raw, size: size as usize, memory })
     }
 
+    /// Its memory goes on for `slack` bytes after it.
     fn bound_buffer(
         &mut self,
         name: &str,
         size: u64,
+        slack: u64,
         usage: vk::BufferUsageFlags,
         location: MemoryLocation,
     ) -> Result<(vk::Buffer, Option<NonNull<u8>>), GpuError> {
         let raw = self.bare_buffer(&vk::BufferCreateInfo::default().size(size.max(1)).usage(usage))?;
         self.device.name(raw, name);
         // SAFETY: the buffer is new.
-        let requirements = unsafe { self.device.raw.get_buffer_memory_requirements(raw) };
+        let mut requirements = unsafe { self.device.raw.get_buffer_memory_requirements(raw) };
+        requirements.size += slack;
         let (memory, offset, mapping) = self.allocate(name, requirements, location, true)?;
         // SAFETY: the memory was allocated for these requirements.
         unsafe { self.device.raw.bind_buffer_memory(raw, memory, offset) }.map_err(called("vkBindBufferMemory"))?;

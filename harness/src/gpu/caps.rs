@@ -9,7 +9,7 @@ use super::{GpuError, called};
 use crate::plan::{DeviceCaps, FEATURE_GROUPS, Feature, FeatureGroup, FloatControl, ImagePlan, Property};
 use crate::resolve::describe_shape;
 use crate::scene::Image;
-use crate::texel::{Format, Named};
+use crate::texel::Format;
 
 pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result<DeviceCaps, GpuError> {
     let raw = &instance.raw;
@@ -26,12 +26,13 @@ pub(super) fn query(instance: &Instance, physical: vk::PhysicalDevice) -> Result
         mixes_views: mixes_views(&properties),
         ..DeviceCaps::default()
     };
-    for format in Format::every().map(Format::vk) {
-        caps.formats.resize(format.as_raw() as usize, vk::FormatProperties::default());
-        // SAFETY: as above, and the format is one of Vulkan 1.0.
-        caps.formats.push(unsafe { raw.get_physical_device_format_properties(physical, format) });
+    let knows = |format: &Format| format.extension().is_none_or(|name| caps.extensions.contains(name));
+    let formats: Vec<_> = Format::every().filter(knows).collect();
+    for &format in &formats {
+        // SAFETY: as above, and the device knows the format.
+        caps.formats.insert(format, unsafe { raw.get_physical_device_format_properties(physical, format.vk()) });
     }
-    for format in Format::all() {
+    for format in formats.into_iter().filter(|format| !format.is_compressed()) {
         // SAFETY: as above.
         let found = unsafe {
             raw.get_physical_device_image_format_properties(
@@ -182,7 +183,7 @@ fn float_controls(floats: &vk::PhysicalDeviceFloatControlsProperties) -> impl It
 pub(super) fn lacked_for(instance: &Instance, physical: vk::PhysicalDevice, plan: &ImagePlan) -> Option<String> {
     let info = image_info(plan);
     let image = &plan.image;
-    // SAFETY: `instance` listed `physical`, and the values are those of Vulkan 1.0.
+    // SAFETY: `instance` listed `physical`, which knows the format, and the other values are those of Vulkan 1.0.
     let found = unsafe {
         (instance.raw).get_physical_device_image_format_properties(
             physical,

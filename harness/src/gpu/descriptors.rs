@@ -151,6 +151,9 @@ impl Recorder<'_> {
             .compare_enable(state.compare.is_some())
             .compare_op(state.compare.unwrap_or_default())
             .unnormalized_coordinates(state.unnormalized);
+        if state.non_seamless {
+            info.flags = vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
+        }
         let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default();
         if let Some(float32) = state.custom_border {
             custom.custom_border_color = vk::ClearColorValue { float32 };

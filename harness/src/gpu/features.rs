@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::plan::{DeviceRequest, FEATURE_GROUPS, Feature, FeatureGroup};
+use crate::plan::{DeviceRequest, FEATURE_GROUPS, Feature, FeatureGroup, LAYER_EXTENSION};
 
 const MOST_MEMBERS: usize = size_of::<vk::PhysicalDeviceFeatures>() / size_of::<vk::Bool32>();
 
@@ -59,8 +59,8 @@ const VULKAN_12: [Promoted; 19] = [
     Promoted::GroupOf(Feature::TimelineSemaphore),
     Promoted::GroupOf(Feature::BufferDeviceAddress),
     Promoted::GroupOf(Feature::VulkanMemoryModel),
-    Promoted::Extension("VK_EXT_shader_viewport_index_layer"),
-    Promoted::Extension("VK_EXT_shader_viewport_index_layer"),
+    Promoted::Extension(LAYER_EXTENSION),
+    Promoted::Extension(LAYER_EXTENSION),
 ];
 
 /// The structs that turn on what is requested, on a device that has this version of Vulkan.
@@ -68,8 +68,10 @@ pub(super) fn structs_for(request: &DeviceRequest, api_version: u32) -> Vec<RawF
     let is_on = |feature: &Feature| request.features.contains(feature);
     let mut groups: Vec<_> = FEATURE_GROUPS.iter().filter(|group| group.features.iter().any(is_on)).collect();
     let mut merged = None;
-    // Layer 1.3.239 admits a reduction sampler only by the struct of Vulkan 1.2, which must then replace its parts.
-    if api_version >= vk::API_VERSION_1_2 && request.extensions.contains(REDUCTION) {
+    // Layer 1.3.239 admits a reduction sampler, and SPIR-V 1.5's `gl_Layer`, only by the struct of Vulkan 1.2.
+    // That must then replace its parts.
+    let needs_merging = [REDUCTION, LAYER_EXTENSION].iter().any(|name| request.extensions.contains(*name));
+    if api_version >= vk::API_VERSION_1_2 && needs_merging {
         let mut members = Vec::new();
         for promoted in VULKAN_12 {
             match promoted {

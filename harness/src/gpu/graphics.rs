@@ -13,10 +13,15 @@ pub(super) fn create(
     stages: &[vk::PipelineShaderStageCreateInfo],
     layout: vk::PipelineLayout,
 ) -> Result<vk::Pipeline, GpuError> {
+    let divisors: Vec<_> = (0..).zip(attributes).filter_map(vertex_divisor).collect();
     let (bindings, attributes): (Vec<_>, Vec<_>) = (0..).zip(attributes).map(vertex_attribute).unzip();
-    let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+    let mut vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&bindings)
         .vertex_attribute_descriptions(&attributes);
+    let mut steps = vk::PipelineVertexInputDivisorStateCreateInfoKHR::default().vertex_binding_divisors(&divisors);
+    if !divisors.is_empty() {
+        vertex_input = vertex_input.push_next(&mut steps);
+    }
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
         .topology(state.topology)
         .primitive_restart_enable(state.primitive_restart);
@@ -102,12 +107,18 @@ pub(super) fn create(
 fn vertex_attribute(
     (binding, attribute): (u32, &Attribute),
 ) -> (vk::VertexInputBindingDescription, vk::VertexInputAttributeDescription) {
-    let Attribute { location, format, stride, per_instance } = *attribute;
-    let input_rate = if per_instance { vk::VertexInputRate::INSTANCE } else { vk::VertexInputRate::VERTEX };
+    let Attribute { location, format, stride, divisor } = *attribute;
+    let input_rate = if divisor.is_some() { vk::VertexInputRate::INSTANCE } else { vk::VertexInputRate::VERTEX };
     (
         vk::VertexInputBindingDescription { binding, stride, input_rate },
         vk::VertexInputAttributeDescription { location: location.0, binding, format: format.vk(), offset: 0 },
     )
+}
+
+/// Only one that is not 1 need be stated.
+fn vertex_divisor((binding, attribute): (u32, &Attribute)) -> Option<vk::VertexInputBindingDivisorDescriptionKHR> {
+    let divisor = attribute.divisor.filter(|&divisor| divisor != 1)?;
+    Some(vk::VertexInputBindingDivisorDescriptionKHR { binding, divisor })
 }
 
 fn rasterization<'a>(state: &PipelineState) -> vk::PipelineRasterizationStateCreateInfo<'a> {

@@ -47,11 +47,16 @@ fn sample_tables(format: Format) -> Vec<(Channel, Vec<u16>)> {
     format.channels().iter().map(|&channel| (channel, sample_table(channel, is_deep(format)))).collect()
 }
 
+/// Which of a pixel's samples holds a channel. A lone one is the grey, even if it is alpha.
+fn sample_of(channel: &Channel, tables: &[(Channel, Vec<u16>)]) -> usize {
+    if tables.len() == 1 { 0 } else { channel.index() }
+}
+
 /// Red, green, blue and alpha of one texel in the file.
 fn samples_of(texel: &[u8], tables: &[(Channel, Vec<u16>)]) -> [u16; 4] {
     let mut samples = [0, 0, 0, u16::MAX];
     for (channel, table) in tables {
-        samples[channel.index()] = table[channel.load(texel) as usize];
+        samples[sample_of(channel, tables)] = table[channel.load(texel) as usize];
     }
     if tables.len() == 1 { [samples[0], samples[0], samples[0], u16::MAX] } else { samples }
 }
@@ -129,7 +134,7 @@ pub(super) fn unpack(plain: &Picture, format: Format) -> Option<Picture> {
         let step = source.len() / 4;
         let samples = std::array::from_fn(|at| u16::from_le_bytes([source[at * step], source[at * step + step - 1]]));
         for ((channel, _), inverse) in tables.iter().zip(&inverses) {
-            channel.store(inverse[usize::from(samples[channel.index()])].into(), texel);
+            channel.store(inverse[usize::from(samples[sample_of(channel, &tables)])].into(), texel);
         }
         if samples_of(texel, &tables) != samples {
             return None;

@@ -17,7 +17,7 @@ use crate::emitter::reflection::{Conventions, Dialect, Reflection, Stage};
 use crate::emitter::source::Span;
 use crate::emitter::spirv::BuiltIn;
 use crate::resolve::{Attachments, Dispatch, Draw, Inputs, uses_addresses};
-use crate::scene::{Aspect, Blend, PipelineState, Rect, RowOrder, RowOrigin, Surface};
+use crate::scene::{Aspect, Blend, PipelineState, Rect, RowOrder, RowOrigin, Shape, Surface};
 
 /// Plans one draw or dispatch.
 pub(super) struct Call<'a, 'c> {
@@ -184,8 +184,14 @@ impl Call<'_, '_> {
         let order = Some(row_order(reflection));
         let image = self.images.get(self.draft, self.span, surface.image, order, Touch::Write(usage))?;
         self.accesses.push((Object::Image(image), access));
+        let ty = match (self.images.image(surface.image).shape, surface.layers) {
+            (Shape::D1, 1) => vk::ImageViewType::TYPE_1D,
+            (Shape::D1, _) => vk::ImageViewType::TYPE_1D_ARRAY,
+            (_, 1) => vk::ImageViewType::TYPE_2D,
+            _ => vk::ImageViewType::TYPE_2D_ARRAY,
+        };
         Ok(View {
-            ty: if surface.layers > 1 { vk::ImageViewType::TYPE_2D_ARRAY } else { vk::ImageViewType::TYPE_2D },
+            ty,
             base_mip: surface.mip,
             base_layer: surface.layer,
             layers: surface.layers,

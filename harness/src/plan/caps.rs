@@ -42,8 +42,8 @@ pub struct DeviceCaps {
     pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
     /// The ways in which it resolves depth and stencil.
     pub depth_resolve: vk::PhysicalDeviceDepthStencilResolveProperties<'static>,
-    /// The properties of each format, by its raw value.
-    pub formats: Vec<vk::FormatProperties>,
+    /// The properties of each format that it knows.
+    pub formats: HashMap<Format, vk::FormatProperties>,
     /// The sample counts of each format that has 2D images, whatever their usage.
     pub sample_counts: HashMap<Format, vk::SampleCountFlags>,
     /// The bytes of its largest device-local heap.
@@ -87,7 +87,7 @@ impl DeviceCaps {
 
     /// What it can do with a format.
     pub fn format(&self, format: Format) -> vk::FormatProperties {
-        self.formats.get(format.vk().as_raw() as usize).copied().unwrap_or_default()
+        self.formats.get(&format).copied().unwrap_or_default()
     }
 }
 

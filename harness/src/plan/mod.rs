@@ -32,7 +32,7 @@ pub use model::*;
 pub(crate) use needs::{component_limits, per_stage_limits};
 pub use rays::{GeometryPlan, RayPipeline, ShaderGroup, StructureContents, StructureIndex, StructurePlan};
 pub use registry::Feature;
-pub(crate) use registry::{FEATURE_GROUPS, FeatureGroup, dependencies};
+pub(crate) use registry::{FEATURE_GROUPS, FeatureGroup, LAYER_EXTENSION, dependencies};
 
 use crate::emitter::Program;
 use crate::emitter::reflection::Stage;

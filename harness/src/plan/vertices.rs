@@ -11,6 +11,8 @@ use crate::resolve::{self, wide_format};
 use crate::scene::{Address, Draw, MAX_RESOURCE_BYTES, Stream};
 use crate::texel::Format;
 
+const MOST_SLACK: u64 = 16 << 20;
+
 /// Attributes, and the buffer and offset of each.
 type VertexInput = (Vec<Attribute>, Vec<(BufferIndex, u64)>);
 
@@ -22,7 +24,7 @@ type Indexing = (BufferIndex, vk::IndexType, i32);
 struct Supply {
     format: Format,
     stride: u32,
-    per_instance: bool,
+    divisor: Option<u32>,
     buffer: BufferIndex,
     offset: u64,
 }
@@ -150,7 +152,7 @@ impl Vertices<'_, '_> {
             }
             let locations = attribute.location.0.saturating_add(attribute.ty.locations_per_column());
             self.draft.needs.within(span, "vertex attributes", locations, limits.max_vertex_input_attributes)?;
-            let Supply { format, stride, per_instance, buffer, offset } = match &attribute.stream {
+            let Supply { format, stride, divisor, buffer, offset } = match &attribute.stream {
                 Some(stream) => self.stream(stream)?,
                 None => self.default_supply(attribute),
             };
@@ -159,7 +161,7 @@ impl Vertices<'_, '_> {
             for ((format, within), location) in parts.into_iter().zip((attribute.location.0..).map(Location)) {
                 self.draft.needs.require_vertex_format(span, format)?;
                 self.require_stride(format, stride)?;
-                attributes.push(Attribute { location, format, stride, per_instance });
+                attributes.push(Attribute { location, format, stride, divisor });
                 buffers.push((buffer, offset + within));
             }
             self.draft.needs.within(
@@ -173,15 +175,32 @@ impl Vertices<'_, '_> {
     }
 
     fn stream(&mut self, stream: &Stream) -> Result<Supply> {
-        let Stream { format, stride, per_instance, buffer, offset, .. } = *stream;
+        let Stream { format, stride, divisor, buffer, offset, .. } = *stream;
         let buffer = self.draft.buffers.declared(buffer, Usage::VERTEX_BUFFER)?;
+        match divisor {
+            None | Some(1) => {}
+            Some(0) => self.draft.needs.require_feature(self.span, Feature::VertexAttributeInstanceRateZeroDivisor)?,
+            Some(_) => self.draft.needs.require_feature(self.span, Feature::VertexAttributeInstanceRateDivisor)?,
+        }
+        self.leave_slack(buffer, stream);
         let data = self.draft.buffers.plans[buffer.0].fixed_data();
         let value = data.and_then(|data| data.get(offset as usize..)?.get(..format.size()));
         if let Some(value) = value.filter(|_| stride == 0 && self.draft.needs.caps.is_subset()).map(<[u8]>::to_vec) {
             return Ok(self.constant_supply(&stream.name, format, &value));
         }
         self.accesses.push((Object::Buffer(buffer), AccessType::VertexBuffer));
-        Ok(Supply { format, stride, per_instance, buffer, offset: offset.into() })
+        Ok(Supply { format, stride, divisor, buffer, offset: offset.into() })
+    }
+
+    /// Layer 1.3.239 takes a draw to read a whole stride of any stream for each vertex, even past the buffer's end.
+    /// It would see hazards with the buffer that lies next in memory.
+    fn leave_slack(&mut self, buffer: BufferIndex, stream: &Stream) {
+        let plan = &mut self.draft.buffers.plans[buffer.0];
+        if self.draw.indices.is_none() {
+            let vertices = u64::from(self.draw.first) + u64::from(self.draw.count);
+            let end = vertices.saturating_mul(stream.stride.into()).saturating_add(stream.offset.into());
+            plan.slack = plan.slack.max(end.saturating_sub(plan.size).min(MOST_SLACK));
+        }
     }
 
     fn default_supply(&mut self, attribute: &resolve::Attribute) -> Supply {
@@ -202,7 +221,7 @@ impl Vertices<'_, '_> {
         let per_instance = self.draft.needs.caps.is_subset() && can_copy;
         let (stride, copies) = if per_instance { (bytes.len() as u32, instances as usize) } else { (0, 1) };
         let buffer = self.draft.buffers.constant(name, bytes.repeat(copies), Usage::VERTEX_BUFFER);
-        Supply { format, stride, per_instance, buffer, offset: 0 }
+        Supply { format, stride, divisor: per_instance.then_some(1), buffer, offset: 0 }
     }
 
     fn require_stride(&mut self, format: Format, stride: u32) -> Result<()> {
@@ -220,9 +239,12 @@ impl Vertices<'_, '_> {
 
     fn check_length(&mut self, span: &Span, stream: &Stream, vertices: u64, is_used: bool) -> Result<()> {
         let draw = self.draw;
-        let instances =
-            if draw.indirect.is_some() { 1 } else { u64::from(draw.first_instance) + u64::from(draw.instances) };
-        let needed = if stream.per_instance { instances } else { vertices };
+        let needed = match stream.divisor {
+            None => vertices,
+            Some(_) if draw.indirect.is_some() => 1,
+            Some(0) => u64::from(draw.first_instance) + 1,
+            Some(divisor) => u64::from(draw.first_instance) + u64::from(draw.instances.div_ceil(divisor)),
+        };
         let last = needed.saturating_sub(1).saturating_mul(stream.stride.into());
         let end = last.saturating_add(u64::from(stream.offset) + stream.format.size() as u64);
         let is_short = end > self.draft.buffers.size_of(stream.buffer);

@@ -192,7 +192,7 @@ fn check(timeline: &Timeline, framebuffer: &Spanned<Framebuffer>, attachments: &
         let fault = if is_color != (format.aspects() == [Aspect::Color]) {
             let role = if is_color { "colour" } else { "depth and stencil" };
             format!("`{name}` is {format}, which cannot be a {role} attachment")
-        } else if image.shape == Shape::D1 || (image.shape == Shape::D3 && !is_color) {
+        } else if (image.shape == Shape::D1 && timeline.is_strict()) || (image.shape == Shape::D3 && !is_color) {
             format!("`{name}` is not 2D, so it cannot be drawn to")
         } else if surface.mip >= image.mips || width < framebuffer.size[0] || height < framebuffer.size[1] {
             format!("level {} of `{name}` does not cover the framebuffer", surface.mip)

@@ -98,10 +98,10 @@ fn feed_in_order<'a>(span: &Span, draw: &'a Draw, slots: &[Slot], feeds: &mut Fe
         let components = width(stream);
         let help = || format!("say which stream feeds it: `attributes = {{ {} = \"...\" }}`", slot.variable.name);
         // Otherwise `aOffset` would take the normals of a cube, and the instances' `offset` go unused.
-        if let Some(rival) = spare.iter().find(|spare| spare.per_instance && width(spare) == slot.ty.rows)
+        if let Some(rival) = spare.iter().find(|spare| spare.is_per_instance() && width(spare) == slot.ty.rows)
             && slot.variable.used
-            && !stream.per_instance
-            && !feeds.values().all(|(_, fed)| fed.per_instance)
+            && !stream.is_per_instance()
+            && !feeds.values().all(|(_, fed)| fed.is_per_instance())
         {
             let message = format!(
                 "the attribute `{}` could take the mesh's `{}` or the instances' `{}`",

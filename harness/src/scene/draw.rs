@@ -255,11 +255,16 @@ pub struct Stream {
     pub offset: u32,
     /// Bytes from one value to the next; 0 makes it a constant.
     pub stride: u32,
-    /// Whether it steps with the instance, not the vertex.
-    pub per_instance: bool,
+    /// How many instances in a row share a value, where 0 is all. `None` steps with the vertex.
+    pub divisor: Option<u32>,
 }
 
 impl Stream {
+    /// Whether it steps with the instance, not the vertex.
+    pub fn is_per_instance(&self) -> bool {
+        self.divisor.is_some()
+    }
+
     /// The number of values that a buffer of so many bytes holds for it.
     pub fn values_in(&self, bytes: u64) -> u64 {
         let after_first = bytes.checked_sub(u64::from(self.offset) + self.format.size() as u64);

@@ -197,6 +197,8 @@ pub struct SamplerState {
     pub anisotropy: Option<f32>,
     pub compare: Option<vk::CompareOp>,
     pub unnormalized: bool,
+    /// Filtering stays on one face of a cube, through `VK_EXT_non_seamless_cube_map`.
+    pub non_seamless: bool,
     /// Whether filtering averages texels, or takes their least or greatest.
     pub reduction: vk::SamplerReductionMode,
 }
@@ -217,6 +219,7 @@ impl Default for SamplerState {
             anisotropy: None,
             compare: None,
             unnormalized: false,
+            non_seamless: false,
             reduction: vk::SamplerReductionMode::WEIGHTED_AVERAGE,
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use super::table::{LAST, LAYOUTS, Layout};
+use super::table::{self, LAYOUTS, Layout};
 use super::{Channel, Compression, Encoding, Named};
 use crate::emitter::reflection::Scalar;
 
@@ -21,7 +21,7 @@ pub enum Aspect {
     Stencil,
 }
 
-/// A format of Vulkan 1.0. It displays, and is stored, as its Vulkan name.
+/// A format of Vulkan 1.0, or one of the four plain ones that came later. It displays, and is stored, as its Vulkan name.
 ///
 /// A [compressed](Self::is_compressed) one is for textures only. [`Named`] lists and finds the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,19 +40,19 @@ impl Format {
     /// Wraps a constant; names from users go through [`Named::from_name`].
     ///
     /// # Panics
-    /// If the format comes from an extension.
+    /// If shaderproof does not know the format.
     pub const fn new(format: vk::Format) -> Self {
-        Self::from_vk(format).expect("not a format of Vulkan 1.0")
+        Self::from_vk(format).expect("an unknown format")
     }
 
-    /// Wraps a value, if it is one of Vulkan 1.0.
+    /// Wraps a value, if shaderproof knows it.
     pub const fn from_vk(format: vk::Format) -> Option<Self> {
-        if matches!(format.as_raw(), 1..=LAST) { Some(Self(format)) } else { None }
+        if table::place(format) > 0 { Some(Self(format)) } else { None }
     }
 
     /// Every format, the compressed ones too, in Vulkan's order.
     pub fn every() -> impl Iterator<Item = Self> {
-        (1..=LAST).map(|raw| Self(vk::Format::from_raw(raw)))
+        table::formats().map(Self)
     }
 
     /// The format that holds `count` of `scalar` unconverted, for 1 to 4.
@@ -82,7 +82,7 @@ impl Format {
     }
 
     fn layout(self) -> &'static Layout {
-        &LAYOUTS[self.0.as_raw() as usize]
+        &LAYOUTS[table::place(self.0)]
     }
 
     /// Its channels, in the order of its name. A compressed format has none that can be read.
@@ -110,6 +110,15 @@ impl Format {
     /// Whether only a device decodes it: it has blocks, or its channels share an exponent.
     pub fn is_compressed(self) -> bool {
         self.channels().is_empty()
+    }
+
+    /// The extension that brings it, unless Vulkan 1.0 has it.
+    pub(crate) fn extension(self) -> Option<&'static str> {
+        match self.0 {
+            vk::Format::A4R4G4B4_UNORM_PACK16 | vk::Format::A4B4G4R4_UNORM_PACK16 => Some("VK_EXT_4444_formats"),
+            vk::Format::A1B5G5R5_UNORM_PACK16_KHR | vk::Format::A8_UNORM_KHR => Some("VK_KHR_maintenance5"),
+            _ => None,
+        }
     }
 
     /// Its family, if it has blocks.
@@ -234,7 +243,7 @@ impl TryFrom<String> for Format {
 
     fn try_from(name: String) -> Result<Self, String> {
         let found = Self::every().find(|format| format.layout().name.eq_ignore_ascii_case(&name));
-        found.ok_or_else(|| format!("`{name}` is not a format of Vulkan 1.0"))
+        found.ok_or_else(|| format!("`{name}` is not a format that shaderproof knows"))
     }
 }
 

@@ -108,14 +108,42 @@ const fn block(width: u32, height: u32, size: usize, compression: Option<Compres
 }
 
 /// The number of the last format of Vulkan 1.0. The first is 1.
-pub(super) const LAST: i32 = vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw();
+const LAST: usize = vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw() as usize;
+
+/// The formats that came later, with `VK_EXT_4444_formats` and `VK_KHR_maintenance5`.
+const LATER: [vk::Format; 4] = [
+    vk::Format::A4R4G4B4_UNORM_PACK16,
+    vk::Format::A4B4G4R4_UNORM_PACK16,
+    vk::Format::A1B5G5R5_UNORM_PACK16_KHR,
+    vk::Format::A8_UNORM_KHR,
+];
+
+/// Every format that has a layout, in Vulkan's order.
+pub(super) fn formats() -> impl Iterator<Item = vk::Format> {
+    (1..=LAST as i32).map(vk::Format::from_raw).chain(LATER)
+}
+
+/// Where a format's layout is in [`LAYOUTS`]. The one at 0 is empty, and stands for all that have none.
+pub(super) const fn place(format: vk::Format) -> usize {
+    let mut later = 0;
+    while later < LATER.len() {
+        if LATER[later].as_raw() == format.as_raw() {
+            return LAST + 1 + later;
+        }
+        later += 1;
+    }
+    match format.as_raw() as usize {
+        number @ 1..=LAST => number,
+        _ => 0,
+    }
+}
 
 macro_rules! layouts {
     ($($layout:expr => $($name:ident: $encoding:ident),*;)*) => {
-        /// By the number of the format.
-        pub(super) static LAYOUTS: [Layout; LAST as usize + 1] = {
-            let mut all = [Layout::EMPTY; LAST as usize + 1];
-            $($(all[vk::Format::$name.as_raw() as usize] = $layout.named(stringify!($name), Encoding::$encoding);)*)*
+        /// By the [`place`] of the format.
+        pub(super) static LAYOUTS: [Layout; 1 + LAST + LATER.len()] = {
+            let mut all = [Layout::EMPTY; 1 + LAST + LATER.len()];
+            $($(all[place(vk::Format::$name)] = $layout.named(stringify!($name), Encoding::$encoding);)*)*
             all
         };
     };
@@ -130,6 +158,10 @@ layouts! {
     packed("RGBA", &[5, 5, 5, 1]) => R5G5B5A1_UNORM_PACK16: Unorm;
     packed("BGRA", &[5, 5, 5, 1]) => B5G5R5A1_UNORM_PACK16: Unorm;
     packed("ARGB", &[1, 5, 5, 5]) => A1R5G5B5_UNORM_PACK16: Unorm;
+    packed("ARGB", &[4, 4, 4, 4]) => A4R4G4B4_UNORM_PACK16: Unorm;
+    packed("ABGR", &[4, 4, 4, 4]) => A4B4G4R4_UNORM_PACK16: Unorm;
+    packed("ABGR", &[1, 5, 5, 5]) => A1B5G5R5_UNORM_PACK16_KHR: Unorm;
+    array("A", 8) => A8_UNORM_KHR: Unorm;
     array("R", 8) => R8_UNORM: Unorm, R8_SNORM: Snorm, R8_USCALED: Uscaled, R8_SSCALED: Sscaled, R8_UINT: Uint,
         R8_SINT: Sint, R8_SRGB: Srgb;
     array("RG", 8) => R8G8_UNORM: Unorm, R8G8_SNORM: Snorm, R8G8_USCALED: Uscaled, R8G8_SSCALED: Sscaled,

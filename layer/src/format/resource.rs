@@ -110,6 +110,7 @@ records! {
         pub anisotropy: Option<f32>,
         pub compare: Option<Vk<vk::CompareOp>>,
         pub unnormalized: bool,
+        pub non_seamless: bool,
         pub reduction: Vk<vk::SamplerReductionMode>,
     }
 }

@@ -11,8 +11,8 @@ const RECORDED: &str = "\
     EXT_custom_border_color EXT_depth_clip_control EXT_depth_clip_enable EXT_descriptor_indexing \
     EXT_extended_dynamic_state EXT_extended_dynamic_state2 EXT_extended_dynamic_state3 EXT_image_robustness \
     EXT_index_type_uint8 EXT_inline_uniform_block EXT_line_rasterization EXT_load_store_op_none EXT_multi_draw \
-    EXT_primitive_topology_list_restart EXT_provoking_vertex EXT_robustness2 EXT_sampler_filter_minmax \
-    EXT_subgroup_size_control EXT_vertex_attribute_divisor EXT_vertex_input_dynamic_state";
+    EXT_non_seamless_cube_map EXT_primitive_topology_list_restart EXT_provoking_vertex EXT_robustness2 \
+    EXT_sampler_filter_minmax EXT_subgroup_size_control EXT_vertex_attribute_divisor EXT_vertex_input_dynamic_state";
 
 /// Those that only let a shader say more, which its SPIR-V shows.
 const OF_SHADERS: &str = "\

@@ -307,6 +307,7 @@ unsafe fn sampler_of(info: &vk::SamplerCreateInfo<'_>) -> Result<Sampler, Unreco
             anisotropy: is_true(info.anisotropy_enable).then(|| finite(info.max_anisotropy)),
             compare: is_true(info.compare_enable).then_some(Vk(info.compare_op)),
             unnormalized: is_true(info.unnormalized_coordinates),
+            non_seamless: info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
             reduction: Vk(find::<vk::SamplerReductionModeCreateInfo<'_>>(info.p_next)
                 .map(|info| info.reduction_mode)
                 .unwrap_or_default()),

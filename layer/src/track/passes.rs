@@ -126,6 +126,8 @@ impl Objects {
         let channel = |word: u32| match format::is_integer(format) {
             Some(true) => f64::from(word as i32),
             Some(false) => f64::from(word),
+            // JSON has no NaN, which a channel that the format lacks may well hold.
+            None if f32::from_bits(word).is_nan() => 0.0,
             // By way of its shortest decimal form. The greatest `f64` turns back into an infinite `f32`.
             None => f32::from_bits(word).to_string().parse::<f64>().unwrap_or(0.0).clamp(f64::MIN, f64::MAX),
         };

@@ -224,7 +224,7 @@ impl Builder<'_> {
                 format: data.format,
                 offset: data.offset,
                 stride: data.stride,
-                per_instance: data.per_instance,
+                divisor: data.per_instance.then_some(1),
             };
             draw.vertices.mapped.push((data.span.with(Input::Location(data.location)), stream));
         }

@@ -93,7 +93,7 @@ impl Script<'_> {
         let buffer = self.scene.add_buffer(opened.with(Buffer::new(name, bytes)));
         let format = Format::new(vk::Format::R32G32B32_SFLOAT);
         let stride = format.size() as u32;
-        let positions = Stream { name: name.into(), buffer, format, offset: 0, stride, per_instance: false };
+        let positions = Stream { name: name.into(), buffer, format, offset: 0, stride, divisor: None };
         Ok(Geometry {
             primitives: if has_boxes {
                 Primitives::Boxes(buffer)

@@ -71,7 +71,7 @@ impl Builder<'_> {
             self.index(span, &mut draw, indices)?;
         }
         for attribute in &given.attributes {
-            let stream = stream(span, attribute, given.counts)?;
+            let stream = stream(span, attribute)?;
             draw.vertices.mapped.push((span.with(Input::Location(Location(attribute.location))), stream));
         }
         let mut borrowed = Vec::new();
@@ -234,25 +234,13 @@ impl Builder<'_> {
     }
 }
 
-fn stream(span: &Span, given: &format::Attribute, counts: Counts) -> Result<Stream> {
-    let stream = Stream {
+fn stream(span: &Span, given: &format::Attribute) -> Result<Stream> {
+    Ok(Stream {
         name: format!("location {}", given.location),
         buffer: BufferId(given.from.buffer),
         format: known(span, given.format)?,
         offset: given.from.offset as u32,
         stride: given.stride,
-        per_instance: given.divisor.is_some(),
-    };
-    match (given.divisor, counts) {
-        (None | Some(1), _) => Ok(stream),
-        // All instances share one value.
-        (Some(divisor), Counts::Direct { first_instance, instances, .. }) if divisor == 0 || instances <= divisor => {
-            Ok(Stream {
-                offset: stream.offset.saturating_add(first_instance.saturating_mul(stream.stride)),
-                stride: 0,
-                ..stream
-            })
-        }
-        (Some(_), _) => Err(unsupported(span, "an attribute that steps once in several instances")),
-    }
+        divisor: given.divisor,
+    })
 }

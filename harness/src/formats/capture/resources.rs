@@ -124,11 +124,12 @@ impl<'a> Builder<'a> {
             shape: match given.ty.0 {
                 vk::ImageType::TYPE_1D => Shape::D1,
                 vk::ImageType::TYPE_3D => Shape::D3,
-                _ if given.cube && given.layers.is_multiple_of(6) => Shape::Cube,
+                _ if given.cube => Shape::Cube,
                 _ => Shape::D2,
             },
             extent: given.extent,
-            layers: given.layers,
+            // A scene has only whole cubes. The layers that fill the last are never used.
+            layers: if given.cube { given.layers.next_multiple_of(6) } else { given.layers },
             mips: given.levels,
             samples: given.samples,
             ..Image::new(recording.image_name(index), known(&span, given.format)?, [width, height])
@@ -145,10 +146,10 @@ impl<'a> Builder<'a> {
             }
             levels.resize(levels.len().max(texels.level as usize + 1), Vec::new());
             let level: &mut Vec<u8> = &mut levels[texels.level as usize];
-            if given.layers == 1 {
+            if image.layers == 1 {
                 *level = bytes;
             } else {
-                level.resize(bytes.len() * given.layers as usize, 0);
+                level.resize(bytes.len() * image.layers as usize, 0);
                 level[bytes.len() * texels.layer as usize..][..bytes.len()].copy_from_slice(&bytes);
             }
         }

@@ -109,6 +109,7 @@ pub(super) fn sampler(given: &format::Sampler) -> SamplerState {
         anisotropy: given.anisotropy,
         compare: given.compare.map(|op| op.0),
         unnormalized: given.unnormalized,
+        non_seamless: given.non_seamless,
         reduction: given.reduction.0,
     }
 }

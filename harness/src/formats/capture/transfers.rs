@@ -6,7 +6,7 @@ use shaderproof_layer::format::{self, Part, Place, Step as Recorded, View, Vk};
 use super::resources::{Builder, address, known};
 use super::state;
 use crate::emitter::source::Span;
-use crate::scene::{Buffer, BufferId, Image, ImageId, Refusal, Step, Surface, Transfer};
+use crate::scene::{Buffer, BufferId, Image, ImageId, Refusal, Shape, Step, Surface, Transfer};
 use crate::texel::Format;
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -127,7 +127,10 @@ impl Builder<'_> {
         [layers, samples]: [u32; 2],
     ) -> Result<Part> {
         self.spend(span, format.bytes_in([size[0], size[1], layers]).saturating_mul(samples.into()))?;
-        let image = Image { layers, samples, ..Image::new(self.recording.image_name(like.image), format, size) };
+        // Vulkan copies a 1D image only to another.
+        let is_line = self.recording.description.images[like.image].ty.0 == vk::ImageType::TYPE_1D;
+        let shape = if is_line { Shape::D1 } else { Shape::D2 };
+        let image = Image { shape, layers, samples, ..Image::new(self.recording.image_name(like.image), format, size) };
         let ImageId(image) = self.scene.add_image(span.with(image));
         Ok(Part { image, aspects: like.aspects, layers: [0, layers], level: 0, offset: [0; 3] })
     }

@@ -174,5 +174,5 @@ pub(crate) fn position_stream<const N: usize>(scene: &mut Scene, span: &Span, po
     let buffer = scene.add_buffer(span.with(Buffer::new("vertices", bytes)));
     let format =
         Format::new([vk::Format::R32G32_SFLOAT, vk::Format::R32G32B32_SFLOAT, vk::Format::R32G32B32A32_SFLOAT][N - 2]);
-    Stream { name: "position".into(), buffer, format, offset: 0, stride: 4 * N as u32, per_instance: false }
+    Stream { name: "position".into(), buffer, format, offset: 0, stride: 4 * N as u32, divisor: None }
 }

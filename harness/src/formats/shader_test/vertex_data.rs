@@ -107,7 +107,7 @@ pub(super) fn parse(sections: &Sections, literals: Literals, scene: &mut Scene) 
     let streams = columns.into_iter().filter(|_| rows > 0).map(|(_, stride, Column { input, format, bytes, .. })| {
         let name = input.span.text().to_owned();
         let buffer = scene.add_buffer(input.span.with(Buffer::new(&name, bytes)));
-        (input, Stream { name, buffer, format, offset: 0, stride: stride as u32, per_instance: false })
+        (input, Stream { name, buffer, format, offset: 0, stride: stride as u32, divisor: None })
     });
     Ok(VertexData { streams: streams.collect(), rows })
 }

@@ -221,7 +221,7 @@ impl Builder<'_> {
             own.convert(&std::mem::take(&mut bytes), format, |value| value, &mut bytes);
         }
         let buffer = self.add_buffer(span, name, bytes)?;
-        Ok(Stream { name: name.clone(), buffer, format, offset: 0, stride: format.size() as u32, per_instance: false })
+        Ok(Stream { name: name.clone(), buffer, format, offset: 0, stride: format.size() as u32, divisor: None })
     }
 }
 

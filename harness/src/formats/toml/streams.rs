@@ -90,7 +90,7 @@ impl Builder<'_> {
                 );
             }
             mesh.count = count;
-            columns.iter_mut().for_each(|stream| stream.per_instance = per_instance);
+            columns.iter_mut().for_each(|stream| stream.divisor = per_instance.then_some(1));
             mesh.columns.push(span.with(columns));
         }
         if mesh.columns.is_empty() && indices.is_none() {
@@ -169,7 +169,7 @@ impl Builder<'_> {
                     return Err(span.error(format!("the offset and stride of {format} are multiples of {alignment}")));
                 }
                 *origin = Origin::Buffers;
-                let stream = Stream { name: name.into(), buffer, format, offset, stride, per_instance: false };
+                let stream = Stream { name: name.into(), buffer, format, offset, stride, divisor: None };
                 Ok(Counted { columns: vec![stream], count })
             }
             _ => Err(span.error("a stream takes `data` alone, or one of `file` and `buffer`")),
@@ -227,7 +227,7 @@ impl Builder<'_> {
         let size = format.size() as u32;
         let stride = columns * size;
         let column =
-            |column| Stream { name: name.into(), buffer, format, offset: column * size, stride, per_instance: false };
+            |column| Stream { name: name.into(), buffer, format, offset: column * size, stride, divisor: None };
         Ok((0..columns).map(column).collect())
     }
 }

@@ -91,7 +91,8 @@ pub struct Attribute {
     pub location: Location,
     pub format: Format,
     pub stride: u32,
-    pub per_instance: bool,
+    /// As [`Stream::divisor`](crate::scene::Stream::divisor).
+    pub divisor: Option<u32>,
 }
 
 /// What makes two render passes compatible.

@@ -24,6 +24,8 @@ pub struct BufferPlan {
     pub name: String,
     /// Its size in bytes.
     pub size: u64,
+    /// Bytes after its end that no other buffer may have.
+    pub slack: u64,
     /// Its first bytes; the rest start as zero.
     pub data: Arc<Vec<u8>>,
     /// What it is used for.
@@ -71,7 +73,7 @@ impl Advance {
 
 impl BufferPlan {
     pub fn new(name: &str, size: u64, data: Arc<Vec<u8>>, usage: vk::BufferUsageFlags) -> Self {
-        Self { name: name.into(), size, data, usage, addresses: Vec::new() }
+        Self { name: name.into(), size, slack: 0, data, usage, addresses: Vec::new() }
     }
 
     /// Its data, unless an op so far may have written to it.

@@ -37,6 +37,9 @@ impl Needs<'_> {
             return Err(span.error(format!("`{}` is {format}, which can only be sampled", plan.image.name)).into());
         }
         self.require_compression(span, format)?;
+        if let Some(extension) = format.extension() {
+            self.require_extension(span, extension)?;
+        }
         let (feature, role) = match usage {
             Usage::SAMPLED => (Ability::SAMPLED_IMAGE, "textures"),
             Usage::STORAGE => (Ability::STORAGE_IMAGE, "storage images"),

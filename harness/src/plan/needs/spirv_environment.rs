@@ -10,6 +10,7 @@ use crate::plan::{Feature, FloatControl};
 pub(super) fn feature_of(capability: Capability) -> Option<Feature> {
     Some(match capability {
         Capability::Geometry => Feature::GeometryShader,
+        Capability::GeometryStreams => Feature::GeometryStreams,
         Capability::Tessellation => Feature::TessellationShader,
         Capability::Float64 => Feature::ShaderFloat64,
         Capability::Int64 => Feature::ShaderInt64,
@@ -124,8 +125,8 @@ pub(super) fn subgroup_operations_of(capability: Capability) -> Option<Subgroup>
 }
 
 /// Capabilities of pipelines that shaderproof does not build.
-pub(super) const UNSUPPORTED_CAPABILITIES: [Capability; 4] =
-    [Capability::TransformFeedback, Capability::GeometryStreams, Capability::MeshShadingNV, Capability::RayTracingNV];
+pub(super) const UNSUPPORTED_CAPABILITIES: [Capability; 3] =
+    [Capability::TransformFeedback, Capability::MeshShadingNV, Capability::RayTracingNV];
 
 pub(super) fn float_control_of(mode: ExecutionMode) -> Option<FloatControl> {
     Some(match mode {

@@ -137,6 +137,7 @@ impl Needs<'_> {
     pub(in crate::plan) fn require_for_sampler(&mut self, span: &Span, state: &SamplerState) -> Result<()> {
         let features = [
             (state.anisotropy.is_some(), Feature::SamplerAnisotropy),
+            (state.non_seamless, Feature::NonSeamlessCubeMap),
             (state.custom_border.is_some(), Feature::CustomBorderColors),
             (state.custom_border.is_some(), Feature::CustomBorderColorWithoutFormat),
         ];

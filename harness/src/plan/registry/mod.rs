@@ -125,7 +125,7 @@ impl fmt::Display for Feature {
 }
 
 /// Enabling it also enables Vulkan 1.2's `shaderOutputLayer` and `shaderOutputViewportIndex`.
-pub(super) const LAYER_EXTENSION: &str = "VK_EXT_shader_viewport_index_layer";
+pub(crate) const LAYER_EXTENSION: &str = "VK_EXT_shader_viewport_index_layer";
 
 /// The extension that stands for a member of `VkPhysicalDeviceVulkan12Features` which no other struct has.
 pub(super) fn extension_for_feature(name: &str) -> Option<&'static str> {

@@ -52,7 +52,7 @@ fn without(feature: Feature) -> impl Fn(&mut DeviceCaps) {
 }
 
 fn format_of(caps: &mut DeviceCaps, format: vk::Format) -> &mut vk::FormatProperties {
-    &mut caps.formats[format.as_raw() as usize]
+    caps.formats.entry(crate::Format::new(format)).or_default()
 }
 
 /// Makes it a portability-subset device with none of the optional features.
@@ -181,7 +181,7 @@ fn the_portability_subset_skips_only_what_it_lacks() {
         let scene = lit(&format!("instances = 3\nattributes = {{ aPosition = 'position', aUv = 'uv'{spare} }}"));
         let plan = bench.plan_on(&scene, &subset).unwrap();
         let spare = plan.pipelines[0].graphics().unwrap().attributes[2];
-        assert_eq!((spare.stride, spare.per_instance), (bytes, true));
+        assert_eq!((spare.stride, spare.divisor), (bytes, Some(1)));
         assert!(plan.buffers.iter().any(|buffer| buffer.size == 3 * u64::from(bytes)));
     }
 }

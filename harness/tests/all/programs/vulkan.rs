@@ -30,6 +30,7 @@ pub struct Buffer {
 #[derive(Clone, Copy)]
 pub struct Image {
     pub raw: vk::Image,
+    pub ty: vk::ImageType,
     pub format: vk::Format,
     pub side: u32,
     pub layers: u32,
@@ -136,7 +137,14 @@ impl Gpu {
             self.device.bind_image_memory(raw, memory, 0).unwrap();
             let naming = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(raw).object_name(&name);
             self.debug.set_debug_utils_object_name(&naming).unwrap();
-            let image = Image { raw, format: info.format, side: info.extent.width, layers: info.array_layers, memory };
+            let image = Image {
+                raw,
+                ty: info.image_type,
+                format: info.format,
+                side: info.extent.width,
+                layers: info.array_layers,
+                memory,
+            };
             let to_general = vk::ImageMemoryBarrier::default()
                 .image(raw)
                 .new_layout(vk::ImageLayout::GENERAL)
@@ -251,7 +259,10 @@ impl Gpu {
             .attachments(&attachments)
             .subpasses(&subpasses)
             .push_next(&mut multiview);
-        let views = [self.view(target, vk::ImageViewType::TYPE_2D_ARRAY)];
+        let views = [match target.ty {
+            vk::ImageType::TYPE_1D => self.view(target, vk::ImageViewType::TYPE_1D),
+            _ => self.view(target, vk::ImageViewType::TYPE_2D_ARRAY),
+        }];
         let label = CString::new(shaders.file_name().unwrap().as_encoded_bytes()).unwrap();
         let clears = [vk::ClearValue::default()];
         // SAFETY: the framebuffer and the pipeline are made for this pass, and the command buffer is outside any other.

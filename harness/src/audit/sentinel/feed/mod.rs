@@ -327,7 +327,7 @@ impl Feed {
             let Some(format) = Format::of(scalar, bytes.len() as u32 / scalar.size()) else { continue };
             let name = format!("location {location}");
             let buffer = self.scene.add_buffer(self.span.with(Buffer::new(&name, bytes)));
-            let stream = Stream { name, buffer, format, offset: 0, stride: 0, per_instance: false };
+            let stream = Stream { name, buffer, format, offset: 0, stride: 0, divisor: None };
             self.vertices.mapped.extend(inputs.into_iter().map(|input| (self.span.with(input), stream.clone())));
         }
     }

@@ -24,7 +24,7 @@ impl Feed {
         let buffer = self.scene.add_buffer(self.span.with(Buffer::new(&name, bytes)));
         let format = Format::new(vk::Format::R32G32B32_SFLOAT);
         let stride = format.size() as u32;
-        let positions = Stream { name: name.clone(), buffer, format, offset: 0, stride, per_instance: false };
+        let positions = Stream { name: name.clone(), buffer, format, offset: 0, stride, divisor: None };
         let primitives = Primitives::Triangles { positions, indices: None };
         let geometries = vec![Geometry { primitives, count: 1, flags: vk::GeometryFlagsKHR::OPAQUE }];
         let bottom_level = self.scene.add_bottom_level(self.span.with(BottomLevel { name: name.clone(), geometries }));

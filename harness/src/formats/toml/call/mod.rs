@@ -190,7 +190,7 @@ impl Builder<'_> {
             format,
             offset: 0,
             stride,
-            per_instance: false,
+            divisor: None,
         });
         Ok(draw)
     }

@@ -13,8 +13,12 @@ const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 const SIDE: u32 = 2;
 const TEXELS: usize = (SIDE * SIDE) as usize;
 
+/// A strip of four vertices covers the picture. lavapipe 22 would draw a clipped triangle into the wrong layer.
+pub const COVER: &str =
+    "void main() { gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0.5, 1) * 2.0 - 1.0; }";
+
 /// A sandbox with the SPIR-V of these shaders in `shaders/`.
-fn compiled(shaders: &[(&str, &str)]) -> Sandbox {
+pub fn compiled(shaders: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (name, body) in shaders {
         sandbox.write(&format!("shaders/{name}"), format!("#version 450\n{body}"));
@@ -24,15 +28,13 @@ fn compiled(shaders: &[(&str, &str)]) -> Sandbox {
 }
 
 /// Texels that each have one value in all four channels.
-fn greys(values: &[u8]) -> Vec<u8> {
+pub fn greys(values: &[u8]) -> Vec<u8> {
     values.iter().flat_map(|&value| [value; 4]).collect()
 }
 
 /// Runs a fragment shader that takes no input on every texel.
-fn cover(gpu: &Gpu, target: Image, view_mask: u32, fragment: &str) {
-    // lavapipe 22 would draw a clipped triangle into the wrong layer.
-    let vertex = "void main() { gl_Position = vec4(gl_VertexIndex & 1, gl_VertexIndex >> 1, 0.5, 1) * 2.0 - 1.0; }";
-    let sandbox = compiled(&[("cover.vert", vertex), ("cover.frag", fragment)]);
+pub fn cover(gpu: &Gpu, target: Image, view_mask: u32, fragment: &str) {
+    let sandbox = compiled(&[("cover.vert", COVER), ("cover.frag", fragment)]);
     // SAFETY: the shaders take no input.
     unsafe {
         let layout = gpu.device.create_pipeline_layout(&Default::default(), None).unwrap();

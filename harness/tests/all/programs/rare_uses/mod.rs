@@ -4,6 +4,7 @@
 
 mod commands;
 mod depth_stencil;
+mod images;
 mod memory;
 
 use shaderproof::Picture;
@@ -37,7 +38,12 @@ fn what_can_be_recorded_is_replayed() {
         "commands::every_view",
         "commands::dispatch_from_zero",
         "commands::one_value_for_all_instances",
+        "commands::one_value_for_two_instances",
         "commands::timeline_signalled_by_another_thread",
+        "images::cleared_to_nan_in_a_missing_channel",
+        "images::drawn_as_a_line",
+        "images::cube_of_seven_layers_with_seams",
+        "images::format_of_an_extension",
         "depth_stencil::stencil_cleared_in_part",
         "depth_stencil::depth_in_dynamic_rendering",
         "depth_stencil::part_of_depth_and_stencil_in_a_render_pass",
@@ -99,13 +105,9 @@ fn what_cannot_be_recorded_is_named_and_gives_no_capture_or_golden() {
 
 #[test]
 fn what_cannot_be_replayed_gives_no_capture_and_may_have_a_golden() {
-    for (program, name) in [
-        ("commands::views_with_a_gap", "a view mask with gaps"),
-        ("commands::one_value_for_two_instances", "an attribute that steps once in several instances"),
-    ] {
-        assert_no_capture(program, name);
-        let (sandbox, text) = start(1, "exec", program);
-        assert_has(&text, "there is no golden");
-        sandbox.expect(0, "bless");
-    }
+    let program = "commands::views_with_a_gap";
+    assert_no_capture(program, "a view mask with gaps");
+    let (sandbox, text) = start(1, "exec", program);
+    assert_has(&text, "there is no golden");
+    sandbox.expect(0, "bless");
 }
