@@ -30,6 +30,17 @@ impl MembersUsed {
     pub fn indices(&self, path: &[u32]) -> impl Iterator<Item = &[u32]> {
         (0..=path.len()).filter_map(|length| self.0.get(&path[..length])).flatten().map(Vec::as_slice)
     }
+
+    /// For an array of blocks, what the code may refer to in one element.
+    #[must_use]
+    pub fn of_element(&self, element: u32) -> Self {
+        let mut members = self.0.clone();
+        members.retain(|_, picks| {
+            picks.retain(|indices| indices.first().is_none_or(|&picked| picked == element));
+            !picks.is_empty()
+        });
+        Self(members)
+    }
 }
 
 /// What the code does with one variable.

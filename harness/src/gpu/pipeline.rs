@@ -166,6 +166,8 @@ fn create_pipeline(arena: &mut Arena, plan: &PipelinePlan, modules: &[vk::Shader
             (raw, vk::PipelineBindPoint::RAY_TRACING_KHR)
         }
         PipelineSetup::Graphics(graphics) => {
+            // Vulkan allows no fragment stage where nothing is rasterised.
+            stages.retain(|stage| !graphics.state.rasterizer_discard || stage.stage != vk::ShaderStageFlags::FRAGMENT);
             (graphics::create(arena, graphics, &stages, layout)?, vk::PipelineBindPoint::GRAPHICS)
         }
         PipelineSetup::Compute => {

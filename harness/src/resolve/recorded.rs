@@ -78,7 +78,8 @@ fn variable_change(noun: &str, recorded: &[Variable], now: &[Variable]) -> Optio
         .filter(|slot| slot.variable.used)
         .find_map(|slot| {
             let name = slot.vector_name();
-            let namesake = slots(recorded).find(|before| !slot.name.is_empty() && before.vector_name() == name);
+            let namesakes = slots(recorded).filter(|before| !slot.name.is_empty() && before.vector_name() == name);
+            let namesake = namesakes.min_by_key(|before| before.location != slot.location);
             let before = namesake.or_else(|| slots(recorded).find(|before| before.location == slot.location))?;
             if before.location != slot.location {
                 Some(format!("the {noun} `{name}` has moved from location {} to {}", before.location, slot.location))

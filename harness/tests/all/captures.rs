@@ -46,9 +46,13 @@ const VIEW: &str = r#"{"image":0,"ty":"TYPE_2D","aspects":"COLOR","levels":[0,1]
 const DRAW: &str = r#""counts":{"direct":{"first":0,"count":3,"first_instance":0,"instances":1}},"call":{"program":0,"bindings":[{"set":0,"binding":0,"ty":"UNIFORM_BUFFER","descriptors":[{"buffer":{"from":{"buffer":0,"offset":4},"range":16}}]}]}"#;
 
 fn project() -> Sandbox {
+    project_with(FRAGMENT)
+}
+
+fn project_with(fragment: &str) -> Sandbox {
     let sandbox = Sandbox::project();
     sandbox.write("shaders/paint.vert", VERTEX);
-    sandbox.write("shaders/paint.frag", FRAGMENT);
+    sandbox.write("shaders/paint.frag", fragment);
     let source =
         ProgramSource::from_files(&["shaders/paint.vert", "shaders/paint.frag"].map(|name| sandbox.path(name)));
     let options = Options { dialect: Some(shaderproof::emitter::reflection::Dialect::Vulkan), ..Options::default() };
@@ -103,6 +107,21 @@ fn the_audit_holds_what_was_bound_to_the_shaders() {
         sandbox.write(DESCRIPTION, &sound);
         edit(&sandbox, old, new);
         assert_has(&sandbox.expect(1, "audit scenes/frame.capture"), finding);
+    }
+}
+
+#[test]
+fn each_buffer_of_an_array_need_hold_only_what_is_read_of_it() {
+    let fragment =
+        FRAGMENT.replace("} paint;", "} paint[2];").replace("paint.low, paint.high", "paint[1].low, paint[0].high");
+    for (ranges, code) in [([16, 8], 0), ([8, 16], 1)] {
+        let sandbox = project_with(&fragment);
+        let [first, second] =
+            ranges.map(|range| format!(r#"{{"buffer":{{"from":{{"buffer":0,"offset":4}},"range":{range}}}}}"#));
+        edit(&sandbox, r#""count":1"#, r#""count":2"#);
+        edit(&sandbox, r#"{"buffer":{"from":{"buffer":0,"offset":4},"range":16}}"#, &format!("{first},{second}"));
+        let text = sandbox.expect(code, "audit scenes/frame.capture --coverage off");
+        assert_eq!(text.contains("`Paint[0]` is given a range of 8 bytes, and the shader reads"), code == 1, "{text}");
     }
 }
 

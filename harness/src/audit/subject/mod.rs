@@ -229,12 +229,17 @@ impl Subject {
         (nearest != Control || stage == Evaluation).then_some(nearest)
     }
 
-    /// The output of the stage before that has an input's name.
+    /// The output of the stage before that has an input's name. A translator may give several one name:
+    /// then the one in the input's place.
     pub fn namesake(&self, input: &Port) -> Option<&Port> {
         let name = input.variable.name.as_str();
         let side = Side::Out(self.before(input.side.stage())?);
+        let place = |port: &Port| (port.variable.location, port.variable.component);
         let find = |is_namesake: &dyn Fn(&str) -> bool| {
-            self.ports(side).find(|output| !output.variable.name.is_empty() && is_namesake(&output.variable.name))
+            let named = self
+                .ports(side)
+                .filter(|output| !output.variable.name.is_empty() && is_namesake(&output.variable.name));
+            named.min_by_key(|output| place(output) != place(input))
         };
         // In HLSL, DXC has `out.var.NORMAL` for `in.var.NORMAL`, and glslang `@entryPointOutput.n` for `input.n`.
         let semantic = name.strip_prefix("in").filter(|rest| rest.get(1..4) == Some("var"));

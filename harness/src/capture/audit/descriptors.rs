@@ -112,7 +112,8 @@ impl Subject<'_> {
                 (&Descriptor::Buffer { from, range }, Some(block), _) => {
                     let held =
                         range.min(self.recording.description.buffers[from.buffer].size.saturating_sub(from.offset));
-                    self.range(resource, &name(element), block, members, held);
+                    let of_element = (resource.array.len() == 1).then(|| members.of_element(element));
+                    self.range(resource, &name(element), block, of_element.as_ref().unwrap_or(members), held);
                 }
                 (Descriptor::TexelBuffer { format, .. }, _, Some(declared)) => {
                     self.texel_format(&name(element), declared, Format::from_vk(format.0))

@@ -41,6 +41,21 @@ fn valid_vulkan_is_no_fault_and_is_carried() {
     }
 }
 
+/// Zink and other translators split an array into variables that all keep its name.
+#[test]
+fn varyings_of_one_name_pair_by_their_locations() {
+    let varyings = |way| format!("layout(location = 0) {way} vec4 part0; layout(location = 1) {way} vec4 part1;");
+    let sandbox = program([&varyings("out"), "part0 = part1 = vec4(1)"], [&varyings("in"), "part0 + part1"]);
+    sandbox.expect(0, "compile a.vert a.frag -o spirv");
+    for name in ["spirv/a.vert.spv", "spirv/a.frag.spv"] {
+        let mut bytes = std::fs::read(sandbox.path(name)).unwrap();
+        let at = bytes.windows(5).position(|word| word == b"part1").unwrap();
+        bytes[at + 4] = b'0';
+        sandbox.write(name, bytes);
+    }
+    assert_has(&sandbox.expect(0, "audit spirv/a.vert.spv spirv/a.frag.spv"), "0 wrong and 0 not run");
+}
+
 #[test]
 fn what_no_descriptor_serves_or_is_read_as_two_things_is_a_fault() {
     let camera = ["SHARED uniform Camera { mat4 view; };", "view[0]"];
