@@ -92,6 +92,20 @@ impl Arena {
         fence(FenceCreateInfo) -> Fence: "vkCreateFence", create_fence, destroy_fence;
     }
 
+    /// What begins `pass` over the whole of a new framebuffer.
+    pub(super) fn pass_begin(
+        &mut self,
+        pass: vk::RenderPass,
+        views: &[vk::ImageView],
+        [width, height]: [u32; 2],
+        layers: u32,
+    ) -> Result<vk::RenderPassBeginInfo<'static>, GpuError> {
+        let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(views);
+        let framebuffer = self.framebuffer(&info.width(width).height(height).layers(layers))?;
+        let area = vk::Extent2D { width, height }.into();
+        Ok(vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).render_area(area))
+    }
+
     /// A command pool and its one buffer.
     pub(super) fn command_buffer(&mut self) -> Result<(vk::CommandPool, vk::CommandBuffer), GpuError> {
         let pool =

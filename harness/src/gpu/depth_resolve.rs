@@ -18,16 +18,7 @@ impl Transfers<'_> {
         let views = [self.whole_view(images[0])?, self.whole_view(images[1])?];
         let source = &self.plan.images[images[0].0].image;
         let [width, height, _] = source.extent;
-        let info = vk::FramebufferCreateInfo::default()
-            .render_pass(pass)
-            .attachments(&views)
-            .width(width)
-            .height(height)
-            .layers(source.layers);
-        let begin = vk::RenderPassBeginInfo::default()
-            .render_pass(pass)
-            .framebuffer(self.batch.framebuffer(&info)?)
-            .render_area(vk::Extent2D { width, height }.into());
+        let begin = self.batch.pass_begin(pass, &views, [width, height], source.layers)?;
         // A resolve counts as an access to colour, which vk-sync cannot say of an image in a depth layout.
         barriers::wait_for_all(self.device, self.commands);
         // SAFETY: the command buffer is recording outside a pass, and both images are in the pass's layouts.

@@ -240,18 +240,7 @@ impl<'a> Recorder<'a> {
             barriers::layout(&plan.images[view.image.0], access)
         })?;
         let views = draw.attachments.iter().map(|view| self.view(*view)).collect::<Result<Vec<_>, _>>()?;
-        let [width, height] = draw.size;
-        let info = vk::FramebufferCreateInfo::default()
-            .render_pass(pass)
-            .attachments(&views)
-            .width(width)
-            .height(height)
-            .layers(draw.layers);
-        let area = vk::Extent2D { width, height }.into();
-        let begin = vk::RenderPassBeginInfo::default()
-            .render_pass(pass)
-            .framebuffer(self.batch.framebuffer(&info)?)
-            .render_area(area);
+        let begin = self.batch.pass_begin(pass, &views, draw.size, draw.layers)?;
         // SAFETY: the command buffer is recording, outside a render pass.
         unsafe { self.device.cmd_begin_render_pass(self.commands, &begin, vk::SubpassContents::INLINE) };
         self.open_pass = Some(draw);

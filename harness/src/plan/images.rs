@@ -134,7 +134,7 @@ impl Images {
             return Err(span.error(format!("`{}` is {}, which can only be sampled", image.name, image.format)).into());
         }
         if !self.turned.contains_key(&id) {
-            draft.needs.require_compression(span, image.format)?;
+            draft.needs.require_format(span, image.format)?;
             let turned = image.upside_down().ok_or_else(|| {
                 let message =
                     format!("a GL program needs `{}` turned over, which {} cannot be", image.name, image.format);

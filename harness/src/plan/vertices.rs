@@ -11,6 +11,7 @@ use crate::resolve::{self, wide_format};
 use crate::scene::{Address, Draw, MAX_RESOURCE_BYTES, Stream};
 use crate::texel::Format;
 
+/// The most [slack](BufferPlan::slack) that one buffer gets.
 const MOST_SLACK: u64 = 16 << 20;
 
 /// Attributes, and the buffer and offset of each.

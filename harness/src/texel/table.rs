@@ -1,4 +1,4 @@
-//! The layout of each format of Vulkan 1.0, worked out at compile time.
+//! The layout of each format, worked out at compile time.
 
 use ash::vk;
 

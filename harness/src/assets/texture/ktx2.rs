@@ -22,7 +22,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Image, Diagnostic> {
             .help("convert it first, as with `ktx transcode --target bc7`"));
     };
     let format = Format::from_vk(vk::Format::from_raw(stated.value() as i32))
-        .ok_or_else(|| unsupported(format!("its format, {stated:?}, is not one of Vulkan 1.0")))?;
+        .ok_or_else(|| unsupported(format!("its format, {stated:?}, is not one that shaderproof knows")))?;
     let mut layout = Layout::new(Header {
         texels: Texels::of(format),
         extent: [header.pixel_width, header.pixel_height, header.pixel_depth],

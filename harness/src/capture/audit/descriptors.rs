@@ -112,8 +112,10 @@ impl Subject<'_> {
                 (&Descriptor::Buffer { from, range }, Some(block), _) => {
                     let held =
                         range.min(self.recording.description.buffers[from.buffer].size.saturating_sub(from.offset));
-                    let of_element = (resource.array.len() == 1).then(|| members.of_element(element));
-                    self.range(resource, &name(element), block, of_element.as_ref().unwrap_or(members), held);
+                    if held < u64::from(block.size) {
+                        let of_element = (resource.array.len() == 1).then(|| members.of_element(element));
+                        self.short_range(resource, &name(element), block, of_element.as_ref().unwrap_or(members), held);
+                    }
                 }
                 (Descriptor::TexelBuffer { format, .. }, _, Some(declared)) => {
                     self.texel_format(&name(element), declared, Format::from_vk(format.0))
@@ -127,10 +129,7 @@ impl Subject<'_> {
     }
 
     /// An array that is indexed at run time may be given less than it declares, as skinning often is.
-    fn range(&mut self, resource: &Resource, name: &str, block: &Block, members: &MembersUsed, range: u64) {
-        if range >= u64::from(block.size) {
-            return;
-        }
+    fn short_range(&mut self, resource: &Resource, name: &str, block: &Block, members: &MembersUsed, range: u64) {
         let used = used_leaves(block, members, resource.array.len());
         let is_cut = |leaf: &&Part| extent(leaf)[1] > range && leaf.arrays.iter().all(|array| array.length.is_some());
         if let Some(leaf) = used.iter().find(is_cut) {

@@ -36,10 +36,7 @@ impl Needs<'_> {
         if format.is_compressed() && !(Usage::SAMPLED | Usage::TRANSFER_DST | Usage::TRANSFER_SRC).contains(usage) {
             return Err(span.error(format!("`{}` is {format}, which can only be sampled", plan.image.name)).into());
         }
-        self.require_compression(span, format)?;
-        if let Some(extension) = format.extension() {
-            self.require_extension(span, extension)?;
-        }
+        self.require_format(span, format)?;
         let (feature, role) = match usage {
             Usage::SAMPLED => (Ability::SAMPLED_IMAGE, "textures"),
             Usage::STORAGE => (Ability::STORAGE_IMAGE, "storage images"),
@@ -75,7 +72,11 @@ impl Needs<'_> {
         self.require_of_subset(span, &[(layers > 1, Feature::MultisampleArrayImage)])
     }
 
-    pub(in crate::plan) fn require_compression(&mut self, span: &Span, format: Format) -> Result<()> {
+    /// The extension or feature that a format needs, whatever its use.
+    pub(in crate::plan) fn require_format(&mut self, span: &Span, format: Format) -> Result<()> {
+        if let Some(extension) = format.extension() {
+            self.require_extension(span, extension)?;
+        }
         let feature = match format.compression() {
             None => return Ok(()),
             Some(Compression::Bc) => Feature::TextureCompressionBC,
@@ -93,6 +94,7 @@ impl Needs<'_> {
         usage: vk::BufferUsageFlags,
         size: u64,
     ) -> Result<()> {
+        self.require_format(span, format)?;
         let (feature, trial) = match usage {
             vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER => (Ability::STORAGE_TEXEL_BUFFER, None),
             _ => (Ability::UNIFORM_TEXEL_BUFFER, Some(Unlisted::TexelBuffer(format))),
@@ -104,7 +106,8 @@ impl Needs<'_> {
         self.within(span, "texels in a buffer", size / format.size() as u64, most)
     }
 
-    pub(in crate::plan) fn require_vertex_format(&self, span: &Span, format: Format) -> Result<()> {
+    pub(in crate::plan) fn require_vertex_format(&mut self, span: &Span, format: Format) -> Result<()> {
+        self.require_format(span, format)?;
         let has = self.caps.format(format).buffer_features.contains(Ability::VERTEX_BUFFER);
         if has { Ok(()) } else { Err(lacks(span, format!("{format} vertex attributes"))) }
     }

@@ -1,8 +1,10 @@
 //! Adds up the memory that a plan will take, so that too much is refused before any is allocated.
 
+use std::collections::HashMap;
+
 use super::Needs;
 use crate::emitter::source::Span;
-use crate::plan::{BufferPlan, Command, DescriptorPlan, ImagePlan, Op, Result};
+use crate::plan::{BufferIndex, BufferPlan, Command, DescriptorPlan, ImagePlan, Op, Result};
 use crate::resolve::{Raster, Test, image_bytes};
 
 /// The most bytes that one scene may take at once: its buffers and images, the copies that fill
@@ -17,6 +19,8 @@ pub(in crate::plan) struct Tally {
     /// How many of the plan's buffers, images and ops are counted.
     counted: [usize; 3],
     buffer_bytes: u64,
+    /// The slack that is counted in that. A later draw may widen it.
+    slack: HashMap<BufferIndex, u64>,
     image_bytes: u64,
     largest_read: u64,
     /// Ops, their descriptors, and pictures that await their goldens.
@@ -34,6 +38,12 @@ impl Tally {
             let descriptors =
                 op.command.bindings().iter().flat_map(|bindings| &bindings.descriptors).map(Vec::len).sum::<usize>();
             self.host_bytes += OBJECT_BYTES + (descriptors * size_of::<DescriptorPlan>()) as u64;
+            if let Command::Draw(draw) = &op.command {
+                for &(buffer, _) in &draw.vertex_buffers {
+                    let slack = buffers[buffer.0].slack;
+                    self.buffer_bytes += slack - self.slack.insert(buffer, slack).unwrap_or(0);
+                }
+            }
             if let Command::Read { sources, read } = &op.command {
                 self.largest_read =
                     self.largest_read.max(sources.iter().map(|source| source.size(buffers, images)).sum());

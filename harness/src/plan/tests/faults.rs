@@ -106,6 +106,38 @@ fn memory_is_refused_before_it_is_taken() {
 }
 
 #[test]
+fn the_slack_after_a_stream_counts_as_memory_once() {
+    let bench = Bench::new();
+    let plan = |streams: usize| {
+        let mut text = String::from(
+            "#!amber
+SHADER vertex v GLSL
+#version 450
+layout(location = 0) in float x;
+layout(location = 1) in float y;
+void main() { gl_Position = vec4(x, y, 0, 1); }
+END
+SHADER fragment f GLSL
+#version 450
+void main() {}
+END
+BUFFER xs DATA_TYPE float SIZE 9000 FILL 0
+BUFFER frame FORMAT B8G8R8A8_UNORM
+",
+        );
+        for n in 0..streams {
+            text += &format!("BUFFER y{n} DATA_TYPE float DATA 0 END\nPIPELINE graphics p{n}\nATTACH v\nATTACH f\n");
+            text += &format!("VERTEX_DATA xs LOCATION 0\nVERTEX_DATA y{n} LOCATION 1 RATE instance STRIDE 2048\n");
+            text += "BIND BUFFER frame AS color LOCATION 0\nEND\n";
+            text += &format!("RUN p{n} DRAW_ARRAY AS TRIANGLE_LIST\n").repeat(2);
+        }
+        bench.plan(&bench.load("slack.amber", &text))
+    };
+    plan(120).unwrap();
+    assert!(matches!(plan(130), Err(Refusal::Invalid(error)) if error.message.contains("limit of 2048 MiB")));
+}
+
+#[test]
 fn copies_of_one_image_share_their_memory() {
     let bench = Bench::new();
     let text = "#!amber
